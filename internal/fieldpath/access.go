@@ -1,0 +1,107 @@
+package fieldpath
+
+import (
+	"errors"
+	"fmt"
+)
+
+// Get returns the value at the path, and whether there is one.
+func (p Path) Get(root map[string]any) (any, bool) {
+	var node any = root
+	for _, step := range p {
+		if step.IsIndex {
+			list, _ := node.([]any)
+			if step.Index < 0 || step.Index >= len(list) {
+				return nil, false
+			}
+			node = list[step.Index]
+			continue
+		}
+		fields, _ := node.(map[string]any)
+		child, found := fields[step.Key]
+		if !found {
+			return nil, false
+		}
+		node = child
+	}
+	return node, true
+}
+
+// Set puts value at the path. It makes the maps and lists that are missing or
+// null, and pads a short list with nulls. After an error root is unchanged.
+func (p Path) Set(root map[string]any, value any) error {
+	if len(p) == 0 || root == nil {
+		return errors.New("cannot set a field without a path and an object")
+	}
+	_, err := p.set(0, root, value)
+	return err
+}
+
+// set returns what takes the place of node, which the first depth steps led to.
+func (p Path) set(depth int, node, value any) (any, error) {
+	if depth == len(p) {
+		return value, nil
+	}
+	if p[depth].IsIndex {
+		return p.setItem(depth, node, value)
+	}
+	fields, ok := node.(map[string]any)
+	if !ok && node != nil {
+		return nil, p.mismatch(depth, node, "a map")
+	}
+	key := p[depth].Key
+	child, err := p.set(depth+1, fields[key], value)
+	if err != nil {
+		return nil, err
+	}
+	if fields == nil {
+		fields = map[string]any{}
+	}
+	fields[key] = child
+	return fields, nil
+}
+
+func (p Path) setItem(depth int, node, value any) (any, error) {
+	list, ok := node.([]any)
+	if !ok && node != nil {
+		return nil, p.mismatch(depth, node, "a list")
+	}
+	index := p[depth].Index
+	if index < 0 || index > maxIndex {
+		return nil, fmt.Errorf("cannot set %s: an index is from 0 to %d", p, maxIndex)
+	}
+	if missing := index + 1 - len(list); missing > 0 {
+		list = append(list, make([]any, missing)...)
+	}
+	item, err := p.set(depth+1, list[index], value)
+	if err != nil {
+		return nil, err
+	}
+	list[index] = item
+	return list, nil
+}
+
+func (p Path) mismatch(depth int, node any, want string) error {
+	where := p[:depth].String()
+	if depth == 0 {
+		where = "the object"
+	}
+	return fmt.Errorf("cannot set %s: %s is %s, not %s", p, where, kindOf(node), want)
+}
+
+func kindOf(node any) string {
+	switch node.(type) {
+	case map[string]any:
+		return "a map"
+	case []any:
+		return "a list"
+	case string:
+		return "a string"
+	case bool:
+		return "a boolean"
+	case int, int64, float64:
+		return "a number"
+	default:
+		return fmt.Sprintf("a %T", node)
+	}
+}
