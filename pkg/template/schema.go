@@ -1,0 +1,26 @@
+package template
+
+// Type is the type that a schema declares for a field.
+type Type string
+
+// The types of OpenAPI, and Kubernetes' x-kubernetes-int-or-string.
+const (
+	TypeUnknown     Type = ""
+	TypeString      Type = "string"
+	TypeInteger     Type = "integer"
+	TypeNumber      Type = "number"
+	TypeBoolean     Type = "boolean"
+	TypeIntOrString Type = "int-or-string"
+	TypeObject      Type = "object"
+	TypeArray       Type = "array"
+)
+
+// Schema describes the place where rendered YAML goes. A nil Schema is silent.
+type Schema interface {
+	// Type is the type of the place itself.
+	Type() Type
+	// Field describes a field of an object, or is nil where the schema is silent.
+	Field(name string) Schema
+	// Item describes the items of an array, or is nil where the schema is silent.
+	Item() Schema
+}
