@@ -1,0 +1,49 @@
+package v1
+
+import (
+	"crypto/sha3"
+	"fmt"
+	"strings"
+)
+
+// The marks are those of External Secrets Operator, bit for bit, so that either controller takes over from the other with no write.
+const (
+	// LabelManaged is "true" on every target.
+	LabelManaged = "reconcile.external-secrets.io/managed"
+	// LabelCreatedBy holds OwnerHash on a target under creationPolicy Owner.
+	LabelCreatedBy = "reconcile.external-secrets.io/created-by"
+	// AnnotationDataHash holds DataHash of all the keys of a Secret or ConfigMap.
+	AnnotationDataHash = "reconcile.external-secrets.io/data-hash"
+	// FinalizerCleanup holds an ExternalSecret until its target is deleted.
+	FinalizerCleanup = "externalsecrets.external-secrets.io/externalsecret-cleanup"
+
+	fieldManagerPrefix    = "externalsecrets.external-secrets.io/"
+	maxFieldManagerLength = 63
+)
+
+// DataHash is the value of AnnotationDataHash.
+func DataHash(data map[string][]byte) string { return printedHash(data) }
+
+// OwnerHash is the value of LabelCreatedBy.
+func (e *ExternalSecret) OwnerHash() string { return printedHash(e.Namespace + "/" + e.Name) }
+
+// SyncVersion is the value of status.syncedResourceVersion once the ExternalSecret, as it is now, has synced.
+func (e *ExternalSecret) SyncVersion() string {
+	metadata := struct{ annotations, labels map[string]string }{e.Annotations, e.Labels}
+	return fmt.Sprintf("%d-%s", e.Generation, printedHash(metadata))
+}
+
+// FieldManager is the name under which the ExternalSecret writes its target.
+func (e *ExternalSecret) FieldManager() string {
+	if manager := fieldManagerPrefix + e.Name; len(manager) <= maxFieldManagerLength {
+		return manager
+	}
+	return fieldManagerPrefix + "sha3/" + printedHash(e.Name)
+}
+
+// IsFieldManager reports whether manager writes for some ExternalSecret.
+func IsFieldManager(manager string) bool { return strings.HasPrefix(manager, fieldManagerPrefix) }
+
+func printedHash[T any](value T) string {
+	return fmt.Sprintf("%x", sha3.Sum224(fmt.Appendf(nil, "%+v", value)))
+}

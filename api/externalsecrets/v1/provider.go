@@ -1,0 +1,51 @@
+package v1
+
+import (
+	"encoding/json"
+	"maps"
+	"reflect"
+	"slices"
+	"strings"
+
+	kjson "sigs.k8s.io/json"
+)
+
+// Provider holds the settings of exactly one secret store.
+// +kubebuilder:validation:MinProperties=1
+// +kubebuilder:validation:MaxProperties=1
+// +kubebuilder:pruning:PreserveUnknownFields
+type Provider struct {
+	// HashiCorp Vault or OpenBao.
+	Vault *VaultProvider `json:"vault,omitempty"`
+
+	// Files encrypted with SOPS.
+	SOPS *SOPSProvider `json:"sops,omitempty"`
+
+	// Values written in the store itself, for tests and demonstrations.
+	Fake *FakeProvider `json:"fake,omitempty"`
+
+	// decoded lists the providers that the JSON held, those without a field here too.
+	decoded []string `json:"-"`
+}
+
+// UnmarshalJSON notes the name of a provider that this type has no field for.
+func (p *Provider) UnmarshalJSON(data []byte) error {
+	var blocks map[string]json.RawMessage
+	if err := json.Unmarshal(data, &blocks); err != nil {
+		return err
+	}
+	type withoutMethods Provider
+	*p = Provider{decoded: slices.Sorted(maps.Keys(blocks))}
+	return kjson.UnmarshalCaseSensitivePreserveInts(data, (*withoutMethods)(p))
+}
+
+// Name is the provider's key under spec.provider, or empty if none is set.
+func (p *Provider) Name() string {
+	for field, value := range reflect.ValueOf(p).Elem().Fields() {
+		if field.IsExported() && !value.IsNil() {
+			name, _, _ := strings.Cut(field.Tag.Get("json"), ",")
+			return name
+		}
+	}
+	return strings.Join(p.decoded, ", ")
+}

@@ -1,0 +1,4 @@
+package v1
+
+// SOPSProvider reads from files encrypted with SOPS.
+type SOPSProvider struct{}
