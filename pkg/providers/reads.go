@@ -1,0 +1,97 @@
+package providers
+
+import (
+	"context"
+	"errors"
+	"sync"
+	"time"
+)
+
+const (
+	// readTimeout bounds a shared read, which no single caller's context may end.
+	readTimeout = time.Minute
+	// readLifetime bounds how long a value stays in memory for a burst of syncs to share.
+	readLifetime = time.Minute
+)
+
+type dueKey struct{}
+
+// WithDue says when the sync that uses ctx became due. Any read that started after that is fresh enough for it.
+func WithDue(ctx context.Context, due time.Time) context.Context {
+	return context.WithValue(ctx, dueKey{}, due)
+}
+
+// Reads lets syncs share the reads of one Client, and never serves a stale one. The zero value is ready for use.
+// A provider keys it by what it asks the service for, so that all the properties of a secret cost one request.
+type Reads[K comparable, V any] struct {
+	mutex  sync.Mutex
+	latest map[K]*read[V]
+}
+
+type read[V any] struct {
+	started time.Time
+	done    chan struct{}
+	value   V
+	err     error
+}
+
+// Do gives the result of a read of key that started after ctx became due, calling fetch if there is none.
+// A failure is shared only with those who were waiting for it. Callers must not change the value.
+func (r *Reads[K, V]) Do(ctx context.Context, key K, fetch func(context.Context) (V, error)) (V, error) {
+	due, known := ctx.Value(dueKey{}).(time.Time)
+	if !known {
+		return fetch(ctx)
+	}
+
+	r.mutex.Lock()
+	shared := r.latest[key]
+	if shared == nil || !shared.started.After(due) {
+		shared = &read[V]{started: time.Now(), done: make(chan struct{})}
+		if r.latest == nil {
+			r.latest = map[K]*read[V]{}
+		}
+		r.latest[key] = shared
+		go r.run(context.WithoutCancel(ctx), key, shared, fetch)
+	}
+	r.mutex.Unlock()
+
+	select {
+	case <-shared.done:
+		return shared.value, shared.err
+	case <-ctx.Done():
+		var none V
+		return none, context.Cause(ctx)
+	}
+}
+
+func (r *Reads[K, V]) run(ctx context.Context, key K, shared *read[V], fetch func(context.Context) (V, error)) {
+	defer close(shared.done)
+	ctx, cancel := context.WithTimeout(ctx, readTimeout)
+	defer cancel()
+
+	shared.value, shared.err = guard(func() (V, error) { return fetch(ctx) })
+	if shared.err != nil {
+		r.forget(key, shared)
+		return
+	}
+	time.AfterFunc(readLifetime, func() { r.forget(key, shared) })
+}
+
+func (r *Reads[K, V]) forget(key K, shared *read[V]) {
+	r.mutex.Lock()
+	defer r.mutex.Unlock()
+	if r.latest[key] == shared {
+		delete(r.latest, key)
+	}
+}
+
+// guard keeps one store's odd answer, on which an SDK panics, from ending the process.
+func guard[V any](fetch func() (V, error)) (value V, err error) {
+	defer func() {
+		// The panic's own value could quote the answer.
+		if recover() != nil {
+			err = errors.New("the store's answer could not be read")
+		}
+	}()
+	return fetch()
+}
