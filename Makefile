@@ -1,0 +1,25 @@
+PKGS ?= ./...
+VERSION ?= $(shell git describe --tags --always --dirty 2>/dev/null || echo dev)
+CRDS := internal/crds/manifests
+
+.PHONY: build test lint generate check-generated tools
+
+build: ## Write bin/inlay
+	go build -ldflags '-s -w -X inlay.dev/inlay/internal/cli.version=$(VERSION)' -o bin/inlay ./cmd/inlay
+
+test: tools ## Run every test, against real servers on loopback
+	go test -count=1 -timeout 20m $(PKGS)
+
+lint: tools ## Run golangci-lint, which includes go vet
+	bin/tools/golangci-lint run $(PKGS)
+
+generate: ## Write the deep-copy methods and the CRDs
+	rm -f $(CRDS)/*.yaml
+	go tool controller-gen object crd paths=./api/... output:crd:dir=$(CRDS)
+	go run ./hack/servebeta $(CRDS)/external-secrets.io_*.yaml
+
+check-generated: generate ## Fail if a generated file is out of date
+	@test -z "$$(git status --porcelain | tee /dev/stderr)" || { echo "Run make generate and commit the result." >&2; exit 1; }
+
+tools: ## Install the pinned servers and clients, and link them as bin/tools
+	@hack/tools.sh

@@ -1,0 +1,106 @@
+package testenv
+
+import (
+	"bytes"
+	"context"
+	"fmt"
+	"net"
+	"os/exec"
+	"sync"
+	"syscall"
+	"time"
+)
+
+const (
+	// Patience is how long a wait for a condition lasts. Only a failing test spends it, so it allows for a very busy machine.
+	Patience = 2 * time.Minute
+	// Poll is the time between two looks at a condition.
+	Poll = 20 * time.Millisecond
+)
+
+// Output collects what a process or logger writes. It is safe for concurrent use.
+type Output struct {
+	mutex sync.Mutex
+	text  bytes.Buffer
+}
+
+func (o *Output) Write(text []byte) (int, error) {
+	o.mutex.Lock()
+	defer o.mutex.Unlock()
+	return o.text.Write(text)
+}
+
+func (o *Output) String() string {
+	o.mutex.Lock()
+	defer o.mutex.Unlock()
+	return o.text.String()
+}
+
+// Process is a running server.
+type Process struct {
+	// Output has all that the process has printed.
+	Output Output
+
+	command *exec.Cmd
+	exited  chan struct{}
+}
+
+// StartProcess starts command, and returns once ready gives nil.
+func StartProcess(command *exec.Cmd, ready func(context.Context) error) (*Process, error) {
+	process := &Process{command: command, exited: make(chan struct{})}
+	command.Stdout, command.Stderr = &process.Output, &process.Output
+	if err := command.Start(); err != nil {
+		return nil, err
+	}
+	go func() {
+		// An early end shows below, and a later one in the test that needs the server.
+		_ = command.Wait()
+		close(process.exited)
+	}()
+
+	ctx, cancel := context.WithTimeout(context.Background(), Patience)
+	defer cancel()
+	for {
+		err := ready(ctx)
+		if err == nil {
+			return process, nil
+		}
+		select {
+		case <-time.After(Poll):
+			continue
+		case <-process.exited:
+		case <-ctx.Done():
+			process.Kill()
+		}
+		return nil, fmt.Errorf("%s did not become ready: %w\n%s", command.Path, err, &process.Output)
+	}
+}
+
+// Stop asks the process to end, and waits until it has.
+func (p *Process) Stop() {
+	// The signal fails only if the process has already ended.
+	_ = p.command.Process.Signal(syscall.SIGTERM)
+	select {
+	case <-p.exited:
+	case <-time.After(Patience):
+		p.Kill()
+	}
+}
+
+// Kill ends the process at once, as a crash would.
+func (p *Process) Kill() {
+	_ = p.command.Process.Kill()
+	<-p.exited
+}
+
+// PID is the process's ID.
+func (p *Process) PID() int { return p.command.Process.Pid }
+
+// FreeAddress gives a loopback host:port on which nothing listens.
+func FreeAddress() (string, error) {
+	listener, err := net.Listen("tcp", "127.0.0.1:0")
+	if err != nil {
+		return "", err
+	}
+	return listener.Addr().String(), listener.Close()
+}

@@ -1,0 +1,56 @@
+// Package vaulttest runs a real Vault on loopback.
+package vaulttest
+
+import (
+	"context"
+	"os"
+	"os/exec"
+
+	vault "github.com/hashicorp/vault/api"
+
+	"inlay.dev/inlay/internal/testenv"
+)
+
+// RootToken is the token of Server.Client.
+const RootToken = "root-token-for-tests"
+
+// Server is an unsealed Vault in development mode, with a KV v2 engine at secret/.
+type Server struct {
+	*testenv.Process
+	// Address is the server's URL.
+	Address string
+	// Client holds the root token.
+	Client *vault.Client
+}
+
+// Start starts a server. A test package shares one, from TestMain.
+func Start() (*Server, error) {
+	program, err := testenv.FindProgram("vault")
+	if err != nil {
+		return nil, err
+	}
+	address, err := testenv.FreeAddress()
+	if err != nil {
+		return nil, err
+	}
+	server := &Server{Address: "http://" + address}
+	if server.Client, err = vault.NewClient(&vault.Config{Address: server.Address}); err != nil {
+		return nil, err
+	}
+	server.Client.SetToken(RootToken)
+
+	command := exec.Command(program, "server", "-dev", "-dev-no-store-token", "-dev-root-token-id="+RootToken, "-dev-listen-address="+address)
+	command.Env = []string{"HOME=" + os.TempDir()}
+	server.Process, err = testenv.StartProcess(command, func(ctx context.Context) error {
+		// The engine refuses requests for a moment after it is mounted.
+		_, err := server.Client.KVv2("secret").Put(ctx, "ready", map[string]any{"ready": true})
+		if err != nil {
+			return err
+		}
+		return server.Client.KVv2("secret").DeleteMetadata(ctx, "ready")
+	})
+	if err != nil {
+		return nil, err
+	}
+	return server, nil
+}
