@@ -1,0 +1,132 @@
+package stores
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+
+	v1 "inlay.dev/inlay/api/externalsecrets/v1"
+	"inlay.dev/inlay/pkg/providers"
+)
+
+// ErrUnsupported means that the store's provider is one that Inlay lacks.
+var ErrUnsupported = errors.New("Inlay does not have this provider") //nolint:staticcheck // it starts with a name
+
+// Options configures a Pool.
+type Options struct {
+	Providers []providers.Provider
+	// AllowAmbient lends the process's own identity to namespaced stores too.
+	AllowAmbient bool
+}
+
+// Pool keeps one open client for each store and identity, and replaces it when the store or its credentials change.
+type Pool struct {
+	objects  Objects
+	options  Options
+	sessions sessions
+}
+
+// NewPool makes a Pool over the stores in objects.
+func NewPool(objects Objects, options Options) *Pool {
+	return &Pool{objects: objects, options: options}
+}
+
+// Reader gives a store to an ExternalSecret of namespace, if that namespace may use it.
+func (p *Pool) Reader(ctx context.Context, ref v1.ObjectReference, namespace string) (providers.Reader, error) {
+	opened := &reader{pool: p, store: ref, namespace: namespace}
+	session, err := opened.acquire(ctx)
+	if err != nil {
+		return nil, err
+	}
+	session.release()
+	return opened, nil
+}
+
+// Check reports whether a store works. It gives providers.ErrCannotCheck for one whose identity depends on its user.
+func (p *Pool) Check(ctx context.Context, store v1.Store) error {
+	provider, err := p.provider(store)
+	if err != nil {
+		return err
+	}
+	if store.GetNamespace() == "" && dependsOnUser(provider, store) {
+		return fmt.Errorf("%w: its credentials depend on the namespace of each ExternalSecret", providers.ErrCannotCheck)
+	}
+	session, err := p.open(ctx, store, store.GetNamespace())
+	if err != nil {
+		return err
+	}
+	defer session.release()
+	return session.client.Check(ctx)
+}
+
+// Contents lists the objects that hold a store's secrets, for the ExternalSecrets of a namespace.
+func (p *Pool) Contents(store v1.Store, namespace string) []v1.ObjectReference {
+	provider, err := p.provider(store)
+	if err != nil || provider.Contents == nil {
+		return nil
+	}
+	contents := provider.Contents(&store.StoreSpec().Provider)
+	for i := range contents {
+		contents[i].Namespace = cmp.Or(contents[i].Namespace, namespace)
+	}
+	return contents
+}
+
+// Forget closes the clients of a store that is gone.
+func (p *Pool) Forget(ref v1.ObjectReference) {
+	p.sessions.retireIf(func(key sessionKey) bool { return key.store == ref })
+}
+
+// Close closes every client, and waits until they have given up their logins.
+func (p *Pool) Close() {
+	p.sessions.retireIf(func(sessionKey) bool { return true })
+	p.sessions.closing.Wait()
+}
+
+func (p *Pool) provider(store v1.Store) (providers.Provider, error) {
+	name := store.StoreSpec().Provider.Name()
+	index := slices.IndexFunc(p.options.Providers, func(provider providers.Provider) bool { return provider.Name == name })
+	switch {
+	case name == "":
+		return providers.Provider{}, errors.New("spec.provider: names no provider")
+	case index < 0:
+		return providers.Provider{}, fmt.Errorf("spec.provider.%s: %w", name, ErrUnsupported)
+	}
+	return p.options.Providers[index], validate(store)
+}
+
+// open gives a session that the caller must release.
+func (p *Pool) open(ctx context.Context, store v1.Store, namespace string) (*session, error) {
+	provider, err := p.provider(store)
+	if err != nil {
+		return nil, err
+	}
+	confined := store.GetNamespace() != ""
+	if !confined && !dependsOnUser(provider, store) {
+		namespace = ""
+	}
+
+	versions := []string{string(store.GetUID()), fmt.Sprint(store.GetGeneration())}
+	for _, ref := range Dependencies(store, namespace) {
+		versions = append(versions, p.objects.Version(ctx, ref))
+	}
+	key := sessionKey{store: store.Reference(), namespace: namespace}
+	return p.sessions.acquire(ctx, key, strings.Join(versions, " "), func() (providers.Client, error) {
+		return provider.Open(ctx, providers.Config{
+			Store:       store.Reference(),
+			Spec:        store.StoreSpec().DeepCopy(),
+			Namespace:   namespace,
+			Credentials: credentials{objects: p.objects, namespace: namespace, confined: confined, ambient: !confined || p.options.AllowAmbient},
+		})
+	})
+}
+
+// dependsOnUser reports whether a ClusterSecretStore has another identity in each namespace.
+func dependsOnUser(provider providers.Provider, store v1.Store) bool {
+	settings := &store.StoreSpec().Provider
+	return slices.ContainsFunc(references(settings), func(ref reference) bool { return ref.Namespace == "" }) ||
+		provider.PerNamespace != nil && provider.PerNamespace(settings)
+}

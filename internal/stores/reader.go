@@ -1,0 +1,56 @@
+package stores
+
+import (
+	"context"
+	"fmt"
+
+	v1 "inlay.dev/inlay/api/externalsecrets/v1"
+	"inlay.dev/inlay/pkg/providers"
+)
+
+// reader is one sync's use of a store. It holds a session only during a call, so its user has nothing to close.
+type reader struct {
+	pool      *Pool
+	store     v1.ObjectReference
+	namespace string
+	last      *session
+}
+
+func (r *reader) Get(ctx context.Context, ref providers.Ref) ([]byte, error) {
+	return call(ctx, r, providers.Client.Get, ref)
+}
+
+func (r *reader) Extract(ctx context.Context, ref providers.Ref) (map[string][]byte, error) {
+	return call(ctx, r, providers.Client.Extract, ref)
+}
+
+func (r *reader) Find(ctx context.Context, query providers.Query) (map[string][]byte, error) {
+	return call(ctx, r, providers.Client.Find, query)
+}
+
+func call[Request, Result any](ctx context.Context, r *reader, method func(providers.Client, context.Context, Request) (Result, error), request Request) (Result, error) {
+	session, err := r.acquire(ctx)
+	if err != nil {
+		var none Result
+		return none, err
+	}
+	defer session.release()
+	return method(session.client, ctx, request)
+}
+
+func (r *reader) acquire(ctx context.Context) (*session, error) {
+	if r.last != nil && r.last.reuse() {
+		return r.last, nil
+	}
+	store, err := r.pool.objects.Store(ctx, r.store)
+	if err != nil {
+		return nil, err
+	}
+	if err = authorize(ctx, r.pool.objects, store, r.namespace); err == nil {
+		r.last, err = r.pool.open(ctx, store, r.namespace)
+	}
+	if err != nil {
+		return nil, fmt.Errorf("%s: %w", r.store, err)
+	}
+	return r.last, nil
+}

@@ -1,0 +1,55 @@
+package stores
+
+import (
+	"cmp"
+	"fmt"
+	"reflect"
+	"strings"
+
+	v1 "inlay.dev/inlay/api/externalsecrets/v1"
+)
+
+// reference is an object that a provider's settings name, and the field that names it.
+type reference struct {
+	v1.ObjectReference
+	path string
+}
+
+// references finds every Referrer in a provider's settings, so that no provider can forget to declare one.
+func references(settings *v1.Provider) []reference {
+	return appendReferences(nil, reflect.ValueOf(settings), "spec.provider")
+}
+
+func appendReferences(found []reference, value reflect.Value, path string) []reference {
+	switch value.Kind() {
+	case reflect.Pointer:
+		if !value.IsNil() {
+			return appendReferences(found, value.Elem(), path)
+		}
+	case reflect.Slice:
+		for i := 0; value.Type().Elem().Kind() != reflect.Uint8 && i < value.Len(); i++ {
+			found = appendReferences(found, value.Index(i), fmt.Sprintf("%s[%d]", path, i))
+		}
+	case reflect.Struct:
+		if referrer, names := reflect.TypeAssert[v1.Referrer](value.Addr()); names && referrer.Reference().Name != "" {
+			return append(found, reference{referrer.Reference(), path})
+		}
+		for field, member := range value.Fields() {
+			if name, _, _ := strings.Cut(field.Tag.Get("json"), ","); field.IsExported() {
+				found = appendReferences(found, member, strings.TrimSuffix(path+"."+name, "."))
+			}
+		}
+	}
+	return found
+}
+
+// Dependencies lists the objects that a store reads for the ExternalSecrets of a namespace.
+func Dependencies(store v1.Store, namespace string) []v1.ObjectReference {
+	var objects []v1.ObjectReference
+	for _, ref := range references(&store.StoreSpec().Provider) {
+		if ref.Namespace = cmp.Or(ref.Namespace, namespace); ref.Namespace != "" {
+			objects = append(objects, ref.ObjectReference)
+		}
+	}
+	return objects
+}

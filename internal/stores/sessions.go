@@ -1,0 +1,152 @@
+package stores
+
+import (
+	"context"
+	"errors"
+	"sync"
+	"time"
+
+	v1 "inlay.dev/inlay/api/externalsecrets/v1"
+	"inlay.dev/inlay/pkg/providers"
+)
+
+const (
+	// idleLifetime ends the session of a namespace that no longer uses its store. It outlasts the default refresh interval.
+	idleLifetime = 3 * time.Hour
+	closeTimeout = 5 * time.Second
+)
+
+var errOpenPanicked = errors.New("the provider failed to start")
+
+type sessionKey struct {
+	store     v1.ObjectReference
+	namespace string
+}
+
+// sessions holds open clients, and closes each once it is replaced and no call is using it.
+type sessions struct {
+	mutex   sync.Mutex
+	current map[sessionKey]*session
+	closing sync.WaitGroup
+}
+
+type session struct {
+	owner   *sessions
+	key     sessionKey
+	version string
+
+	// opened is closed once client or err is set.
+	opened chan struct{}
+	client providers.Client
+	err    error
+
+	// The owner's mutex guards these.
+	users   int
+	retired bool
+	idle    *time.Timer
+}
+
+// acquire gives the session for key at version. Of many callers at once only one runs open.
+func (s *sessions) acquire(ctx context.Context, key sessionKey, version string, open func() (providers.Client, error)) (*session, error) {
+	found, isNew := s.join(key, version)
+	if isNew {
+		found.start(open)
+	}
+	select {
+	case <-found.opened:
+	case <-ctx.Done():
+		found.release()
+		return nil, context.Cause(ctx)
+	}
+	if found.err != nil {
+		found.release()
+		return nil, found.err
+	}
+	return found, nil
+}
+
+func (s *sessions) join(key sessionKey, version string) (found *session, isNew bool) {
+	s.mutex.Lock()
+	defer s.mutex.Unlock()
+	found = s.current[key]
+	if isNew = found == nil || found.version != version; isNew {
+		if found != nil {
+			found.retireLocked()
+		}
+		found = &session{owner: s, key: key, version: version, opened: make(chan struct{})}
+		found.idle = time.AfterFunc(idleLifetime, found.retire)
+		if s.current == nil {
+			s.current = map[sessionKey]*session{}
+		}
+		s.current[key] = found
+	}
+	found.users++
+	found.idle.Reset(idleLifetime)
+	return found, isNew
+}
+
+func (s *sessions) retireIf(matches func(sessionKey) bool) {
+	s.mutex.Lock()
+	defer s.mutex.Unlock()
+	for key, found := range s.current {
+		if matches(key) {
+			found.retireLocked()
+		}
+	}
+}
+
+func (s *session) start(open func() (providers.Client, error)) {
+	s.err = errOpenPanicked
+	defer func() {
+		if s.err != nil {
+			s.retire()
+		}
+		close(s.opened)
+	}()
+	s.client, s.err = open()
+}
+
+// reuse acquires the session again, unless it has been replaced.
+func (s *session) reuse() bool {
+	s.owner.mutex.Lock()
+	defer s.owner.mutex.Unlock()
+	if !s.retired {
+		s.users++
+	}
+	return !s.retired
+}
+
+func (s *session) release() {
+	s.owner.mutex.Lock()
+	defer s.owner.mutex.Unlock()
+	s.users--
+	s.closeIfDone()
+}
+
+func (s *session) retire() {
+	s.owner.mutex.Lock()
+	defer s.owner.mutex.Unlock()
+	s.retireLocked()
+}
+
+func (s *session) retireLocked() {
+	if s.retired {
+		return
+	}
+	s.retired = true
+	s.idle.Stop()
+	delete(s.owner.current, s.key)
+	s.closeIfDone()
+}
+
+func (s *session) closeIfDone() {
+	if !s.retired || s.users > 0 || s.err != nil {
+		return
+	}
+	s.owner.closing.Go(func() {
+		ctx, cancel := context.WithTimeout(context.Background(), closeTimeout)
+		defer cancel()
+		// A login that cannot be given up expires by itself.
+		_ = s.client.Close(ctx)
+	})
+}
