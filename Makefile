@@ -1,8 +1,9 @@
 PKGS ?= ./...
 VERSION ?= $(shell git describe --tags --always --dirty 2>/dev/null || echo dev)
 CRDS := internal/crds/manifests
+CHART := helm/inlay
 
-.PHONY: build test lint generate check-generated tools
+.PHONY: build test lint lint-chart generate check-generated tools
 
 build: ## Write bin/inlay
 	go build -ldflags '-s -w -X inlay.dev/inlay/internal/cli.version=$(VERSION)' -o bin/inlay ./cmd/inlay
@@ -13,10 +14,15 @@ test: tools ## Run every test, against real servers on loopback
 lint: tools ## Run golangci-lint, which includes go vet
 	bin/tools/golangci-lint run $(PKGS)
 
-generate: ## Write the deep-copy methods and the CRDs
-	rm -f $(CRDS)/*.yaml
+lint-chart: tools ## Run helm lint
+	bin/tools/helm lint --strict --quiet $(CHART)
+
+generate: ## Write the deep-copy methods, the CRDs, the chart's copy of them, and the field reference
+	rm -f $(CRDS)/*.yaml $(CHART)/files/crds/*.yaml
 	go tool controller-gen object crd paths=./api/... output:crd:dir=$(CRDS)
 	go run ./hack/servebeta $(CRDS)/external-secrets.io_*.yaml
+	cp $(CRDS)/*.yaml $(CHART)/files/crds/
+	go run ./hack/apidoc $(CRDS)/*.yaml >docs/api.md
 
 check-generated: generate ## Fail if a generated file is out of date
 	@test -z "$$(git status --porcelain | tee /dev/stderr)" || { echo "Run make generate and commit the result." >&2; exit 1; }

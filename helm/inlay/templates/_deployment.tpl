@@ -1,0 +1,95 @@
+{{/* A workload's arguments. A flag whose value is empty, false or 0 is left out. */}}
+{{- define "inlay.args" -}}
+{{- $values := .root.Values }}
+{{- $shared := dict
+  "namespace" $values.scopedNamespace
+  "loglevel" $values.logLevel
+  "client-qps" $values.client.qps
+  "client-burst" (int $values.client.burst)
+  "metrics-addr" (printf ":%d" (int $values.metrics.port))
+  "live-addr" (printf ":%d" (int $values.health.port))
+  "enable-leader-election" (not (empty .lease))
+  "leader-election-id" .lease -}}
+- controller
+{{- range $flag, $value := merge (dict) .flags $shared }}
+{{- if $value }}
+{{- /* The kubelet expands $(NAME) in arguments, and reads $$ as $. */}}
+- {{ kindIs "bool" $value | ternary (printf "--%s" $flag) (printf "--%s=%v" $flag $value) | replace "$" "$$" | quote }}
+{{- end }}
+{{- end }}
+{{- range .settings.extraArgs }}
+- {{ quote . }}
+{{- end }}
+{{- end }}
+
+{{- define "inlay.deployment" -}}
+{{- $values := .root.Values }}
+---
+apiVersion: apps/v1
+kind: Deployment
+metadata:
+  {{- include "inlay.metadata" . | nindent 2 }}
+spec:
+  replicas: {{ int .settings.replicaCount }}
+  {{- if not .lease }}
+  # With no leader election, an upgrade stops the old pod first.
+  strategy:
+    rollingUpdate: {maxSurge: 0, maxUnavailable: 1}
+  {{- end }}
+  selector:
+    matchLabels:
+      {{- include "inlay.selector" . | nindent 6 }}
+  template:
+    metadata:
+      labels:
+        {{- include "inlay.labels" (dict "root" .root "component" .component "extraLabels" .settings.podLabels) | nindent 8 }}
+      {{- with .settings.podAnnotations }}
+      annotations:
+        {{- toYaml . | nindent 8 }}
+      {{- end }}
+    spec:
+      serviceAccountName: {{ quote .serviceAccountName }}
+      automountServiceAccountToken: true
+      enableServiceLinks: false
+      {{- range $field, $value := dict
+        "imagePullSecrets" $values.imagePullSecrets
+        "securityContext" .settings.podSecurityContext
+        "nodeSelector" .settings.nodeSelector
+        "tolerations" .settings.tolerations
+        "affinity" .settings.affinity
+        "topologySpreadConstraints" .settings.topologySpreadConstraints
+        "priorityClassName" .settings.priorityClassName
+        "volumes" .settings.extraVolumes }}
+      {{- if $value }}
+      {{- dict $field $value | toYaml | nindent 6 }}
+      {{- end }}
+      {{- end }}
+      containers:
+        - name: inlay
+          image: {{ include "inlay.image" .root | quote }}
+          imagePullPolicy: {{ $values.image.pullPolicy }}
+          args:
+            {{- include "inlay.args" . | nindent 12 }}
+          env:
+            - name: RUNTIME_NAMESPACE
+              valueFrom:
+                fieldRef: {fieldPath: metadata.namespace}
+            {{- with .settings.extraEnv }}
+            {{- toYaml . | nindent 12 }}
+            {{- end }}
+          ports:
+            - {name: metrics, containerPort: {{ int $values.metrics.port }}}
+            - {name: health, containerPort: {{ int $values.health.port }}}
+          livenessProbe:
+            httpGet: {path: /healthz, port: health}
+          readinessProbe:
+            httpGet: {path: /readyz, port: health}
+          {{- range $field, $value := dict
+            "resources" .settings.resources
+            "securityContext" .settings.securityContext
+            "volumeMounts" .settings.extraVolumeMounts }}
+          {{- if $value }}
+          {{- dict $field $value | toYaml | nindent 10 }}
+          {{- end }}
+          {{- end }}
+{{- end }}

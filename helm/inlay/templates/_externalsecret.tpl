@@ -1,0 +1,48 @@
+{{/* The rights of the externalsecret controller, which includes the store controller. */}}
+{{- define "inlay.externalsecret.rules" -}}
+{{- $targets := .Values.nonSecretTargets }}
+{{- $impersonation := .Values.impersonation }}
+{{- $writes := not $impersonation.defaultServiceAccount -}}
+- {apiGroups: [external-secrets.io], resources: [externalsecrets, secretstores], verbs: [get, list, watch, patch]}
+- {apiGroups: [external-secrets.io], resources: [externalsecrets/status, secretstores/status], verbs: [patch]}
+# Some API servers ask for this right of whoever sets a blocking owner reference.
+- {apiGroups: [external-secrets.io], resources: [externalsecrets/finalizers], verbs: [update]}
+- {apiGroups: [""], resources: [secrets, configmaps], verbs: [get, list, watch]}
+- {apiGroups: [""], resources: [serviceaccounts], verbs: [get]}
+- {apiGroups: [""], resources: [events], verbs: [create, patch]}
+{{- if not .Values.scopedNamespace }}
+- {apiGroups: [external-secrets.io], resources: [clustersecretstores], verbs: [get, list, watch, patch]}
+- {apiGroups: [external-secrets.io], resources: [clustersecretstores/status], verbs: [patch]}
+- {apiGroups: [""], resources: [namespaces], verbs: [list, watch]}
+- {apiGroups: [apiextensions.k8s.io], resources: [customresourcedefinitions], verbs: [list, watch]}
+{{- end }}
+{{- if .Values.rbac.serviceAccountTokens }}
+- {apiGroups: [""], resources: [serviceaccounts/token], verbs: [create]}
+{{- end }}
+{{- if $impersonation.enabled }}
+- apiGroups: [""]
+  resources: [serviceaccounts]
+  verbs: [impersonate]
+  {{- with $impersonation.serviceAccountNames }}
+  resourceNames: {{ append . $impersonation.defaultServiceAccount | compact | uniq | toJson }}
+  {{- end }}
+{{- end }}
+{{- if $writes }}
+- {apiGroups: [""], resources: [secrets], verbs: [create, update, delete]}
+{{- end }}
+{{- if $targets.enabled }}
+{{- if and $writes (has "ConfigMap" $targets.allowedKinds) }}
+- {apiGroups: [""], resources: [configmaps], verbs: [create, update, delete]}
+{{- end }}
+{{- range $targets.resources }}
+- apiGroups: [{{ quote .apiGroup }}]
+  resources: {{ toJson .resources }}
+  verbs: [list, watch{{ if and $writes (not .watchOnly) }}, get, create, patch, delete{{ end }}]
+{{- end }}
+{{- end }}
+{{- end }}
+
+{{- define "inlay.externalsecret.ownNamespaceRules" -}}
+- {apiGroups: [""], resources: [secrets], verbs: [create]}
+- {apiGroups: [""], resources: [secrets], verbs: [get], resourceNames: [inlay-fingerprint-key]}
+{{- end }}

@@ -1,0 +1,40 @@
+{{- define "inlay.name" -}}
+{{ .Values.nameOverride | default .Chart.Name }}
+{{- end }}
+
+{{- define "inlay.fullname" -}}
+{{- $name := include "inlay.name" . }}
+{{- $full := contains $name .Release.Name | ternary .Release.Name (printf "%s-%s" .Release.Name $name) }}
+{{- .Values.fullnameOverride | default $full | trunc 63 | trimSuffix "-" }}
+{{- end }}
+
+{{- define "inlay.image" -}}
+{{- with .Values.image }}
+{{- if .digest }}{{ .repository }}@{{ .digest }}{{ else }}{{ .repository }}:{{ .tag | default $.Chart.AppVersion }}{{ end }}
+{{- end }}
+{{- end }}
+
+{{/* The labels that pick a component's pods. Takes root and component. */}}
+{{- define "inlay.selector" -}}
+app.kubernetes.io/name: {{ include "inlay.name" .root | quote }}
+app.kubernetes.io/instance: {{ .root.Release.Name | quote }}
+app.kubernetes.io/component: {{ .component | quote }}
+{{- end }}
+
+{{/* An object's labels. Takes root, component and, optionally, extraLabels. No user's label replaces one of the chart's. */}}
+{{- define "inlay.labels" -}}
+{{- $labels := deepCopy (.root.Values.commonLabels | default dict) }}
+{{- $own := dict
+  "app.kubernetes.io/version" .root.Chart.AppVersion
+  "app.kubernetes.io/managed-by" .root.Release.Service
+  "helm.sh/chart" (printf "%s-%s" .root.Chart.Name .root.Chart.Version | replace "+" "_" | trunc 63 | trimAll "-_.") }}
+{{- mergeOverwrite $labels (.extraLabels | default dict) $own (include "inlay.selector" . | fromYaml) | toYaml }}
+{{- end }}
+
+{{/* The metadata of an object in the release's namespace. Takes name, and what inlay.labels takes. */}}
+{{- define "inlay.metadata" -}}
+name: {{ .name | quote }}
+namespace: {{ .root.Release.Namespace | quote }}
+labels:
+  {{- include "inlay.labels" . | nindent 2 }}
+{{- end }}

@@ -1,0 +1,12 @@
+{{- /* Helm never upgrades what is in a chart's crds folder. The files are data, since their descriptions hold braces. */}}
+{{- if .Values.installCRDs }}
+{{- range $path, $_ := .Files.Glob "files/crds/*external-secrets.io_*.yaml" }}
+{{- $crd := $.Files.Get $path | fromYaml }}
+{{- /* Deleting a CRD would delete every ExternalSecret, and with them the targets that they own. */}}
+{{- $_ := merge $crd.metadata (dict
+  "annotations" (dict "helm.sh/resource-policy" "keep" "argocd.argoproj.io/sync-options" "Delete=false,Prune=false")
+  "labels" (include "inlay.labels" (dict "root" $ "component" "crds") | fromYaml)) }}
+---
+{{ toYaml $crd }}
+{{- end }}
+{{- end }}

@@ -1,0 +1,124 @@
+# Install and upgrade the CRDs with the chart. Uninstalling never removes them.
+installCRDs: true
+
+nameOverride: ""
+fullnameOverride: ""
+# Labels for every object.
+commonLabels: {}
+
+image:
+  # Build the Dockerfile, push the image, and name it here.
+  repository: inlay
+  # By default, the chart's appVersion.
+  tag: ""
+  # A digest wins over the tag.
+  digest: ""
+  pullPolicy: IfNotPresent
+imagePullSecrets: []
+
+# Targets other than Secrets. More people can usually read them: see docs/non-secret-resources.md.
+nonSecretTargets:
+  enabled: false
+  # One Warning Event for each generation of such an ExternalSecret.
+  warnings: true
+  # `Kind` (core group), `Kind.group`, `*.group`, or the word CustomResources.
+  allowedKinds: [ConfigMap, CustomResources]
+  # The resources, beside ConfigMaps, to which the controller gets rights.
+  resources: []
+  # - apiGroup: helm.toolkit.fluxcd.io
+  #   resources: [helmreleases]
+  #   # Only list and watch, where each such target is written as its target.serviceAccountName.
+  #   watchOnly: false
+
+impersonation:
+  # Let the controller act as a ServiceAccount, for target.serviceAccountName.
+  enabled: false
+  # Limit that right to ServiceAccounts with these names. By default, any.
+  serviceAccountNames: []
+  # Write as this ServiceAccount where a target names none. The controller then gets no right of its own to write targets.
+  defaultServiceAccount: ""
+
+# Serve this one namespace, with Roles only and no ClusterSecretStores.
+scopedNamespace: ""
+# Serve the stores that name this class in spec.controller, beside those that name none.
+controllerClass: ""
+# Lend the controller's own identity to namespaced SecretStores too.
+allowAmbientCredentials: false
+# How many ExternalSecrets sync at once.
+concurrent: 16
+# The time between a store's health checks.
+storeRequeueInterval: 5m
+# Other delimiters than {{ and }} for every template.
+templateDelimiters:
+  left: ""
+  right: ""
+# Limits on requests to the API server. 0 leaves the controller's default.
+client:
+  qps: 0
+  burst: 0
+logLevel: info
+
+rbac:
+  create: true
+  # Let the controller request ServiceAccount tokens, for stores with a serviceAccountRef.
+  serviceAccountTokens: true
+  # Add ExternalSecrets and SecretStores to Kubernetes' view, edit and admin roles.
+  aggregateToDefaultRoles: true
+  extraRules: []
+
+serviceAccount:
+  create: true
+  name: ""
+  annotations: {}
+
+replicaCount: 1
+leaderElection:
+  # Always on with more than one replica.
+  enabled: false
+  # The Lease's name. By default, <the Deployment's name>-controller.
+  id: ""
+podDisruptionBudget:
+  enabled: false
+  maxUnavailable: 1
+
+resources:
+  requests:
+    cpu: 10m
+    memory: 64Mi
+podAnnotations: {}
+podLabels: {}
+podSecurityContext:
+  runAsNonRoot: true
+  runAsUser: 65532
+  runAsGroup: 65532
+  seccompProfile:
+    type: RuntimeDefault
+securityContext:
+  allowPrivilegeEscalation: false
+  readOnlyRootFilesystem: true
+  capabilities:
+    drop: [ALL]
+nodeSelector: {}
+tolerations: []
+affinity: {}
+topologySpreadConstraints: []
+priorityClassName: ""
+
+extraArgs: []
+extraEnv: []
+extraVolumes: []
+extraVolumeMounts: []
+
+health:
+  port: 8082
+metrics:
+  port: 8080
+  service:
+    # Always on with a ServiceMonitor.
+    enabled: false
+serviceMonitor:
+  enabled: false
+  labels: {}
+  interval: 30s
+  # Keep a metric's own namespace label, which Prometheus otherwise renames to exported_namespace.
+  honorLabels: false
