@@ -1,0 +1,90 @@
+package redact
+
+import (
+	"encoding/base64"
+	"encoding/hex"
+	"encoding/json"
+	"fmt"
+	"net/url"
+	"strconv"
+	"strings"
+	"unicode/utf8"
+)
+
+// secrets is a set of values in every form that a message may hold them in, with ASCII letters in lower case.
+type secrets map[string]struct{}
+
+func (s secrets) add(value string) {
+	s.addPrinted(value)
+	s.addForm(base64.RawStdEncoding.EncodeToString([]byte(value)))
+	s.addForm(base64.RawURLEncoding.EncodeToString([]byte(value)))
+	if len(value) >= 3 && len(value) <= maxLength {
+		s.addForm(hex.EncodeToString([]byte(value)))
+		s.addForm(fmt.Sprint([]byte(value)))
+	}
+	if decoded, err := base64.StdEncoding.DecodeString(value); err == nil && utf8.Valid(decoded) {
+		s.addPrinted(string(decoded))
+	}
+}
+
+func (s secrets) addPrinted(value string) {
+	// A string always has a JSON form.
+	asJSON, _ := json.Marshal(value)
+	for _, inQuotes := range []string{strconv.Quote(value), strconv.QuoteToASCII(value), string(asJSON)} {
+		s.addForm(inQuotes[1 : len(inQuotes)-1])
+	}
+	for _, form := range []string{value, strings.ToLower(value), strings.ToUpper(value), url.QueryEscape(value)} {
+		s.addForm(form)
+	}
+	if number, err := strconv.ParseFloat(strings.TrimSpace(value), 64); err == nil {
+		s.addForm(strconv.FormatFloat(number, 'g', -1, 64))
+		s.addForm(strconv.FormatFloat(number, 'f', -1, 64))
+	}
+}
+
+func (s secrets) addForm(form string) {
+	if form = strings.TrimSpace(form); form != "" {
+		s[lowerASCII(form)] = struct{}{}
+	}
+}
+
+// addObject adds the leaves that a template can have written.
+func (s secrets) addObject(object map[string]any) {
+	for key, content := range object {
+		switch key {
+		case "apiVersion", "kind":
+		case "metadata":
+			metadata, _ := content.(map[string]any)
+			s.addLeaves([]any{metadata["labels"], metadata["annotations"], metadata["finalizers"]})
+		default:
+			s.addLeaves(content)
+		}
+	}
+}
+
+func (s secrets) addLeaves(node any) {
+	switch node := node.(type) {
+	case nil:
+	case map[string]any:
+		for _, child := range node {
+			s.addLeaves(child)
+		}
+	case []any:
+		for _, child := range node {
+			s.addLeaves(child)
+		}
+	default:
+		s.add(fmt.Sprint(node))
+	}
+}
+
+// lowerASCII keeps every byte in its place, which strings.ToLower does not.
+func lowerASCII(text string) string {
+	lower := []byte(text)
+	for i, c := range lower {
+		if 'A' <= c && c <= 'Z' {
+			lower[i] = c + 'a' - 'A'
+		}
+	}
+	return string(lower)
+}

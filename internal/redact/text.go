@@ -1,0 +1,69 @@
+package redact
+
+import (
+	"regexp"
+	"strings"
+)
+
+var (
+	quoted = regexp.MustCompile(`(?s)"(?:[^"\\]|\\.)*"`)
+	// beforeValue matches the words after which Kubernetes' libraries print a value.
+	beforeValue = regexp.MustCompile(`(?:Invalid|Unsupported|Duplicate) value: |, got `)
+	// named matches quoted text that is a field's path or a manager's name.
+	named = regexp.MustCompile(`(?:(?:unknown|duplicate) field|conflicts? with) "(?:[^"\\]|\\.)*"`)
+	// literal matches how a value starts, in JSON or in Go's syntax.
+	literal = regexp.MustCompile(`^(?:["{\[(&]|-?\d|(?:true|false|null)\b|[\w.]+[{\[(])`)
+)
+
+// text redacts a message of unknown shape.
+func (r *Redactor) text(text string) string {
+	text = dropValues(text)
+	var clean strings.Builder
+	done := 0
+	for _, span := range named.FindAllStringIndex(text, maxCauses) {
+		clean.WriteString(r.all.mask(dropQuoted(text[done:span[0]])))
+		clean.WriteString(r.fetched.mask(text[span[0]:span[1]]))
+		done = span[1]
+	}
+	clean.WriteString(r.all.mask(dropQuoted(text[done:])))
+	return clean.String()
+}
+
+func dropQuoted(text string) string { return quoted.ReplaceAllLiteralString(text, gap) }
+
+func dropValues(text string) string {
+	var clean strings.Builder
+	for span := beforeValue.FindStringIndex(text); span != nil; span = beforeValue.FindStringIndex(text) {
+		clean.WriteString(text[:span[1]])
+		text = text[span[1]:]
+		if length := valueLength(text); length > 0 {
+			clean.WriteString(gap)
+			text = text[length:]
+		}
+	}
+	return clean.String() + text
+}
+
+// valueLength measures the value that text starts with, if any. One that is never closed takes the whole text.
+func valueLength(text string) int {
+	if !literal.MatchString(text) {
+		return 0
+	}
+	depth, inString := 0, false
+	for i := 0; i < len(text); i++ {
+		switch c := text[i]; {
+		case inString && c == '\\':
+			i++
+		case c == '"':
+			inString = !inString
+		case inString:
+		case c == '{' || c == '[' || c == '(':
+			depth++
+		case depth > 0 && (c == '}' || c == ']' || c == ')'):
+			depth--
+		case depth == 0 && strings.IndexByte(":,]\n ", c) >= 0 && !strings.HasPrefix(text[i:], " {}"):
+			return i
+		}
+	}
+	return len(text)
+}
