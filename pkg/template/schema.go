@@ -24,3 +24,37 @@ type Schema interface {
 	// Item describes the items of an array, or is nil where the schema is silent.
 	Item() Schema
 }
+
+func typeOf(schema Schema) Type {
+	if schema == nil {
+		return TypeUnknown
+	}
+	return schema.Type()
+}
+
+func fieldOf(schema Schema, name string) Schema {
+	if schema == nil {
+		return nil
+	}
+	return schema.Field(name)
+}
+
+func itemOf(schema Schema) Schema {
+	if schema == nil {
+		return nil
+	}
+	return schema.Item()
+}
+
+// stringMapSchema describes data, labels and annotations.
+type stringMapSchema struct{}
+
+func (stringMapSchema) Type() Type          { return TypeObject }
+func (stringMapSchema) Field(string) Schema { return stringSchema{} }
+func (stringMapSchema) Item() Schema        { return nil }
+
+type stringSchema struct{}
+
+func (stringSchema) Type() Type          { return TypeString }
+func (stringSchema) Field(string) Schema { return nil }
+func (stringSchema) Item() Schema        { return nil }

@@ -1,100 +1,104 @@
-// Package template renders the templates of an ExternalSecret. It does no I/O.
+// Package template renders the templates of an ExternalSecret. It reads no
+// object and opens no connection.
+//
+// Where the output is YAML, a value is one scalar unless the template's author
+// asks for a fragment, and a fragment stays inside the node where it was put.
+// To that end a template prints markers in place of values, the result is
+// parsed, and only then are the values filled in.
+//
+// Every execution is bounded in time and memory, and no error holds a value.
 package template
 
 import (
-	"encoding/json"
-	"fmt"
-	"strings"
-	gotemplate "text/template"
-
-	"github.com/Masterminds/sprig/v3"
-	kjson "sigs.k8s.io/json"
-	"sigs.k8s.io/yaml"
+	"cmp"
+	"errors"
 )
 
 // Options are the settings that all templates of one ExternalSecret share.
 type Options struct {
 	// LeftDelimiter and RightDelimiter default to "{{" and "}}".
 	LeftDelimiter, RightDelimiter string
-	// Paste puts values into the text before it is parsed as YAML.
+	// Paste puts values into the text before it is parsed as YAML, as External
+	// Secrets Operator does. A value can then change the document's structure.
 	Paste bool
 }
 
-// Error is a failure of a template.
-type Error struct {
-	// Line and Column count from 1, and are 0 where unknown.
-	Line, Column int
-	// Message says what failed.
-	Message string
-}
-
-func (e *Error) Error() string {
-	if e.Line == 0 {
-		return e.Message
-	}
-	return fmt.Sprintf("line %d, column %d: %s", e.Line, e.Column, e.Message)
-}
-
-// Renderer renders templates over one set of values.
+// Renderer renders the templates of one ExternalSecret, once. They share an
+// allowance of work, so make a new Renderer for each refresh. A Renderer is
+// not safe for concurrent use.
 type Renderer struct {
 	values  map[string]string
 	options Options
+	spent   cost
+	printed int
 }
 
-// New returns a Renderer whose templates see values as their dot.
+// New returns a Renderer whose templates see values as their dot. It neither
+// copies nor changes the map.
 func New(values map[string]string, options Options) *Renderer {
+	options.LeftDelimiter = cmp.Or(options.LeftDelimiter, "{{")
+	options.RightDelimiter = cmp.Or(options.RightDelimiter, "}}")
 	return &Renderer{values: values, options: options}
 }
 
-// Text renders source as plain text.
+// Text renders source as plain text. A failure is an *Error.
 func (r *Renderer) Text(source string) (string, error) {
-	functions := sprig.TxtFuncMap()
-	delete(functions, "env")
-	delete(functions, "expandenv")
-	delete(functions, "getHostByName")
-	functions["toYaml"] = func(value any) (string, error) {
-		text, err := yaml.Marshal(value)
-		return strings.TrimSuffix(string(text), "\n"), err
+	run := &execution{source: source}
+	defer r.settle(run)
+	if err := r.execute(run); err != nil {
+		return "", err
 	}
-	functions["fromYaml"] = func(text string) (fields map[string]any, err error) {
-		err = yaml.Unmarshal([]byte(text), &fields)
-		return fields, err
-	}
-	parsed, err := gotemplate.New("template").Option("missingkey=error").Funcs(functions).
-		Delims(r.options.LeftDelimiter, r.options.RightDelimiter).Parse(source)
-	if err != nil {
-		return "", &Error{Message: err.Error()}
-	}
-	var output strings.Builder
-	if parsed.Execute(&output, r.values) != nil {
-		return "", &Error{Message: "the template failed"}
-	}
-	return output.String(), nil
+	return run.output.String(), nil
 }
 
-// StringMap renders source as a YAML map in which every value is a string.
+// StringMap renders source as the YAML for data, labels or annotations: a map
+// in which every value is a string. Bytes that are not UTF-8 arrive unchanged.
+// A failure is an *Error.
 func (r *Renderer) StringMap(source string) (map[string]string, error) {
-	text, err := r.Text(source)
+	document, err := r.document(source, stringMapSchema{}, true)
 	if err != nil {
 		return nil, err
 	}
-	result := map[string]string{}
-	if yaml.Unmarshal([]byte(text), &result) != nil {
-		return nil, &Error{Message: "the output is not a YAML map of strings"}
+	fields, _ := document.(map[string]any)
+	result := make(map[string]string, len(fields))
+	for key, field := range fields {
+		result[key], _ = field.(string)
 	}
 	return result, nil
 }
 
-// YAML renders source as a YAML document.
-func (r *Renderer) YAML(source string, _ Schema) (any, error) {
-	text, err := r.Text(source)
-	if err != nil {
+// YAML renders source as one YAML document, in which unquoted values take the
+// types that schema declares. The result holds only map[string]any, []any,
+// string, int64, float64, bool and nil. A failure is an *Error.
+func (r *Renderer) YAML(source string, schema Schema) (any, error) {
+	return r.document(source, schema, false)
+}
+
+func (r *Renderer) document(source string, schema Schema, onlyStrings bool) (any, error) {
+	run := &execution{source: source, structured: !r.options.Paste}
+	defer r.settle(run)
+	if err := r.execute(run); err != nil {
 		return nil, err
 	}
-	var document json.RawMessage
-	var result any
-	if document, err = yaml.YAMLToJSON([]byte(text)); err != nil || kjson.UnmarshalCaseSensitivePreserveInts(document, &result) != nil {
-		return nil, &Error{Message: "the output is not valid YAML"}
+	root, err := run.parseOutput()
+	if err != nil {
+		return nil, run.syntaxError(err)
 	}
-	return result, nil
+	d := decoder{output: &run.output, meter: &run.meter, onlyStrings: onlyStrings, lastKeyWins: r.options.Paste}
+	document, err := d.document(root, schema)
+	if failure := (*nodeError)(nil); errors.As(err, &failure) {
+		return nil, errorAt(source, failure.offset, failure.Error())
+	}
+	return document, err
+}
+
+// settle adds what an execution used to what the Renderer has used.
+func (r *Renderer) settle(run *execution) {
+	r.spent = r.spent.plus(run.meter.spent)
+	r.printed += run.output.size
+}
+
+func (r *Renderer) exhausted() bool {
+	return r.spent.steps > sharedFactor*maxSteps || r.spent.crypto > sharedFactor*maxCrypto ||
+		r.printed > sharedFactor*maxOutput
 }

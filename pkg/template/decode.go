@@ -1,0 +1,292 @@
+package template
+
+import (
+	"errors"
+	"maps"
+	"strings"
+
+	"go.yaml.in/yaml/v3"
+)
+
+// decoder turns parsed YAML into plain data, and fills in the values in one pass.
+// Constants read as in Kubernetes' YAML library, which follows YAML 1.1.
+type decoder struct {
+	output *output
+	meter  *meter
+	// onlyStrings makes a map of strings.
+	onlyStrings bool
+	// lastKeyWins allows duplicate keys.
+	lastKeyWins bool
+	// keepDigits gives json.Number for whole numbers past int64.
+	keepDigits bool
+
+	path  []pathStep
+	depth int
+	// fragment is the value whose nodes are being read.
+	fragment *value
+	// foreignKeys counts the keys and fragments that came from values.
+	foreignKeys int
+
+	aliasDepth, aliasedNodes, aliasedBytes int
+}
+
+func (d *decoder) document(root *yaml.Node, schema Schema) (any, error) {
+	if root == nil {
+		return nil, nil //nolint:nilnil // An empty document is null.
+	}
+	// A value that is the whole document is a fragment where no scalar could go.
+	v := d.soleValue(root)
+	if want := typeOf(schema); v != nil && (want == TypeObject || want == TypeArray) {
+		return d.fill(root, v, schema)
+	}
+	return d.node(root, schema)
+}
+
+func (d *decoder) node(n *yaml.Node, schema Schema) (any, error) {
+	d.depth++
+	defer func() { d.depth-- }()
+	if err := d.admit(n); err != nil {
+		return nil, d.fail(n, err)
+	}
+	if v := d.soleValue(n); v != nil && v.isFragment() {
+		return d.fill(n, v, schema)
+	}
+	if n.Kind == yaml.AliasNode {
+		d.aliasDepth++
+		defer func() { d.aliasDepth-- }()
+		return d.node(n.Alias, schema)
+	}
+	if err := d.checkShape(n, schema); err != nil {
+		return nil, d.fail(n, err)
+	}
+	switch n.Kind {
+	case yaml.MappingNode:
+		return d.mapping(n, schema)
+	case yaml.SequenceNode:
+		return d.sequence(n, schema)
+	default:
+		scalar, err := d.scalar(n, typeOf(schema))
+		return scalar, d.fail(n, err)
+	}
+}
+
+// admit applies the limits, and keeps values out of tags and anchors.
+func (d *decoder) admit(n *yaml.Node) error {
+	if d.depth > maxDepth {
+		return errDepthLimit
+	}
+	if d.fragment == nil && (strings.Contains(n.Anchor, markerPrefix) || strings.Contains(n.Tag, markerPrefix)) {
+		return safeError("a value cannot be part of a tag or an anchor; put quotes around it")
+	}
+	if d.aliasDepth > 0 {
+		return d.expand(1, len(n.Value))
+	}
+	return nil
+}
+
+// expand counts what aliases and merge keys copy.
+func (d *decoder) expand(nodes, bytes int) error {
+	d.aliasedNodes += nodes
+	d.aliasedBytes += bytes
+	d.output.size += nodes*bytesPerItem + bytes
+	if d.aliasedNodes > maxAliased || d.aliasedBytes > maxOutput {
+		return errAliasLimit
+	}
+	return nil
+}
+
+func (d *decoder) checkShape(n *yaml.Node, schema Schema) error {
+	switch want := typeOf(schema); {
+	case !d.onlyStrings:
+	case want == TypeString && n.Kind != yaml.ScalarNode:
+		return safeError("a string is needed here, not a map or a list")
+	case want == TypeObject && n.Kind != yaml.MappingNode && n.Tag != tagNull:
+		return safeError(`a map of strings is needed, such as "key: value"`)
+	}
+	return nil
+}
+
+// soleValue returns the value whose marker, in any form, is all of a node.
+func (d *decoder) soleValue(n *yaml.Node) *value {
+	switch {
+	case n.Kind == yaml.MappingNode && len(n.Content) == 2:
+		return d.marker(n.Content[0], formEntries)
+	case n.Kind == yaml.SequenceNode && len(n.Content) == 1:
+		return d.marker(n.Content[0], formItems)
+	}
+	if v := d.marker(n, formBare); v != nil {
+		return v
+	}
+	return d.marker(n, formFallback)
+}
+
+// marker returns the value that a plain scalar stands for, if it has that form.
+func (d *decoder) marker(n *yaml.Node, f form) *value {
+	if d.fragment != nil || n.Kind != yaml.ScalarNode || n.Style != 0 || !strings.HasPrefix(n.Value, markerPrefix) {
+		return nil
+	}
+	if _, v, after := d.output.cutMarker(n.Value); v != nil && after == "" && v.form == f {
+		return v
+	}
+	return nil
+}
+
+// fill reads the fragment that takes the place of n.
+func (d *decoder) fill(n *yaml.Node, v *value, schema Schema) (any, error) {
+	d.foreignKeys++
+	// Where only a string can go, a value stays its text and a collection becomes its JSON or YAML.
+	if typeOf(schema) == TypeString && (v.action.kind != printsData || v.root != nil && v.root.Kind != yaml.ScalarNode) {
+		return v.text, d.fail(n, errors.Join(d.checkText(v.text), d.countFilled(v.text)))
+	}
+	d.fragment = v
+	defer func() { d.fragment = nil }()
+	root, err := v.fragment(d.output, d.meter)
+	switch {
+	case isLimit(err):
+		return nil, d.fail(n, err)
+	case err != nil:
+		return nil, d.fail(n, safeError("the value is used as a fragment: "+err.Error()))
+	case root == nil && typeOf(schema) == TypeString:
+		return "", nil
+	case root == nil:
+		return nil, nil //nolint:nilnil // An empty fragment is null.
+	}
+	return d.node(root, schema)
+}
+
+func (d *decoder) sequence(n *yaml.Node, schema Schema) (any, error) {
+	items := make([]any, 0, len(n.Content))
+	for _, child := range n.Content {
+		if v := d.marker(child, formItems); v != nil {
+			fragment, err := d.fill(child, v, schema)
+			spliced, ok := fragment.([]any)
+			if !ok {
+				return nil, d.failSplice(child, err)
+			}
+			items = append(items, spliced...)
+			continue
+		}
+		item, err := d.child(child, itemOf(schema), pathStep{index: len(items)})
+		if err != nil {
+			return nil, err
+		}
+		items = append(items, item)
+	}
+	return items, nil
+}
+
+func (d *decoder) failSplice(n *yaml.Node, err error) error {
+	if err != nil {
+		return err
+	}
+	return d.fail(n, safeError("a string is needed here, not a map or a list"))
+}
+
+func (d *decoder) child(n *yaml.Node, schema Schema, step pathStep) (any, error) {
+	d.path = append(d.path, step)
+	defer func() { d.path = d.path[:len(d.path)-1] }()
+	return d.node(n, schema)
+}
+
+// mapping is a map under construction.
+type mapping struct {
+	fields map[string]any
+	// merged holds the keys that only a merge key gave, and which may be given again.
+	merged map[string]bool
+}
+
+func (d *decoder) mapping(n *yaml.Node, schema Schema) (any, error) {
+	m := mapping{fields: make(map[string]any, len(n.Content)/2)}
+	for i := 0; i < len(n.Content); i += 2 {
+		key, content := n.Content[i], n.Content[i+1]
+		var err error
+		if v := d.marker(key, formEntries); v != nil {
+			err = d.splice(&m, key, v, schema)
+		} else if key.Tag == tagMerge && key.Value == "<<" {
+			err = d.merge(&m, content, schema)
+		} else {
+			err = d.entry(&m, key, content, schema)
+		}
+		if err != nil {
+			return nil, err
+		}
+	}
+	return m.fields, nil
+}
+
+func (d *decoder) entry(m *mapping, key, content *yaml.Node, schema Schema) error {
+	name, err := d.key(key)
+	if err != nil {
+		return d.fail(key, err)
+	}
+	field, err := d.child(content, fieldOf(schema, name), pathStep{key: key, inFragment: d.fragment != nil})
+	if err != nil {
+		return err
+	}
+	if !d.put(m, name, field) {
+		return d.fail(key, safeError("duplicate key "+d.nameOf(pathStep{key: key, inFragment: d.fragment != nil})))
+	}
+	return nil
+}
+
+func (d *decoder) put(m *mapping, name string, field any) bool {
+	if _, exists := m.fields[name]; exists && !m.merged[name] && !d.lastKeyWins {
+		return false
+	}
+	delete(m.merged, name)
+	m.fields[name] = field
+	return true
+}
+
+func (d *decoder) splice(m *mapping, key *yaml.Node, v *value, schema Schema) error {
+	fragment, err := d.fill(key, v, schema)
+	fields, ok := fragment.(map[string]any)
+	if !ok {
+		return d.failSplice(key, err)
+	}
+	for name, field := range fields {
+		if !d.put(m, name, field) {
+			return d.fail(key, safeError("duplicate key: the fragment has a key that the map already has"))
+		}
+	}
+	return nil
+}
+
+// merge handles a `<<` key. Kubernetes lets it replace the keys above it, which
+// holds here unless the merged keys come from values.
+func (d *decoder) merge(m *mapping, content *yaml.Node, schema Schema) error {
+	sources := []*yaml.Node{content}
+	if content.Kind == yaml.SequenceNode && d.soleValue(content) == nil {
+		sources = content.Content
+	}
+	foreignBefore := d.foreignKeys
+	combined := map[string]any{}
+	for i := range sources {
+		source := sources[len(sources)-1-i]
+		decoded, err := d.node(source, schema)
+		if err != nil {
+			return err
+		}
+		fields, ok := decoded.(map[string]any)
+		if !ok {
+			return d.fail(source, safeError("a << key takes a map or a list of maps"))
+		}
+		if err := d.expand(len(fields), 0); err != nil {
+			return d.fail(source, err)
+		}
+		maps.Copy(combined, fields)
+	}
+	if m.merged == nil {
+		m.merged = map[string]bool{}
+	}
+	for name, field := range combined {
+		_, exists := m.fields[name]
+		if !exists {
+			m.merged[name] = true
+		}
+		if !exists || d.foreignKeys == foreignBefore {
+			m.fields[name] = field
+		}
+	}
+	return nil
+}
