@@ -2,9 +2,10 @@ package cli
 
 import (
 	"inlay.dev/inlay/pkg/providers"
+	"inlay.dev/inlay/pkg/providers/sops"
 )
 
 // allProviders lists the secret stores that this binary can read.
 func allProviders() []providers.Provider {
-	return []providers.Provider{}
+	return []providers.Provider{sops.Provider}
 }

@@ -168,6 +168,79 @@ spec:
                     type: object
                   sops:
                     description: Files encrypted with SOPS.
+                    properties:
+                      keysRef:
+                        description: |-
+                          The Secret with the keys, laid out as for Flux: `*.agekey`, `*.asc`, `sops.vault-token`, `sops.aws-kms`, `sops.gcp-kms`
+                          and `sops.azure-kv`. It can be left out where the store may use the controller's own identity.
+                        properties:
+                          name:
+                            description: The Secret's name.
+                            maxLength: 253
+                            minLength: 1
+                            type: string
+                          namespace:
+                            description: The Secret's namespace. A SecretStore can
+                              name only its own. A ClusterSecretStore must name one.
+                            maxLength: 63
+                            type: string
+                        required:
+                        - name
+                        type: object
+                      source:
+                        description: Where the encrypted files are.
+                        properties:
+                          configMap:
+                            description: A ConfigMap in which each key is a file.
+                            properties:
+                              name:
+                                description: The ConfigMap's name.
+                                maxLength: 253
+                                minLength: 1
+                                type: string
+                              namespace:
+                                description: The ConfigMap's namespace. A SecretStore
+                                  can name only its own. A ClusterSecretStore must
+                                  name one.
+                                maxLength: 63
+                                type: string
+                            required:
+                            - name
+                            type: object
+                          secret:
+                            description: A Secret in which each key is a file.
+                            properties:
+                              name:
+                                description: The Secret's name.
+                                maxLength: 253
+                                minLength: 1
+                                type: string
+                              namespace:
+                                description: The Secret's namespace. A SecretStore
+                                  can name only its own. A ClusterSecretStore must
+                                  name one.
+                                maxLength: 63
+                                type: string
+                            required:
+                            - name
+                            type: object
+                        type: object
+                        x-kubernetes-validations:
+                        - message: exactly one of configMap and secret must be set
+                          rule: '[has(self.configMap), has(self.secret)].exists_one(set,
+                            set)'
+                      vaultAddresses:
+                        description: |-
+                          The Vault servers that may receive a token, such as `https://vault.example.com:8200`.
+                          A file's transit key at any other address is not used.
+                        items:
+                          maxLength: 2048
+                          pattern: ^https?://
+                          type: string
+                        maxItems: 32
+                        type: array
+                    required:
+                    - source
                     type: object
                   vault:
                     description: HashiCorp Vault or OpenBao.
@@ -390,6 +463,79 @@ spec:
                     type: object
                   sops:
                     description: Files encrypted with SOPS.
+                    properties:
+                      keysRef:
+                        description: |-
+                          The Secret with the keys, laid out as for Flux: `*.agekey`, `*.asc`, `sops.vault-token`, `sops.aws-kms`, `sops.gcp-kms`
+                          and `sops.azure-kv`. It can be left out where the store may use the controller's own identity.
+                        properties:
+                          name:
+                            description: The Secret's name.
+                            maxLength: 253
+                            minLength: 1
+                            type: string
+                          namespace:
+                            description: The Secret's namespace. A SecretStore can
+                              name only its own. A ClusterSecretStore must name one.
+                            maxLength: 63
+                            type: string
+                        required:
+                        - name
+                        type: object
+                      source:
+                        description: Where the encrypted files are.
+                        properties:
+                          configMap:
+                            description: A ConfigMap in which each key is a file.
+                            properties:
+                              name:
+                                description: The ConfigMap's name.
+                                maxLength: 253
+                                minLength: 1
+                                type: string
+                              namespace:
+                                description: The ConfigMap's namespace. A SecretStore
+                                  can name only its own. A ClusterSecretStore must
+                                  name one.
+                                maxLength: 63
+                                type: string
+                            required:
+                            - name
+                            type: object
+                          secret:
+                            description: A Secret in which each key is a file.
+                            properties:
+                              name:
+                                description: The Secret's name.
+                                maxLength: 253
+                                minLength: 1
+                                type: string
+                              namespace:
+                                description: The Secret's namespace. A SecretStore
+                                  can name only its own. A ClusterSecretStore must
+                                  name one.
+                                maxLength: 63
+                                type: string
+                            required:
+                            - name
+                            type: object
+                        type: object
+                        x-kubernetes-validations:
+                        - message: exactly one of configMap and secret must be set
+                          rule: '[has(self.configMap), has(self.secret)].exists_one(set,
+                            set)'
+                      vaultAddresses:
+                        description: |-
+                          The Vault servers that may receive a token, such as `https://vault.example.com:8200`.
+                          A file's transit key at any other address is not used.
+                        items:
+                          maxLength: 2048
+                          pattern: ^https?://
+                          type: string
+                        maxItems: 32
+                        type: array
+                    required:
+                    - source
                     type: object
                   vault:
                     description: HashiCorp Vault or OpenBao.

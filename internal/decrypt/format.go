@@ -1,0 +1,56 @@
+package decrypt
+
+import (
+	"path"
+
+	"github.com/getsops/sops/v3"
+	"github.com/getsops/sops/v3/config"
+	"github.com/getsops/sops/v3/stores/dotenv"
+	"github.com/getsops/sops/v3/stores/ini"
+	"github.com/getsops/sops/v3/stores/json"
+	"github.com/getsops/sops/v3/stores/yaml"
+)
+
+// Format is one of the file formats of SOPS.
+type Format string
+
+// The formats, named as for `sops --input-type`.
+const (
+	YAML   Format = "yaml"
+	JSON   Format = "json"
+	Dotenv Format = "dotenv"
+	INI    Format = "ini"
+	Binary Format = "binary"
+)
+
+// FormatOf gives the format that SOPS takes a file of this name to have.
+func FormatOf(name string) Format {
+	switch path.Ext(name) {
+	case ".yaml", ".yml":
+		return YAML
+	case ".json":
+		return JSON
+	case ".env":
+		return Dotenv
+	case ".ini":
+		return INI
+	default:
+		return Binary
+	}
+}
+
+func (f Format) store() sops.Store {
+	defaults := config.NewStoresConfig()
+	switch f {
+	case YAML:
+		return yaml.NewStore(&defaults.YAML)
+	case JSON:
+		return json.NewStore(&defaults.JSON)
+	case Dotenv:
+		return dotenv.NewStore(&defaults.Dotenv)
+	case INI:
+		return ini.NewStore(&defaults.INI)
+	default:
+		return json.NewBinaryStore(&defaults.JSONBinary)
+	}
+}

@@ -1,0 +1,106 @@
+package decrypt
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"maps"
+	"net/http"
+	"slices"
+	"strings"
+
+	"filippo.io/age"
+	"github.com/Azure/azure-sdk-for-go/sdk/azcore"
+	"github.com/ProtonMail/go-crypto/openpgp"
+	"github.com/aws/aws-sdk-go-v2/aws"
+
+	"inlay.dev/inlay/pkg/providers"
+)
+
+// The entries of a keys Secret.
+const (
+	ageSuffix  = ".agekey"
+	pgpSuffix  = ".asc"
+	vaultEntry = "sops.vault-token"
+	awsEntry   = "sops.aws-kms"
+	gcpEntry   = "sops.gcp-kms"
+	azureEntry = "sops.azure-kv"
+)
+
+// Options says what a Keyring may do. The zero value is the strictest.
+type Options struct {
+	// Ambient allows, for each kind of key that the Secret has none of, what the sops program would use:
+	// the process's environment, key files, agents, plugins and cloud identity.
+	Ambient bool
+	// VaultAddresses are the only servers that may receive a Vault token.
+	VaultAddresses []VaultAddress
+	// SkipMAC accepts a file whose values were removed, or whose unencrypted ones were changed, as kustomize does.
+	SkipMAC bool
+
+	// client replaces the default one in tests.
+	client *http.Client
+}
+
+// Keyring decrypts files with the keys of one Secret. It is safe for concurrent use.
+type Keyring struct {
+	options Options
+	client  *http.Client
+
+	age        []age.Identity
+	pgp        openpgp.EntityList
+	vaultToken string
+	aws        aws.CredentialsProvider
+	gcp        gcpLogin
+	azure      azcore.TokenCredential
+}
+
+// NewKeyring reads the data of a keys Secret, which is nil if there is no such Secret. It opens no connection.
+func NewKeyring(secret map[string][]byte, options Options) (*Keyring, error) {
+	keyring := &Keyring{options: options, client: cmp.Or(options.client, providers.HTTPClient(nil))}
+	names := slices.Sorted(maps.Keys(secret))
+	for _, name := range names {
+		if err := keyring.add(name, plainText(secret[name])); err != nil {
+			return nil, fmt.Errorf("%s: %w", name, err)
+		}
+	}
+	if secret != nil && keyring.empty() {
+		return nil, fmt.Errorf("no private key or credential among the entries %q: their names must be *%s, *%s, %s, %s, %s or %s",
+			names, ageSuffix, pgpSuffix, vaultEntry, awsEntry, gcpEntry, azureEntry)
+	}
+	return keyring, nil
+}
+
+// Close gives up the connections to key services.
+func (k *Keyring) Close() { k.client.CloseIdleConnections() }
+
+func (k *Keyring) add(name string, text []byte) (err error) {
+	defer func() {
+		// The panic's value could quote the key.
+		if recover() != nil {
+			err = errors.New("is damaged")
+		}
+	}()
+	switch {
+	case strings.HasSuffix(name, ageSuffix):
+		identities, err := parseAgeKeys(text)
+		k.age = append(k.age, identities...)
+		return err
+	case strings.HasSuffix(name, pgpSuffix):
+		entities, err := parsePGPKeys(text)
+		k.pgp = append(k.pgp, entities...)
+		return err
+	case name == vaultEntry:
+		k.vaultToken, err = parseVaultToken(text)
+	case name == awsEntry:
+		k.aws, err = parseAWSCredentials(text)
+	case name == gcpEntry:
+		k.gcp, err = parseGCPCredentials(text, k.client)
+	case name == azureEntry:
+		k.azure, err = parseAzureCredentials(text, k.client, k.options.Ambient)
+	}
+	return err
+}
+
+func (k *Keyring) empty() bool {
+	return len(k.age) == 0 && len(k.pgp) == 0 && k.vaultToken == "" && k.aws == nil && k.gcp == nil && k.azure == nil
+}

@@ -1,0 +1,144 @@
+package decrypt
+
+import (
+	"bytes"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"regexp"
+
+	"github.com/getsops/sops/v3"
+	"go.yaml.in/yaml/v3"
+	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
+)
+
+const (
+	maxFileSize = 5 << 20
+	// maxKeys bounds one YAML map or dotenv file, which SOPS reads in quadratic time.
+	maxKeys = 10_000
+)
+
+var (
+	yamlErrorLine = regexp.MustCompile(`^yaml: (line \d+):`)
+	// SOPS ends its own lines with LF, so a CR here shows that the file was converted after encryption.
+	convertedDotenv = regexp.MustCompile(`(?m)^sops_.*\r$`)
+)
+
+// plainText undoes what editors and shells do to text: a byte order mark, and UTF-16.
+func plainText(file []byte) []byte {
+	// These decoders replace what they cannot read, and never fail.
+	text, _, _ := transform.Bytes(unicode.BOMOverride(transform.Nop), file)
+	return text
+}
+
+func load(file []byte, format Format) (sops.Tree, error) {
+	if len(file) > maxFileSize {
+		return sops.Tree{}, fmt.Errorf("is larger than the limit of %d MiB", maxFileSize>>20)
+	}
+	text := plainText(file)
+	if !bytes.Contains(text, []byte("sops")) {
+		return sops.Tree{}, ErrNotEncrypted
+	}
+
+	var err error
+	switch format {
+	case YAML:
+		err = checkYAML(text)
+	case JSON:
+		err = checkJSON(text)
+	case Dotenv:
+		text, err = cleanDotenv(text)
+	case Binary:
+		if !json.Valid(text) {
+			err = fmt.Errorf("%w as a binary file, which it must be unless its name ends in .yaml, .yml, .json, .env or .ini", ErrNotEncrypted)
+		}
+	}
+	if err != nil {
+		return sops.Tree{}, err
+	}
+
+	tree, err := format.store().LoadEncryptedFile(text)
+	switch {
+	case errors.Is(err, sops.MetadataNotFound):
+		return sops.Tree{}, ErrNotEncrypted
+	case err != nil:
+		return sops.Tree{}, fmt.Errorf("is not a SOPS file in the %s format, or its sops metadata is damaged", format)
+	}
+	return tree, nil
+}
+
+// checkJSON also bounds the depth, which the parser of SOPS does not.
+func checkJSON(text []byte) error {
+	if syntax, invalid := errors.AsType[*json.SyntaxError](json.Unmarshal(text, new(json.RawMessage))); invalid {
+		return fmt.Errorf("is not valid JSON at line %d", 1+bytes.Count(text[:syntax.Offset], []byte("\n")))
+	}
+	return nil
+}
+
+func checkYAML(text []byte) error {
+	decoder := yaml.NewDecoder(bytes.NewReader(text))
+	for {
+		var document yaml.Node
+		err := decoder.Decode(&document)
+		if errors.Is(err, io.EOF) {
+			return nil
+		}
+		if err != nil {
+			if line := yamlErrorLine.FindStringSubmatch(err.Error()); line != nil {
+				return fmt.Errorf("is not valid YAML at %s", line[1])
+			}
+			return errors.New("is not valid YAML")
+		}
+		if err := checkYAMLNode(&document); err != nil {
+			return err
+		}
+	}
+}
+
+func checkYAMLNode(node *yaml.Node) error {
+	switch node.Kind {
+	case yaml.AliasNode:
+		// SOPS would follow a circular one until the stack overflows, which ends the process.
+		return fmt.Errorf("has a YAML alias at line %d, which no file that sops wrote has", node.Line)
+	case yaml.MappingNode:
+		if len(node.Content) > 2*maxKeys {
+			return fmt.Errorf("has a map at line %d with more than the limit of %d keys", node.Line, maxKeys)
+		}
+		lines := map[string]int{}
+		for i := 0; i < len(node.Content); i += 2 {
+			key := node.Content[i]
+			if first, repeated := lines[key.Value]; repeated {
+				return fmt.Errorf("repeats the key of line %d at line %d", first, key.Line)
+			}
+			lines[key.Value] = key.Line
+		}
+	}
+	for _, child := range node.Content {
+		if err := checkYAMLNode(child); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func cleanDotenv(text []byte) ([]byte, error) {
+	if convertedDotenv.Match(text) {
+		text = bytes.ReplaceAll(text, []byte("\r\n"), []byte("\n"))
+	}
+	var clean []byte
+	number := 0
+	for line := range bytes.Lines(text) {
+		switch number++; {
+		case number > maxKeys:
+			return nil, fmt.Errorf("has more than the limit of %d lines", maxKeys)
+		case len(bytes.TrimSpace(line)) == 0:
+			continue
+		case line[0] != '#' && !bytes.Contains(line, []byte("=")):
+			return nil, fmt.Errorf("is not a valid dotenv file: line %d has no =", number)
+		}
+		clean = append(clean, line...)
+	}
+	return clean, nil
+}
