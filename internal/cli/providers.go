@@ -3,9 +3,10 @@ package cli
 import (
 	"inlay.dev/inlay/pkg/providers"
 	"inlay.dev/inlay/pkg/providers/sops"
+	"inlay.dev/inlay/pkg/providers/vault"
 )
 
 // allProviders lists the secret stores that this binary can read.
 func allProviders() []providers.Provider {
-	return []providers.Provider{sops.Provider}
+	return []providers.Provider{sops.Provider, vault.Provider}
 }

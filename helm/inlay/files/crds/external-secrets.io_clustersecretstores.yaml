@@ -245,6 +245,443 @@ spec:
                     type: object
                   vault:
                     description: HashiCorp Vault or OpenBao.
+                    properties:
+                      auth:
+                        description: How to log in. Without it, the controller's `VAULT_TOKEN`
+                          or a Vault Proxy's token is used, where the controller's
+                          own identity is allowed.
+                        properties:
+                          appRole:
+                            description: Logs in with a role ID and a secret ID.
+                            properties:
+                              path:
+                                description: Where the method is mounted. By default,
+                                  `approle`.
+                                type: string
+                              roleId:
+                                description: The role ID. It wins over `roleRef`.
+                                type: string
+                              roleRef:
+                                description: A Secret that holds the role ID.
+                                properties:
+                                  key:
+                                    description: The key in the Secret.
+                                    maxLength: 253
+                                    type: string
+                                  name:
+                                    description: The Secret's name.
+                                    maxLength: 253
+                                    type: string
+                                  namespace:
+                                    description: The Secret's namespace. A SecretStore
+                                      can name only its own. On a ClusterSecretStore
+                                      the default is the ExternalSecret's.
+                                    maxLength: 63
+                                    type: string
+                                type: object
+                              secretRef:
+                                description: A Secret that holds the secret ID.
+                                properties:
+                                  key:
+                                    description: The key in the Secret.
+                                    maxLength: 253
+                                    type: string
+                                  name:
+                                    description: The Secret's name.
+                                    maxLength: 253
+                                    type: string
+                                  namespace:
+                                    description: The Secret's namespace. A SecretStore
+                                      can name only its own. On a ClusterSecretStore
+                                      the default is the ExternalSecret's.
+                                    maxLength: 63
+                                    type: string
+                                type: object
+                            required:
+                            - secretRef
+                            type: object
+                          cert:
+                            description: Logs in with a TLS client certificate.
+                            properties:
+                              clientCert:
+                                description: The PEM certificate. The default key
+                                  is `tls.crt`.
+                                properties:
+                                  key:
+                                    description: The key in the Secret.
+                                    maxLength: 253
+                                    type: string
+                                  name:
+                                    description: The Secret's name.
+                                    maxLength: 253
+                                    type: string
+                                  namespace:
+                                    description: The Secret's namespace. A SecretStore
+                                      can name only its own. On a ClusterSecretStore
+                                      the default is the ExternalSecret's.
+                                    maxLength: 63
+                                    type: string
+                                type: object
+                              path:
+                                description: Where the method is mounted. By default,
+                                  `cert`.
+                                type: string
+                              secretRef:
+                                description: Its PEM private key. The default key
+                                  is `tls.key`.
+                                properties:
+                                  key:
+                                    description: The key in the Secret.
+                                    maxLength: 253
+                                    type: string
+                                  name:
+                                    description: The Secret's name.
+                                    maxLength: 253
+                                    type: string
+                                  namespace:
+                                    description: The Secret's namespace. A SecretStore
+                                      can name only its own. On a ClusterSecretStore
+                                      the default is the ExternalSecret's.
+                                    maxLength: 63
+                                    type: string
+                                type: object
+                              vaultRole:
+                                description: The certificate role. By default, any
+                                  that matches.
+                                type: string
+                            type: object
+                          jwt:
+                            description: Logs in with a signed token.
+                            properties:
+                              kubernetesServiceAccountToken:
+                                description: A ServiceAccount token, requested for
+                                  each login.
+                                properties:
+                                  audiences:
+                                    description: The token's audiences, beside those
+                                      of `serviceAccountRef`. By default, `vault`.
+                                    items:
+                                      type: string
+                                    type: array
+                                  expirationSeconds:
+                                    description: The token's lifetime in seconds.
+                                      By default, 600.
+                                    format: int64
+                                    type: integer
+                                  serviceAccountRef:
+                                    description: The ServiceAccount.
+                                    properties:
+                                      audiences:
+                                        description: The token's audiences, beside
+                                          any that the provider needs.
+                                        items:
+                                          type: string
+                                        type: array
+                                      name:
+                                        description: The ServiceAccount's name.
+                                        maxLength: 253
+                                        minLength: 1
+                                        type: string
+                                      namespace:
+                                        description: The ServiceAccount's namespace.
+                                          A SecretStore can name only its own. On
+                                          a ClusterSecretStore the default is the
+                                          ExternalSecret's.
+                                        maxLength: 63
+                                        type: string
+                                    required:
+                                    - name
+                                    type: object
+                                required:
+                                - serviceAccountRef
+                                type: object
+                              path:
+                                description: Where the method is mounted. By default,
+                                  `jwt`.
+                                type: string
+                              role:
+                                description: The Vault role. By default, the mount's
+                                  `default_role`.
+                                type: string
+                              secretRef:
+                                description: A Secret that holds the token. It wins
+                                  over `kubernetesServiceAccountToken`.
+                                properties:
+                                  key:
+                                    description: The key in the Secret.
+                                    maxLength: 253
+                                    type: string
+                                  name:
+                                    description: The Secret's name.
+                                    maxLength: 253
+                                    type: string
+                                  namespace:
+                                    description: The Secret's namespace. A SecretStore
+                                      can name only its own. On a ClusterSecretStore
+                                      the default is the ExternalSecret's.
+                                    maxLength: 63
+                                    type: string
+                                type: object
+                            type: object
+                          kubernetes:
+                            description: Logs in with a ServiceAccount token that
+                              Vault checks with the API server.
+                            properties:
+                              mountPath:
+                                description: Where the method is mounted. By default,
+                                  `kubernetes`.
+                                type: string
+                              role:
+                                description: The Vault role.
+                                type: string
+                              secretRef:
+                                description: A Secret that holds a ServiceAccount
+                                  token. The default key is `token`.
+                                properties:
+                                  key:
+                                    description: The key in the Secret.
+                                    maxLength: 253
+                                    type: string
+                                  name:
+                                    description: The Secret's name.
+                                    maxLength: 253
+                                    type: string
+                                  namespace:
+                                    description: The Secret's namespace. A SecretStore
+                                      can name only its own. On a ClusterSecretStore
+                                      the default is the ExternalSecret's.
+                                    maxLength: 63
+                                    type: string
+                                type: object
+                              serviceAccountRef:
+                                description: A ServiceAccount, of which each login
+                                  requests a ten-minute token. It wins over `secretRef`.
+                                properties:
+                                  audiences:
+                                    description: The token's audiences, beside any
+                                      that the provider needs.
+                                    items:
+                                      type: string
+                                    type: array
+                                  name:
+                                    description: The ServiceAccount's name.
+                                    maxLength: 253
+                                    minLength: 1
+                                    type: string
+                                  namespace:
+                                    description: The ServiceAccount's namespace. A
+                                      SecretStore can name only its own. On a ClusterSecretStore
+                                      the default is the ExternalSecret's.
+                                    maxLength: 63
+                                    type: string
+                                required:
+                                - name
+                                type: object
+                            required:
+                            - role
+                            type: object
+                          ldap:
+                            description: Logs in as a user of an LDAP directory.
+                            properties:
+                              path:
+                                description: Where the method is mounted. By default,
+                                  `ldap` or `userpass`.
+                                type: string
+                              secretRef:
+                                description: A Secret that holds the password.
+                                properties:
+                                  key:
+                                    description: The key in the Secret.
+                                    maxLength: 253
+                                    type: string
+                                  name:
+                                    description: The Secret's name.
+                                    maxLength: 253
+                                    type: string
+                                  namespace:
+                                    description: The Secret's namespace. A SecretStore
+                                      can name only its own. On a ClusterSecretStore
+                                      the default is the ExternalSecret's.
+                                    maxLength: 63
+                                    type: string
+                                type: object
+                              username:
+                                description: The user's name.
+                                type: string
+                            required:
+                            - username
+                            type: object
+                          namespace:
+                            description: The Vault namespace to log in to; empty means
+                              the root. By default, the provider's `namespace`.
+                            type: string
+                          tokenSecretRef:
+                            description: A Vault token. It is used as it is, and never
+                              renewed or revoked.
+                            properties:
+                              key:
+                                description: The key in the Secret.
+                                maxLength: 253
+                                type: string
+                              name:
+                                description: The Secret's name.
+                                maxLength: 253
+                                type: string
+                              namespace:
+                                description: The Secret's namespace. A SecretStore
+                                  can name only its own. On a ClusterSecretStore the
+                                  default is the ExternalSecret's.
+                                maxLength: 63
+                                type: string
+                            type: object
+                          userPass:
+                            description: Logs in as one of Vault's own users.
+                            properties:
+                              path:
+                                description: Where the method is mounted. By default,
+                                  `ldap` or `userpass`.
+                                type: string
+                              secretRef:
+                                description: A Secret that holds the password.
+                                properties:
+                                  key:
+                                    description: The key in the Secret.
+                                    maxLength: 253
+                                    type: string
+                                  name:
+                                    description: The Secret's name.
+                                    maxLength: 253
+                                    type: string
+                                  namespace:
+                                    description: The Secret's namespace. A SecretStore
+                                      can name only its own. On a ClusterSecretStore
+                                      the default is the ExternalSecret's.
+                                    maxLength: 63
+                                    type: string
+                                type: object
+                              username:
+                                description: The user's name.
+                                type: string
+                            required:
+                            - username
+                            type: object
+                        type: object
+                      caBundle:
+                        description: The PEM certificates to trust, in base64. By
+                          default, those of `caProvider`, or else the system's.
+                        format: byte
+                        type: string
+                      caProvider:
+                        description: An object that holds the PEM certificates to
+                          trust.
+                        properties:
+                          key:
+                            description: The key that holds the certificates.
+                            maxLength: 253
+                            type: string
+                          name:
+                            description: The object's name.
+                            maxLength: 253
+                            minLength: 1
+                            type: string
+                          namespace:
+                            description: The object's namespace. A SecretStore can
+                              name only its own. On a ClusterSecretStore the default
+                              is the ExternalSecret's.
+                            maxLength: 63
+                            type: string
+                          type:
+                            description: '`Secret` or `ConfigMap`.'
+                            enum:
+                            - Secret
+                            - ConfigMap
+                            type: string
+                        required:
+                        - name
+                        - type
+                        type: object
+                      checkAndSet:
+                        description: Settings for writing to Vault. They are kept,
+                          and have no effect on reading.
+                        properties:
+                          required:
+                            description: Whether a write must name the version that
+                              it replaces.
+                            type: boolean
+                        type: object
+                      forwardInconsistent:
+                        description: Makes a node that has not caught up forward the
+                          request to the active one. It implies `readYourWrites`.
+                        type: boolean
+                      headers:
+                        additionalProperties:
+                          type: string
+                        description: HTTP headers to send with every request.
+                        type: object
+                      namespace:
+                        description: The Vault namespace that holds the engine.
+                        type: string
+                      path:
+                        description: Where the engine is mounted, such as `secret`.
+                          Keys cannot leave it. Without it, each key starts with its
+                          mount.
+                        type: string
+                      readYourWrites:
+                        description: Makes a replicated Vault answer only once it
+                          has caught up with the store's login.
+                        type: boolean
+                      server:
+                        description: Vault's URL, such as `https://vault.example.com:8200`.
+                        type: string
+                      tls:
+                        description: A client certificate, for a listener that requires
+                          one. To log in with a certificate, use `auth.cert`.
+                        properties:
+                          certSecretRef:
+                            description: The PEM certificate. The default key is `tls.crt`.
+                            properties:
+                              key:
+                                description: The key in the Secret.
+                                maxLength: 253
+                                type: string
+                              name:
+                                description: The Secret's name.
+                                maxLength: 253
+                                type: string
+                              namespace:
+                                description: The Secret's namespace. A SecretStore
+                                  can name only its own. On a ClusterSecretStore the
+                                  default is the ExternalSecret's.
+                                maxLength: 63
+                                type: string
+                            type: object
+                          keySecretRef:
+                            description: Its PEM private key. The default key is `tls.key`.
+                            properties:
+                              key:
+                                description: The key in the Secret.
+                                maxLength: 253
+                                type: string
+                              name:
+                                description: The Secret's name.
+                                maxLength: 253
+                                type: string
+                              namespace:
+                                description: The Secret's namespace. A SecretStore
+                                  can name only its own. On a ClusterSecretStore the
+                                  default is the ExternalSecret's.
+                                maxLength: 63
+                                type: string
+                            type: object
+                        type: object
+                      version:
+                        description: 'The engine''s version: `v1` or `v2` (the default).'
+                        enum:
+                        - v1
+                        - v2
+                        type: string
+                    required:
+                    - server
                     type: object
                 type: object
                 x-kubernetes-preserve-unknown-fields: true
@@ -541,6 +978,443 @@ spec:
                     type: object
                   vault:
                     description: HashiCorp Vault or OpenBao.
+                    properties:
+                      auth:
+                        description: How to log in. Without it, the controller's `VAULT_TOKEN`
+                          or a Vault Proxy's token is used, where the controller's
+                          own identity is allowed.
+                        properties:
+                          appRole:
+                            description: Logs in with a role ID and a secret ID.
+                            properties:
+                              path:
+                                description: Where the method is mounted. By default,
+                                  `approle`.
+                                type: string
+                              roleId:
+                                description: The role ID. It wins over `roleRef`.
+                                type: string
+                              roleRef:
+                                description: A Secret that holds the role ID.
+                                properties:
+                                  key:
+                                    description: The key in the Secret.
+                                    maxLength: 253
+                                    type: string
+                                  name:
+                                    description: The Secret's name.
+                                    maxLength: 253
+                                    type: string
+                                  namespace:
+                                    description: The Secret's namespace. A SecretStore
+                                      can name only its own. On a ClusterSecretStore
+                                      the default is the ExternalSecret's.
+                                    maxLength: 63
+                                    type: string
+                                type: object
+                              secretRef:
+                                description: A Secret that holds the secret ID.
+                                properties:
+                                  key:
+                                    description: The key in the Secret.
+                                    maxLength: 253
+                                    type: string
+                                  name:
+                                    description: The Secret's name.
+                                    maxLength: 253
+                                    type: string
+                                  namespace:
+                                    description: The Secret's namespace. A SecretStore
+                                      can name only its own. On a ClusterSecretStore
+                                      the default is the ExternalSecret's.
+                                    maxLength: 63
+                                    type: string
+                                type: object
+                            required:
+                            - secretRef
+                            type: object
+                          cert:
+                            description: Logs in with a TLS client certificate.
+                            properties:
+                              clientCert:
+                                description: The PEM certificate. The default key
+                                  is `tls.crt`.
+                                properties:
+                                  key:
+                                    description: The key in the Secret.
+                                    maxLength: 253
+                                    type: string
+                                  name:
+                                    description: The Secret's name.
+                                    maxLength: 253
+                                    type: string
+                                  namespace:
+                                    description: The Secret's namespace. A SecretStore
+                                      can name only its own. On a ClusterSecretStore
+                                      the default is the ExternalSecret's.
+                                    maxLength: 63
+                                    type: string
+                                type: object
+                              path:
+                                description: Where the method is mounted. By default,
+                                  `cert`.
+                                type: string
+                              secretRef:
+                                description: Its PEM private key. The default key
+                                  is `tls.key`.
+                                properties:
+                                  key:
+                                    description: The key in the Secret.
+                                    maxLength: 253
+                                    type: string
+                                  name:
+                                    description: The Secret's name.
+                                    maxLength: 253
+                                    type: string
+                                  namespace:
+                                    description: The Secret's namespace. A SecretStore
+                                      can name only its own. On a ClusterSecretStore
+                                      the default is the ExternalSecret's.
+                                    maxLength: 63
+                                    type: string
+                                type: object
+                              vaultRole:
+                                description: The certificate role. By default, any
+                                  that matches.
+                                type: string
+                            type: object
+                          jwt:
+                            description: Logs in with a signed token.
+                            properties:
+                              kubernetesServiceAccountToken:
+                                description: A ServiceAccount token, requested for
+                                  each login.
+                                properties:
+                                  audiences:
+                                    description: The token's audiences, beside those
+                                      of `serviceAccountRef`. By default, `vault`.
+                                    items:
+                                      type: string
+                                    type: array
+                                  expirationSeconds:
+                                    description: The token's lifetime in seconds.
+                                      By default, 600.
+                                    format: int64
+                                    type: integer
+                                  serviceAccountRef:
+                                    description: The ServiceAccount.
+                                    properties:
+                                      audiences:
+                                        description: The token's audiences, beside
+                                          any that the provider needs.
+                                        items:
+                                          type: string
+                                        type: array
+                                      name:
+                                        description: The ServiceAccount's name.
+                                        maxLength: 253
+                                        minLength: 1
+                                        type: string
+                                      namespace:
+                                        description: The ServiceAccount's namespace.
+                                          A SecretStore can name only its own. On
+                                          a ClusterSecretStore the default is the
+                                          ExternalSecret's.
+                                        maxLength: 63
+                                        type: string
+                                    required:
+                                    - name
+                                    type: object
+                                required:
+                                - serviceAccountRef
+                                type: object
+                              path:
+                                description: Where the method is mounted. By default,
+                                  `jwt`.
+                                type: string
+                              role:
+                                description: The Vault role. By default, the mount's
+                                  `default_role`.
+                                type: string
+                              secretRef:
+                                description: A Secret that holds the token. It wins
+                                  over `kubernetesServiceAccountToken`.
+                                properties:
+                                  key:
+                                    description: The key in the Secret.
+                                    maxLength: 253
+                                    type: string
+                                  name:
+                                    description: The Secret's name.
+                                    maxLength: 253
+                                    type: string
+                                  namespace:
+                                    description: The Secret's namespace. A SecretStore
+                                      can name only its own. On a ClusterSecretStore
+                                      the default is the ExternalSecret's.
+                                    maxLength: 63
+                                    type: string
+                                type: object
+                            type: object
+                          kubernetes:
+                            description: Logs in with a ServiceAccount token that
+                              Vault checks with the API server.
+                            properties:
+                              mountPath:
+                                description: Where the method is mounted. By default,
+                                  `kubernetes`.
+                                type: string
+                              role:
+                                description: The Vault role.
+                                type: string
+                              secretRef:
+                                description: A Secret that holds a ServiceAccount
+                                  token. The default key is `token`.
+                                properties:
+                                  key:
+                                    description: The key in the Secret.
+                                    maxLength: 253
+                                    type: string
+                                  name:
+                                    description: The Secret's name.
+                                    maxLength: 253
+                                    type: string
+                                  namespace:
+                                    description: The Secret's namespace. A SecretStore
+                                      can name only its own. On a ClusterSecretStore
+                                      the default is the ExternalSecret's.
+                                    maxLength: 63
+                                    type: string
+                                type: object
+                              serviceAccountRef:
+                                description: A ServiceAccount, of which each login
+                                  requests a ten-minute token. It wins over `secretRef`.
+                                properties:
+                                  audiences:
+                                    description: The token's audiences, beside any
+                                      that the provider needs.
+                                    items:
+                                      type: string
+                                    type: array
+                                  name:
+                                    description: The ServiceAccount's name.
+                                    maxLength: 253
+                                    minLength: 1
+                                    type: string
+                                  namespace:
+                                    description: The ServiceAccount's namespace. A
+                                      SecretStore can name only its own. On a ClusterSecretStore
+                                      the default is the ExternalSecret's.
+                                    maxLength: 63
+                                    type: string
+                                required:
+                                - name
+                                type: object
+                            required:
+                            - role
+                            type: object
+                          ldap:
+                            description: Logs in as a user of an LDAP directory.
+                            properties:
+                              path:
+                                description: Where the method is mounted. By default,
+                                  `ldap` or `userpass`.
+                                type: string
+                              secretRef:
+                                description: A Secret that holds the password.
+                                properties:
+                                  key:
+                                    description: The key in the Secret.
+                                    maxLength: 253
+                                    type: string
+                                  name:
+                                    description: The Secret's name.
+                                    maxLength: 253
+                                    type: string
+                                  namespace:
+                                    description: The Secret's namespace. A SecretStore
+                                      can name only its own. On a ClusterSecretStore
+                                      the default is the ExternalSecret's.
+                                    maxLength: 63
+                                    type: string
+                                type: object
+                              username:
+                                description: The user's name.
+                                type: string
+                            required:
+                            - username
+                            type: object
+                          namespace:
+                            description: The Vault namespace to log in to; empty means
+                              the root. By default, the provider's `namespace`.
+                            type: string
+                          tokenSecretRef:
+                            description: A Vault token. It is used as it is, and never
+                              renewed or revoked.
+                            properties:
+                              key:
+                                description: The key in the Secret.
+                                maxLength: 253
+                                type: string
+                              name:
+                                description: The Secret's name.
+                                maxLength: 253
+                                type: string
+                              namespace:
+                                description: The Secret's namespace. A SecretStore
+                                  can name only its own. On a ClusterSecretStore the
+                                  default is the ExternalSecret's.
+                                maxLength: 63
+                                type: string
+                            type: object
+                          userPass:
+                            description: Logs in as one of Vault's own users.
+                            properties:
+                              path:
+                                description: Where the method is mounted. By default,
+                                  `ldap` or `userpass`.
+                                type: string
+                              secretRef:
+                                description: A Secret that holds the password.
+                                properties:
+                                  key:
+                                    description: The key in the Secret.
+                                    maxLength: 253
+                                    type: string
+                                  name:
+                                    description: The Secret's name.
+                                    maxLength: 253
+                                    type: string
+                                  namespace:
+                                    description: The Secret's namespace. A SecretStore
+                                      can name only its own. On a ClusterSecretStore
+                                      the default is the ExternalSecret's.
+                                    maxLength: 63
+                                    type: string
+                                type: object
+                              username:
+                                description: The user's name.
+                                type: string
+                            required:
+                            - username
+                            type: object
+                        type: object
+                      caBundle:
+                        description: The PEM certificates to trust, in base64. By
+                          default, those of `caProvider`, or else the system's.
+                        format: byte
+                        type: string
+                      caProvider:
+                        description: An object that holds the PEM certificates to
+                          trust.
+                        properties:
+                          key:
+                            description: The key that holds the certificates.
+                            maxLength: 253
+                            type: string
+                          name:
+                            description: The object's name.
+                            maxLength: 253
+                            minLength: 1
+                            type: string
+                          namespace:
+                            description: The object's namespace. A SecretStore can
+                              name only its own. On a ClusterSecretStore the default
+                              is the ExternalSecret's.
+                            maxLength: 63
+                            type: string
+                          type:
+                            description: '`Secret` or `ConfigMap`.'
+                            enum:
+                            - Secret
+                            - ConfigMap
+                            type: string
+                        required:
+                        - name
+                        - type
+                        type: object
+                      checkAndSet:
+                        description: Settings for writing to Vault. They are kept,
+                          and have no effect on reading.
+                        properties:
+                          required:
+                            description: Whether a write must name the version that
+                              it replaces.
+                            type: boolean
+                        type: object
+                      forwardInconsistent:
+                        description: Makes a node that has not caught up forward the
+                          request to the active one. It implies `readYourWrites`.
+                        type: boolean
+                      headers:
+                        additionalProperties:
+                          type: string
+                        description: HTTP headers to send with every request.
+                        type: object
+                      namespace:
+                        description: The Vault namespace that holds the engine.
+                        type: string
+                      path:
+                        description: Where the engine is mounted, such as `secret`.
+                          Keys cannot leave it. Without it, each key starts with its
+                          mount.
+                        type: string
+                      readYourWrites:
+                        description: Makes a replicated Vault answer only once it
+                          has caught up with the store's login.
+                        type: boolean
+                      server:
+                        description: Vault's URL, such as `https://vault.example.com:8200`.
+                        type: string
+                      tls:
+                        description: A client certificate, for a listener that requires
+                          one. To log in with a certificate, use `auth.cert`.
+                        properties:
+                          certSecretRef:
+                            description: The PEM certificate. The default key is `tls.crt`.
+                            properties:
+                              key:
+                                description: The key in the Secret.
+                                maxLength: 253
+                                type: string
+                              name:
+                                description: The Secret's name.
+                                maxLength: 253
+                                type: string
+                              namespace:
+                                description: The Secret's namespace. A SecretStore
+                                  can name only its own. On a ClusterSecretStore the
+                                  default is the ExternalSecret's.
+                                maxLength: 63
+                                type: string
+                            type: object
+                          keySecretRef:
+                            description: Its PEM private key. The default key is `tls.key`.
+                            properties:
+                              key:
+                                description: The key in the Secret.
+                                maxLength: 253
+                                type: string
+                              name:
+                                description: The Secret's name.
+                                maxLength: 253
+                                type: string
+                              namespace:
+                                description: The Secret's namespace. A SecretStore
+                                  can name only its own. On a ClusterSecretStore the
+                                  default is the ExternalSecret's.
+                                maxLength: 63
+                                type: string
+                            type: object
+                        type: object
+                      version:
+                        description: 'The engine''s version: `v1` or `v2` (the default).'
+                        enum:
+                        - v1
+                        - v2
+                        type: string
+                    required:
+                    - server
                     type: object
                 type: object
                 x-kubernetes-preserve-unknown-fields: true

@@ -1,0 +1,151 @@
+package vault
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"net/http"
+	"net/url"
+	"strings"
+
+	"github.com/hashicorp/vault/api"
+	"golang.org/x/net/http/httpguts"
+
+	v1 "inlay.dev/inlay/api/externalsecrets/v1"
+	"inlay.dev/inlay/pkg/providers"
+)
+
+// access is all that it takes to reach Vault and log in.
+type access struct {
+	settings *v1.VaultProvider
+	// field is the spec path of settings, for errors.
+	field       string
+	retry       *v1.RetrySettings
+	credentials providers.Credentials
+}
+
+// connection sends requests to one Vault.
+type connection struct {
+	field string
+	http  *http.Client
+	// The two differ only in their namespace.
+	secrets, auth *api.Client
+	retries       *retries
+}
+
+type request struct {
+	// method is GET unless set.
+	method string
+	// path is what follows /v1/. It is plain text: nothing in it is read as an escape, a query or a fragment.
+	path  string
+	query url.Values
+	body  any
+	// inAuthNamespace sends the request to the namespace of the login.
+	inAuthNamespace bool
+	// private lists the credentials in body, which an error must not repeat.
+	private []string
+}
+
+func connect(ctx context.Context, access access, login loginMethod) (*connection, error) {
+	settings := access.settings
+	address := strings.TrimSpace(settings.Server)
+	// The address may hold a password, so the error does not quote it. The SDK would also dial unix:// sockets.
+	if server, err := url.Parse(address); err != nil || server.Host == "" || server.Scheme != "https" && server.Scheme != "http" {
+		return nil, fmt.Errorf("%s.server: must be a URL such as https://vault.example.com:8200", access.field)
+	}
+	retries, err := newRetries(access.retry)
+	if err != nil {
+		return nil, err
+	}
+	tlsConfig, err := newTLSConfig(ctx, access, login)
+	if err != nil {
+		return nil, fmt.Errorf("%s.%w", access.field, err)
+	}
+
+	httpClient := providers.HTTPClient(tlsConfig)
+	client, err := api.NewClient(&api.Config{
+		Address:    address,
+		HttpClient: httpClient,
+		// The SDK would follow a redirect to any host, with the token.
+		DisableRedirects: true,
+		ReadYourWrites:   settings.ReadYourWrites || settings.ForwardInconsistent,
+	})
+	if err != nil {
+		// The SDK's error could quote a variable.
+		return nil, errors.New("a VAULT_* variable in the controller's environment is not valid")
+	}
+	client.ClearToken()
+	client.SetWrappingLookupFunc(func(string, string) string { return "" })
+	if err := setHeaders(client, access); err != nil {
+		return nil, fmt.Errorf("%s.%w", access.field, err)
+	}
+
+	connection := &connection{field: access.field, http: httpClient, secrets: client, auth: client, retries: retries}
+	if settings.Auth != nil && settings.Auth.Namespace != nil {
+		connection.auth = client.WithNamespace(*settings.Auth.Namespace)
+	}
+	return connection, nil
+}
+
+func setHeaders(client *api.Client, access access) error {
+	headers := http.Header{api.RequestHeaderName: {"true"}}
+	if access.credentials.Ambient() == nil {
+		// These come from VAULT_HEADERS and VAULT_NAMESPACE.
+		headers = client.Headers()
+	}
+	for name, value := range access.settings.Headers {
+		if !httpguts.ValidHeaderFieldName(name) || !httpguts.ValidHeaderFieldValue(value) {
+			return fmt.Errorf("headers[%q]: is not a valid HTTP header", name)
+		}
+		headers.Set(name, value)
+	}
+	if access.settings.Namespace != "" {
+		headers.Set(api.NamespaceHeaderName, access.settings.Namespace)
+	}
+	if access.settings.ForwardInconsistent {
+		headers.Set(api.HeaderInconsistent, "forward-active-node")
+	}
+	client.SetHeaders(headers)
+	return nil
+}
+
+// send gives the body of a successful answer. Any other answer is a *refusal.
+func (c *connection) send(ctx context.Context, token string, request request) ([]byte, error) {
+	if err := checkPath(request.path); err != nil {
+		return nil, err
+	}
+	return c.retries.run(ctx, func() ([]byte, error) { return c.sendOnce(ctx, token, request) })
+}
+
+func (c *connection) sendOnce(ctx context.Context, token string, request request) ([]byte, error) {
+	client := c.secrets
+	if request.inAuthNamespace {
+		client = c.auth
+	}
+	outgoing := client.NewRequest(request.method, "/v1/"+request.path)
+	outgoing.ClientToken, outgoing.Params = token, request.query
+	if request.body != nil {
+		if err := outgoing.SetJSONBody(request.body); err != nil {
+			return nil, err
+		}
+	}
+
+	//nolint:staticcheck // Logical() takes no token for one request, and reads a missing mount as a missing secret.
+	response, err := client.RawRequestWithContext(ctx, outgoing)
+	if response == nil {
+		return nil, c.unreachable(ctx, err)
+	}
+	defer response.Body.Close()
+	if response.StatusCode/100 == 3 {
+		return nil, c.redirected(response.Response)
+	}
+	body, err := io.ReadAll(response.Body)
+	if err != nil {
+		return nil, fmt.Errorf("reading Vault's answer: %w", err)
+	}
+	if response.StatusCode/100 != 2 {
+		return nil, newRefusal(response.Response, body, append([]string{token}, request.private...))
+	}
+	return body, nil
+}

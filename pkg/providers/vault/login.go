@@ -1,0 +1,98 @@
+package vault
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"os"
+	"strings"
+
+	"github.com/hashicorp/vault/api"
+
+	v1 "inlay.dev/inlay/api/externalsecrets/v1"
+	"inlay.dev/inlay/pkg/providers"
+)
+
+// loginMethod is one way to get a token. Each has a file, and a case in chooseLogin.
+type loginMethod struct {
+	// field is the spec path of the method's settings.
+	field string
+	// path is where to log in, below auth/.
+	path string
+	// prove makes the body of one login. Its errors start with the name of a field of the method.
+	prove func(ctx context.Context) (proof, error)
+	// keyPair, if set, is the connection's client certificate.
+	keyPair *keyPair
+	// token is used as it is by a method that has no prove.
+	token string
+}
+
+type proof struct {
+	fields map[string]string
+	// private lists the credentials among fields, which an error must not repeat.
+	private []string
+	// hint is added to Vault's refusal.
+	hint string
+}
+
+func (m loginMethod) isStatic() bool { return m.prove == nil }
+
+// chooseLogin takes the first method that is set. One that fails is not followed by the next.
+func chooseLogin(ctx context.Context, access access) (loginMethod, error) {
+	auth, credentials := access.settings.Auth, access.credentials
+	field := access.field + ".auth"
+	var method loginMethod
+	var err error
+	switch {
+	case auth == nil:
+		// Even without a token, a Vault Proxy beside the controller would lend its own.
+		if err = credentials.Ambient(); err != nil {
+			err = fmt.Errorf("is not set, and %w", err)
+		}
+		method.token = strings.TrimSpace(os.Getenv(api.EnvVaultToken))
+	case auth.TokenSecretRef != nil:
+		field += ".tokenSecretRef"
+		method.token, err = readToken(ctx, credentials, *auth.TokenSecretRef)
+	case auth.AppRole != nil:
+		field += ".appRole"
+		method, err = appRoleLogin(auth.AppRole, credentials)
+	case auth.Kubernetes != nil:
+		field += ".kubernetes"
+		method, err = kubernetesLogin(auth.Kubernetes, credentials)
+	case auth.LDAP != nil:
+		field += ".ldap"
+		method, err = passwordLogin(auth.LDAP, "ldap", credentials)
+	case auth.UserPass != nil:
+		field += ".userPass"
+		method, err = passwordLogin(auth.UserPass, "userpass", credentials)
+	case auth.JWT != nil:
+		field += ".jwt"
+		method, err = jwtLogin(auth.JWT, credentials)
+	case auth.Cert != nil:
+		field += ".cert"
+		method = certLogin(auth.Cert)
+	default:
+		return method, fmt.Errorf("%s: names no login method", field)
+	}
+	if err = cmp.Or(err, checkPath(method.path)); err != nil {
+		return method, fmt.Errorf("%s: %w", field, err)
+	}
+	method.field = field
+	return method, nil
+}
+
+// readToken reads a credential of which white space is never a part, so the line break that `echo` adds does no harm.
+func readToken(ctx context.Context, credentials providers.Credentials, selector v1.SecretKeySelector) (string, error) {
+	value, err := providers.SecretValue(ctx, credentials, selector)
+	if err != nil {
+		return "", err
+	}
+	value = strings.TrimSpace(strings.TrimPrefix(value, "\ufeff"))
+	switch {
+	case value == "":
+		return "", fmt.Errorf("the key %q of %s is empty", selector.Key, selector.Reference())
+	case strings.ContainsFunc(value, func(r rune) bool { return r < ' ' }):
+		return "", fmt.Errorf("the key %q of %s must hold one line of UTF-8 text", selector.Key, selector.Reference())
+	}
+	return value, nil
+}

@@ -1,0 +1,147 @@
+package vault
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"maps"
+	"net/url"
+
+	"inlay.dev/inlay/pkg/providers"
+)
+
+// store reads the secrets of a KV engine.
+type store struct {
+	*session
+	engine engine
+	reads  providers.Reads[read, json.RawMessage]
+}
+
+// read is what one request asks for.
+type read struct {
+	path, version string
+	list          bool
+}
+
+// Get implements providers.Reader.
+func (s *store) Get(ctx context.Context, ref providers.Ref) ([]byte, error) {
+	secret, err := s.engine.secret(ref.Key)
+	if err != nil {
+		return nil, err
+	}
+	var document []byte
+	if ref.Metadata {
+		var metadata map[string]string
+		if metadata, err = s.metadata(ctx, secret); err == nil {
+			document, err = json.Marshal(metadata)
+		}
+	} else {
+		document, err = s.document(ctx, secret, ref.Version)
+	}
+	if errors.Is(err, providers.ErrNotFound) {
+		return nil, s.confirmAbsence(ctx, secret, err)
+	}
+	if err != nil || ref.Property == "" {
+		return document, err
+	}
+	return property(document, ref.Property)
+}
+
+// Extract implements providers.Reader.
+func (s *store) Extract(ctx context.Context, ref providers.Ref) (map[string][]byte, error) {
+	document, err := s.Get(ctx, ref)
+	if err != nil {
+		return nil, err
+	}
+	return split(document)
+}
+
+// document gives a secret as a JSON object.
+func (s *store) document(ctx context.Context, secret location, version string) ([]byte, error) {
+	data, err := s.read(ctx, read{path: secret.dataPath(), version: version})
+	if err != nil {
+		return nil, err
+	}
+	if secret.versioned {
+		var versioned struct{ Data json.RawMessage }
+		if json.Unmarshal(data, &versioned) != nil || versioned.Data == nil {
+			return nil, fmt.Errorf("%s: the answer is not that of a KV v2 engine; check %s.version", secret.dataPath(), s.field)
+		}
+		data = versioned.Data
+	}
+	return normalize(data)
+}
+
+func (s *store) metadata(ctx context.Context, secret location) (map[string]string, error) {
+	if !secret.versioned {
+		return nil, fmt.Errorf("%s.version: a KV v1 engine keeps no metadata or tags", s.field)
+	}
+	data, err := s.read(ctx, read{path: secret.metadataPath()})
+	if err != nil {
+		return nil, err
+	}
+	var answer struct {
+		Custom             map[string]string `json:"custom_metadata"`
+		CreatedTime        string            `json:"created_time"`
+		CurrentVersion     json.Number       `json:"current_version"`
+		DeleteVersionAfter string            `json:"delete_version_after"`
+	}
+	if json.Unmarshal(data, &answer) != nil {
+		return nil, errUnreadable
+	}
+	metadata := map[string]string{
+		"created_time":         answer.CreatedTime,
+		"current_version":      answer.CurrentVersion.String(),
+		"delete_version_after": answer.DeleteVersionAfter,
+	}
+	maps.Copy(metadata, answer.Custom)
+	return metadata, nil
+}
+
+// confirmAbsence gives notFound, unless the store takes a v1 engine for a v2 one, in which every secret would seem to be gone.
+func (s *store) confirmAbsence(ctx context.Context, missing location, notFound error) error {
+	if !missing.versioned {
+		return notFound
+	}
+	// Any token with a right inside the mount may ask this. A proxy may not pass it on, so a refusal decides nothing.
+	data, err := s.read(ctx, read{path: "sys/internal/ui/mounts/" + missing.mount})
+	if _, refused := errors.AsType[*refusal](err); err != nil && !errors.Is(err, providers.ErrNotFound) && (!refused || mayPass(err)) {
+		return err
+	}
+	var mount struct {
+		Type    string
+		Options struct{ Version string }
+	}
+	if json.Unmarshal(data, &mount) == nil && mount.Type != "" && mount.Options.Version != "2" {
+		return fmt.Errorf("%s.version: is v2, but %s is not a KV v2 engine", s.field, missing.mount)
+	}
+	return notFound
+}
+
+// read gives the `data` of Vault's answer.
+func (s *store) read(ctx context.Context, what read) (json.RawMessage, error) {
+	return s.reads.Do(ctx, what, func(ctx context.Context) (json.RawMessage, error) {
+		query := url.Values{}
+		if what.version != "" {
+			query.Set("version", what.version)
+		}
+		if what.list {
+			query.Set("list", "true")
+		}
+		body, err := s.do(ctx, request{path: what.path, query: query})
+		var answer struct{ Data json.RawMessage }
+		switch _, isLoginFailure := errors.AsType[loginError](err); {
+		case isLoginFailure:
+			return nil, err
+		case isAbsent(err):
+			err = providers.ErrNotFound
+		case err == nil && (json.Unmarshal(body, &answer) != nil || answer.Data == nil):
+			err = errUnreadable
+		}
+		if _, refused := errors.AsType[*refusal](err); refused || errors.Is(err, providers.ErrNotFound) {
+			err = fmt.Errorf("%s: %w", what.path, err)
+		}
+		return answer.Data, err
+	})
+}
