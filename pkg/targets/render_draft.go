@@ -101,7 +101,7 @@ func (d *draft) addManifest(origin string, manifest map[string]any) error {
 		}
 		path := fieldpath.Path{{Key: field}}
 		if d.isFree(path) {
-			value = overlay(d.object.Object[field], value)
+			value = layOver(d.object.Object[field], value)
 		}
 		if value == nil {
 			continue
@@ -113,14 +113,14 @@ func (d *draft) addManifest(origin string, manifest map[string]any) error {
 	return nil
 }
 
-func overlay(under, over any) any {
+func layOver(under, over any) any {
 	lower, lowerIsMap := under.(map[string]any)
 	upper, upperIsMap := over.(map[string]any)
 	if !lowerIsMap || !upperIsMap {
 		return over
 	}
 	for key, value := range upper {
-		lower[key] = overlay(lower[key], value)
+		lower[key] = layOver(lower[key], value)
 	}
 	return lower
 }
