@@ -78,10 +78,16 @@ func (k *Keyring) azureKey(key *azkv.MasterKey) masterKey {
 			if !azureVault.MatchString(key.VaultURL) || !azureKeyPath.MatchString(key.Name+"/"+key.Version) {
 				return nil, errors.New("this is not the address of a key in Azure Key Vault")
 			}
-			if held {
-				azkv.NewTokenCredential(k.azure).ApplyToMasterKey(key)
+			identity, options := k.azure, azcore.ClientOptions{Transport: k.client}
+			if !held {
+				own, err := azidentity.NewDefaultAzureCredential(&azidentity.DefaultAzureCredentialOptions{ClientOptions: options})
+				if err != nil {
+					return nil, err
+				}
+				identity = own
 			}
-			azkv.NewClientOptions(&azkeys.ClientOptions{ClientOptions: azcore.ClientOptions{Transport: k.client}}).ApplyToMasterKey(key)
+			azkv.NewTokenCredential(identity).ApplyToMasterKey(key)
+			azkv.NewClientOptions(&azkeys.ClientOptions{ClientOptions: options}).ApplyToMasterKey(key)
 			dataKey, err := key.DecryptContext(ctx)
 			return dataKey, azureCause(err)
 		}}

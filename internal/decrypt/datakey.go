@@ -107,11 +107,10 @@ func (k *Keyring) dataKey(ctx context.Context, metadata sops.Metadata) ([]byte, 
 		}
 		share, err := k.open(ctx, candidate)
 		if err != nil {
-			failure := fmt.Sprintf("%s: %s", oneLine(candidate.name), oneLine(err.Error()))
 			if ctx.Err() != nil {
 				return nil, fmt.Errorf("cannot be decrypted: %s: %w", oneLine(candidate.name), context.Cause(ctx))
 			}
-			failures[candidate.group] = append(failures[candidate.group], failure)
+			failures[candidate.group] = append(failures[candidate.group], oneLine(candidate.name)+": "+oneLine(err.Error()))
 			continue
 		}
 		opened[candidate.group], failures[candidate.group] = true, nil

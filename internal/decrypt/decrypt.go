@@ -12,7 +12,6 @@ import (
 	"fmt"
 	"io"
 	"strings"
-	"sync"
 	"time"
 
 	"github.com/getsops/sops/v3"
@@ -25,16 +24,12 @@ var ErrNotEncrypted = errors.New("is not encrypted with SOPS")
 
 var errMAC = errors.New("fails its MAC check: it was changed without sops after it was encrypted")
 
-// SOPS logs the text of comments to standard error.
-var silenceSOPS = sync.OnceFunc(func() {
+// Decrypt opens a file. Its errors read as what follows the file's name.
+func (k *Keyring) Decrypt(ctx context.Context, file []byte, format Format) (document *Document, err error) {
+	// SOPS logs the text of comments to standard error.
 	for _, logger := range logging.Loggers {
 		logger.SetOutput(io.Discard)
 	}
-})
-
-// Decrypt opens a file. Its errors read as what follows the file's name.
-func (k *Keyring) Decrypt(ctx context.Context, file []byte, format Format) (document *Document, err error) {
-	silenceSOPS()
 	defer func() {
 		// SOPS panics on some damaged files, and the panic's value could quote them.
 		if recover() != nil {

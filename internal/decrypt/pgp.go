@@ -77,7 +77,6 @@ func openPGP(key *pgp.MasterKey, ring openpgp.EntityList) ([]byte, error) {
 	if errors.Is(err, pgperrors.ErrKeyIncorrect) {
 		return nil, errNoKeyFits
 	}
-	// A message that is not encrypted would let anyone choose the data key without naming a recipient.
 	if err != nil || !message.IsEncrypted {
 		return nil, errDamagedKey
 	}

@@ -15,6 +15,7 @@ import (
 	"strings"
 
 	"github.com/getsops/sops/v3/hcvault"
+	vault "github.com/hashicorp/vault/api"
 )
 
 var (
@@ -63,8 +64,21 @@ func (k *Keyring) vaultKey(key *hcvault.MasterKey) masterKey {
 			case held:
 				return k.openTransit(ctx, key)
 			}
-			return key.DecryptContext(ctx)
+			return k.openAmbientTransit(ctx, key)
 		}}
+}
+
+func (k *Keyring) openAmbientTransit(ctx context.Context, key *hcvault.MasterKey) ([]byte, error) {
+	// This client has the environment's TLS settings. Unchecked, Vault's would take the token along a redirect to any host.
+	client := vault.DefaultConfig().HttpClient
+	client.CheckRedirect = k.client.CheckRedirect
+	defer client.CloseIdleConnections()
+	hcvault.NewHTTPClient(client).ApplyToMasterKey(key)
+	dataKey, err := key.DecryptContext(ctx)
+	if refusal, refused := errors.AsType[*vault.ResponseError](err); refused {
+		return nil, fmt.Errorf("the server answered %d to the process's own token", refusal.StatusCode)
+	}
+	return dataKey, cmp.Or(errors.Unwrap(err), err)
 }
 
 // openTransit does without Vault's client, which takes headers, a namespace and even another address from the environment.
