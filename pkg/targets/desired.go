@@ -56,3 +56,7 @@ func mark(es *v1.ExternalSecret, object *unstructured.Unstructured) {
 		stampDataHash(object)
 	}
 }
+
+func isMark(key string) bool {
+	return key == v1.LabelManaged || key == v1.LabelCreatedBy || key == v1.AnnotationDataHash
+}

@@ -2,6 +2,7 @@ package targets
 
 import (
 	"encoding/base64"
+	"maps"
 
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
@@ -42,4 +43,19 @@ func stampDataHash(object *unstructured.Unstructured) {
 	}
 	annotations[v1.AnnotationDataHash] = v1.DataHash(keyValues(object))
 	object.SetAnnotations(annotations)
+}
+
+func deleteKeys(object *unstructured.Unstructured, matches func(key string) bool) {
+	for _, field := range dataFields {
+		maps.DeleteFunc(mapAt(object.Object, field), func(key string, _ any) bool { return matches(key) })
+	}
+}
+
+// dropEmptyDataFields does as the API server does, so that an empty map is not taken for a change.
+func dropEmptyDataFields(object *unstructured.Unstructured) {
+	for _, field := range dataFields {
+		if len(mapAt(object.Object, field)) == 0 {
+			delete(object.Object, field)
+		}
+	}
 }

@@ -1,0 +1,136 @@
+package targets
+
+import (
+	"fmt"
+	"strings"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+
+	v1 "inlay.dev/inlay/api/externalsecrets/v1"
+)
+
+// Action is what a Change does to a target.
+type Action int
+
+// The actions.
+const (
+	// Leave writes nothing.
+	Leave Action = iota
+	// Await writes nothing, because the policy merges into a target that does not exist yet.
+	Await
+	Create
+	Update
+	Delete
+)
+
+// Change is a planned write.
+type Change struct {
+	Action Action
+
+	manager string
+	// live is the object that was judged. No write reaches another one of its name.
+	live *unstructured.Unstructured
+	// body is the whole next object or, if applied, only the ExternalSecret's fields.
+	body    *unstructured.Unstructured
+	applied bool
+	// replacement, if set, may be created in place of live.
+	replacement *Change
+	// frozen means that live's content must be replaced, never rewritten.
+	frozen bool
+}
+
+// Situation is what Plan decides from.
+type Situation struct {
+	ExternalSecret *v1.ExternalSecret
+	// Desired is nil when the stores gave no data at all.
+	Desired *Desired
+	// Live is nil when the target does not exist.
+	Live *unstructured.Unstructured
+	// Rivals are the other ExternalSecrets that write to this target.
+	Rivals []*v1.ExternalSecret
+}
+
+// Plan decides by the policies what to write. It is pure.
+func Plan(situation Situation) (Change, error) {
+	es, live, desired := situation.ExternalSecret, situation.Live, situation.Desired
+	target := &es.Spec.Target
+	if target.Creation() == v1.CreationNone || desired == nil && target.Deletion() == v1.DeletionRetain {
+		return Change{Action: Leave}, nil
+	}
+	if desired == nil && target.Deletion() == v1.DeletionDelete {
+		return planEmptied(es, live)
+	}
+	if live == nil && target.Creation() == v1.CreationMerge {
+		return Change{Action: Await}, nil
+	}
+	if live == nil {
+		if desired == nil {
+			desired = withoutContent(es, nil)
+		}
+		return creation(es, desired), nil
+	}
+	if err := checkController(es, live); err != nil {
+		return Change{}, err
+	}
+	return planUpdate(situation)
+}
+
+// PlanRemoval deletes live if the ExternalSecret controls it, and leaves anything else alone.
+func PlanRemoval(es *v1.ExternalSecret, live *unstructured.Unstructured) Change {
+	if live == nil || !metav1.IsControlledBy(live, es) || live.GetDeletionTimestamp() != nil {
+		return Change{Action: Leave}
+	}
+	return Change{Action: Delete, live: live}
+}
+
+func planEmptied(es *v1.ExternalSecret, live *unstructured.Unstructured) (Change, error) {
+	if policy := es.Spec.Target.Creation(); policy != v1.CreationOwner {
+		return Change{}, fmt.Errorf("spec.target.deletionPolicy: the stores gave no data, but under creationPolicy %s the target is not this ExternalSecret's to delete", policy)
+	}
+	if live != nil && !metav1.IsControlledBy(live, es) {
+		return Change{}, fmt.Errorf("spec.target.deletionPolicy: the stores gave no data, but %s is not this ExternalSecret's to delete", es.TargetReference())
+	}
+	return PlanRemoval(es, live), nil
+}
+
+func creation(es *v1.ExternalSecret, desired *Desired) Change {
+	return Change{Action: Create, manager: es.FieldManager(), body: desired.Object, applied: !isKeyValue(desired.Object)}
+}
+
+// checkController refuses a target that belongs to another ExternalSecret or, if this one is to own it, to any other controller.
+func checkController(es *v1.ExternalSecret, live *unstructured.Unstructured) error {
+	controller := metav1.GetControllerOf(live)
+	if controller == nil || refersTo(*controller, es) {
+		return nil
+	}
+	if isExternalSecret(*controller) || es.Spec.Target.Creation() == v1.CreationOwner {
+		return fmt.Errorf("spec.target: %s is controlled by %s %s", es.TargetReference(), controller.Kind, controller.Name)
+	}
+	return nil
+}
+
+// refersTo compares by name, so that an ExternalSecret which was restored or made again finds its target.
+func refersTo(owner metav1.OwnerReference, es *v1.ExternalSecret) bool {
+	return isExternalSecret(owner) && owner.Name == es.Name
+}
+
+func isExternalSecret(owner metav1.OwnerReference) bool {
+	return owner.Kind == v1.ExternalSecretKind && strings.HasPrefix(owner.APIVersion, v1.GroupVersion.Group+"/")
+}
+
+// withoutContent is the target with none of the ExternalSecret's keys. What it set in live's metadata stays.
+func withoutContent(es *v1.ExternalSecret, live *unstructured.Unstructured) *Desired {
+	object := blank(es)
+	if live != nil {
+		ours := unstructured.Unstructured{Object: ownedBy(live, es.FieldManager()).pick(live.Object)}
+		object.SetLabels(ours.GetLabels())
+		object.SetAnnotations(ours.GetAnnotations())
+		object.SetFinalizers(ours.GetFinalizers())
+	} else if template := es.Spec.Target.Template; template != nil && template.Type != "" && es.TargetReference().IsSecret() {
+		// A Secret's type cannot be changed when the data arrives.
+		object.Object["type"] = template.Type
+	}
+	mark(es, object)
+	return &Desired{Object: object}
+}
