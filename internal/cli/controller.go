@@ -1,0 +1,111 @@
+package cli
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"flag"
+	"fmt"
+	"io"
+	"log/slog"
+	"os"
+
+	"github.com/go-logr/logr"
+	"github.com/spf13/cobra"
+	"k8s.io/apimachinery/pkg/api/meta"
+	"k8s.io/client-go/util/flowcontrol"
+	"k8s.io/klog/v2"
+	"sigs.k8s.io/controller-runtime/pkg/client/config"
+	"sigs.k8s.io/controller-runtime/pkg/healthz"
+	"sigs.k8s.io/controller-runtime/pkg/log"
+	"sigs.k8s.io/controller-runtime/pkg/manager"
+	metricsserver "sigs.k8s.io/controller-runtime/pkg/metrics/server"
+
+	"inlay.dev/inlay/internal/kube"
+)
+
+const podNamespaceFile = "/var/run/secrets/kubernetes.io/serviceaccount/namespace"
+
+// process is what the controllers of one run share.
+type process struct {
+	flags   *controllerFlags
+	cluster *kube.Cluster
+	// home is the controller's own namespace.
+	home string
+	// cleanups run once every controller has stopped.
+	cleanups []func()
+}
+
+func controllerCommand() *cobra.Command {
+	command := &cobra.Command{Use: "controller", Short: "Run the controllers", Args: cobra.NoArgs}
+	flags := newControllerFlags(command.Flags())
+	kubeconfig := flag.NewFlagSet("", flag.ContinueOnError)
+	config.RegisterFlags(kubeconfig)
+	command.Flags().AddGoFlagSet(kubeconfig)
+
+	command.RunE = func(command *cobra.Command, _ []string) error {
+		if err := flags.validate(); err != nil {
+			return usageError{err}
+		}
+		setUpLogging(command.ErrOrStderr(), flags.logLevel)
+		return runControllers(command.Context(), flags)
+	}
+	return command
+}
+
+func runControllers(ctx context.Context, flags *controllerFlags) error {
+	running, err := connect(flags)
+	if err != nil {
+		return err
+	}
+	defer func() {
+		for _, cleanup := range running.cleanups {
+			cleanup()
+		}
+	}()
+	for _, kind := range flags.controllers.chosen {
+		if err := kind.add(ctx, running); err != nil {
+			if meta.IsNoMatchError(err) {
+				return fmt.Errorf("%w; install the CRDs with: inlay crds | kubectl apply --server-side -f -", err)
+			}
+			return err
+		}
+	}
+	log.Log.Info("starting", "version", version, "controllers", flags.controllers.String())
+	return running.cluster.Start(ctx)
+}
+
+func connect(flags *controllerFlags) (*process, error) {
+	restConfig, err := config.GetConfig()
+	if err != nil {
+		return nil, fmt.Errorf("finding the cluster by --kubeconfig, KUBECONFIG or the pod's ServiceAccount: %w", err)
+	}
+	restConfig.UserAgent = "inlay/" + version
+	if flags.clientQPS > 0 {
+		// One limiter for all clients, or each would have the whole rate.
+		restConfig.RateLimiter = flowcontrol.NewTokenBucketRateLimiter(flags.clientQPS, flags.clientBurst)
+	}
+
+	// Outside a pod there is no such file.
+	podNamespace, _ := os.ReadFile(podNamespaceFile)
+	running := &process{flags: flags, home: cmp.Or(os.Getenv("RUNTIME_NAMESPACE"), string(podNamespace), "default")}
+	running.cluster, err = kube.Connect(restConfig, flags.namespace, manager.Options{
+		Metrics:                       metricsserver.Options{BindAddress: flags.metricsAddress},
+		HealthProbeBindAddress:        flags.liveAddress,
+		LeaderElection:                flags.leaderElection,
+		LeaderElectionID:              flags.leaderElectionID,
+		LeaderElectionNamespace:       running.home,
+		LeaderElectionReleaseOnCancel: true,
+	})
+	if err != nil {
+		return nil, err
+	}
+	return running, errors.Join(running.cluster.AddHealthzCheck("ping", healthz.Ping), running.cluster.AddReadyzCheck("ping", healthz.Ping))
+}
+
+// setUpLogging offers no level below debug: further down, client-go logs the bodies of requests.
+func setUpLogging(out io.Writer, level slog.Level) {
+	logger := logr.FromSlogHandler(slog.NewJSONHandler(out, &slog.HandlerOptions{Level: max(level, slog.LevelDebug)}))
+	log.SetLogger(logger)
+	klog.SetLogger(logger)
+}

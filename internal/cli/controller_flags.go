@@ -1,0 +1,67 @@
+package cli
+
+import (
+	"errors"
+	"fmt"
+	"log/slog"
+	"time"
+
+	"github.com/spf13/pflag"
+
+	v1 "inlay.dev/inlay/api/externalsecrets/v1"
+	"inlay.dev/inlay/internal/controller/externalsecret"
+)
+
+// controllerFlags are spelled as External Secrets Operator's, where it has them.
+type controllerFlags struct {
+	controllers *controllerSet
+
+	namespace, metricsAddress, liveAddress string
+	logLevel                               slog.Level
+	leaderElection                         bool
+	leaderElectionID                       string
+	clientQPS                              float32
+	clientBurst, concurrent                int
+	defaultServiceAccount                  string
+
+	class         string
+	storeInterval time.Duration
+	allowAmbient  bool
+	delimiters    v1.Delimiters
+	guard         externalsecret.Guard
+}
+
+func newControllerFlags(flags *pflag.FlagSet) *controllerFlags {
+	f := &controllerFlags{controllers: controllersFlag(flags)}
+	flags.StringVar(&f.namespace, "namespace", "", "serve this namespace only, and nothing cluster-scoped")
+	flags.StringVar(&f.metricsAddress, "metrics-addr", ":8080", "the address of /metrics, or 0 for none")
+	flags.StringVar(&f.liveAddress, "live-addr", ":8082", "the address of /healthz and /readyz, or 0 for none")
+	flags.TextVar(&f.logLevel, "loglevel", slog.LevelInfo, "the least `level` that is logged: debug, info, warn or error")
+	flags.BoolVar(&f.leaderElection, "enable-leader-election", false, "work only while holding a lease, so that several replicas can run")
+	flags.StringVar(&f.leaderElectionID, "leader-election-id", "inlay-controller", "the name of that lease")
+	flags.Float32Var(&f.clientQPS, "client-qps", 0, "the most requests a second to the API server, or 0 to leave that to the server")
+	flags.IntVar(&f.clientBurst, "client-burst", 100, "how many requests may go at once under --client-qps")
+	flags.IntVar(&f.concurrent, "concurrent", 16, "how many objects each controller works on at once")
+	flags.StringVar(&f.defaultServiceAccount, "default-service-account", "", "the ServiceAccount, in each object's namespace, to write as where the object names none")
+
+	flags.StringVar(&f.class, "controller-class", "default", "serve the stores with this spec.controller, and those with none")
+	flags.DurationVar(&f.storeInterval, "store-requeue-interval", 5*time.Minute, "the time between health checks of a store")
+	flags.BoolVar(&f.allowAmbient, "allow-ambient-credentials", false, "let namespaced stores use the controller's own identity")
+	flags.StringVar(&f.delimiters.Left, "template-left-delimiter", "{{", "what opens an action in a template")
+	flags.StringVar(&f.delimiters.Right, "template-right-delimiter", "}}", "what closes an action in a template")
+	flags.BoolVar(&f.guard.AllowNonSecret, "unsafe-allow-non-secret-targets", false, "allow targets that are not Secrets, which more people can usually read")
+	flags.BoolVar(&f.guard.AllowNonSecret, "unsafe-allow-generic-targets", false, "the same as --unsafe-allow-non-secret-targets")
+	flags.BoolVar(&f.guard.DisableWarnings, "disable-non-secret-target-warnings", false, "leave out the Warning Event on such a target")
+	flags.StringSliceVar(&f.guard.Kinds, "allowed-target-kinds", externalsecret.DefaultKinds, "the kinds of such targets, each as Kind, Kind.group, *.group or CustomResources")
+	return f
+}
+
+func (f *controllerFlags) validate() error {
+	if f.concurrent < 1 || f.clientBurst < 1 {
+		return errors.New("--concurrent and --client-burst must be at least 1")
+	}
+	if err := f.guard.Validate(); err != nil {
+		return fmt.Errorf("--allowed-target-kinds: %w", err)
+	}
+	return nil
+}

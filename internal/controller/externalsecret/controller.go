@@ -1,0 +1,60 @@
+// Package externalsecret keeps the target of each ExternalSecret, of whatever kind, up to date with its stores.
+package externalsecret
+
+import (
+	"context"
+	"time"
+
+	"github.com/prometheus/client_golang/prometheus"
+	"k8s.io/apimachinery/pkg/types"
+	"sigs.k8s.io/controller-runtime/pkg/controller"
+
+	v1 "inlay.dev/inlay/api/externalsecrets/v1"
+	"inlay.dev/inlay/internal/fingerprint"
+	"inlay.dev/inlay/internal/kube"
+	"inlay.dev/inlay/internal/metrics"
+	"inlay.dev/inlay/internal/stores"
+)
+
+// syncTimeout bounds one reconcile, however many requests its stores need.
+const syncTimeout = 5 * time.Minute
+
+// Options configures the controller.
+type Options struct {
+	// Class is the controller class whose stores, and their ExternalSecrets, are served.
+	Class      string
+	Concurrent int
+	Guard      Guard
+	// DefaultServiceAccount is impersonated for a target that names no ServiceAccount.
+	DefaultServiceAccount string
+	// Delimiters serve templates that name none.
+	Delimiters v1.Delimiters
+	// FirstRetry is the wait after a first failure, which doubles with each further one. By default, a second.
+	FirstRetry     time.Duration
+	FingerprintKey fingerprint.Key
+	Metrics        prometheus.Registerer
+}
+
+type reconciler struct {
+	cluster *kube.Cluster
+	pool    *stores.Pool
+	options Options
+	metrics *metrics.ExternalSecrets
+	memory  memory
+	watches *kube.Watches[types.NamespacedName]
+	// needs are the objects whose change may mend a failure or show drift. contents are those whose change is new data.
+	needs, contents kube.Dependents[types.NamespacedName]
+}
+
+// Add adds the controller to the cluster's manager.
+func Add(ctx context.Context, cluster *kube.Cluster, pool *stores.Pool, options Options) error {
+	r := &reconciler{cluster: cluster, pool: pool, options: options, metrics: metrics.NewExternalSecrets(options.Metrics)}
+	if err := cluster.GetFieldIndexer().IndexField(ctx, &v1.ExternalSecret{}, targetIndex, indexByTarget); err != nil {
+		return err
+	}
+	syncer, err := controller.New("externalsecret", cluster.Manager, controller.Options{Reconciler: r, MaxConcurrentReconciles: options.Concurrent})
+	if err != nil {
+		return err
+	}
+	return kube.Watch(syncer, r.sources())
+}

@@ -1,0 +1,114 @@
+package externalsecret
+
+import (
+	"context"
+	"time"
+
+	"golang.org/x/time/rate"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+
+	"inlay.dev/inlay/pkg/targets"
+)
+
+// Another controller that keeps undoing a repair must not drive reads of the stores.
+const (
+	repairBurst    = 10
+	repairInterval = 5 * time.Second
+)
+
+// due says since when a sync is due, or gives zero if none is. A read of a store that began after that time is fresh enough.
+func (p *pass) due(ctx context.Context) (time.Time, error) {
+	if synced := p.status.SyncedResourceVersion; synced == "" || p.schedule.onChange && synced != p.es.SyncVersion() {
+		return p.memo.woken, nil
+	}
+
+	if p.schedule.interval > 0 {
+		refresh := p.refreshTime()
+		p.again = p.schedule.nextRefresh(later(refresh, p.start))
+		if p.again.Equal(p.start) {
+			return later(refresh, p.memo.woken), nil
+		}
+	}
+
+	drifted, err := p.drifted(ctx)
+	if err != nil {
+		return time.Time{}, err
+	}
+	if drifted && p.mayRepair() {
+		return p.start, nil
+	}
+	if !drifted && p.schedule.interval == 0 && p.status.Conditions.Ready().Status != metav1.ConditionTrue {
+		// What failed has been put right, and this policy reads no more.
+		p.setReady(result{}, nil)
+	}
+	return time.Time{}, nil
+}
+
+// refreshTime is when the next periodic refresh is due, sync windows aside.
+func (p *pass) refreshTime() time.Time {
+	last := p.status.RefreshTime
+	switch {
+	case last == nil || last.After(p.start.Add(p.schedule.interval)):
+		// A time far ahead is another clock's, and must not put refreshes off.
+		return time.Time{}
+	case p.status.Conditions.Ready().Status != metav1.ConditionTrue:
+		return last.Time
+	case p.memo.contentChanged.After(p.memo.refreshed):
+		return p.memo.contentChanged
+	}
+	return later(last.Time, p.memo.refreshed).Add(p.schedule.interval)
+}
+
+// drifted reports whether the target has changed since the last sync, and its policy has that repaired at once.
+func (p *pass) drifted(ctx context.Context) (bool, error) {
+	if !repairsAtOnce(p.es) {
+		return false, nil
+	}
+	if seen := p.memo.intact; seen != nil && *seen == (intactTarget{p.status.Fingerprints.Target, p.watchedVersion(ctx)}) {
+		return false, nil
+	}
+	live, err := p.target.read(ctx)
+	if err != nil {
+		return false, err
+	}
+
+	observed := targets.Observe(p.es, live)
+	intact := p.status.Fingerprints.Target == p.fingerprint(observed.Fields)
+	if !p.options.FingerprintKey.Made(p.status.Fingerprints.Target) {
+		// The last sync was another controller's, or its key is lost.
+		intact = observed.Marked
+	}
+	if intact {
+		p.recordIntact(live, observed)
+	}
+	return !intact, nil
+}
+
+func (p *pass) recordIntact(live *unstructured.Unstructured, observed targets.Observation) {
+	p.status.Fingerprints.Target = p.fingerprint(observed.Fields)
+	seen := &intactTarget{fingerprint: p.status.Fingerprints.Target}
+	if live != nil {
+		seen.resourceVersion = live.GetResourceVersion()
+	}
+	p.memory.update(p.key, func(memo *memo) { memo.intact = seen })
+}
+
+func (p *pass) mayRepair() bool {
+	repairs := p.memory.update(p.key, func(memo *memo) {
+		if memo.repairs == nil {
+			memo.repairs = rate.NewLimiter(rate.Every(repairInterval), repairBurst)
+		}
+	}).repairs
+	if repairs.Allow() {
+		return true
+	}
+	if next := p.start.Add(repairInterval); p.again.IsZero() || next.Before(p.again) {
+		p.again = next
+	}
+	return false
+}
+
+func (p *pass) fingerprint(parts ...[]byte) string {
+	return p.options.FingerprintKey.Of(append([][]byte{[]byte(p.es.UID)}, parts...)...)
+}

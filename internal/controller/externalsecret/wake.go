@@ -1,0 +1,149 @@
+package externalsecret
+
+import (
+	"context"
+	"maps"
+	"strings"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/apimachinery/pkg/types"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+	"sigs.k8s.io/controller-runtime/pkg/reconcile"
+	"sigs.k8s.io/controller-runtime/pkg/source"
+
+	v1 "inlay.dev/inlay/api/externalsecrets/v1"
+	"inlay.dev/inlay/internal/kube"
+	"inlay.dev/inlay/internal/stores"
+	"inlay.dev/inlay/internal/values"
+	"inlay.dev/inlay/pkg/targets"
+)
+
+// sources are all that wakes an ExternalSecret. To wake one is cheap: it reads no store unless a sync is due.
+func (r *reconciler) sources() []source.Source {
+	sources := append(r.cluster.CoreChanges(r.objectChanged),
+		r.cluster.Changes(&v1.ExternalSecret{}, r.externalSecretChanged),
+		source.Func(r.startWatches),
+	)
+	for _, empty := range r.cluster.StoreKinds() {
+		sources = append(sources, r.cluster.Changes(empty, r.storeChanged))
+	}
+	if r.cluster.Namespace == "" {
+		sources = append(sources,
+			r.cluster.Changes(kube.Metadata(corev1.SchemeGroupVersion.WithKind(kube.NamespaceKind)), r.namespaceChanged),
+			r.cluster.Changes(kube.Metadata(kube.CRDKind), r.crdChanged),
+		)
+	}
+	return sources
+}
+
+func (r *reconciler) startWatches(ctx context.Context, queue kube.Queue) (err error) {
+	r.watches, err = kube.NewWatches(ctx, r.cluster,
+		func(object v1.ObjectReference) { r.objectChanged(queue, object) },
+		func(key types.NamespacedName) { queue.Add(reconcile.Request{NamespacedName: key}) },
+	)
+	return err
+}
+
+func (r *reconciler) wake(queue kube.Queue, key types.NamespacedName) {
+	r.memory.update(key, func(memo *memo) { memo.woken, memo.failures = time.Now(), 0 })
+	queue.Add(reconcile.Request{NamespacedName: key})
+}
+
+func (r *reconciler) objectChanged(queue kube.Queue, object v1.ObjectReference) {
+	for _, key := range r.contents.Of(object) {
+		r.memory.update(key, func(memo *memo) { memo.contentChanged = time.Now() })
+	}
+	for _, key := range r.needs.Of(object) {
+		r.wake(queue, key)
+	}
+}
+
+func (r *reconciler) externalSecretChanged(queue kube.Queue, change kube.Change) {
+	key := client.ObjectKeyFromObject(change.Object())
+	before, after := change.Before, change.After
+	if change.SpecChanged() || !maps.Equal(before.GetLabels(), after.GetLabels()) || !maps.Equal(before.GetAnnotations(), after.GetAnnotations()) {
+		r.wake(queue, key)
+	}
+	if after != nil {
+		r.memory.update(key, func(memo *memo) { memo.notified = after.GetResourceVersion(); memo.overtake(after) })
+	}
+	// Another ExternalSecret may have been refused this one's target.
+	if before != nil && change.SpecChanged() {
+		r.objectChanged(queue, targetObject(before.(*v1.ExternalSecret)))
+	}
+}
+
+func (r *reconciler) storeChanged(queue kube.Queue, change kube.Change) {
+	ready := func(store client.Object) bool {
+		return store.(v1.Store).StoreStatus().Conditions.Ready().Status == metav1.ConditionTrue
+	}
+	if change.SpecChanged() || ready(change.After) && !ready(change.Before) {
+		r.objectChanged(queue, change.Object().(v1.Store).Reference())
+	}
+}
+
+func (r *reconciler) namespaceChanged(queue kube.Queue, change kube.Change) {
+	if !change.Initial {
+		r.objectChanged(queue, change.Reference(kube.NamespaceKind))
+	}
+}
+
+func (r *reconciler) crdChanged(queue kube.Queue, change kube.Change) {
+	if !change.Initial {
+		_, group, _ := strings.Cut(change.Object().GetName(), ".")
+		r.cluster.Kinds.Forget(group)
+		r.objectChanged(queue, crdsOf(group))
+	}
+}
+
+// crdsOf stands for all the CRDs of a group: a kind that is not served yet does not tell its CRD's name.
+func crdsOf(group string) v1.ObjectReference {
+	return v1.ObjectReference{Kind: kube.CRDKind.Kind, Name: group}
+}
+
+func kindOf(target v1.TargetReference) schema.GroupVersionKind {
+	return schema.FromAPIVersionAndKind(target.APIVersion, target.Kind)
+}
+
+// targetObject names the target as watches do, the same in every version of its kind.
+func targetObject(es *v1.ExternalSecret) v1.ObjectReference {
+	return objectOf(es.Namespace, es.TargetReference())
+}
+
+func objectOf(namespace string, target v1.TargetReference) v1.ObjectReference {
+	return v1.ObjectReference{Kind: kindOf(target).GroupKind().String(), Namespace: namespace, Name: target.Name}
+}
+
+// track notes what the ExternalSecret depends on, and reports whether its stores are of this controller's class.
+func (r *reconciler) track(ctx context.Context, es *v1.ExternalSecret) (served bool) {
+	key := client.ObjectKeyFromObject(es)
+	contents := targets.TemplateSources(es)
+	needs := append([]v1.ObjectReference{targetObject(es)}, contents...)
+	if group := kindOf(es.TargetReference()).Group; group != "" {
+		needs = append(needs, crdsOf(group))
+	}
+	var used []v1.ObjectReference
+	for _, ref := range values.StoreRefs(&es.Spec) {
+		used = append(used, ref.Reference(es.Namespace))
+	}
+	r.needs.Add(key, used...)
+
+	served = true
+	for _, ref := range used {
+		// A store that is missing shows when it is read.
+		if store, err := r.cluster.Store(ctx, ref); err == nil {
+			served = served && stores.Serves(r.options.Class, store)
+			needs = append(needs, stores.Dependencies(store, es.Namespace)...)
+			contents = append(contents, r.pool.Contents(store, es.Namespace)...)
+			if len(store.StoreSpec().Conditions) > 0 {
+				needs = append(needs, v1.ObjectReference{Kind: kube.NamespaceKind, Name: es.Namespace})
+			}
+		}
+	}
+	r.needs.Set(key, append(needs, used...)...)
+	r.contents.Set(key, contents...)
+	return served
+}

@@ -1,0 +1,104 @@
+// Package kube is the controllers' shared view of the cluster. It caches only the metadata of Secrets and ConfigMaps,
+// and reads their contents live, so memory does not grow with what others store.
+package kube
+
+import (
+	"context"
+	"errors"
+	"net/http"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/client-go/discovery"
+	"k8s.io/client-go/dynamic"
+	corev1client "k8s.io/client-go/kubernetes/typed/core/v1"
+	"k8s.io/client-go/rest"
+	"k8s.io/client-go/tools/record"
+	"k8s.io/client-go/transport"
+	"sigs.k8s.io/controller-runtime/pkg/cache"
+	"sigs.k8s.io/controller-runtime/pkg/manager"
+
+	v1 "inlay.dev/inlay/api/externalsecrets/v1"
+)
+
+// Cluster is a controller manager and the clients that its controllers share.
+type Cluster struct {
+	manager.Manager
+	// Namespace is the only one that the controllers see. If it is empty they see all, and cluster-scoped objects too.
+	Namespace string
+	// Core reads live.
+	Core   corev1client.CoreV1Interface
+	Kinds  *Kinds
+	Events record.EventRecorder
+
+	dynamic dynamic.Interface
+}
+
+// Connect makes a Cluster whose controllers see one namespace or, if that is empty, all. It sets the options' scheme and cache.
+func Connect(config *rest.Config, namespace string, options manager.Options) (*Cluster, error) {
+	config = rest.CopyConfig(config)
+	// An admission webhook's warning can quote a value.
+	config.WarningHandlerWithContext = rest.NoWarnings{}
+
+	options.Scheme = runtime.NewScheme()
+	if err := errors.Join(corev1.AddToScheme(options.Scheme), v1.AddToScheme(options.Scheme)); err != nil {
+		return nil, err
+	}
+	options.Cache = cache.Options{DefaultTransform: slim, ReaderFailOnMissingInformer: true, SyncPeriod: new(time.Duration(0))}
+	if namespace != "" {
+		options.Cache.DefaultNamespaces = map[string]cache.Config{namespace: {}}
+	}
+	mgr, err := manager.New(config, options)
+	if err != nil {
+		return nil, err
+	}
+
+	protobuf := rest.CopyConfig(config)
+	protobuf.ContentType = runtime.ContentTypeProtobuf
+	core, coreErr := corev1client.NewForConfigAndClient(protobuf, mgr.GetHTTPClient())
+	untyped, dynamicErr := dynamic.NewForConfigAndClient(config, mgr.GetHTTPClient())
+	served, discoveryErr := discovery.NewDiscoveryClientForConfigAndClient(config, mgr.GetHTTPClient())
+	if err := errors.Join(coreErr, dynamicErr, discoveryErr); err != nil {
+		return nil, err
+	}
+
+	broadcaster := record.NewBroadcaster()
+	broadcaster.StartRecordingToSink(&corev1client.EventSinkImpl{Interface: core.Events("")})
+	cluster := &Cluster{
+		Manager:   mgr,
+		Namespace: namespace,
+		Core:      core,
+		Kinds:     newKinds(served),
+		Events:    broadcaster.NewRecorder(options.Scheme, corev1.EventSource{Component: "inlay"}),
+		dynamic:   untyped,
+	}
+	return cluster, mgr.Add(manager.RunnableFunc(func(ctx context.Context) error {
+		<-ctx.Done()
+		broadcaster.Shutdown()
+		return nil
+	}))
+}
+
+// As gives a client that acts as a ServiceAccount or, if name is empty, as the controller.
+func (c *Cluster) As(namespace, name string) (dynamic.Interface, error) {
+	if name == "" {
+		return c.dynamic, nil
+	}
+	account := transport.ImpersonationConfig{UserName: "system:serviceaccount:" + namespace + ":" + name}
+	impersonating := &http.Client{Transport: transport.NewImpersonatingRoundTripper(account, c.GetHTTPClient().Transport)}
+	return dynamic.NewForConfigAndClient(c.GetConfig(), impersonating)
+}
+
+// slim drops from a cached object what is large and never read from the cache.
+func slim(cached any) (any, error) {
+	if object, isObject := cached.(metav1.Object); isObject {
+		object.SetManagedFields(nil)
+	}
+	// On a Secret this annotation holds the data. On an ExternalSecret it is part of the synced version, and stays.
+	if metadata, isMetadata := cached.(*metav1.PartialObjectMetadata); isMetadata {
+		delete(metadata.Annotations, corev1.LastAppliedConfigAnnotation)
+	}
+	return cached, nil
+}
