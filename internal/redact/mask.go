@@ -68,10 +68,11 @@ func (s secrets) hidePieces(text string, hidden []bool) {
 			hide(hidden, i, end)
 		}
 	}
+	glued := func(i int) bool { return i >= 0 && i < len(text) && hidden[i] && !strings.Contains(" .", text[i:i+1]) }
 	for _, span := range word.FindAllStringIndex(text, -1) {
 		start, end := span[0], span[1]
 		switch piece := text[start:end]; {
-		case commonWords[piece]:
+		case commonWords[piece] && !glued(start-1) && !glued(end):
 			clear(hidden[start:end])
 		case shared[piece], hidden[start] && hidden[end-1], len(piece) >= longPiece && count(hidden[start:end]) >= longPiece:
 			hide(hidden, start, end)

@@ -38,6 +38,7 @@ var (
 func (r *Redactor) status(raw metav1.Status) metav1.Status {
 	clean := metav1.Status{Status: raw.Status, Code: raw.Code, Reason: raw.Reason}
 	var causes []string
+	total := 0
 	if raw.Details != nil {
 		clean.Details = &metav1.StatusDetails{
 			Group: raw.Details.Group, Kind: raw.Details.Kind, Name: r.fetched.mask(raw.Details.Name), RetryAfterSeconds: raw.Details.RetryAfterSeconds,
@@ -46,6 +47,10 @@ func (r *Redactor) status(raw metav1.Status) metav1.Status {
 		sorted := slices.SortedFunc(slices.Values(raw.Details.Causes), func(a, b metav1.StatusCause) int {
 			return cmp.Or(strings.Compare(a.Field, b.Field), strings.Compare(a.Message, b.Message))
 		})
+		sorted = slices.DeleteFunc(sorted, func(cause metav1.StatusCause) bool {
+			return len(sorted) > 1 && strings.Contains(cause.Message, "some validation rules were not checked")
+		})
+		total = len(sorted)
 		for _, cause := range sorted[:min(len(sorted), maxCauses)] {
 			cause = r.cause(cause)
 			clean.Details.Causes = append(clean.Details.Causes, cause)
@@ -56,7 +61,7 @@ func (r *Redactor) status(raw metav1.Status) metav1.Status {
 	head, rest := cutOpening(raw.Message)
 	switch {
 	case len(causes) > 0 && strings.HasSuffix(head, " is invalid: "):
-		rest = join(causes, len(raw.Details.Causes))
+		rest = join(causes, total)
 	case strings.HasPrefix(head, "failed to create typed ") && applyFault.MatchString(rest):
 		rest = r.applyFaults(rest)
 	default:

@@ -7,6 +7,8 @@ import (
 
 var (
 	quoted = regexp.MustCompile(`(?s)"(?:[^"\\]|\\.)*"`)
+	// character matches how a JSON parser quotes its input.
+	character = regexp.MustCompile(`invalid character '[^']*'+`)
 	// beforeValue matches the words after which Kubernetes' libraries print a value.
 	beforeValue = regexp.MustCompile(`(?:Invalid|Unsupported|Duplicate) value: |, got `)
 	// named matches quoted text that is a field's path or a manager's name.
@@ -17,7 +19,7 @@ var (
 
 // text redacts a message of unknown shape.
 func (r *Redactor) text(text string) string {
-	text = dropValues(text)
+	text = character.ReplaceAllLiteralString(dropValues(text), "invalid character '"+gap+"'")
 	var clean strings.Builder
 	done := 0
 	for _, span := range named.FindAllStringIndex(text, maxCauses) {
