@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"strings"
 
 	"github.com/spf13/cobra"
 )
@@ -37,6 +38,8 @@ func Run(ctx context.Context, args []string, stdin io.Reader, stdout, stderr io.
 	}
 	root.AddCommand(
 		controllerCommand(),
+		crdsCommand(),
+		renderCommand(),
 		versionCommand(),
 	)
 	root.SetArgs(args)
@@ -48,7 +51,8 @@ func Run(ctx context.Context, args []string, stdin io.Reader, stdout, stderr io.
 	if err == nil {
 		return 0
 	}
-	_, _ = fmt.Fprintln(stderr, "inlay:", err)
+	// Each of several faults has a line of its own.
+	_, _ = fmt.Fprintln(stderr, "inlay:", strings.ReplaceAll(err.Error(), "\n", "\ninlay: "))
 	if _, misused := errors.AsType[usageError](err); misused || !started {
 		_, _ = fmt.Fprintf(stderr, "Run '%s --help' for usage.\n", command.CommandPath())
 		return exitUsage

@@ -1,0 +1,38 @@
+package cli
+
+import (
+	"bytes"
+
+	"github.com/spf13/cobra"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+
+	"inlay.dev/inlay/internal/crds"
+	"inlay.dev/inlay/internal/manifests"
+)
+
+func crdsCommand() *cobra.Command {
+	command := &cobra.Command{
+		Use:     "crds",
+		Short:   "Print the CRDs of the controllers",
+		Example: "  inlay crds | kubectl apply --server-side -f -",
+		Args:    cobra.NoArgs,
+	}
+	controllers := controllersFlag(command.Flags())
+	format := outputFlag(command.Flags())
+	command.RunE = func(command *cobra.Command, _ []string) error {
+		documents, err := crds.Manifests(controllers.crdGroups()...)
+		if err != nil {
+			return err
+		}
+		objects, faults := manifests.Parse("CRDs", bytes.Join(documents, nil))
+		if len(faults) > 0 {
+			return faults[0]
+		}
+		var definitions []*unstructured.Unstructured
+		for _, object := range objects {
+			definitions = append(definitions, object.Unstructured)
+		}
+		return format.print(command.OutOrStdout(), definitions)
+	}
+	return command
+}
