@@ -18,6 +18,12 @@ type Provider struct {
 	// HashiCorp Vault or OpenBao.
 	Vault *VaultProvider `json:"vault,omitempty"`
 
+	// The Secrets of a Kubernetes namespace.
+	Kubernetes *KubernetesProvider `json:"kubernetes,omitempty"`
+
+	// AWS Secrets Manager or Parameter Store.
+	AWS *AWSProvider `json:"aws,omitempty"`
+
 	// Files encrypted with SOPS.
 	SOPS *SOPSProvider `json:"sops,omitempty"`
 

@@ -1,7 +1,7 @@
 package v1
 
 // VaultAuth says how to log in to Vault. Of several methods the first is used, in the order
-// tokenSecretRef, appRole, kubernetes, ldap, userPass, jwt, cert.
+// tokenSecretRef, appRole, kubernetes, ldap, userPass, jwt, cert, iam.
 type VaultAuth struct {
 	// The Vault namespace to log in to; empty means the root. By default, the provider's `namespace`.
 	Namespace *string `json:"namespace,omitempty"`
@@ -20,6 +20,8 @@ type VaultAuth struct {
 	JWT *VaultJWTAuth `json:"jwt,omitempty"`
 	// Logs in with a TLS client certificate.
 	Cert *VaultCertAuth `json:"cert,omitempty"`
+	// Logs in with an AWS identity.
+	IAM *VaultIAMAuth `json:"iam,omitempty"`
 }
 
 // VaultAppRoleAuth is a login with a role ID and a secret ID.

@@ -134,6 +134,184 @@ spec:
                 maxProperties: 1
                 minProperties: 1
                 properties:
+                  aws:
+                    description: AWS Secrets Manager or Parameter Store.
+                    properties:
+                      additionalRoles:
+                        description: The ARNs of roles to assume one after the other,
+                          before `role`.
+                        items:
+                          type: string
+                        type: array
+                      auth:
+                        description: The identity to start from. Without it, the controller's
+                          own is used, where that is allowed.
+                        properties:
+                          jwt:
+                            description: The role of a ServiceAccount. It wins over
+                              `secretRef`.
+                            properties:
+                              serviceAccountRef:
+                                description: A ServiceAccount whose annotation `eks.amazonaws.com/role-arn`
+                                  names the role.
+                                properties:
+                                  audiences:
+                                    description: The token's audiences, beside any
+                                      that the provider needs.
+                                    items:
+                                      type: string
+                                    type: array
+                                  name:
+                                    description: The ServiceAccount's name.
+                                    maxLength: 253
+                                    minLength: 1
+                                    type: string
+                                  namespace:
+                                    description: The ServiceAccount's namespace. A
+                                      SecretStore can name only its own. On a ClusterSecretStore
+                                      the default is the ExternalSecret's.
+                                    maxLength: 63
+                                    type: string
+                                required:
+                                - name
+                                type: object
+                            type: object
+                          secretRef:
+                            description: An access key.
+                            properties:
+                              accessKeyIDSecretRef:
+                                description: A Secret that holds the access key's
+                                  ID.
+                                properties:
+                                  key:
+                                    description: The key in the Secret.
+                                    maxLength: 253
+                                    type: string
+                                  name:
+                                    description: The Secret's name.
+                                    maxLength: 253
+                                    type: string
+                                  namespace:
+                                    description: The Secret's namespace. A SecretStore
+                                      can name only its own. On a ClusterSecretStore
+                                      the default is the ExternalSecret's.
+                                    maxLength: 63
+                                    type: string
+                                type: object
+                              secretAccessKeySecretRef:
+                                description: A Secret that holds the secret access
+                                  key.
+                                properties:
+                                  key:
+                                    description: The key in the Secret.
+                                    maxLength: 253
+                                    type: string
+                                  name:
+                                    description: The Secret's name.
+                                    maxLength: 253
+                                    type: string
+                                  namespace:
+                                    description: The Secret's namespace. A SecretStore
+                                      can name only its own. On a ClusterSecretStore
+                                      the default is the ExternalSecret's.
+                                    maxLength: 63
+                                    type: string
+                                type: object
+                              sessionTokenSecretRef:
+                                description: A Secret that holds the session token
+                                  of a temporary key.
+                                properties:
+                                  key:
+                                    description: The key in the Secret.
+                                    maxLength: 253
+                                    type: string
+                                  name:
+                                    description: The Secret's name.
+                                    maxLength: 253
+                                    type: string
+                                  namespace:
+                                    description: The Secret's namespace. A SecretStore
+                                      can name only its own. On a ClusterSecretStore
+                                      the default is the ExternalSecret's.
+                                    maxLength: 63
+                                    type: string
+                                type: object
+                            type: object
+                        type: object
+                      customSessionTags:
+                        additionalProperties:
+                          type: string
+                        description: Further session tags, if `sessionTagsPolicy`
+                          is `Custom`.
+                        type: object
+                      externalID:
+                        description: The external ID with which `role` is assumed.
+                        type: string
+                      prefix:
+                        description: Text to put before every key.
+                        type: string
+                      region:
+                        description: The region, such as `eu-west-1`.
+                        type: string
+                      role:
+                        description: The ARN of the role that reads the secrets.
+                        type: string
+                      secretsManager:
+                        description: Settings for deleting from Secrets Manager. They
+                          are kept, and have no effect on reading.
+                        properties:
+                          forceDeleteWithoutRecovery:
+                            description: Whether a deleted secret is gone at once.
+                            type: boolean
+                          recoveryWindowInDays:
+                            description: For how many days a deleted secret can be
+                              restored.
+                            format: int64
+                            type: integer
+                        type: object
+                      service:
+                        description: '`SecretsManager` or `ParameterStore`. A store
+                          of `CertificateManager` keeps its settings and is not Ready.'
+                        enum:
+                        - SecretsManager
+                        - ParameterStore
+                        - CertificateManager
+                        type: string
+                      sessionTags:
+                        description: The tags of `role`'s session, if `sessionTagsPolicy`
+                          is `None`.
+                        items:
+                          description: AWSTag is a tag of a role's session.
+                          properties:
+                            key:
+                              description: The tag's key.
+                              type: string
+                            value:
+                              description: The tag's value.
+                              type: string
+                          required:
+                          - key
+                          - value
+                          type: object
+                        type: array
+                      sessionTagsPolicy:
+                        description: |-
+                          `None` (the default) sends `sessionTags`. `Simple` sends `esoNamespace`, `esoStoreName` and `esoStoreKind` in their place.
+                          `Custom` adds `customSessionTags` to those three.
+                        enum:
+                        - None
+                        - Simple
+                        - Custom
+                        type: string
+                      transitiveTagKeys:
+                        description: The session tags that pass on to further roles.
+                        items:
+                          type: string
+                        type: array
+                    required:
+                    - region
+                    - service
+                    type: object
                   fake:
                     description: Values written in the store itself, for tests and
                       demonstrations.
@@ -165,6 +343,168 @@ spec:
                         type: integer
                     required:
                     - data
+                    type: object
+                  kubernetes:
+                    description: The Secrets of a Kubernetes namespace.
+                    properties:
+                      auth:
+                        description: How to log in to `server`.
+                        maxProperties: 1
+                        minProperties: 1
+                        properties:
+                          cert:
+                            description: A TLS client certificate.
+                            properties:
+                              clientCert:
+                                description: A Secret that holds the PEM certificate.
+                                properties:
+                                  key:
+                                    description: The key in the Secret.
+                                    maxLength: 253
+                                    type: string
+                                  name:
+                                    description: The Secret's name.
+                                    maxLength: 253
+                                    type: string
+                                  namespace:
+                                    description: The Secret's namespace. A SecretStore
+                                      can name only its own. On a ClusterSecretStore
+                                      the default is the ExternalSecret's.
+                                    maxLength: 63
+                                    type: string
+                                type: object
+                              clientKey:
+                                description: A Secret that holds its PEM private key.
+                                properties:
+                                  key:
+                                    description: The key in the Secret.
+                                    maxLength: 253
+                                    type: string
+                                  name:
+                                    description: The Secret's name.
+                                    maxLength: 253
+                                    type: string
+                                  namespace:
+                                    description: The Secret's namespace. A SecretStore
+                                      can name only its own. On a ClusterSecretStore
+                                      the default is the ExternalSecret's.
+                                    maxLength: 63
+                                    type: string
+                                type: object
+                            type: object
+                          serviceAccount:
+                            description: A ServiceAccount of this cluster, of which
+                              short-lived tokens are requested.
+                            properties:
+                              audiences:
+                                description: The token's audiences, beside any that
+                                  the provider needs.
+                                items:
+                                  type: string
+                                type: array
+                              name:
+                                description: The ServiceAccount's name.
+                                maxLength: 253
+                                minLength: 1
+                                type: string
+                              namespace:
+                                description: The ServiceAccount's namespace. A SecretStore
+                                  can name only its own. On a ClusterSecretStore the
+                                  default is the ExternalSecret's.
+                                maxLength: 63
+                                type: string
+                            required:
+                            - name
+                            type: object
+                          token:
+                            description: A bearer token.
+                            properties:
+                              bearerToken:
+                                description: A Secret that holds the token.
+                                properties:
+                                  key:
+                                    description: The key in the Secret.
+                                    maxLength: 253
+                                    type: string
+                                  name:
+                                    description: The Secret's name.
+                                    maxLength: 253
+                                    type: string
+                                  namespace:
+                                    description: The Secret's namespace. A SecretStore
+                                      can name only its own. On a ClusterSecretStore
+                                      the default is the ExternalSecret's.
+                                    maxLength: 63
+                                    type: string
+                                type: object
+                            type: object
+                        type: object
+                      authRef:
+                        description: A Secret that holds a kubeconfig. It wins over
+                          `server` and `auth`, and may not run a program or name a
+                          file.
+                        properties:
+                          key:
+                            description: The key in the Secret.
+                            maxLength: 253
+                            type: string
+                          name:
+                            description: The Secret's name.
+                            maxLength: 253
+                            type: string
+                          namespace:
+                            description: The Secret's namespace. A SecretStore can
+                              name only its own. On a ClusterSecretStore the default
+                              is the ExternalSecret's.
+                            maxLength: 63
+                            type: string
+                        type: object
+                      remoteNamespace:
+                        description: The namespace that holds the Secrets. By default,
+                          `default`.
+                        maxLength: 63
+                        type: string
+                      server:
+                        description: The API server. `authRef` names its own.
+                        properties:
+                          caBundle:
+                            description: The PEM certificates to trust, in base64.
+                              By default, those of `caProvider`, or else the system's.
+                            format: byte
+                            type: string
+                          caProvider:
+                            description: An object that holds the PEM certificates
+                              to trust.
+                            properties:
+                              key:
+                                description: The key that holds the certificates.
+                                maxLength: 253
+                                type: string
+                              name:
+                                description: The object's name.
+                                maxLength: 253
+                                minLength: 1
+                                type: string
+                              namespace:
+                                description: The object's namespace. A SecretStore
+                                  can name only its own. On a ClusterSecretStore the
+                                  default is the ExternalSecret's.
+                                maxLength: 63
+                                type: string
+                              type:
+                                description: '`Secret` or `ConfigMap`.'
+                                enum:
+                                - Secret
+                                - ConfigMap
+                                type: string
+                            required:
+                            - name
+                            - type
+                            type: object
+                          url:
+                            description: The server's URL or host. By default, `kubernetes.default`.
+                            type: string
+                        type: object
                     type: object
                   sops:
                     description: Files encrypted with SOPS.
@@ -348,6 +688,126 @@ spec:
                                 description: The certificate role. By default, any
                                   that matches.
                                 type: string
+                            type: object
+                          iam:
+                            description: Logs in with an AWS identity.
+                            properties:
+                              externalID:
+                                description: The external ID with which `role` is
+                                  assumed.
+                                type: string
+                              jwt:
+                                description: The role of a ServiceAccount. It wins
+                                  over `secretRef`.
+                                properties:
+                                  serviceAccountRef:
+                                    description: A ServiceAccount whose annotation
+                                      `eks.amazonaws.com/role-arn` names the role.
+                                    properties:
+                                      audiences:
+                                        description: The token's audiences, beside
+                                          any that the provider needs.
+                                        items:
+                                          type: string
+                                        type: array
+                                      name:
+                                        description: The ServiceAccount's name.
+                                        maxLength: 253
+                                        minLength: 1
+                                        type: string
+                                      namespace:
+                                        description: The ServiceAccount's namespace.
+                                          A SecretStore can name only its own. On
+                                          a ClusterSecretStore the default is the
+                                          ExternalSecret's.
+                                        maxLength: 63
+                                        type: string
+                                    required:
+                                    - name
+                                    type: object
+                                type: object
+                              path:
+                                description: Where the method is mounted. By default,
+                                  `aws`.
+                                type: string
+                              region:
+                                description: The region for which the login is signed.
+                                  By default, `us-east-1`.
+                                type: string
+                              role:
+                                description: The ARN of an AWS role to assume before
+                                  logging in.
+                                type: string
+                              secretRef:
+                                description: An access key.
+                                properties:
+                                  accessKeyIDSecretRef:
+                                    description: A Secret that holds the access key's
+                                      ID.
+                                    properties:
+                                      key:
+                                        description: The key in the Secret.
+                                        maxLength: 253
+                                        type: string
+                                      name:
+                                        description: The Secret's name.
+                                        maxLength: 253
+                                        type: string
+                                      namespace:
+                                        description: The Secret's namespace. A SecretStore
+                                          can name only its own. On a ClusterSecretStore
+                                          the default is the ExternalSecret's.
+                                        maxLength: 63
+                                        type: string
+                                    type: object
+                                  secretAccessKeySecretRef:
+                                    description: A Secret that holds the secret access
+                                      key.
+                                    properties:
+                                      key:
+                                        description: The key in the Secret.
+                                        maxLength: 253
+                                        type: string
+                                      name:
+                                        description: The Secret's name.
+                                        maxLength: 253
+                                        type: string
+                                      namespace:
+                                        description: The Secret's namespace. A SecretStore
+                                          can name only its own. On a ClusterSecretStore
+                                          the default is the ExternalSecret's.
+                                        maxLength: 63
+                                        type: string
+                                    type: object
+                                  sessionTokenSecretRef:
+                                    description: A Secret that holds the session token
+                                      of a temporary key.
+                                    properties:
+                                      key:
+                                        description: The key in the Secret.
+                                        maxLength: 253
+                                        type: string
+                                      name:
+                                        description: The Secret's name.
+                                        maxLength: 253
+                                        type: string
+                                      namespace:
+                                        description: The Secret's namespace. A SecretStore
+                                          can name only its own. On a ClusterSecretStore
+                                          the default is the ExternalSecret's.
+                                        maxLength: 63
+                                        type: string
+                                    type: object
+                                type: object
+                              vaultAwsIamServerID:
+                                description: The value of the header `X-Vault-AWS-IAM-Server-ID`,
+                                  for a Vault that requires one.
+                                type: string
+                              vaultRole:
+                                description: The Vault role.
+                                type: string
+                            required:
+                            - vaultRole
                             type: object
                           jwt:
                             description: Logs in with a signed token.
@@ -866,6 +1326,184 @@ spec:
                 maxProperties: 1
                 minProperties: 1
                 properties:
+                  aws:
+                    description: AWS Secrets Manager or Parameter Store.
+                    properties:
+                      additionalRoles:
+                        description: The ARNs of roles to assume one after the other,
+                          before `role`.
+                        items:
+                          type: string
+                        type: array
+                      auth:
+                        description: The identity to start from. Without it, the controller's
+                          own is used, where that is allowed.
+                        properties:
+                          jwt:
+                            description: The role of a ServiceAccount. It wins over
+                              `secretRef`.
+                            properties:
+                              serviceAccountRef:
+                                description: A ServiceAccount whose annotation `eks.amazonaws.com/role-arn`
+                                  names the role.
+                                properties:
+                                  audiences:
+                                    description: The token's audiences, beside any
+                                      that the provider needs.
+                                    items:
+                                      type: string
+                                    type: array
+                                  name:
+                                    description: The ServiceAccount's name.
+                                    maxLength: 253
+                                    minLength: 1
+                                    type: string
+                                  namespace:
+                                    description: The ServiceAccount's namespace. A
+                                      SecretStore can name only its own. On a ClusterSecretStore
+                                      the default is the ExternalSecret's.
+                                    maxLength: 63
+                                    type: string
+                                required:
+                                - name
+                                type: object
+                            type: object
+                          secretRef:
+                            description: An access key.
+                            properties:
+                              accessKeyIDSecretRef:
+                                description: A Secret that holds the access key's
+                                  ID.
+                                properties:
+                                  key:
+                                    description: The key in the Secret.
+                                    maxLength: 253
+                                    type: string
+                                  name:
+                                    description: The Secret's name.
+                                    maxLength: 253
+                                    type: string
+                                  namespace:
+                                    description: The Secret's namespace. A SecretStore
+                                      can name only its own. On a ClusterSecretStore
+                                      the default is the ExternalSecret's.
+                                    maxLength: 63
+                                    type: string
+                                type: object
+                              secretAccessKeySecretRef:
+                                description: A Secret that holds the secret access
+                                  key.
+                                properties:
+                                  key:
+                                    description: The key in the Secret.
+                                    maxLength: 253
+                                    type: string
+                                  name:
+                                    description: The Secret's name.
+                                    maxLength: 253
+                                    type: string
+                                  namespace:
+                                    description: The Secret's namespace. A SecretStore
+                                      can name only its own. On a ClusterSecretStore
+                                      the default is the ExternalSecret's.
+                                    maxLength: 63
+                                    type: string
+                                type: object
+                              sessionTokenSecretRef:
+                                description: A Secret that holds the session token
+                                  of a temporary key.
+                                properties:
+                                  key:
+                                    description: The key in the Secret.
+                                    maxLength: 253
+                                    type: string
+                                  name:
+                                    description: The Secret's name.
+                                    maxLength: 253
+                                    type: string
+                                  namespace:
+                                    description: The Secret's namespace. A SecretStore
+                                      can name only its own. On a ClusterSecretStore
+                                      the default is the ExternalSecret's.
+                                    maxLength: 63
+                                    type: string
+                                type: object
+                            type: object
+                        type: object
+                      customSessionTags:
+                        additionalProperties:
+                          type: string
+                        description: Further session tags, if `sessionTagsPolicy`
+                          is `Custom`.
+                        type: object
+                      externalID:
+                        description: The external ID with which `role` is assumed.
+                        type: string
+                      prefix:
+                        description: Text to put before every key.
+                        type: string
+                      region:
+                        description: The region, such as `eu-west-1`.
+                        type: string
+                      role:
+                        description: The ARN of the role that reads the secrets.
+                        type: string
+                      secretsManager:
+                        description: Settings for deleting from Secrets Manager. They
+                          are kept, and have no effect on reading.
+                        properties:
+                          forceDeleteWithoutRecovery:
+                            description: Whether a deleted secret is gone at once.
+                            type: boolean
+                          recoveryWindowInDays:
+                            description: For how many days a deleted secret can be
+                              restored.
+                            format: int64
+                            type: integer
+                        type: object
+                      service:
+                        description: '`SecretsManager` or `ParameterStore`. A store
+                          of `CertificateManager` keeps its settings and is not Ready.'
+                        enum:
+                        - SecretsManager
+                        - ParameterStore
+                        - CertificateManager
+                        type: string
+                      sessionTags:
+                        description: The tags of `role`'s session, if `sessionTagsPolicy`
+                          is `None`.
+                        items:
+                          description: AWSTag is a tag of a role's session.
+                          properties:
+                            key:
+                              description: The tag's key.
+                              type: string
+                            value:
+                              description: The tag's value.
+                              type: string
+                          required:
+                          - key
+                          - value
+                          type: object
+                        type: array
+                      sessionTagsPolicy:
+                        description: |-
+                          `None` (the default) sends `sessionTags`. `Simple` sends `esoNamespace`, `esoStoreName` and `esoStoreKind` in their place.
+                          `Custom` adds `customSessionTags` to those three.
+                        enum:
+                        - None
+                        - Simple
+                        - Custom
+                        type: string
+                      transitiveTagKeys:
+                        description: The session tags that pass on to further roles.
+                        items:
+                          type: string
+                        type: array
+                    required:
+                    - region
+                    - service
+                    type: object
                   fake:
                     description: Values written in the store itself, for tests and
                       demonstrations.
@@ -897,6 +1535,168 @@ spec:
                         type: integer
                     required:
                     - data
+                    type: object
+                  kubernetes:
+                    description: The Secrets of a Kubernetes namespace.
+                    properties:
+                      auth:
+                        description: How to log in to `server`.
+                        maxProperties: 1
+                        minProperties: 1
+                        properties:
+                          cert:
+                            description: A TLS client certificate.
+                            properties:
+                              clientCert:
+                                description: A Secret that holds the PEM certificate.
+                                properties:
+                                  key:
+                                    description: The key in the Secret.
+                                    maxLength: 253
+                                    type: string
+                                  name:
+                                    description: The Secret's name.
+                                    maxLength: 253
+                                    type: string
+                                  namespace:
+                                    description: The Secret's namespace. A SecretStore
+                                      can name only its own. On a ClusterSecretStore
+                                      the default is the ExternalSecret's.
+                                    maxLength: 63
+                                    type: string
+                                type: object
+                              clientKey:
+                                description: A Secret that holds its PEM private key.
+                                properties:
+                                  key:
+                                    description: The key in the Secret.
+                                    maxLength: 253
+                                    type: string
+                                  name:
+                                    description: The Secret's name.
+                                    maxLength: 253
+                                    type: string
+                                  namespace:
+                                    description: The Secret's namespace. A SecretStore
+                                      can name only its own. On a ClusterSecretStore
+                                      the default is the ExternalSecret's.
+                                    maxLength: 63
+                                    type: string
+                                type: object
+                            type: object
+                          serviceAccount:
+                            description: A ServiceAccount of this cluster, of which
+                              short-lived tokens are requested.
+                            properties:
+                              audiences:
+                                description: The token's audiences, beside any that
+                                  the provider needs.
+                                items:
+                                  type: string
+                                type: array
+                              name:
+                                description: The ServiceAccount's name.
+                                maxLength: 253
+                                minLength: 1
+                                type: string
+                              namespace:
+                                description: The ServiceAccount's namespace. A SecretStore
+                                  can name only its own. On a ClusterSecretStore the
+                                  default is the ExternalSecret's.
+                                maxLength: 63
+                                type: string
+                            required:
+                            - name
+                            type: object
+                          token:
+                            description: A bearer token.
+                            properties:
+                              bearerToken:
+                                description: A Secret that holds the token.
+                                properties:
+                                  key:
+                                    description: The key in the Secret.
+                                    maxLength: 253
+                                    type: string
+                                  name:
+                                    description: The Secret's name.
+                                    maxLength: 253
+                                    type: string
+                                  namespace:
+                                    description: The Secret's namespace. A SecretStore
+                                      can name only its own. On a ClusterSecretStore
+                                      the default is the ExternalSecret's.
+                                    maxLength: 63
+                                    type: string
+                                type: object
+                            type: object
+                        type: object
+                      authRef:
+                        description: A Secret that holds a kubeconfig. It wins over
+                          `server` and `auth`, and may not run a program or name a
+                          file.
+                        properties:
+                          key:
+                            description: The key in the Secret.
+                            maxLength: 253
+                            type: string
+                          name:
+                            description: The Secret's name.
+                            maxLength: 253
+                            type: string
+                          namespace:
+                            description: The Secret's namespace. A SecretStore can
+                              name only its own. On a ClusterSecretStore the default
+                              is the ExternalSecret's.
+                            maxLength: 63
+                            type: string
+                        type: object
+                      remoteNamespace:
+                        description: The namespace that holds the Secrets. By default,
+                          `default`.
+                        maxLength: 63
+                        type: string
+                      server:
+                        description: The API server. `authRef` names its own.
+                        properties:
+                          caBundle:
+                            description: The PEM certificates to trust, in base64.
+                              By default, those of `caProvider`, or else the system's.
+                            format: byte
+                            type: string
+                          caProvider:
+                            description: An object that holds the PEM certificates
+                              to trust.
+                            properties:
+                              key:
+                                description: The key that holds the certificates.
+                                maxLength: 253
+                                type: string
+                              name:
+                                description: The object's name.
+                                maxLength: 253
+                                minLength: 1
+                                type: string
+                              namespace:
+                                description: The object's namespace. A SecretStore
+                                  can name only its own. On a ClusterSecretStore the
+                                  default is the ExternalSecret's.
+                                maxLength: 63
+                                type: string
+                              type:
+                                description: '`Secret` or `ConfigMap`.'
+                                enum:
+                                - Secret
+                                - ConfigMap
+                                type: string
+                            required:
+                            - name
+                            - type
+                            type: object
+                          url:
+                            description: The server's URL or host. By default, `kubernetes.default`.
+                            type: string
+                        type: object
                     type: object
                   sops:
                     description: Files encrypted with SOPS.
@@ -1080,6 +1880,126 @@ spec:
                                 description: The certificate role. By default, any
                                   that matches.
                                 type: string
+                            type: object
+                          iam:
+                            description: Logs in with an AWS identity.
+                            properties:
+                              externalID:
+                                description: The external ID with which `role` is
+                                  assumed.
+                                type: string
+                              jwt:
+                                description: The role of a ServiceAccount. It wins
+                                  over `secretRef`.
+                                properties:
+                                  serviceAccountRef:
+                                    description: A ServiceAccount whose annotation
+                                      `eks.amazonaws.com/role-arn` names the role.
+                                    properties:
+                                      audiences:
+                                        description: The token's audiences, beside
+                                          any that the provider needs.
+                                        items:
+                                          type: string
+                                        type: array
+                                      name:
+                                        description: The ServiceAccount's name.
+                                        maxLength: 253
+                                        minLength: 1
+                                        type: string
+                                      namespace:
+                                        description: The ServiceAccount's namespace.
+                                          A SecretStore can name only its own. On
+                                          a ClusterSecretStore the default is the
+                                          ExternalSecret's.
+                                        maxLength: 63
+                                        type: string
+                                    required:
+                                    - name
+                                    type: object
+                                type: object
+                              path:
+                                description: Where the method is mounted. By default,
+                                  `aws`.
+                                type: string
+                              region:
+                                description: The region for which the login is signed.
+                                  By default, `us-east-1`.
+                                type: string
+                              role:
+                                description: The ARN of an AWS role to assume before
+                                  logging in.
+                                type: string
+                              secretRef:
+                                description: An access key.
+                                properties:
+                                  accessKeyIDSecretRef:
+                                    description: A Secret that holds the access key's
+                                      ID.
+                                    properties:
+                                      key:
+                                        description: The key in the Secret.
+                                        maxLength: 253
+                                        type: string
+                                      name:
+                                        description: The Secret's name.
+                                        maxLength: 253
+                                        type: string
+                                      namespace:
+                                        description: The Secret's namespace. A SecretStore
+                                          can name only its own. On a ClusterSecretStore
+                                          the default is the ExternalSecret's.
+                                        maxLength: 63
+                                        type: string
+                                    type: object
+                                  secretAccessKeySecretRef:
+                                    description: A Secret that holds the secret access
+                                      key.
+                                    properties:
+                                      key:
+                                        description: The key in the Secret.
+                                        maxLength: 253
+                                        type: string
+                                      name:
+                                        description: The Secret's name.
+                                        maxLength: 253
+                                        type: string
+                                      namespace:
+                                        description: The Secret's namespace. A SecretStore
+                                          can name only its own. On a ClusterSecretStore
+                                          the default is the ExternalSecret's.
+                                        maxLength: 63
+                                        type: string
+                                    type: object
+                                  sessionTokenSecretRef:
+                                    description: A Secret that holds the session token
+                                      of a temporary key.
+                                    properties:
+                                      key:
+                                        description: The key in the Secret.
+                                        maxLength: 253
+                                        type: string
+                                      name:
+                                        description: The Secret's name.
+                                        maxLength: 253
+                                        type: string
+                                      namespace:
+                                        description: The Secret's namespace. A SecretStore
+                                          can name only its own. On a ClusterSecretStore
+                                          the default is the ExternalSecret's.
+                                        maxLength: 63
+                                        type: string
+                                    type: object
+                                type: object
+                              vaultAwsIamServerID:
+                                description: The value of the header `X-Vault-AWS-IAM-Server-ID`,
+                                  for a Vault that requires one.
+                                type: string
+                              vaultRole:
+                                description: The Vault role.
+                                type: string
+                            required:
+                            - vaultRole
                             type: object
                           jwt:
                             description: Logs in with a signed token.
