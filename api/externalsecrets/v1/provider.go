@@ -24,6 +24,12 @@ type Provider struct {
 	// AWS Secrets Manager or Parameter Store.
 	AWS *AWSProvider `json:"aws,omitempty"`
 
+	// Google Cloud Secret Manager.
+	GCPSM *GCPSMProvider `json:"gcpsm,omitempty"`
+
+	// Azure Key Vault.
+	AzureKV *AzureKVProvider `json:"azurekv,omitempty"`
+
 	// Files encrypted with SOPS.
 	SOPS *SOPSProvider `json:"sops,omitempty"`
 

@@ -313,6 +313,173 @@ spec:
                     - region
                     - service
                     type: object
+                  azurekv:
+                    description: Azure Key Vault.
+                    properties:
+                      authSecretRef:
+                        description: Secrets that hold the IDs and the credential.
+                        properties:
+                          clientCertificate:
+                            description: 'The certificate and private key of a `ServicePrincipal`,
+                              as PEM or PKCS #12 with no password.'
+                            properties:
+                              key:
+                                description: The key in the Secret.
+                                maxLength: 253
+                                type: string
+                              name:
+                                description: The Secret's name.
+                                maxLength: 253
+                                type: string
+                              namespace:
+                                description: The Secret's namespace. A SecretStore
+                                  can name only its own. On a ClusterSecretStore the
+                                  default is the ExternalSecret's.
+                                maxLength: 63
+                                type: string
+                            type: object
+                          clientId:
+                            description: The client ID of the application or identity.
+                            properties:
+                              key:
+                                description: The key in the Secret.
+                                maxLength: 253
+                                type: string
+                              name:
+                                description: The Secret's name.
+                                maxLength: 253
+                                type: string
+                              namespace:
+                                description: The Secret's namespace. A SecretStore
+                                  can name only its own. On a ClusterSecretStore the
+                                  default is the ExternalSecret's.
+                                maxLength: 63
+                                type: string
+                            type: object
+                          clientSecret:
+                            description: The client secret of a `ServicePrincipal`.
+                            properties:
+                              key:
+                                description: The key in the Secret.
+                                maxLength: 253
+                                type: string
+                              name:
+                                description: The Secret's name.
+                                maxLength: 253
+                                type: string
+                              namespace:
+                                description: The Secret's namespace. A SecretStore
+                                  can name only its own. On a ClusterSecretStore the
+                                  default is the ExternalSecret's.
+                                maxLength: 63
+                                type: string
+                            type: object
+                          tenantId:
+                            description: The tenant's ID, where the store has no `tenantId`.
+                            properties:
+                              key:
+                                description: The key in the Secret.
+                                maxLength: 253
+                                type: string
+                              name:
+                                description: The Secret's name.
+                                maxLength: 253
+                                type: string
+                              namespace:
+                                description: The Secret's namespace. A SecretStore
+                                  can name only its own. On a ClusterSecretStore the
+                                  default is the ExternalSecret's.
+                                maxLength: 63
+                                type: string
+                            type: object
+                        type: object
+                      authType:
+                        description: 'How to log in: `ServicePrincipal` (the default),
+                          `WorkloadIdentity`, or `ManagedIdentity` where the controller''s
+                          own identity is allowed.'
+                        enum:
+                        - ServicePrincipal
+                        - ManagedIdentity
+                        - WorkloadIdentity
+                        type: string
+                      customCloudConfig:
+                        description: Addresses that replace those of `environmentType`.
+                        properties:
+                          activeDirectoryEndpoint:
+                            description: The URL at which to log in.
+                            type: string
+                          audience:
+                            description: The audience of the ServiceAccount token
+                              of `WorkloadIdentity`. By default, `api://AzureADTokenExchange`.
+                            type: string
+                          keyVaultDNSSuffix:
+                            description: 'The domain of the cloud''s vaults. It is
+                              kept, and has no effect: `vaultUrl` is the whole address.'
+                            type: string
+                          keyVaultEndpoint:
+                            description: 'The URL of the Key Vault service. It is
+                              kept, and has no effect: the vault names the resource
+                              that its tokens are for.'
+                            type: string
+                          resourceManagerEndpoint:
+                            description: The URL of the Resource Manager. It is kept,
+                              and has no effect on reading.
+                            type: string
+                        required:
+                        - activeDirectoryEndpoint
+                        type: object
+                      environmentType:
+                        description: 'The cloud: `PublicCloud` (the default), `USGovernmentCloud`,
+                          `ChinaCloud`, `GermanCloud`, or `AzureStackCloud` with `customCloudConfig`.'
+                        enum:
+                        - PublicCloud
+                        - USGovernmentCloud
+                        - ChinaCloud
+                        - GermanCloud
+                        - AzureStackCloud
+                        type: string
+                      identityId:
+                        description: The client ID of the `ManagedIdentity`, for a
+                          machine that has several.
+                        type: string
+                      serviceAccountRef:
+                        description: The ServiceAccount of `WorkloadIdentity`. By
+                          default, the controller's own, where its own identity is
+                          allowed.
+                        properties:
+                          audiences:
+                            description: The token's audiences, beside any that the
+                              provider needs.
+                            items:
+                              type: string
+                            type: array
+                          name:
+                            description: The ServiceAccount's name.
+                            maxLength: 253
+                            minLength: 1
+                            type: string
+                          namespace:
+                            description: The ServiceAccount's namespace. A SecretStore
+                              can name only its own. On a ClusterSecretStore the default
+                              is the ExternalSecret's.
+                            maxLength: 63
+                            type: string
+                        required:
+                        - name
+                        type: object
+                      tenantId:
+                        description: The Entra tenant to log in to.
+                        type: string
+                      useAzureSDK:
+                        description: Leaves the `attribute.*` times out of a secret's
+                          metadata. Azure's current SDK is used either way.
+                        type: boolean
+                      vaultUrl:
+                        description: The vault's URL, such as `https://payments.vault.azure.net`.
+                        type: string
+                    required:
+                    - vaultUrl
+                    type: object
                   fake:
                     description: Values written in the store itself, for tests and
                       demonstrations.
@@ -344,6 +511,192 @@ spec:
                         type: integer
                     required:
                     - data
+                    type: object
+                  gcpsm:
+                    description: Google Cloud Secret Manager.
+                    properties:
+                      auth:
+                        description: How to log in. Without a method, the controller's
+                          default credentials are used, where its own identity is
+                          allowed.
+                        properties:
+                          secretRef:
+                            description: Logs in with a JSON key.
+                            properties:
+                              secretAccessKeySecretRef:
+                                description: A Secret that holds the key file of a
+                                  Google service account.
+                                properties:
+                                  key:
+                                    description: The key in the Secret.
+                                    maxLength: 253
+                                    type: string
+                                  name:
+                                    description: The Secret's name.
+                                    maxLength: 253
+                                    type: string
+                                  namespace:
+                                    description: The Secret's namespace. A SecretStore
+                                      can name only its own. On a ClusterSecretStore
+                                      the default is the ExternalSecret's.
+                                    maxLength: 63
+                                    type: string
+                                type: object
+                            type: object
+                          workloadIdentity:
+                            description: Logs in as a ServiceAccount of a GKE cluster.
+                            properties:
+                              clusterLocation:
+                                description: The cluster's region or zone. By default,
+                                  the metadata server's, where the controller's own
+                                  identity is allowed.
+                                type: string
+                              clusterName:
+                                description: The cluster's name. By default, the metadata
+                                  server's, where the controller's own identity is
+                                  allowed.
+                                type: string
+                              clusterProjectID:
+                                description: The ID of the cluster's project. By default,
+                                  the metadata server's where the controller's own
+                                  identity is allowed, and otherwise `projectID`.
+                                type: string
+                              serviceAccountRef:
+                                description: The ServiceAccount. Its annotation `iam.gke.io/gcp-service-account`
+                                  names a Google service account to impersonate.
+                                properties:
+                                  audiences:
+                                    description: The token's audiences, beside any
+                                      that the provider needs.
+                                    items:
+                                      type: string
+                                    type: array
+                                  name:
+                                    description: The ServiceAccount's name.
+                                    maxLength: 253
+                                    minLength: 1
+                                    type: string
+                                  namespace:
+                                    description: The ServiceAccount's namespace. A
+                                      SecretStore can name only its own. On a ClusterSecretStore
+                                      the default is the ExternalSecret's.
+                                    maxLength: 63
+                                    type: string
+                                required:
+                                - name
+                                type: object
+                            required:
+                            - serviceAccountRef
+                            type: object
+                          workloadIdentityFederation:
+                            description: Logs in through a workload identity pool,
+                              from any cluster.
+                            properties:
+                              audience:
+                                description: The pool's provider, as `//iam.googleapis.com/projects/…/providers/…`.
+                                  It wins over that of `credConfig`, and is required
+                                  without it.
+                                type: string
+                              awsSecurityCredentials:
+                                description: AWS keys, with which the proof of identity
+                                  is signed.
+                                properties:
+                                  awsCredentialsSecretRef:
+                                    description: A Secret with the keys `aws_access_key_id`,
+                                      `aws_secret_access_key` and, optionally, `aws_session_token`.
+                                    properties:
+                                      name:
+                                        description: The Secret's name.
+                                        maxLength: 253
+                                        type: string
+                                      namespace:
+                                        description: The Secret's namespace. A SecretStore
+                                          can name only its own. On a ClusterSecretStore
+                                          the default is the ExternalSecret's.
+                                        maxLength: 63
+                                        type: string
+                                    required:
+                                    - name
+                                    type: object
+                                  region:
+                                    description: The AWS region, such as `eu-west-1`.
+                                    type: string
+                                required:
+                                - awsCredentialsSecretRef
+                                - region
+                                type: object
+                              credConfig:
+                                description: A credential configuration of type `external_account`.
+                                  It uses the controller's own identity.
+                                properties:
+                                  key:
+                                    description: The key in the ConfigMap.
+                                    maxLength: 253
+                                    type: string
+                                  name:
+                                    description: The ConfigMap's name.
+                                    maxLength: 253
+                                    type: string
+                                  namespace:
+                                    description: The ConfigMap's namespace. A SecretStore
+                                      can name only its own. On a ClusterSecretStore
+                                      the default is the ExternalSecret's.
+                                    maxLength: 63
+                                    type: string
+                                required:
+                                - key
+                                - name
+                                type: object
+                              externalTokenEndpoint:
+                                description: The URL from which `credConfig` may get
+                                  its token. It must equal the file's `credential_source.url`.
+                                type: string
+                              gcpServiceAccountEmail:
+                                description: A Google service account to impersonate.
+                                  It wins over `credConfig` and the ServiceAccount's
+                                  annotation.
+                                type: string
+                              serviceAccountRef:
+                                description: A ServiceAccount whose token is exchanged.
+                                  Its annotation `iam.gke.io/gcp-service-account`
+                                  names a Google service account to impersonate.
+                                properties:
+                                  audiences:
+                                    description: The token's audiences, beside any
+                                      that the provider needs.
+                                    items:
+                                      type: string
+                                    type: array
+                                  name:
+                                    description: The ServiceAccount's name.
+                                    maxLength: 253
+                                    minLength: 1
+                                    type: string
+                                  namespace:
+                                    description: The ServiceAccount's namespace. A
+                                      SecretStore can name only its own. On a ClusterSecretStore
+                                      the default is the ExternalSecret's.
+                                    maxLength: 63
+                                    type: string
+                                required:
+                                - name
+                                type: object
+                            type: object
+                        type: object
+                      location:
+                        description: The region of regional secrets, such as `europe-west1`.
+                          By default, the secrets are global ones.
+                        type: string
+                      projectID:
+                        description: The ID or number of the project that holds the
+                          secrets. By default, the cluster's project under `workloadIdentity`
+                          or default credentials.
+                        type: string
+                      secretVersionSelectionPolicy:
+                        description: 'What a read with no `version` does if the latest
+                          is disabled or destroyed: `LatestOrFail` (the default),
+                          or `LatestOrFetch` for the newest enabled one.'
+                        type: string
                     type: object
                   kubernetes:
                     description: The Secrets of a Kubernetes namespace.
@@ -1506,6 +1859,173 @@ spec:
                     - region
                     - service
                     type: object
+                  azurekv:
+                    description: Azure Key Vault.
+                    properties:
+                      authSecretRef:
+                        description: Secrets that hold the IDs and the credential.
+                        properties:
+                          clientCertificate:
+                            description: 'The certificate and private key of a `ServicePrincipal`,
+                              as PEM or PKCS #12 with no password.'
+                            properties:
+                              key:
+                                description: The key in the Secret.
+                                maxLength: 253
+                                type: string
+                              name:
+                                description: The Secret's name.
+                                maxLength: 253
+                                type: string
+                              namespace:
+                                description: The Secret's namespace. A SecretStore
+                                  can name only its own. On a ClusterSecretStore the
+                                  default is the ExternalSecret's.
+                                maxLength: 63
+                                type: string
+                            type: object
+                          clientId:
+                            description: The client ID of the application or identity.
+                            properties:
+                              key:
+                                description: The key in the Secret.
+                                maxLength: 253
+                                type: string
+                              name:
+                                description: The Secret's name.
+                                maxLength: 253
+                                type: string
+                              namespace:
+                                description: The Secret's namespace. A SecretStore
+                                  can name only its own. On a ClusterSecretStore the
+                                  default is the ExternalSecret's.
+                                maxLength: 63
+                                type: string
+                            type: object
+                          clientSecret:
+                            description: The client secret of a `ServicePrincipal`.
+                            properties:
+                              key:
+                                description: The key in the Secret.
+                                maxLength: 253
+                                type: string
+                              name:
+                                description: The Secret's name.
+                                maxLength: 253
+                                type: string
+                              namespace:
+                                description: The Secret's namespace. A SecretStore
+                                  can name only its own. On a ClusterSecretStore the
+                                  default is the ExternalSecret's.
+                                maxLength: 63
+                                type: string
+                            type: object
+                          tenantId:
+                            description: The tenant's ID, where the store has no `tenantId`.
+                            properties:
+                              key:
+                                description: The key in the Secret.
+                                maxLength: 253
+                                type: string
+                              name:
+                                description: The Secret's name.
+                                maxLength: 253
+                                type: string
+                              namespace:
+                                description: The Secret's namespace. A SecretStore
+                                  can name only its own. On a ClusterSecretStore the
+                                  default is the ExternalSecret's.
+                                maxLength: 63
+                                type: string
+                            type: object
+                        type: object
+                      authType:
+                        description: 'How to log in: `ServicePrincipal` (the default),
+                          `WorkloadIdentity`, or `ManagedIdentity` where the controller''s
+                          own identity is allowed.'
+                        enum:
+                        - ServicePrincipal
+                        - ManagedIdentity
+                        - WorkloadIdentity
+                        type: string
+                      customCloudConfig:
+                        description: Addresses that replace those of `environmentType`.
+                        properties:
+                          activeDirectoryEndpoint:
+                            description: The URL at which to log in.
+                            type: string
+                          audience:
+                            description: The audience of the ServiceAccount token
+                              of `WorkloadIdentity`. By default, `api://AzureADTokenExchange`.
+                            type: string
+                          keyVaultDNSSuffix:
+                            description: 'The domain of the cloud''s vaults. It is
+                              kept, and has no effect: `vaultUrl` is the whole address.'
+                            type: string
+                          keyVaultEndpoint:
+                            description: 'The URL of the Key Vault service. It is
+                              kept, and has no effect: the vault names the resource
+                              that its tokens are for.'
+                            type: string
+                          resourceManagerEndpoint:
+                            description: The URL of the Resource Manager. It is kept,
+                              and has no effect on reading.
+                            type: string
+                        required:
+                        - activeDirectoryEndpoint
+                        type: object
+                      environmentType:
+                        description: 'The cloud: `PublicCloud` (the default), `USGovernmentCloud`,
+                          `ChinaCloud`, `GermanCloud`, or `AzureStackCloud` with `customCloudConfig`.'
+                        enum:
+                        - PublicCloud
+                        - USGovernmentCloud
+                        - ChinaCloud
+                        - GermanCloud
+                        - AzureStackCloud
+                        type: string
+                      identityId:
+                        description: The client ID of the `ManagedIdentity`, for a
+                          machine that has several.
+                        type: string
+                      serviceAccountRef:
+                        description: The ServiceAccount of `WorkloadIdentity`. By
+                          default, the controller's own, where its own identity is
+                          allowed.
+                        properties:
+                          audiences:
+                            description: The token's audiences, beside any that the
+                              provider needs.
+                            items:
+                              type: string
+                            type: array
+                          name:
+                            description: The ServiceAccount's name.
+                            maxLength: 253
+                            minLength: 1
+                            type: string
+                          namespace:
+                            description: The ServiceAccount's namespace. A SecretStore
+                              can name only its own. On a ClusterSecretStore the default
+                              is the ExternalSecret's.
+                            maxLength: 63
+                            type: string
+                        required:
+                        - name
+                        type: object
+                      tenantId:
+                        description: The Entra tenant to log in to.
+                        type: string
+                      useAzureSDK:
+                        description: Leaves the `attribute.*` times out of a secret's
+                          metadata. Azure's current SDK is used either way.
+                        type: boolean
+                      vaultUrl:
+                        description: The vault's URL, such as `https://payments.vault.azure.net`.
+                        type: string
+                    required:
+                    - vaultUrl
+                    type: object
                   fake:
                     description: Values written in the store itself, for tests and
                       demonstrations.
@@ -1537,6 +2057,192 @@ spec:
                         type: integer
                     required:
                     - data
+                    type: object
+                  gcpsm:
+                    description: Google Cloud Secret Manager.
+                    properties:
+                      auth:
+                        description: How to log in. Without a method, the controller's
+                          default credentials are used, where its own identity is
+                          allowed.
+                        properties:
+                          secretRef:
+                            description: Logs in with a JSON key.
+                            properties:
+                              secretAccessKeySecretRef:
+                                description: A Secret that holds the key file of a
+                                  Google service account.
+                                properties:
+                                  key:
+                                    description: The key in the Secret.
+                                    maxLength: 253
+                                    type: string
+                                  name:
+                                    description: The Secret's name.
+                                    maxLength: 253
+                                    type: string
+                                  namespace:
+                                    description: The Secret's namespace. A SecretStore
+                                      can name only its own. On a ClusterSecretStore
+                                      the default is the ExternalSecret's.
+                                    maxLength: 63
+                                    type: string
+                                type: object
+                            type: object
+                          workloadIdentity:
+                            description: Logs in as a ServiceAccount of a GKE cluster.
+                            properties:
+                              clusterLocation:
+                                description: The cluster's region or zone. By default,
+                                  the metadata server's, where the controller's own
+                                  identity is allowed.
+                                type: string
+                              clusterName:
+                                description: The cluster's name. By default, the metadata
+                                  server's, where the controller's own identity is
+                                  allowed.
+                                type: string
+                              clusterProjectID:
+                                description: The ID of the cluster's project. By default,
+                                  the metadata server's where the controller's own
+                                  identity is allowed, and otherwise `projectID`.
+                                type: string
+                              serviceAccountRef:
+                                description: The ServiceAccount. Its annotation `iam.gke.io/gcp-service-account`
+                                  names a Google service account to impersonate.
+                                properties:
+                                  audiences:
+                                    description: The token's audiences, beside any
+                                      that the provider needs.
+                                    items:
+                                      type: string
+                                    type: array
+                                  name:
+                                    description: The ServiceAccount's name.
+                                    maxLength: 253
+                                    minLength: 1
+                                    type: string
+                                  namespace:
+                                    description: The ServiceAccount's namespace. A
+                                      SecretStore can name only its own. On a ClusterSecretStore
+                                      the default is the ExternalSecret's.
+                                    maxLength: 63
+                                    type: string
+                                required:
+                                - name
+                                type: object
+                            required:
+                            - serviceAccountRef
+                            type: object
+                          workloadIdentityFederation:
+                            description: Logs in through a workload identity pool,
+                              from any cluster.
+                            properties:
+                              audience:
+                                description: The pool's provider, as `//iam.googleapis.com/projects/…/providers/…`.
+                                  It wins over that of `credConfig`, and is required
+                                  without it.
+                                type: string
+                              awsSecurityCredentials:
+                                description: AWS keys, with which the proof of identity
+                                  is signed.
+                                properties:
+                                  awsCredentialsSecretRef:
+                                    description: A Secret with the keys `aws_access_key_id`,
+                                      `aws_secret_access_key` and, optionally, `aws_session_token`.
+                                    properties:
+                                      name:
+                                        description: The Secret's name.
+                                        maxLength: 253
+                                        type: string
+                                      namespace:
+                                        description: The Secret's namespace. A SecretStore
+                                          can name only its own. On a ClusterSecretStore
+                                          the default is the ExternalSecret's.
+                                        maxLength: 63
+                                        type: string
+                                    required:
+                                    - name
+                                    type: object
+                                  region:
+                                    description: The AWS region, such as `eu-west-1`.
+                                    type: string
+                                required:
+                                - awsCredentialsSecretRef
+                                - region
+                                type: object
+                              credConfig:
+                                description: A credential configuration of type `external_account`.
+                                  It uses the controller's own identity.
+                                properties:
+                                  key:
+                                    description: The key in the ConfigMap.
+                                    maxLength: 253
+                                    type: string
+                                  name:
+                                    description: The ConfigMap's name.
+                                    maxLength: 253
+                                    type: string
+                                  namespace:
+                                    description: The ConfigMap's namespace. A SecretStore
+                                      can name only its own. On a ClusterSecretStore
+                                      the default is the ExternalSecret's.
+                                    maxLength: 63
+                                    type: string
+                                required:
+                                - key
+                                - name
+                                type: object
+                              externalTokenEndpoint:
+                                description: The URL from which `credConfig` may get
+                                  its token. It must equal the file's `credential_source.url`.
+                                type: string
+                              gcpServiceAccountEmail:
+                                description: A Google service account to impersonate.
+                                  It wins over `credConfig` and the ServiceAccount's
+                                  annotation.
+                                type: string
+                              serviceAccountRef:
+                                description: A ServiceAccount whose token is exchanged.
+                                  Its annotation `iam.gke.io/gcp-service-account`
+                                  names a Google service account to impersonate.
+                                properties:
+                                  audiences:
+                                    description: The token's audiences, beside any
+                                      that the provider needs.
+                                    items:
+                                      type: string
+                                    type: array
+                                  name:
+                                    description: The ServiceAccount's name.
+                                    maxLength: 253
+                                    minLength: 1
+                                    type: string
+                                  namespace:
+                                    description: The ServiceAccount's namespace. A
+                                      SecretStore can name only its own. On a ClusterSecretStore
+                                      the default is the ExternalSecret's.
+                                    maxLength: 63
+                                    type: string
+                                required:
+                                - name
+                                type: object
+                            type: object
+                        type: object
+                      location:
+                        description: The region of regional secrets, such as `europe-west1`.
+                          By default, the secrets are global ones.
+                        type: string
+                      projectID:
+                        description: The ID or number of the project that holds the
+                          secrets. By default, the cluster's project under `workloadIdentity`
+                          or default credentials.
+                        type: string
+                      secretVersionSelectionPolicy:
+                        description: 'What a read with no `version` does if the latest
+                          is disabled or destroyed: `LatestOrFail` (the default),
+                          or `LatestOrFetch` for the newest enabled one.'
+                        type: string
                     type: object
                   kubernetes:
                     description: The Secrets of a Kubernetes namespace.
