@@ -40,7 +40,7 @@ type read[V any] struct {
 func (r *Reads[K, V]) Do(ctx context.Context, key K, fetch func(context.Context) (V, error)) (V, error) {
 	due, known := ctx.Value(dueKey{}).(time.Time)
 	if !known {
-		return fetch(ctx)
+		return guard(func() (V, error) { return fetch(ctx) })
 	}
 
 	r.mutex.Lock()

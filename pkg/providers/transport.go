@@ -1,6 +1,7 @@
 package providers
 
 import (
+	"bytes"
 	"context"
 	"crypto/tls"
 	"crypto/x509"
@@ -45,7 +46,7 @@ func TLSConfig(ctx context.Context, credentials Credentials, bundle []byte, prov
 		}
 	}
 	config.RootCAs = x509.NewCertPool()
-	if !config.RootCAs.AppendCertsFromPEM(bundle) {
+	if !config.RootCAs.AppendCertsFromPEM(bytes.TrimPrefix(bundle, []byte("\ufeff"))) {
 		return nil, fmt.Errorf("%s: holds no PEM certificate", field)
 	}
 	return config, nil

@@ -1,0 +1,123 @@
+package providers
+
+import (
+	"context"
+	"errors"
+	"sync"
+	"sync/atomic"
+	"testing"
+	"testing/synctest"
+	"time"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+)
+
+// service takes a second for each read, and answers with the read's number.
+type service struct {
+	Reads[string, int32]
+	calls atomic.Int32
+	err   error
+}
+
+func (s *service) read(ctx context.Context, key string) (int32, error) {
+	return s.Do(ctx, key, func(ctx context.Context) (int32, error) {
+		number := s.calls.Add(1)
+		time.Sleep(time.Second)
+		return number, errors.Join(s.err, ctx.Err())
+	})
+}
+
+func (s *service) number(ctx context.Context, t *testing.T, key string) int32 {
+	number, err := s.read(ctx, key)
+	assert.NoError(t, err)
+	return number
+}
+
+// becomeDue starts a sync, and moves the test's clock on.
+func becomeDue(t *testing.T) context.Context {
+	ctx := WithDue(t.Context(), time.Now())
+	time.Sleep(time.Millisecond)
+	return ctx
+}
+
+func TestSyncsThatWereDueShareARead(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		var service service
+		ctx := becomeDue(t)
+		var syncs sync.WaitGroup
+		for range 20 {
+			syncs.Go(func() { assert.EqualValues(t, 1, service.number(ctx, t, "a")) })
+		}
+		syncs.Wait()
+		assert.EqualValues(t, 1, service.number(ctx, t, "a"), "a finished read serves too")
+		assert.EqualValues(t, 2, service.number(ctx, t, "b"), "another key is another read")
+		assert.EqualValues(t, 3, service.number(t.Context(), t, "a"), "without a due time nothing is known to be fresh")
+	})
+}
+
+func TestAReadThatStartedEarlierIsStale(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		var service service
+		var first sync.WaitGroup
+		early := becomeDue(t)
+		first.Go(func() { assert.EqualValues(t, 1, service.number(early, t, "a")) })
+		synctest.Wait()
+		assert.EqualValues(t, 2, service.number(becomeDue(t), t, "a"), "even while it is running")
+		first.Wait()
+		assert.EqualValues(t, 3, service.number(becomeDue(t), t, "a"))
+	})
+}
+
+func TestAFailureIsNotKept(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		service := service{err: ErrNotFound}
+		ctx := becomeDue(t)
+		_, err := service.read(ctx, "a")
+		require.ErrorIs(t, err, ErrNotFound)
+		service.err = nil
+		assert.EqualValues(t, 2, service.number(ctx, t, "a"))
+	})
+}
+
+func TestACallerThatLeavesDoesNotEndTheRead(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		var service service
+		ctx := becomeDue(t)
+		impatient, cancel := context.WithTimeout(ctx, time.Millisecond)
+		defer cancel()
+		_, err := service.read(impatient, "a")
+		require.ErrorIs(t, err, context.DeadlineExceeded)
+		assert.EqualValues(t, 1, service.number(ctx, t, "a"))
+	})
+}
+
+func TestAValueLeavesMemory(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		var service service
+		service.number(becomeDue(t), t, "a")
+		time.Sleep(readLifetime + time.Second)
+		service.mutex.Lock()
+		defer service.mutex.Unlock()
+		assert.Empty(t, service.latest)
+	})
+}
+
+func TestASharedReadHasADeadline(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		var reads Reads[string, string]
+		_, err := reads.Do(becomeDue(t), "a", func(ctx context.Context) (string, error) {
+			<-ctx.Done()
+			return "", ctx.Err()
+		})
+		assert.ErrorIs(t, err, context.DeadlineExceeded)
+	})
+}
+
+func TestAPanicIsAnErrorWithoutItsValue(t *testing.T) {
+	var reads Reads[string, string]
+	for _, ctx := range []context.Context{t.Context(), WithDue(t.Context(), time.Now())} {
+		_, err := reads.Do(ctx, "a", func(context.Context) (string, error) { panic("hunter2") })
+		assert.EqualError(t, err, "the store's answer could not be read")
+	}
+}
