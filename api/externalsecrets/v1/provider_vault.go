@@ -35,7 +35,7 @@ type VaultProvider struct {
 
 	// Makes a replicated Vault answer only once it has caught up with the store's login.
 	ReadYourWrites bool `json:"readYourWrites,omitempty"`
-	// Makes a node that has not caught up forward the request to the active one. It implies `readYourWrites`.
+	// With `readYourWrites`, makes a node that has not caught up forward the request to the active one.
 	ForwardInconsistent bool `json:"forwardInconsistent,omitempty"`
 	// Settings for writing to Vault. They are kept, and have no effect on reading.
 	CheckAndSet *VaultCheckAndSet `json:"checkAndSet,omitempty"`

@@ -1422,8 +1422,8 @@ spec:
                             type: boolean
                         type: object
                       forwardInconsistent:
-                        description: Makes a node that has not caught up forward the
-                          request to the active one. It implies `readYourWrites`.
+                        description: With `readYourWrites`, makes a node that has
+                          not caught up forward the request to the active one.
                         type: boolean
                       headers:
                         additionalProperties:
@@ -2967,8 +2967,8 @@ spec:
                             type: boolean
                         type: object
                       forwardInconsistent:
-                        description: Makes a node that has not caught up forward the
-                          request to the active one. It implies `readYourWrites`.
+                        description: With `readYourWrites`, makes a node that has
+                          not caught up forward the request to the active one.
                         type: boolean
                       headers:
                         additionalProperties:

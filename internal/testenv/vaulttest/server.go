@@ -3,8 +3,11 @@ package vaulttest
 
 import (
 	"context"
+	"crypto/tls"
+	"net/http"
 	"os"
 	"os/exec"
+	"path/filepath"
 
 	vault "github.com/hashicorp/vault/api"
 
@@ -24,7 +27,23 @@ type Server struct {
 }
 
 // Start starts a server. A test package shares one, from TestMain.
-func Start() (*Server, error) {
+func Start() (*Server, error) { return start("http", http.DefaultTransport) }
+
+// StartTLS starts a server that speaks TLS, and asks clients for a certificate. It writes its CA into folder, and also returns it.
+func StartTLS(folder string) (server *Server, ca []byte, err error) {
+	// The CA does not exist until the server has started.
+	transport := &http.Transport{TLSClientConfig: &tls.Config{InsecureSkipVerify: true}}
+	if server, err = start("https", transport, "-dev-tls", "-dev-tls-cert-dir="+folder); err != nil {
+		return nil, nil, err
+	}
+	if ca, err = os.ReadFile(filepath.Join(folder, "vault-ca.pem")); err != nil {
+		server.Stop()
+		return nil, nil, err
+	}
+	return server, ca, nil
+}
+
+func start(scheme string, transport http.RoundTripper, flags ...string) (*Server, error) {
 	program, err := testenv.FindProgram("vault")
 	if err != nil {
 		return nil, err
@@ -33,13 +52,15 @@ func Start() (*Server, error) {
 	if err != nil {
 		return nil, err
 	}
-	server := &Server{Address: "http://" + address}
-	if server.Client, err = vault.NewClient(&vault.Config{Address: server.Address}); err != nil {
+	server := &Server{Address: scheme + "://" + address}
+	if server.Client, err = vault.NewClient(&vault.Config{Address: server.Address, HttpClient: &http.Client{Transport: transport}}); err != nil {
 		return nil, err
 	}
 	server.Client.SetToken(RootToken)
+	server.Client.ClearNamespace()
 
 	command := exec.Command(program, "server", "-dev", "-dev-no-store-token", "-dev-root-token-id="+RootToken, "-dev-listen-address="+address)
+	command.Args = append(command.Args, flags...)
 	command.Env = []string{"HOME=" + os.TempDir()}
 	server.Process, err = testenv.StartProcess(command, func(ctx context.Context) error {
 		// The engine refuses requests for a moment after it is mounted.

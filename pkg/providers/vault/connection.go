@@ -69,7 +69,7 @@ func connect(ctx context.Context, access access, login loginMethod) (*connection
 		HttpClient: httpClient,
 		// The SDK would follow a redirect to any host, with the token.
 		DisableRedirects: true,
-		ReadYourWrites:   settings.ReadYourWrites || settings.ForwardInconsistent,
+		ReadYourWrites:   settings.ReadYourWrites,
 	})
 	if err != nil {
 		// The SDK's error could quote a variable.
@@ -103,7 +103,8 @@ func setHeaders(client *api.Client, access access) error {
 	if access.settings.Namespace != "" {
 		headers.Set(api.NamespaceHeaderName, access.settings.Namespace)
 	}
-	if access.settings.ForwardInconsistent {
+	// A Vault that does not allow forwarding refuses every request with this header, so it is sent only where it can matter.
+	if access.settings.ReadYourWrites && access.settings.ForwardInconsistent {
 		headers.Set(api.HeaderInconsistent, "forward-active-node")
 	}
 	client.SetHeaders(headers)

@@ -87,7 +87,7 @@ func readToken(ctx context.Context, credentials providers.Credentials, selector 
 	if err != nil {
 		return "", err
 	}
-	value = strings.TrimSpace(strings.TrimPrefix(value, "\ufeff"))
+	value = strings.TrimSpace(withoutBOM(value))
 	switch {
 	case value == "":
 		return "", fmt.Errorf("the key %q of %s is empty", selector.Key, selector.Reference())
@@ -96,3 +96,5 @@ func readToken(ctx context.Context, credentials providers.Credentials, selector 
 	}
 	return value, nil
 }
+
+func withoutBOM(text string) string { return strings.TrimPrefix(text, "\ufeff") }

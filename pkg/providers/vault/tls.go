@@ -61,7 +61,7 @@ func (p keyPair) load(ctx context.Context, credentials providers.Credentials) (t
 	if err != nil {
 		return tls.Certificate{}, fmt.Errorf("%s.%s: %w", p.field, p.keyField, err)
 	}
-	pair, err := tls.X509KeyPair([]byte(certificate), []byte(key))
+	pair, err := tls.X509KeyPair([]byte(withoutBOM(certificate)), []byte(withoutBOM(key)))
 	if err != nil {
 		return tls.Certificate{}, fmt.Errorf("%s: %w", p.field, err)
 	}

@@ -1423,8 +1423,8 @@ spec:
                             type: boolean
                         type: object
                       forwardInconsistent:
-                        description: Makes a node that has not caught up forward the
-                          request to the active one. It implies `readYourWrites`.
+                        description: With `readYourWrites`, makes a node that has
+                          not caught up forward the request to the active one.
                         type: boolean
                       headers:
                         additionalProperties:
@@ -2969,8 +2969,8 @@ spec:
                             type: boolean
                         type: object
                       forwardInconsistent:
-                        description: Makes a node that has not caught up forward the
-                          request to the active one. It implies `readYourWrites`.
+                        description: With `readYourWrites`, makes a node that has
+                          not caught up forward the request to the active one.
                         type: boolean
                       headers:
                         additionalProperties:
