@@ -33,7 +33,8 @@ type Cluster struct {
 	Kinds  *Kinds
 	Events record.EventRecorder
 
-	dynamic dynamic.Interface
+	dynamic     dynamic.Interface
+	broadcaster record.EventBroadcaster
 }
 
 // Connect makes a Cluster whose controllers see one namespace or, if that is empty, all. It sets the options' scheme and cache.
@@ -66,19 +67,21 @@ func Connect(config *rest.Config, namespace string, options manager.Options) (*C
 
 	broadcaster := record.NewBroadcaster()
 	broadcaster.StartRecordingToSink(&corev1client.EventSinkImpl{Interface: core.Events("")})
-	cluster := &Cluster{
-		Manager:   mgr,
-		Namespace: namespace,
-		Core:      core,
-		Kinds:     newKinds(served),
-		Events:    broadcaster.NewRecorder(options.Scheme, corev1.EventSource{Component: "inlay"}),
-		dynamic:   untyped,
-	}
-	return cluster, mgr.Add(manager.RunnableFunc(func(ctx context.Context) error {
-		<-ctx.Done()
-		broadcaster.Shutdown()
-		return nil
-	}))
+	return &Cluster{
+		Manager:     mgr,
+		Namespace:   namespace,
+		Core:        core,
+		Kinds:       newKinds(served),
+		Events:      broadcaster.NewRecorder(options.Scheme, corev1.EventSource{Component: "inlay"}),
+		dynamic:     untyped,
+		broadcaster: broadcaster,
+	}, nil
+}
+
+// Start runs the controllers until ctx ends.
+func (c *Cluster) Start(ctx context.Context) error {
+	defer c.broadcaster.Shutdown()
+	return c.Manager.Start(ctx)
 }
 
 // As gives a client that acts as a ServiceAccount or, if name is empty, as the controller.

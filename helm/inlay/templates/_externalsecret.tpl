@@ -8,7 +8,7 @@
 # Some API servers ask for this right of whoever sets a blocking owner reference.
 - {apiGroups: [external-secrets.io], resources: [externalsecrets/finalizers], verbs: [update]}
 - {apiGroups: [""], resources: [secrets, configmaps], verbs: [get, list, watch]}
-- {apiGroups: [""], resources: [serviceaccounts], verbs: [get]}
+- {apiGroups: [""], resources: [serviceaccounts], verbs: [get, list, watch]}
 - {apiGroups: [""], resources: [events], verbs: [create, patch]}
 {{- if not .Values.scopedNamespace }}
 - {apiGroups: [external-secrets.io], resources: [clustersecretstores], verbs: [get, list, watch, patch]}

@@ -15,20 +15,20 @@ import (
 	v1 "inlay.dev/inlay/api/externalsecrets/v1"
 )
 
-// gadgetCRD has a group of its own, and one field of the given type.
-func gadgetCRD(group, fieldType string) (targetKind, string) {
+// gadgetCRD has a group of its own.
+func gadgetCRD(group string) (targetKind, string) {
 	return targetKind{apiVersion: group + "/v1", kind: "Gadget", plural: "gadgets"},
 		fmt.Sprintf(`{apiVersion: apiextensions.k8s.io/v1, kind: CustomResourceDefinition, metadata: {name: gadgets.%s}, spec: {
 		group: %[1]s, scope: Namespaced, names: {kind: Gadget, plural: gadgets}, versions: [{name: v1, served: true, storage: true,
-		schema: {openAPIV3Schema: {type: object, properties: {spec: {type: object, properties: {size: {type: %s}}}}}}}]}}`, group, fieldType)
+		schema: {openAPIV3Schema: {type: object, properties: {spec: {type: object, properties: {size: {type: string}}}}}}}]}}`, group)
 }
 
 // withoutRetries shows that what follows is woken by a watch: no retry would come within a test's patience.
 func withoutRetries(w *world) { w.options.FirstRetry = time.Hour }
 
-func TestACRDThatComesLaterOrChanges(t *testing.T) {
+func TestACRDThatComesLater(t *testing.T) {
 	w := newWorld(t, clusterWide, withoutRetries)
-	gadget, crd := gadgetCRD(w.namespace+".example.com", "string")
+	gadget, crd := gadgetCRD(w.namespace + ".example.com")
 	w.store.set("app", `{"size": "7"}`)
 	w.declare("app", gadget, literal("spec", "size: {{ .size }}"))
 	w.awaitFailure("app", "spec.target.manifest", "is its CRD installed?")
@@ -36,6 +36,15 @@ func TestACRDThatComesLaterOrChanges(t *testing.T) {
 	w.apply(crd)
 	w.awaitSync("app")
 	assert.YAMLEq(t, `size: "7"`, w.spec(gadget))
+}
+
+func TestACRDThatChangesIsReadAgain(t *testing.T) {
+	w := newWorld(t, clusterWide)
+	gadget, crd := gadgetCRD(w.namespace + ".example.com")
+	w.apply(crd)
+	w.store.set("app", `{"size": "7"}`)
+	w.declare("app", gadget, literal("spec", "size: {{ .size }}"))
+	w.awaitSync("app")
 
 	w.apply(strings.Replace(crd, "size: {type: string}", "size: {type: string}, count: {type: string}", 1))
 	w.declare("app", gadget, literal("spec", "count: {{ .size }}"))
@@ -49,7 +58,7 @@ func BenchmarkLateCRD(b *testing.B) {
 	w.store.set("app", `{"size": "7"}`)
 	for round := 0; b.Loop(); round++ {
 		b.StopTimer()
-		gadget, crd := gadgetCRD(fmt.Sprintf("%s-%d.example.com", w.namespace, round), "string")
+		gadget, crd := gadgetCRD(fmt.Sprintf("%s-%d.example.com", w.namespace, round))
 		w.declare("app", gadget, literal("spec", "size: {{ .size }}"))
 		w.awaitFailure("app", "is its CRD installed?")
 		b.StartTimer()

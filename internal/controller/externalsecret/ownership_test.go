@@ -68,7 +68,7 @@ func TestOthersMetadataStays(t *testing.T) {
 		assert.ElementsMatch(w, []string{"example.com/theirs", "example.com/ours"}, target.GetFinalizers())
 		assert.Len(w, target.GetOwnerReferences(), 2)
 
-		w.declare("app", kind, "creationPolicy: Orphan, template: {}")
+		w.declare("app", kind, "creationPolicy: Orphan")
 		w.awaitSync("app")
 		target = w.get(kind, "app")
 		assert.Equal(w, keys{"theirs": "x", v1.LabelManaged: "true"}, target.GetLabels())
