@@ -30,6 +30,12 @@ type Provider struct {
 	// Azure Key Vault.
 	AzureKV *AzureKVProvider `json:"azurekv,omitempty"`
 
+	// A 1Password Connect server.
+	OnePassword *OnePasswordProvider `json:"onepassword,omitempty"`
+
+	// Any service that gives a secret in answer to one HTTP request.
+	Webhook *WebhookProvider `json:"webhook,omitempty"`
+
 	// Files encrypted with SOPS.
 	SOPS *SOPSProvider `json:"sops,omitempty"`
 

@@ -860,6 +860,53 @@ spec:
                             type: string
                         type: object
                     type: object
+                  onepassword:
+                    description: A 1Password Connect server.
+                    properties:
+                      auth:
+                        description: How to authenticate.
+                        properties:
+                          secretRef:
+                            description: Credentials that are kept in a Secret.
+                            properties:
+                              connectTokenSecretRef:
+                                description: The Connect server's access token.
+                                properties:
+                                  key:
+                                    description: The key in the Secret.
+                                    maxLength: 253
+                                    type: string
+                                  name:
+                                    description: The Secret's name.
+                                    maxLength: 253
+                                    type: string
+                                  namespace:
+                                    description: The Secret's namespace. A SecretStore
+                                      can name only its own. On a ClusterSecretStore
+                                      the default is the ExternalSecret's.
+                                    maxLength: 63
+                                    type: string
+                                type: object
+                            required:
+                            - connectTokenSecretRef
+                            type: object
+                        required:
+                        - secretRef
+                        type: object
+                      connectHost:
+                        description: The Connect server's URL, such as `http://onepassword-connect:8080`.
+                        type: string
+                      vaults:
+                        additionalProperties:
+                          type: integer
+                        description: The vaults to read, by name or ID, each with
+                          its own rank. The lowest rank is searched first.
+                        type: object
+                    required:
+                    - auth
+                    - connectHost
+                    - vaults
+                    type: object
                   sops:
                     description: Files encrypted with SOPS.
                     properties:
@@ -1495,6 +1542,161 @@ spec:
                         type: string
                     required:
                     - server
+                    type: object
+                  webhook:
+                    description: Any service that gives a secret in answer to one
+                      HTTP request.
+                    properties:
+                      auth:
+                        description: An authentication protocol that a header cannot
+                          express.
+                        maxProperties: 1
+                        minProperties: 1
+                        properties:
+                          ntlm:
+                            description: NTLM version 2.
+                            properties:
+                              passwordSecret:
+                                description: The user's password.
+                                properties:
+                                  key:
+                                    description: The key in the Secret.
+                                    maxLength: 253
+                                    type: string
+                                  name:
+                                    description: The Secret's name.
+                                    maxLength: 253
+                                    type: string
+                                  namespace:
+                                    description: The Secret's namespace. A SecretStore
+                                      can name only its own. On a ClusterSecretStore
+                                      the default is the ExternalSecret's.
+                                    maxLength: 63
+                                    type: string
+                                type: object
+                              usernameSecret:
+                                description: The user's name, as `user`, `DOMAIN\user`
+                                  or `user@domain`.
+                                properties:
+                                  key:
+                                    description: The key in the Secret.
+                                    maxLength: 253
+                                    type: string
+                                  name:
+                                    description: The Secret's name.
+                                    maxLength: 253
+                                    type: string
+                                  namespace:
+                                    description: The Secret's namespace. A SecretStore
+                                      can name only its own. On a ClusterSecretStore
+                                      the default is the ExternalSecret's.
+                                    maxLength: 63
+                                    type: string
+                                type: object
+                            required:
+                            - passwordSecret
+                            - usernameSecret
+                            type: object
+                        type: object
+                      body:
+                        description: The request's body, as a template.
+                        type: string
+                      caBundle:
+                        description: The PEM certificates to trust, in base64. By
+                          default, those of `caProvider`, or else the system's.
+                        format: byte
+                        type: string
+                      caProvider:
+                        description: An object that holds the PEM certificates to
+                          trust.
+                        properties:
+                          key:
+                            description: The key that holds the certificates.
+                            maxLength: 253
+                            type: string
+                          name:
+                            description: The object's name.
+                            maxLength: 253
+                            minLength: 1
+                            type: string
+                          namespace:
+                            description: The object's namespace. A SecretStore can
+                              name only its own. On a ClusterSecretStore the default
+                              is the ExternalSecret's.
+                            maxLength: 63
+                            type: string
+                          type:
+                            description: '`Secret` or `ConfigMap`.'
+                            enum:
+                            - Secret
+                            - ConfigMap
+                            type: string
+                        required:
+                        - name
+                        - type
+                        type: object
+                      headers:
+                        additionalProperties:
+                          type: string
+                        description: The request's headers. Each value is a template.
+                        type: object
+                      method:
+                        description: The HTTP method. The default is `GET`.
+                        type: string
+                      result:
+                        description: Where the answer holds the value. By default
+                          the whole answer is the value.
+                        properties:
+                          jsonPath:
+                            description: A JSONPath, as a template, such as `$.data.value`.
+                            type: string
+                        type: object
+                      secrets:
+                        description: 'Secrets for the templates. Each needs the label
+                          `external-secrets.io/type: webhook`.'
+                        items:
+                          description: WebhookSecret gives a Secret to a webhook store's
+                            templates.
+                          properties:
+                            name:
+                              description: The Secret's name in templates, which read
+                                its keys as `.<name>.<key>`.
+                              type: string
+                            secretRef:
+                              description: The Secret. All of its keys can be read,
+                                whatever `key` says.
+                              properties:
+                                key:
+                                  description: The key in the Secret.
+                                  maxLength: 253
+                                  type: string
+                                name:
+                                  description: The Secret's name.
+                                  maxLength: 253
+                                  type: string
+                                namespace:
+                                  description: The Secret's namespace. A SecretStore
+                                    can name only its own. On a ClusterSecretStore
+                                    the default is the ExternalSecret's.
+                                  maxLength: 63
+                                  type: string
+                              type: object
+                          required:
+                          - name
+                          - secretRef
+                          type: object
+                        type: array
+                      timeout:
+                        description: The longest that a request may take. The default,
+                          and the most, is `30s`.
+                        pattern: ^(0|(([0-9]+(\.[0-9]*)?|\.[0-9]+)(ns|us|µs|ms|s|m|h))+)$
+                        type: string
+                      url:
+                        description: The URL, as a template. The values under `.remoteRef`
+                          are escaped in it, and cannot change its host.
+                        type: string
+                    required:
+                    - url
                     type: object
                 type: object
                 x-kubernetes-preserve-unknown-fields: true
@@ -2406,6 +2608,53 @@ spec:
                             type: string
                         type: object
                     type: object
+                  onepassword:
+                    description: A 1Password Connect server.
+                    properties:
+                      auth:
+                        description: How to authenticate.
+                        properties:
+                          secretRef:
+                            description: Credentials that are kept in a Secret.
+                            properties:
+                              connectTokenSecretRef:
+                                description: The Connect server's access token.
+                                properties:
+                                  key:
+                                    description: The key in the Secret.
+                                    maxLength: 253
+                                    type: string
+                                  name:
+                                    description: The Secret's name.
+                                    maxLength: 253
+                                    type: string
+                                  namespace:
+                                    description: The Secret's namespace. A SecretStore
+                                      can name only its own. On a ClusterSecretStore
+                                      the default is the ExternalSecret's.
+                                    maxLength: 63
+                                    type: string
+                                type: object
+                            required:
+                            - connectTokenSecretRef
+                            type: object
+                        required:
+                        - secretRef
+                        type: object
+                      connectHost:
+                        description: The Connect server's URL, such as `http://onepassword-connect:8080`.
+                        type: string
+                      vaults:
+                        additionalProperties:
+                          type: integer
+                        description: The vaults to read, by name or ID, each with
+                          its own rank. The lowest rank is searched first.
+                        type: object
+                    required:
+                    - auth
+                    - connectHost
+                    - vaults
+                    type: object
                   sops:
                     description: Files encrypted with SOPS.
                     properties:
@@ -3041,6 +3290,161 @@ spec:
                         type: string
                     required:
                     - server
+                    type: object
+                  webhook:
+                    description: Any service that gives a secret in answer to one
+                      HTTP request.
+                    properties:
+                      auth:
+                        description: An authentication protocol that a header cannot
+                          express.
+                        maxProperties: 1
+                        minProperties: 1
+                        properties:
+                          ntlm:
+                            description: NTLM version 2.
+                            properties:
+                              passwordSecret:
+                                description: The user's password.
+                                properties:
+                                  key:
+                                    description: The key in the Secret.
+                                    maxLength: 253
+                                    type: string
+                                  name:
+                                    description: The Secret's name.
+                                    maxLength: 253
+                                    type: string
+                                  namespace:
+                                    description: The Secret's namespace. A SecretStore
+                                      can name only its own. On a ClusterSecretStore
+                                      the default is the ExternalSecret's.
+                                    maxLength: 63
+                                    type: string
+                                type: object
+                              usernameSecret:
+                                description: The user's name, as `user`, `DOMAIN\user`
+                                  or `user@domain`.
+                                properties:
+                                  key:
+                                    description: The key in the Secret.
+                                    maxLength: 253
+                                    type: string
+                                  name:
+                                    description: The Secret's name.
+                                    maxLength: 253
+                                    type: string
+                                  namespace:
+                                    description: The Secret's namespace. A SecretStore
+                                      can name only its own. On a ClusterSecretStore
+                                      the default is the ExternalSecret's.
+                                    maxLength: 63
+                                    type: string
+                                type: object
+                            required:
+                            - passwordSecret
+                            - usernameSecret
+                            type: object
+                        type: object
+                      body:
+                        description: The request's body, as a template.
+                        type: string
+                      caBundle:
+                        description: The PEM certificates to trust, in base64. By
+                          default, those of `caProvider`, or else the system's.
+                        format: byte
+                        type: string
+                      caProvider:
+                        description: An object that holds the PEM certificates to
+                          trust.
+                        properties:
+                          key:
+                            description: The key that holds the certificates.
+                            maxLength: 253
+                            type: string
+                          name:
+                            description: The object's name.
+                            maxLength: 253
+                            minLength: 1
+                            type: string
+                          namespace:
+                            description: The object's namespace. A SecretStore can
+                              name only its own. On a ClusterSecretStore the default
+                              is the ExternalSecret's.
+                            maxLength: 63
+                            type: string
+                          type:
+                            description: '`Secret` or `ConfigMap`.'
+                            enum:
+                            - Secret
+                            - ConfigMap
+                            type: string
+                        required:
+                        - name
+                        - type
+                        type: object
+                      headers:
+                        additionalProperties:
+                          type: string
+                        description: The request's headers. Each value is a template.
+                        type: object
+                      method:
+                        description: The HTTP method. The default is `GET`.
+                        type: string
+                      result:
+                        description: Where the answer holds the value. By default
+                          the whole answer is the value.
+                        properties:
+                          jsonPath:
+                            description: A JSONPath, as a template, such as `$.data.value`.
+                            type: string
+                        type: object
+                      secrets:
+                        description: 'Secrets for the templates. Each needs the label
+                          `external-secrets.io/type: webhook`.'
+                        items:
+                          description: WebhookSecret gives a Secret to a webhook store's
+                            templates.
+                          properties:
+                            name:
+                              description: The Secret's name in templates, which read
+                                its keys as `.<name>.<key>`.
+                              type: string
+                            secretRef:
+                              description: The Secret. All of its keys can be read,
+                                whatever `key` says.
+                              properties:
+                                key:
+                                  description: The key in the Secret.
+                                  maxLength: 253
+                                  type: string
+                                name:
+                                  description: The Secret's name.
+                                  maxLength: 253
+                                  type: string
+                                namespace:
+                                  description: The Secret's namespace. A SecretStore
+                                    can name only its own. On a ClusterSecretStore
+                                    the default is the ExternalSecret's.
+                                  maxLength: 63
+                                  type: string
+                              type: object
+                          required:
+                          - name
+                          - secretRef
+                          type: object
+                        type: array
+                      timeout:
+                        description: The longest that a request may take. The default,
+                          and the most, is `30s`.
+                        pattern: ^(0|(([0-9]+(\.[0-9]*)?|\.[0-9]+)(ns|us|µs|ms|s|m|h))+)$
+                        type: string
+                      url:
+                        description: The URL, as a template. The values under `.remoteRef`
+                          are escaped in it, and cannot change its host.
+                        type: string
+                    required:
+                    - url
                     type: object
                 type: object
                 x-kubernetes-preserve-unknown-fields: true
