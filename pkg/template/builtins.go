@@ -38,8 +38,9 @@ func (n wholeNumber) Format(state fmt.State, verb rune) {
 var floatVerb = regexp.MustCompile(`%[-+# \d.*\[\]]*[eEfFgG]`)
 
 func printf(format string, arguments ...any) string {
+	wantsFloat := floatVerb.MatchString(format)
 	for i, argument := range arguments {
-		if whole, ok := argument.(int64); ok && floatVerb.MatchString(format) {
+		if whole, ok := argument.(int64); ok && wantsFloat {
 			arguments[i] = wholeNumber(whole)
 		}
 	}

@@ -80,6 +80,7 @@ func addTextPredictions(add func(string, func(call) cost)) {
 		urlParse urlJoin toDate mustToDate date int int64 float64 toDecimal add add1 sub mul div mod max min biggest
 		maxf minf ceil floor round slice mustSlice duration durationRound atoi dateModify date_modify mustDateModify must_date_modify`,
 		func(c call) cost { return cost{steps: c.bytes/4 + 2*c.items} })
+	add("uuidv4 encryptAES", func(call) cost { return cost{steps: 8} })
 	add("dateInZone date_in_zone htmlDateInZone", func(c call) cost { return cost{steps: 200 + c.bytes/4} })
 	add("addf add1f subf mulf divf", func(c call) cost {
 		// Exact decimals grow with each operand.
@@ -114,7 +115,7 @@ func addCollectionPredictions(add func(string, func(call) cost)) {
 	})
 	add("toYaml", func(c call) cost {
 		// Each line of a string is indented to its depth.
-		return cost{steps: 16*c.items + c.bytes/2, memory: (c.bytes + 2*c.items) * float64(max(1, c.depth-4))}
+		return cost{steps: 8*c.items + c.bytes/3, memory: (c.bytes + 2*c.items) * float64(max(1, c.depth-4))}
 	})
 	add("fromJson mustFromJson", func(c call) cost {
 		nodes := c.count(0, ",") + c.count(0, ":") + c.count(0, "[") + c.count(0, "{")

@@ -9,13 +9,17 @@ import (
 )
 
 func addCryptoPredictions(add func(string, func(call) cost)) {
-	add("bcrypt htpasswd", func(call) cost { return cost{crypto: 80} })
-	add("derivePassword", func(call) cost { return cost{crypto: 250} })
+	add("bcrypt htpasswd", func(call) cost { return cost{crypto: 100} })
+	add("derivePassword", func(call) cost { return cost{crypto: 500} })
 	add("genPrivateKey", func(c call) cost {
-		if kind := c.text(0); kind == "ecdsa" || kind == "ed25519" {
-			return cost{crypto: 1}
+		// One such key can take seconds, so a template gets no second one.
+		switch c.text(0) {
+		case "dsa":
+			return cost{crypto: maxCrypto}
+		case "rsa", "":
+			return cost{crypto: 600}
 		}
-		return cost{crypto: 600}
+		return cost{crypto: 1}
 	})
 	add("genCA genSelfSignedCert genSignedCert", func(c call) cost { return cost{crypto: 120 + keyUnits(c)} })
 	add("genCAWithKey genSelfSignedCertWithKey genSignedCertWithKey rsaDecrypt", func(c call) cost {
@@ -25,12 +29,12 @@ func addCryptoPredictions(add func(string, func(call) cost)) {
 		key, _ := base64.StdEncoding.DecodeString(c.text(1))
 		return cost{crypto: 1 + keyUnits(call{arguments: []any{string(key)}}), memory: c.bytes}
 	})
-	add("jwkPublicKeyPem jwkPrivateKeyPem", func(c call) cost { return cost{crypto: 1 + math.Pow(c.bytes/2000, 2)} })
+	add("jwkPublicKeyPem jwkPrivateKeyPem", func(c call) cost { return cost{crypto: 1 + c.bytes*c.bytes/4e6} })
 	add(`pemToPkcs12 pemToPkcs12Pass fullPemToPkcs12 fullPemToPkcs12Pass pemTruststoreToPKCS12 pemTruststoreToPKCS12Pass`,
 		func(c call) cost { return cost{steps: c.bytes / 2, crypto: 4 + keyUnits(c)} })
 	add("filterPEM filterCertChain certSANs", func(c call) cost { return cost{steps: c.bytes / 4} })
 	add("pkcs12key pkcs12keyPass pkcs12cert pkcs12certPass", func(c call) cost {
-		const iterationsPerUnit = 2000
+		const iterationsPerUnit = 1000
 		archive := []byte(c.text(len(c.arguments) - 1))
 		return cost{steps: c.bytes / 2, crypto: 2 + iterationsIn(archive, 0)/iterationsPerUnit}
 	})

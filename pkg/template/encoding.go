@@ -69,9 +69,9 @@ func fromYAML(text string) (map[string]any, error) {
 	case isLimit(err):
 		return nil, err
 	case err != nil || !isMap && data != nil:
-		return map[string]any{"Error": "the input is not a YAML map"}, nil
+		fields = map[string]any{"Error": "the input is not a YAML map"}
 	case data == nil:
-		return map[string]any{}, nil
+		fields = map[string]any{}
 	}
 	return fields, nil
 }

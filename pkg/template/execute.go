@@ -158,7 +158,7 @@ func (run *execution) startRange(over any) error {
 		if err := extent.add(over, reachItems, 0); err != nil {
 			return err
 		}
-		return run.meter.spend(cost{steps: 4 * extent.steps()})
+		return run.meter.spend(cost{steps: 2 * extent.steps()})
 	case kind == reflect.Slice, kind == reflect.Invalid, value.CanInt(), value.CanUint():
 		return nil
 	case kind == reflect.String:

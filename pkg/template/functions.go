@@ -105,7 +105,7 @@ func (f function) pay(m *meter, arguments []any) (cost, error) {
 			return cost{}, err
 		}
 	}
-	if err := m.spend(cost{steps: 4 + c.steps()}); err != nil || f.predict == nil {
+	if err := m.spend(cost{steps: 6 + c.steps()}); err != nil || f.predict == nil {
 		return cost{}, err
 	}
 	c.stepsLeft = maxSteps - m.spent.steps

@@ -60,7 +60,8 @@ func FuzzRender(f *testing.F) {
 	}
 	f.Fuzz(func(t *testing.T, source, v string, place uint8) {
 		checkPosition(t, positions[int(place)%len(positions)], v)
-		if strings.Contains(strings.ToLower(source+v), secretStem) {
+		// One RSA or DSA key can take so long that the fuzzer sees a hang.
+		if strings.Contains(strings.ToLower(source+v), secretStem) || strings.Contains(source, "genPrivateKey") {
 			return
 		}
 		input := values{"v": v, "secret": secret + v}

@@ -131,14 +131,15 @@ func (s *size) addParts(value reflect.Value, limit reach, depth int) error {
 	case kind == reflect.String:
 		s.bytes += float64(value.Len())
 	case kind == reflect.Slice && limit == reachItems:
-		s.items += float64(value.Len()) / 4
+		s.items += float64(value.Len())
 	case kind == reflect.Slice:
 		for i := 0; i < value.Len() && err == nil; i++ {
 			err = s.add(value.Index(i).Interface(), limit, depth)
 		}
 	case kind == reflect.Map:
 		for entry := value.MapRange(); err == nil && entry.Next(); {
-			s.items++
+			// A key counts double, since printing sorts them.
+			s.items += 2
 			s.bytes += float64(entry.Key().Len())
 			if limit == reachAll {
 				err = s.add(entry.Value().Interface(), limit, depth)

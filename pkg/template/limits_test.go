@@ -63,6 +63,7 @@ var runaways = []struct{ reason, source, limit string }{
 	{"bcrypt in a loop", `{{ range 9999 }}{{ bcrypt "x" }}{{ end }}`, "cryptography"},
 	{"derivePassword in a loop", `{{ range 9999 }}{{ derivePassword 1 "pin" "a" "b" "c" }}{{ end }}`, "cryptography"},
 	{"keys in a loop", `{{ range 9999 }}{{ genPrivateKey "ecdsa" }}{{ end }}`, "cryptography"},
+	{"a DSA key besides other work", `{{ genPrivateKey "ecdsa" }}{{ genPrivateKey "dsa" }}`, "cryptography"},
 	{"recursion", `{{ define "f" }}{{ range 1 }}{{ template "f" }}{{ end }}{{ end }}{{ template "f" }}`, "nesting"},
 	{"nested blocks", strings.Repeat("{{ if 1 }}", 300) + strings.Repeat("{{ end }}", 300), "nesting"},
 	{"a dict that holds itself, printed", cyclicDict + `{{ $d }}`, "nesting"},

@@ -9,6 +9,9 @@ import (
 )
 
 func readPKCS12(password, archive string) (any, []*x509.Certificate, error) {
+	if hidesKey([]byte(archive), password) {
+		return nil, nil, safeError("the key lies inside an encrypted part of the archive, where its iteration count cannot be checked; export it again with openssl")
+	}
 	key, leaf, authorities, err := pkcs12.DecodeChain([]byte(archive), password)
 	if errors.Is(err, pkcs12.ErrIncorrectPassword) {
 		return nil, nil, safeError("the password is wrong")

@@ -1,14 +1,11 @@
 package template
 
 import (
-	"regexp"
 	"strings"
 	"unicode/utf8"
 
 	"go.yaml.in/yaml/v3"
 )
-
-const blockStyles = yaml.LiteralStyle | yaml.FoldedStyle
 
 func (d *decoder) holdsMarker(n *yaml.Node) bool {
 	return d.fragment == nil && len(d.output.values) > 0 && strings.Contains(n.Value, markerPrefix)
@@ -103,7 +100,7 @@ func (d *decoder) countFilled(text string) error {
 // fillText replaces the markers of a scalar. What it has put in is never searched again.
 func (d *decoder) fillText(n *yaml.Node) (string, error) {
 	var parts []string
-	blockIndent := -1
+	block := d.blockOf(n)
 	rest := n.Value
 	for {
 		before, v, after := d.output.cutMarker(rest)
@@ -113,19 +110,16 @@ func (d *decoder) fillText(n *yaml.Node) (string, error) {
 		if v.form == formFallback && v.isFragment() && v.text != "" && n.Style == 0 {
 			return "", safeError("the fragment does not fit among the lines around it")
 		}
-		if blockIndent < 0 && v.width > 0 && n.Style&blockStyles != 0 {
-			blockIndent = lineIndent(d.output.String()[:v.start]) - lineIndent(n.Value[:len(n.Value)-len(rest)+len(before)])
-		}
 		before, text, after := v.textIn(n.Style, before, after)
-		if blockIndent >= 0 && v.width > blockIndent {
+		if block != nil && v.width > block.indent {
 			// Indentation past the block's own is part of its text.
-			text = strings.ReplaceAll(text, "\n", "\n"+strings.Repeat(" ", v.width-blockIndent))
+			text = strings.ReplaceAll(text, "\n", "\n"+strings.Repeat(" ", v.width-block.indent))
 		}
 		parts, rest = append(parts, before, text), after
 	}
 	text := strings.Join(parts, "")
 	// A block scalar's final line break is not added to one that the value brings.
-	if rest != "\n" || text != "" && !strings.HasSuffix(text, "\n") || !d.clips(n) {
+	if block == nil || block.keepsBreaks || rest != "\n" || text != "" && !strings.HasSuffix(text, "\n") {
 		text += rest
 	}
 	return text, d.countFilled(text)
@@ -158,17 +152,4 @@ func (v *value) inOwnQuotes(style yaml.Style) bool {
 		return style&yaml.DoubleQuotedStyle != 0
 	}
 	return style&yaml.SingleQuotedStyle != 0
-}
-
-// lineIndent counts the spaces that start the last line of text.
-func lineIndent(text string) int {
-	return leadingSpaces(text[strings.LastIndexByte(text, '\n')+1:])
-}
-
-var keepsBreaks = regexp.MustCompile(`^([!&]\S*\s+)*[|>]\d?\+`)
-
-// clips says whether n is a block scalar that ends in just one line break. The
-// parser does not tell, so the header is read again.
-func (d *decoder) clips(n *yaml.Node) bool {
-	return n.Style&blockStyles != 0 && !keepsBreaks.MatchString(d.output.String()[d.output.offsetOf(n.Line, n.Column):])
 }

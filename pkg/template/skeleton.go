@@ -45,9 +45,7 @@ func (run *execution) parseOutput() (*yaml.Node, error) {
 		return parseFirstDocument(o.String(), &run.meter)
 	}
 	for _, v := range o.values {
-		if err := run.chooseForm(v); err != nil {
-			return nil, err
-		}
+		v.form = run.chooseForm(v)
 	}
 	root, err := parseOnlyDocument(o.skeleton(), &run.meter)
 	if err == nil || isLimit(err) || !o.fallBack() {
@@ -59,35 +57,32 @@ func (run *execution) parseOutput() (*yaml.Node, error) {
 	return nil, err
 }
 
-func (run *execution) chooseForm(v *value) error {
+func (run *execution) chooseForm(v *value) form {
 	if !v.isFragment() && v.text != "" {
-		return nil
+		return formBare
 	}
 	text := run.output.String()
 	lead, alone := ownLine(text, v)
 	if !alone {
-		return nil
+		return formBare
 	}
 	var root *yaml.Node
+	var err error
 	if v.isFragment() {
-		var err error
-		if root, err = v.fragment(&run.output, &run.meter); isLimit(err) {
-			return err
-		} else if err != nil {
-			// It may lie in a block scalar. If not, filling it reports the failure.
-			v.form = formEntries
-			return nil
-		}
+		root, err = v.fragment(&run.output, &run.meter)
 	}
 	switch {
+	case err != nil:
+		// It may lie in a block scalar. If not, filling it reports the failure.
+		return formEntries
 	case root == nil && !strings.Contains(lead, "-") && !isWholeNode(text[:v.start-len(lead)], len(lead), text[v.end:]):
-		v.form = formNothing
+		return formNothing
 	case root != nil && root.Kind == yaml.MappingNode:
-		v.form = formEntries
+		return formEntries
 	case root != nil && root.Kind == yaml.SequenceNode:
-		v.form = formItems
+		return formItems
 	}
-	return nil
+	return formBare
 }
 
 // fallBack spells JSON and empty values bare, as they must be inside brackets

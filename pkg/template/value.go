@@ -47,6 +47,7 @@ func (run *execution) printValue(result any, text string) error {
 	layout := ""
 	if v.action.indented {
 		layout = v.removeLayout(run.width)
+		run.width = 0
 	}
 	switch v.action.kind {
 	case printsQuoted, printsEscaped:
@@ -70,10 +71,13 @@ func (run *execution) printValue(result any, text string) error {
 	return nil
 }
 
-// removeLayout undoes indent or nindent, as far as later functions left their
-// white space, and returns what stood before the first line.
+// removeLayout undoes indent or nindent, if later functions left their white
+// space, and returns what stood before the first line.
 func (v *value) removeLayout(width int) string {
 	pad := strings.Repeat(" ", width)
+	if strings.Count(v.text, "\n"+pad) != strings.Count(v.text, "\n") {
+		return ""
+	}
 	body := v.text
 	if v.action.newline {
 		body = strings.TrimPrefix(body, "\n")

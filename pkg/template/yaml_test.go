@@ -2,6 +2,7 @@ package template_test
 
 import (
 	"encoding/json"
+	"strings"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
@@ -23,6 +24,7 @@ var sample = values{
 	"pw": "ab #c", "lines": "one\ntwo", "pem": "one\ntwo\n", "empty": "", "quotes": `it's "x" \`, "n": "3", "merge": "<<",
 	"map": "a: 1\nb: [x]", "items": "- x\n- z", "json": `{"a":1,"b":["x"]}`, "array": `[1,"x"]`, "note": "# nothing",
 	"two-docs": "a: 1\n---\nb: 2", "one-doc": "---\na: 1\n---\n", "code": "{{ .pw }}", "csv": "a, b",
+	"deep": strings.Repeat("[", 20_000),
 }
 
 type yamlCase struct{ reason, source, wantJSON string }
@@ -86,6 +88,8 @@ func TestBlockScalars(t *testing.T) {
 		{"deeper indentation is text", "v: |\n  k:\n{{ .map | indent 4 }}\n", `{"v":"k:\n  a: 1\n  b: [x]\n"}`},
 		{"toYaml is text", "v: |\n  k:{{ .items | splitList \"\\n\" | toYaml | nindent 4 }}\n", `{"v":"k:\n  - '- x'\n  - '- z'\n"}`},
 		{"indent may be trimmed", "v: |-\n  {{ .lines | indent 2 | trim }}", `{"v":"one\ntwo"}`},
+		{"indentation that a later function took away is not put back", "v: |-\n  {{ .n | indent 4 | replace \" \" \"\\n\" }}", `{"v":"\n\n\n\n3"}`},
+		{"text that is no YAML, or too deep for it, is text", "v: |-\n{{ .deep | indent 2 }}", `{"v":"` + sample["deep"] + `"}`},
 		{"a comment is text", "v: |-\n  a\n{{ .note | indent 2 }}", `{"v":"a\n# nothing"}`},
 	})
 }

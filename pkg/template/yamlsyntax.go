@@ -23,10 +23,10 @@ type yamlError struct {
 
 func (e *yamlError) Error() string { return "invalid YAML: " + e.cause }
 
-// parseCost is an upper bound by the characters that can start a node.
+// parseCost goes by the characters that can start a node.
 func parseCost(text string) cost {
 	nodes := 1
-	for _, indicator := range []string{":", ",", "- ", "-\n", "? ", "[", "{", "#", "\n"} {
+	for _, indicator := range []string{":", ",", "- ", "-\t", "?", "[", "{", "#", "\n", "\r", "\u0085", "\u2028", "\u2029"} {
 		nodes += strings.Count(text, indicator)
 	}
 	return cost{steps: 30 + float64(len(text))/8 + 8*float64(nodes)}
