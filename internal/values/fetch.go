@@ -44,7 +44,7 @@ func Fetch(ctx context.Context, spec *v1.ExternalSecretSpec, sources Sources, op
 	if own := spec.Target.Template; own != nil && own.Delimiters != nil {
 		options.LeftDelimiter, options.RightDelimiter = own.Delimiters.Left, own.Delimiters.Right
 	}
-	f := &fetcher{spec: spec, sources: sources, options: options, readers: map[v1.SecretStoreRef]providers.Reader{}}
+	f := &fetcher{spec: spec, sources: sources, rewriter: newRewriter(options), readers: map[v1.SecretStoreRef]providers.Reader{}}
 	f.result.Data = map[string][]byte{}
 	for i := range spec.DataFrom {
 		if err := f.addDataFrom(ctx, i); err != nil {
@@ -60,11 +60,11 @@ func Fetch(ctx context.Context, spec *v1.ExternalSecretSpec, sources Sources, op
 }
 
 type fetcher struct {
-	spec    *v1.ExternalSecretSpec
-	sources Sources
-	options template.Options
-	readers map[v1.SecretStoreRef]providers.Reader
-	result  Result
+	spec     *v1.ExternalSecretSpec
+	sources  Sources
+	rewriter rewriter
+	readers  map[v1.SecretStoreRef]providers.Reader
+	result   Result
 }
 
 func (f *fetcher) addData(ctx context.Context, index int) error {
@@ -98,7 +98,7 @@ func (f *fetcher) addDataFrom(ctx context.Context, index int) error {
 		return nil
 	}
 	for i, operation := range entry.Rewrite {
-		if set, err = rewrite(operation, set, f.options); err != nil {
+		if set, err = f.rewriter.apply(operation, set); err != nil {
 			return fmt.Errorf("%s.rewrite[%d]: %s%w", path, i, subject(entry), err)
 		}
 	}

@@ -12,7 +12,21 @@ import (
 	"inlay.dev/inlay/pkg/template"
 )
 
-func rewrite(operation v1.Rewrite, set map[string][]byte, options template.Options) (map[string][]byte, error) {
+// maxRewrittenLength bounds a key between two rewrites, where it may be longer than a final one.
+const maxRewrittenLength = 4096
+
+// rewriter has one Renderer for all keys, so that their transforms share its allowance of work.
+type rewriter struct {
+	renderer *template.Renderer
+	dot      map[string]string
+}
+
+func newRewriter(options template.Options) rewriter {
+	dot := map[string]string{}
+	return rewriter{renderer: template.New(dot, options), dot: dot}
+}
+
+func (r rewriter) apply(operation v1.Rewrite, set map[string][]byte) (map[string][]byte, error) {
 	switch {
 	case operation.Merge != nil:
 		return merge(operation.Merge, set)
@@ -26,7 +40,8 @@ func rewrite(operation v1.Rewrite, set map[string][]byte, options template.Optio
 		})
 	case operation.Transform != nil:
 		return rename(set, func(key string) (string, error) {
-			name, err := template.New(map[string]string{"value": key}, options).Text(operation.Transform.Template)
+			r.dot["value"] = key
+			name, err := r.renderer.Text(operation.Transform.Template)
 			if err != nil {
 				return "", fmt.Errorf("transform.template, for %q: %w", key, err)
 			}
@@ -59,6 +74,3 @@ func rename(set map[string][]byte, newName func(key string) (string, error)) (ma
 	}
 	return renamed, nil
 }
-
-// maxRewrittenLength bounds a key between two rewrites, where it may be longer than a final one.
-const maxRewrittenLength = 4096

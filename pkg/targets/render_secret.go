@@ -1,6 +1,7 @@
 package targets
 
 import (
+	"cmp"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -64,11 +65,13 @@ func (d *draft) checkTypeKeys(secretType corev1.SecretType) error {
 	}
 	switch secretType {
 	case corev1.SecretTypeTLS:
-		return errors.Join(needOneOf(corev1.TLSCertKey), needOneOf(corev1.TLSPrivateKeyKey))
+		return cmp.Or(needOneOf(corev1.TLSCertKey), needOneOf(corev1.TLSPrivateKeyKey))
 	case corev1.SecretTypeBasicAuth:
 		return needOneOf(corev1.BasicAuthUsernameKey, corev1.BasicAuthPasswordKey)
 	case corev1.SecretTypeSSHAuth:
-		return needOneOf(corev1.SSHAuthPrivateKey)
+		if d.keys[corev1.SSHAuthPrivateKey].bytes == "" {
+			return fmt.Errorf("a Secret of type %s needs a value in %s", secretType, corev1.SSHAuthPrivateKey)
+		}
 	case corev1.SecretTypeDockercfg:
 		return needJSON(corev1.DockerConfigKey)
 	case corev1.SecretTypeDockerConfigJson:
