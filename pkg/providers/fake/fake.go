@@ -31,10 +31,7 @@ type client struct {
 func open(_ context.Context, config providers.Config) (providers.Client, error) {
 	settings := config.Spec.Provider.Fake
 	store := &client{secrets: map[secretID]string{}, newest: map[string]string{}}
-	for i, secret := range settings.Data {
-		if secret.Key == "" {
-			return nil, fmt.Errorf("spec.provider.fake.data[%d].key: must be set", i)
-		}
+	for _, secret := range settings.Data {
 		store.secrets[secretID{secret.Key, secret.Version}] = secret.Value
 		store.newest[secret.Key] = max(store.newest[secret.Key], secret.Version)
 	}

@@ -26,6 +26,7 @@ func sampleStore(t *testing.T) providers.Client {
 		{Key: "twice", Value: "first"},
 		{Key: "twice", Value: "second"},
 		{Key: "empty"},
+		{Value: "nameless"},
 	}})
 	require.NoError(t, err)
 	return store
@@ -38,16 +39,17 @@ func TestGet(t *testing.T) {
 		want    string
 		missing bool
 	}{
-		"a version picks its entry":           {ref: providers.Ref{Key: "token", Version: "v10"}, want: "ten"},
-		"key and version do not run together": {ref: providers.Ref{Key: "token", Version: "v9"}, want: "nine"},
-		"the later of two entries counts":     {ref: providers.Ref{Key: "twice"}, want: "second"},
-		"an empty value exists":               {ref: providers.Ref{Key: "empty"}},
-		"a literal key wins over a path":      {ref: providers.Ref{Key: "db", Property: "a.b"}, want: "literal"},
-		"a property may be a path":            {ref: providers.Ref{Key: "db", Property: "a.n"}, want: "1.10"},
-		"an absent key is missing":            {ref: providers.Ref{Key: "absent"}, missing: true},
-		"an absent version is missing":        {ref: providers.Ref{Key: "db", Version: "v1"}, missing: true},
-		"no version does not mean the newest": {ref: providers.Ref{Key: "token"}, missing: true},
-		"an absent property is missing":       {ref: providers.Ref{Key: "db", Property: "absent"}, missing: true},
+		"a version picks its entry":                            {ref: providers.Ref{Key: "token", Version: "v10"}, want: "ten"},
+		"key and version do not run together":                  {ref: providers.Ref{Key: "token", Version: "v9"}, want: "nine"},
+		"the later of two entries counts":                      {ref: providers.Ref{Key: "twice"}, want: "second"},
+		"an empty value exists":                                {ref: providers.Ref{Key: "empty"}},
+		"a key may be empty, as in a base that overlays patch": {want: "nameless"},
+		"a literal key wins over a path":                       {ref: providers.Ref{Key: "db", Property: "a.b"}, want: "literal"},
+		"a property may be a path":                             {ref: providers.Ref{Key: "db", Property: "a.n"}, want: "1.10"},
+		"an absent key is missing":                             {ref: providers.Ref{Key: "absent"}, missing: true},
+		"an absent version is missing":                         {ref: providers.Ref{Key: "db", Version: "v1"}, missing: true},
+		"no version does not mean the newest":                  {ref: providers.Ref{Key: "token"}, missing: true},
+		"an absent property is missing":                        {ref: providers.Ref{Key: "db", Property: "absent"}, missing: true},
 	} {
 		t.Run(reason, func(t *testing.T) {
 			value, err := store.Get(t.Context(), c.ref)
@@ -100,8 +102,6 @@ func TestCheckReportsTheValidationResult(t *testing.T) {
 }
 
 func TestOpenNamesTheBadField(t *testing.T) {
-	_, err := openStore(t, v1.FakeProvider{Data: []v1.FakeValue{{Key: "a"}, {Value: "b"}}})
-	require.EqualError(t, err, "spec.provider.fake.data[1].key: must be set")
-	_, err = openStore(t, v1.FakeProvider{ValidationResult: 3})
+	_, err := openStore(t, v1.FakeProvider{ValidationResult: 3})
 	require.EqualError(t, err, "spec.provider.fake.validationResult: must be 0, 1 or 2")
 }
