@@ -40,7 +40,7 @@ impersonation:
 
 # Serve this one namespace, with Roles only and no ClusterSecretStores.
 scopedNamespace: ""
-# Serve the stores that name this class in spec.controller, beside those that name none.
+# Serve the stores that name this class in spec.controller, beside those that name none. Empty means the class "default".
 controllerClass: ""
 # Lend the controller's own identity to namespaced SecretStores too.
 allowAmbientCredentials: false
