@@ -3,12 +3,16 @@ VERSION ?= $(shell git describe --tags --always --dirty 2>/dev/null || echo dev)
 CRDS := internal/crds/manifests
 CHART := helm/inlay
 
-.PHONY: build test lint lint-chart generate check-generated tools
+.PHONY: build demo test lint lint-chart generate check-generated tools
 
 build: ## Write bin/inlay
 	go build -ldflags '-s -w -X inlay.dev/inlay/internal/cli.version=$(VERSION)' -o bin/inlay ./cmd/inlay
 
-test: tools ## Run every test, against real servers on loopback
+demo: tools build ## Sync Vault and SOPS values into three kinds of target, on real servers on loopback
+	@go build -o bin/demo ./hack/demo
+	@bin/demo
+
+test: tools build ## Run every test, against real servers on loopback
 	go test -count=1 -timeout 20m $(PKGS)
 
 lint: tools ## Run golangci-lint, which includes go vet

@@ -16,6 +16,8 @@ import (
 type Shell struct {
 	// Home is the programs' home and working folder.
 	Home string
+	// Env holds further variables, as NAME=value.
+	Env []string
 }
 
 // NewShell gives a shell in the folder home, whose programs reach the cluster as its administrator.
@@ -36,11 +38,11 @@ func (s Shell) Command(ctx context.Context, program string, args ...string) *exe
 	command := exec.CommandContext(ctx, path, args...)
 	command.Err = err
 	command.Dir = s.Home
-	command.Env = []string{
+	command.Env = append([]string{
 		"HOME=" + s.Home,
 		"KUBECONFIG=" + s.Kubeconfig(),
 		"PATH=" + filepath.Join(testenv.Root(), "bin", "tools") + string(os.PathListSeparator) + os.Getenv("PATH"),
-	}
+	}, s.Env...)
 	return command
 }
 

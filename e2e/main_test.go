@@ -1,0 +1,81 @@
+// Package e2e runs the built binary with the chart's RBAC and arguments, against real servers.
+// The tests share the servers and one release, so they run one after the other.
+package e2e
+
+import (
+	"context"
+	"encoding/base64"
+	"log"
+	"os"
+	"path/filepath"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"inlay.dev/inlay/internal/testenv"
+	"inlay.dev/inlay/internal/testenv/stack"
+)
+
+var servers *stack.Stack
+
+func TestMain(m *testing.M) {
+	var err error
+	if servers, err = stack.Start(context.Background()); err != nil {
+		log.Fatal(err)
+	}
+	defer servers.Stop()
+	m.Run()
+}
+
+// install sets the chart's values, over those of the examples. The most talkative log level is the one that could leak most.
+func install(t *testing.T, values string) {
+	t.Helper()
+	require.NoError(t, servers.InstallChart(t.Context(), "logLevel: debug\n"+values))
+}
+
+// start runs the controller until the test ends, and then checks that it gave away no value.
+func start(t *testing.T) *stack.Controller {
+	t.Helper()
+	controller, err := servers.StartController(t.Context())
+	require.NoError(t, err)
+	t.Cleanup(func() {
+		controller.Stop()
+		assertNoValues(t, "the log", controller.Output.String())
+		if t.Failed() {
+			t.Logf("The controller's log:\n%s", &controller.Output)
+		}
+	})
+	return controller
+}
+
+// handedOut holds every value and key that a test gave to a store.
+var handedOut []string
+
+func assertNoValues(t *testing.T, place, text string) {
+	t.Helper()
+	require.NotEmpty(t, text, place)
+	for _, value := range handedOut {
+		assert.NotContains(t, text, value, place)
+		assert.NotContains(t, text, base64.StdEncoding.EncodeToString([]byte(value)), place)
+	}
+}
+
+func eventually(t *testing.T, check func(*assert.CollectT)) {
+	t.Helper()
+	require.EventuallyWithT(t, check, testenv.Patience, testenv.Poll)
+}
+
+func readFile(t *testing.T, path string) string {
+	t.Helper()
+	text, err := os.ReadFile(path)
+	require.NoError(t, err)
+	return string(text)
+}
+
+func writeFile(t *testing.T, name, text string) string {
+	t.Helper()
+	path := filepath.Join(t.TempDir(), name)
+	require.NoError(t, os.WriteFile(path, []byte(text), 0o600))
+	return path
+}

@@ -1,0 +1,125 @@
+package main
+
+import (
+	"context"
+	"fmt"
+	"os"
+	"path/filepath"
+	"strings"
+	"time"
+
+	"inlay.dev/inlay/internal/testenv"
+	"inlay.dev/inlay/internal/testenv/stack"
+)
+
+const (
+	namespace = "shop"
+	// issuer is the value in examples/sops/settings.yaml.
+	issuer = "https://login.example.com"
+)
+
+var readTargets = []string{
+	`kubectl get secret login -o go-template='{{base64decode .data.clientID}} {{base64decode .data.issuer}}'`,
+	`kubectl get configmap login -o go-template='{{.data.clientID}} {{.data.issuer}}'`,
+	`kubectl get oidcclient login -o go-template='{{.spec.clientID}} {{.spec.issuer}}'`,
+}
+
+// story runs the commands that it prints. After a failure it does nothing more.
+type story struct {
+	*stack.Stack
+	err error
+}
+
+func (s *story) tell(ctx context.Context) error {
+	s.say("1. Install the chart with examples/values.yaml. No pod can run here, so bin/inlay runs as the chart's ServiceAccount.")
+	controller, err := s.prepare(ctx)
+	if err != nil {
+		return err
+	}
+	defer controller.Kill()
+	fmt.Printf("   inlay %s\n", strings.Join(controller.Args, " "))
+
+	s.say("2. Put a client ID into Vault, and an issuer into a file encrypted with SOPS.")
+	s.show(ctx, "vault kv put -field=version secret/shop/oidc clientID=client-one")
+	s.show(ctx, "examples/sops/publish.sh shop examples/sops/settings.yaml")
+	s.show(ctx, "grep ^issuer settings.sops.yaml | cut -c1-72")
+
+	s.say("3. Ask for both values in a Secret, a ConfigMap and a custom resource.")
+	s.show(ctx, "kubectl apply -f examples/sops/store.yaml -f examples/three-targets")
+	s.showTargets(ctx, "client-one")
+	s.show(ctx, "kubectl get externalsecrets")
+
+	s.say("4. Rotate the value in Vault. All three follow at their next refresh.")
+	s.show(ctx, "vault kv put -field=version secret/shop/oidc clientID=client-two")
+	s.showTargets(ctx, "client-two")
+
+	if s.err != nil {
+		return fmt.Errorf("%w\nThe controller's log:\n%s", s.err, &controller.Output)
+	}
+	s.say("Done. Stopping the servers.")
+	return nil
+}
+
+func (s *story) prepare(ctx context.Context) (*stack.Controller, error) {
+	if err := os.Symlink(stack.Example(""), filepath.Join(s.Home, "examples")); err != nil {
+		return nil, err
+	}
+	if _, err := s.shell(ctx, "kubectl create namespace "+namespace+" && kubectl config set-context --current --namespace "+namespace); err != nil {
+		return nil, err
+	}
+	if err := s.ApplyVaultStore(ctx, namespace, "vault.yaml"); err != nil {
+		return nil, err
+	}
+	if err := s.InstallChart(ctx, ""); err != nil {
+		return nil, err
+	}
+	return s.StartController(ctx)
+}
+
+func (s *story) shell(ctx context.Context, command string) (string, error) {
+	return s.Run(ctx, "", "/bin/sh", "-c", command)
+}
+
+func (s *story) say(text string) {
+	if s.err == nil {
+		fmt.Printf("\n%s\n", text)
+	}
+}
+
+func (s *story) show(ctx context.Context, command string) {
+	if s.err != nil {
+		return
+	}
+	var output string
+	if output, s.err = s.shell(ctx, command); s.err == nil {
+		printResult(command, output)
+	}
+}
+
+// showTargets prints each target once it holds both values.
+func (s *story) showTargets(ctx context.Context, clientID string) {
+	ctx, cancel := context.WithTimeout(ctx, testenv.Patience)
+	defer cancel()
+	want := clientID + " " + issuer
+	for _, command := range readTargets {
+		for s.err == nil {
+			output, _ := s.shell(ctx, command)
+			if output == want {
+				printResult(command, output)
+				break
+			}
+			select {
+			case <-ctx.Done():
+				s.err = fmt.Errorf("%s never printed %q", command, want)
+			case <-time.After(testenv.Poll):
+			}
+		}
+	}
+}
+
+func printResult(command, output string) {
+	fmt.Printf("   $ %s\n", command)
+	for line := range strings.Lines(output) {
+		fmt.Printf("   %s\n", strings.TrimRight(line, "\n"))
+	}
+}

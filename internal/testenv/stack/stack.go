@@ -1,0 +1,129 @@
+// Package stack runs Inlay as its chart would, among real servers on loopback: kube-apiserver, the garbage collector and Vault.
+// The end-to-end tests and the demo share it.
+package stack
+
+import (
+	"context"
+	"fmt"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"inlay.dev/inlay/internal/testenv"
+	"inlay.dev/inlay/internal/testenv/kubetest"
+	"inlay.dev/inlay/internal/testenv/vaulttest"
+)
+
+// Namespace is where the chart is installed.
+const Namespace = "inlay"
+
+// Stack is the running servers, and a shell whose programs reach them as an administrator.
+type Stack struct {
+	kubetest.Shell
+	Cluster *kubetest.Cluster
+	Vault   *vaulttest.Server
+
+	stops []func()
+}
+
+// Example is the path of a file under examples/.
+func Example(name string) string { return filepath.Join(testenv.Root(), "examples", name) }
+
+// Start brings bin/inlay up to date and starts the servers. After an error, or if ctx ends meanwhile, none is left running.
+func Start(ctx context.Context) (*Stack, error) {
+	home, err := os.MkdirTemp("", "inlay-")
+	if err != nil {
+		return nil, err
+	}
+	s := &Stack{Shell: kubetest.Shell{Home: home}}
+	s.stops = append(s.stops, func() { _ = os.RemoveAll(home) })
+	for _, step := range []func(context.Context) error{build, s.startCluster, s.startGarbageCollector, s.startVault, s.trustCluster} {
+		if err = ctx.Err(); err == nil {
+			err = step(ctx)
+		}
+		if err != nil {
+			s.Stop()
+			return nil, err
+		}
+	}
+	return s, nil
+}
+
+// Stop ends the servers and removes their files.
+func (s *Stack) Stop() {
+	for _, stop := range slices.Backward(s.stops) {
+		stop()
+	}
+}
+
+// build costs little when the binary is current, since go build then links nothing.
+func build(ctx context.Context) error {
+	if output, err := exec.CommandContext(ctx, "make", "-C", testenv.Root(), "build").CombinedOutput(); err != nil {
+		return fmt.Errorf("make build: %w\n%s", err, output)
+	}
+	return nil
+}
+
+// startCluster installs every CRD at once, because the garbage collector looks for new kinds only twice a minute.
+func (s *Stack) startCluster(ctx context.Context) error {
+	flux, err := s.Run(ctx, "", "flux", "install", "--export", "--components=source-controller,helm-controller")
+	if err != nil {
+		return err
+	}
+	fluxPath := filepath.Join(s.Home, "flux.yaml")
+	if err := os.WriteFile(fluxPath, []byte(flux), 0o600); err != nil {
+		return err
+	}
+	if s.Cluster, err = kubetest.Start(kubetest.InlayCRDs(), Example("custom-resource/crd.yaml"), fluxPath); err != nil {
+		return err
+	}
+	s.stops = append(s.stops, s.Cluster.Stop)
+	if s.Shell, err = s.Cluster.NewShell(s.Home); err != nil {
+		return err
+	}
+	_, err = s.Run(ctx, "", "kubectl", "create", "namespace", Namespace)
+	return err
+}
+
+func (s *Stack) startGarbageCollector(ctx context.Context) error {
+	command := s.Command(context.WithoutCancel(ctx), "kube-controller-manager",
+		"--kubeconfig="+s.Kubeconfig(), "--controllers=garbagecollector", "--leader-elect=false", "--secure-port=0")
+	// Nothing needs the collector at once, and it catches up when it has read the cluster.
+	collector, err := testenv.StartProcess(command, func(context.Context) error { return nil })
+	if err != nil {
+		return err
+	}
+	s.stops = append(s.stops, collector.Kill)
+	return nil
+}
+
+func (s *Stack) startVault(context.Context) (err error) {
+	if s.Vault, err = vaulttest.Start(); err != nil {
+		return err
+	}
+	s.stops = append(s.stops, s.Vault.Kill)
+	s.Env = append(s.Env, "VAULT_ADDR="+s.Vault.Address, "VAULT_TOKEN="+vaulttest.RootToken)
+	return nil
+}
+
+// Apply applies YAML documents to a namespace.
+func (s *Stack) Apply(ctx context.Context, namespace, documents string) error {
+	_, err := s.Run(ctx, documents, "kubectl", "apply", "--server-side", "--force-conflicts", "--namespace="+namespace, "--filename=-")
+	return err
+}
+
+// ApplyVaultStore applies a file of examples/stores, with this Vault's address in the place of the example's.
+func (s *Stack) ApplyVaultStore(ctx context.Context, namespace, name string) error {
+	const placeholder = "https://vault.example.com:8200"
+	text, err := os.ReadFile(Example("stores/" + name))
+	if err != nil {
+		return err
+	}
+	before, after, found := strings.Cut(string(text), placeholder)
+	if !found {
+		return fmt.Errorf("%s does not name the server %s", name, placeholder)
+	}
+	return s.Apply(ctx, namespace, before+s.Vault.Address+after)
+}
