@@ -22,7 +22,7 @@ import (
 // ErrNotEncrypted means that a file has no SOPS metadata.
 var ErrNotEncrypted = errors.New("is not encrypted with SOPS")
 
-var errMAC = errors.New("fails its MAC check: it was changed without sops after it was encrypted")
+var errMAC = errors.New("fails its MAC check: it was edited, or its keys were reordered, without sops")
 
 // Decrypt opens a file. Its errors read as what follows the file's name.
 func (k *Keyring) Decrypt(ctx context.Context, file []byte, format Format) (document *Document, err error) {

@@ -89,7 +89,9 @@ func TestEveryFormatAsSavedMatchesTheSOPSProgram(t *testing.T) {
 	} {
 		file := key.Encrypt(t, name, plaintext)
 		want := sopstest.Run(t, []string{"SOPS_AGE_KEY=" + key.File}, "sops", "decrypt", sopstest.WriteFile(t, name, file))
-		for form, saved := range savedForms(t, file) {
+		forms := savedForms(t, file)
+		forms["spaces after the metadata"] = regexp.MustCompile(`(?m)^sops_.*$`).ReplaceAllString(file, "$0 ")
+		for form, saved := range forms {
 			got, err := entries{"a.agekey": key.File}.decrypt(t, Options{}, saved, FormatOf(name))
 			require.NoError(t, err, "%s, %s", name, form)
 			assert.Equal(t, want, got, "%s, %s", name, form)
@@ -142,7 +144,8 @@ func TestBadFiles(t *testing.T) {
 		{"plain JSON", JSON, `{"tool": "sops"}`, "is not encrypted with SOPS"},
 		{"plain dotenv", Dotenv, "TOOL=sops\n", "is not encrypted with SOPS"},
 		{"plain INI", INI, "tool = sops\n", "is not encrypted with SOPS"},
-		{"YAML under a name with no extension", Binary, file, "unless its name ends in .yaml"},
+		{"YAML under a name with no extension", Binary, file, "unless its name ends in lower-case .yaml"},
+		{"a cut binary file must not pass for a plain one", Binary, `{"data": "", "sops": {`, "is not valid JSON"},
 		{"JSON under a name with no extension", Binary, key.Encrypt(t, "a.json", `{"data": "a", "more": "b"}`), "its name must end in .json"},
 		{"a value added in an editor", YAML, "added: " + password + "\n" + file, `has a value at "added" that cannot be decrypted`},
 		{"a number added in an editor", YAML, "added: 1\n" + file, "has a value that cannot be decrypted"},
@@ -153,7 +156,7 @@ func TestBadFiles(t *testing.T) {
 		{"broken JSON", JSON, "{\"sops\":\n" + password, "is not valid JSON at line 2"},
 		{"the dotenv parser would quote the line", Dotenv, "sops_a=1\n" + password, "line 2 has no ="},
 		{"the INI parser would quote the line", INI, "[sops]\n" + password, "is not a SOPS file in the ini format"},
-		{"cut off in the metadata", YAML, file[:strings.Index(file, "lastmodified")], "metadata is damaged"},
+		{"cut off in the metadata", YAML, file[:strings.Index(file, "lastmodified")], "lastmodified or a created_at is missing"},
 		{"a damaged data key", YAML, strings.Replace(file, "YWdl", "AAAA", 1), "encrypted data key is damaged"},
 		{"SOPS panics on this type", YAML, strings.Replace(file, "type:str", "type:bytes", 1), "is damaged"},
 		{"a circular alias, where SOPS does not look for one", YAML, file + "---\na: &a [*a]\n", "has a YAML alias"},

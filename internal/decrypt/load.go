@@ -7,6 +7,8 @@ import (
 	"fmt"
 	"io"
 	"regexp"
+	"slices"
+	"time"
 
 	"github.com/getsops/sops/v3"
 	"go.yaml.in/yaml/v3"
@@ -51,8 +53,8 @@ func load(file []byte, format Format) (sops.Tree, error) {
 	case Dotenv:
 		text, err = cleanDotenv(text)
 	case Binary:
-		if !json.Valid(text) {
-			err = fmt.Errorf("%w as a binary file, which it must be unless its name ends in .yaml, .yml, .json, .env or .ini", ErrNotEncrypted)
+		if err = checkJSON(text); !bytes.HasPrefix(bytes.TrimSpace(text), []byte("{")) {
+			err = fmt.Errorf("%w as a binary file, which it must be unless its name ends in lower-case .yaml, .yml, .json, .env or .ini", ErrNotEncrypted)
 		}
 	}
 	if err != nil {
@@ -60,9 +62,12 @@ func load(file []byte, format Format) (sops.Tree, error) {
 	}
 
 	tree, err := format.store().LoadEncryptedFile(text)
+	_, badTime := errors.AsType[*time.ParseError](err)
 	switch {
 	case errors.Is(err, sops.MetadataNotFound):
 		return sops.Tree{}, ErrNotEncrypted
+	case badTime:
+		return sops.Tree{}, errors.New("has damaged sops metadata: lastmodified or a created_at is missing, or is not an RFC 3339 time")
 	case err != nil:
 		return sops.Tree{}, fmt.Errorf("is not a SOPS file in the %s format, or its sops metadata is damaged", format)
 	}
@@ -137,6 +142,8 @@ func cleanDotenv(text []byte) ([]byte, error) {
 			continue
 		case line[0] != '#' && !bytes.Contains(line, []byte("=")):
 			return nil, fmt.Errorf("is not a valid dotenv file: line %d has no =", number)
+		case bytes.HasPrefix(line, []byte("sops_")):
+			line = slices.Concat(bytes.TrimSpace(line), []byte("\n"))
 		}
 		clean = append(clean, line...)
 	}

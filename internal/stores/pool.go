@@ -95,7 +95,12 @@ func (p *Pool) provider(store v1.Store) (providers.Provider, error) {
 	case index < 0:
 		return providers.Provider{}, fmt.Errorf("spec.provider.%s: %w", name, ErrUnsupported)
 	}
-	return p.options.Providers[index], validate(store)
+	provider := p.options.Providers[index]
+	err := validate(store)
+	if err == nil && provider.Validate != nil {
+		err = provider.Validate(store.Reference(), &store.StoreSpec().Provider)
+	}
+	return provider, err
 }
 
 // open gives a session that the caller must release.
@@ -110,7 +115,13 @@ func (p *Pool) open(ctx context.Context, store v1.Store, namespace string) (*ses
 	}
 
 	versions := []string{string(store.GetUID()), fmt.Sprint(store.GetGeneration())}
+	contents := p.Contents(store, namespace)
 	for _, ref := range Dependencies(store, namespace) {
+		// A client outlives a change to its contents. An object that is named again also holds credentials.
+		if i := slices.Index(contents, ref); i >= 0 {
+			contents = slices.Delete(contents, i, i+1)
+			continue
+		}
 		versions = append(versions, p.objects.Version(ctx, ref))
 	}
 	key := sessionKey{store: store.Reference(), namespace: namespace}

@@ -29,10 +29,13 @@ type Provider struct {
 	// Open validates the settings and makes a Client. Its errors start with the path of the field, from spec.provider on.
 	// The context ends when Open returns.
 	Open func(ctx context.Context, config Config) (Client, error)
+	// Validate, if set, refuses settings that no namespace could use. It also runs for a store that only its users can open.
+	Validate func(store v1.ObjectReference, settings *v1.Provider) error
 	// PerNamespace, if set, reports whether these settings make the identity depend on Config.Namespace
 	// in some other way than through a reference with no namespace.
 	PerNamespace func(settings *v1.Provider) bool
-	// Contents, if set, lists the objects that hold the store's secrets. A change to one refreshes the store's users.
+	// Contents, if set, lists the objects that hold the store's secrets. A change to one refreshes the store's users,
+	// but does not close the Client, which must read these objects anew.
 	Contents func(settings *v1.Provider) []v1.ObjectReference
 }
 

@@ -41,18 +41,8 @@ func openStore(t *testing.T, plaintexts map[string]string) store {
 	credentials := providertest.Credentials{Objects: []providers.Object{
 		configMap(opened.files), providertest.Secret("keys", map[string]string{"team.agekey": opened.key.File}),
 	}}
-	var err error
-	opened.Client, err = Provider.Open(t.Context(), credentials.Config(v1.Provider{SOPS: settings()}))
-	require.NoError(t, err)
+	opened.Client = providertest.Open(t, Provider, credentials.Config(v1.Provider{SOPS: settings()}))
 	return opened
-}
-
-func texts(values map[string][]byte) map[string]string {
-	converted := map[string]string{}
-	for key, value := range values {
-		converted[key] = string(value)
-	}
-	return converted
 }
 
 func TestGet(t *testing.T) {
@@ -157,7 +147,7 @@ func TestExtract(t *testing.T) {
 	} {
 		values, err := store.Extract(t.Context(), providers.Ref{Key: test.file, Property: test.property})
 		if assert.NoError(t, err, test.reason) {
-			assert.Equal(t, test.want, texts(values), test.reason)
+			assert.Equal(t, test.want, providertest.Strings(values), test.reason)
 		}
 	}
 }
@@ -168,11 +158,11 @@ func TestFind(t *testing.T) {
 
 	found, err := store.Find(t.Context(), providers.Query{Name: regexp.MustCompile(`\.pem$`)})
 	require.NoError(t, err)
-	assert.Equal(t, map[string]string{"db.pem": "key", "web.pem": "other"}, texts(found))
+	assert.Equal(t, map[string]string{"db.pem": "key", "web.pem": "other"}, providertest.Strings(found))
 
 	found, err = store.Find(t.Context(), providers.Query{Path: "db"})
 	require.NoError(t, err)
-	assert.Equal(t, map[string]string{"db.env": "A=1\n", "db.pem": "key"}, texts(found))
+	assert.Equal(t, map[string]string{"db.env": "A=1\n", "db.pem": "key"}, providertest.Strings(found))
 
 	found, err = store.Find(t.Context(), providers.Query{Name: regexp.MustCompile("absent")})
 	require.NoError(t, err)

@@ -11,10 +11,14 @@ import (
 	"inlay.dev/inlay/pkg/providers"
 )
 
-const settingsPath = "spec.provider.sops"
+const (
+	settingsPath   = "spec.provider.sops"
+	keysPath       = settingsPath + ".keysRef"
+	needsNamespace = ".namespace: must be set on a ClusterSecretStore"
+)
 
 // Provider opens stores with spec.provider.sops.
-var Provider = providers.Provider{Name: "sops", Open: open, Contents: contents}
+var Provider = providers.Provider{Name: "sops", Open: open, Validate: validate, Contents: contents}
 
 func contents(settings *v1.Provider) []v1.ObjectReference {
 	var objects []v1.ObjectReference
@@ -24,32 +28,33 @@ func contents(settings *v1.Provider) []v1.ObjectReference {
 	return objects
 }
 
-func open(ctx context.Context, config providers.Config) (providers.Client, error) {
-	settings := config.Spec.Provider.SOPS
-	named := sources(settings.Source)
-	if len(named) != 1 {
-		return nil, errors.New(settingsPath + ".source: exactly one of configMap and secret must be set")
+func validate(store v1.ObjectReference, settings *v1.Provider) error {
+	named, keys := sources(settings.SOPS.Source), settings.SOPS.KeysRef
+	// With a source in its own namespace, a tenant could have a cluster store's keys decrypt any file.
+	cluster := store.Namespace == ""
+	switch {
+	case len(named) != 1:
+		return errors.New(settingsPath + ".source: exactly one of configMap and secret must be set")
+	case cluster && named[0].object.Namespace == "":
+		return errors.New(named[0].path + needsNamespace)
+	case cluster && keys != nil && keys.Namespace == "":
+		return errors.New(keysPath + needsNamespace)
 	}
-	if err := checkNamespace(config, named[0].path, named[0].object); err != nil {
+	return nil
+}
+
+func open(ctx context.Context, config providers.Config) (providers.Client, error) {
+	if err := validate(config.Store, &config.Spec.Provider); err != nil {
 		return nil, err
 	}
 	keyring, err := openKeyring(ctx, config)
 	if err != nil {
 		return nil, err
 	}
-	return &client{source: named[0], credentials: config.Credentials, files: files{keyring: keyring}}, nil
-}
-
-// checkNamespace keeps a tenant from bringing a file of its own choice to a cluster store's keys.
-func checkNamespace(config providers.Config, path string, object v1.ObjectReference) error {
-	if config.Store.Namespace == "" && object.Namespace == "" {
-		return fmt.Errorf("%s.namespace: must be set on a ClusterSecretStore", path)
-	}
-	return nil
+	return &client{source: sources(config.Spec.Provider.SOPS.Source)[0], credentials: config.Credentials, files: files{keyring: keyring}}, nil
 }
 
 func openKeyring(ctx context.Context, config providers.Config) (*decrypt.Keyring, error) {
-	const path = settingsPath + ".keysRef"
 	settings := config.Spec.Provider.SOPS
 	refusal := config.Credentials.Ambient()
 	options := decrypt.Options{Ambient: refusal == nil}
@@ -63,23 +68,20 @@ func openKeyring(ctx context.Context, config providers.Config) (*decrypt.Keyring
 
 	if settings.KeysRef == nil {
 		if refusal != nil {
-			return nil, fmt.Errorf("%s: must be set: %w", path, refusal)
+			return nil, fmt.Errorf("%s: must be set: %w", keysPath, refusal)
 		}
 		return decrypt.NewKeyring(nil, options)
 	}
-	if err := checkNamespace(config, path, settings.KeysRef.Reference()); err != nil {
-		return nil, err
-	}
 	secret, err := config.Credentials.Object(ctx, settings.KeysRef.Reference())
 	if err != nil {
-		return nil, fmt.Errorf("%s: %w", path, err)
+		return nil, fmt.Errorf("%s: %w", keysPath, err)
 	}
 	if len(secret.Data) == 0 {
-		return nil, fmt.Errorf("%s: %s is empty", path, secret.Reference)
+		return nil, fmt.Errorf("%s: %s is empty", keysPath, secret.Reference)
 	}
 	keyring, err := decrypt.NewKeyring(secret.Data, options)
 	if err != nil {
-		return nil, fmt.Errorf("%s: %s: %w", path, secret.Reference, err)
+		return nil, fmt.Errorf("%s: %s: %w", keysPath, secret.Reference, err)
 	}
 	return keyring, nil
 }
