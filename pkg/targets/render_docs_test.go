@@ -54,3 +54,21 @@ func TestTemplatingPageShowsWhatRenderGives(t *testing.T) {
 	require.Equal(t, strings.Count(page, "```yaml target"), examples)
 	require.NotZero(t, examples)
 }
+
+func TestTemplatingPageGivesSafeFormsOfPastedTemplates(t *testing.T) {
+	values := map[string]string{"jsonArray": `["a", "b"]`, "csv": "a,b", "k": "key", "v": "value", "empty": ""}
+	for _, c := range []struct{ pasted, safe, want, byDefault string }{
+		{"v: {{ .jsonArray }}", "v: {{ .jsonArray | fromJson | toJson }}", "{v: [a, b]}", `{v: '["a", "b"]'}`},
+		{"v: [{{ .csv }}]", `v: {{ splitList "," .csv | toJson }}`, "{v: [a, b]}", "{v: ['a,b']}"},
+		{`{{ printf "%s: %s" .k .v }}`, "{{ .k }}: {{ .v }}", "{key: value}", "'key: value'"},
+		{"v: {{ .empty }}", "v: {{ if .empty }}{{ .empty }}{{ end }}", "{v: null}", "{v: ''}"},
+	} {
+		run := func(name, literal, settings, want string) {
+			target := toApp + literals("spec.a", literal) + settings
+			t.Run(c.pasted+"/"+name, renderCase{target: target, values: values, want: "spec: {a: " + want + "}"}.run)
+		}
+		run("pasted", c.pasted, "  interpolation: Text", c.want)
+		run("by default", c.pasted, "", c.byDefault)
+		run("safe", c.safe, "", c.want)
+	}
+}
