@@ -132,8 +132,9 @@ func TestAFileIsDecryptedOnceUntilItChanges(t *testing.T) {
 		for range 20 {
 			readers.Go(func() {
 				value, err := opened.Get(t.Context(), ref)
-				assert.NoError(t, err)
-				assert.Equal(t, want, string(value))
+				if assert.NoError(t, err) {
+					assert.Equal(t, want, string(value))
+				}
 			})
 		}
 		readers.Wait()
