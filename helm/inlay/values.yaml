@@ -42,6 +42,8 @@ impersonation:
 scopedNamespace: ""
 # Serve the stores that name this class in spec.controller, beside those that name none. Empty means the class "default".
 controllerClass: ""
+# Serve ClusterExternalSecrets. Turn it off while another controller does.
+clusterExternalSecrets: true
 # Lend the controller's own identity to namespaced SecretStores too.
 allowAmbientCredentials: false
 # How many ExternalSecrets sync at once.
@@ -62,7 +64,9 @@ rbac:
   create: true
   # Let the controller request ServiceAccount tokens, for stores with a serviceAccountRef.
   serviceAccountTokens: true
-  # Add ExternalSecrets and SecretStores to Kubernetes' view, edit and admin roles.
+  # Let the controller patch namespaces, to remove the finalizers that External Secrets Operator put on them.
+  releaseNamespaceFinalizers: true
+  # Add ExternalSecrets, SecretStores and generators to Kubernetes' view, edit and admin roles.
   aggregateToDefaultRoles: true
   extraRules: []
 

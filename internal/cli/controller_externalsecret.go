@@ -9,10 +9,13 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/log"
 	"sigs.k8s.io/controller-runtime/pkg/metrics"
 
+	"inlay.dev/inlay/internal/controller/clusterexternalsecret"
 	"inlay.dev/inlay/internal/controller/externalsecret"
 	"inlay.dev/inlay/internal/controller/store"
+	"inlay.dev/inlay/internal/controller/takeover"
 	"inlay.dev/inlay/internal/fingerprint"
 	"inlay.dev/inlay/internal/stores"
+	"inlay.dev/inlay/pkg/providers/vault"
 )
 
 // addExternalSecrets adds the controllers of the external-secrets.io API.
@@ -30,7 +33,14 @@ func addExternalSecrets(ctx context.Context, running *process) error {
 		return fmt.Errorf("reading the fingerprint key: %w", err)
 	}
 
+	spreads := flags.clusterExternalSecrets && flags.namespace == ""
+	if spreads {
+		if err := clusterexternalsecret.Add(ctx, cluster, flags.concurrent, metrics.Registry); err != nil {
+			return err
+		}
+	}
 	return errors.Join(
+		takeover.Add(cluster, takeover.Options{Class: flags.class, ClusterExternalSecrets: spreads}),
 		store.Add(cluster, pool, store.Options{Class: flags.class, Interval: flags.storeInterval, Concurrent: flags.concurrent, Metrics: metrics.Registry}),
 		externalsecret.Add(ctx, cluster, pool, externalsecret.Options{
 			Class:                 flags.class,
@@ -38,6 +48,7 @@ func addExternalSecrets(ctx context.Context, running *process) error {
 			Guard:                 flags.guard,
 			DefaultServiceAccount: flags.defaultServiceAccount,
 			Delimiters:            flags.delimiters,
+			VaultGenerator:        vault.Generate,
 			FingerprintKey:        key,
 			Metrics:               metrics.Registry,
 		}),

@@ -24,11 +24,12 @@ type controllerFlags struct {
 	clientBurst, concurrent                int
 	defaultServiceAccount                  string
 
-	class         string
-	storeInterval time.Duration
-	allowAmbient  bool
-	delimiters    v1.Delimiters
-	guard         externalsecret.Guard
+	class                  string
+	storeInterval          time.Duration
+	clusterExternalSecrets bool
+	allowAmbient           bool
+	delimiters             v1.Delimiters
+	guard                  externalsecret.Guard
 }
 
 func newControllerFlags(flags *pflag.FlagSet) *controllerFlags {
@@ -46,6 +47,7 @@ func newControllerFlags(flags *pflag.FlagSet) *controllerFlags {
 
 	flags.StringVar(&f.class, "controller-class", "default", "serve the stores with this spec.controller, and those with none")
 	flags.DurationVar(&f.storeInterval, "store-requeue-interval", 5*time.Minute, "the time between health checks of a store")
+	flags.BoolVar(&f.clusterExternalSecrets, "enable-cluster-external-secret-reconciler", true, "serve ClusterExternalSecrets; turn it off while another controller does")
 	flags.BoolVar(&f.allowAmbient, "allow-ambient-credentials", false, "let namespaced stores use the controller's own identity")
 	flags.StringVar(&f.delimiters.Left, "template-left-delimiter", "{{", "what opens an action in a template")
 	flags.StringVar(&f.delimiters.Right, "template-right-delimiter", "}}", "what closes an action in a template")

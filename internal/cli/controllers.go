@@ -9,6 +9,7 @@ import (
 	"github.com/spf13/pflag"
 
 	v1 "inlay.dev/inlay/api/externalsecrets/v1"
+	"inlay.dev/inlay/api/generators/v1alpha1"
 )
 
 // controllerKind is a controller that --controllers can name.
@@ -22,7 +23,7 @@ type controllerKind struct {
 
 func allControllers() []controllerKind {
 	return []controllerKind{
-		{name: "externalsecret", byDefault: true, crdGroups: []string{v1.GroupVersion.Group}, add: addExternalSecrets},
+		{name: "externalsecret", byDefault: true, crdGroups: []string{v1.GroupVersion.Group, v1alpha1.GroupVersion.Group}, add: addExternalSecrets},
 	}
 }
 

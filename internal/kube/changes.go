@@ -2,6 +2,8 @@ package kube
 
 import (
 	"context"
+	"maps"
+	"reflect"
 
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/client-go/util/workqueue"
@@ -36,6 +38,13 @@ func (c Change) Object() client.Object {
 // SpecChanged reports whether the object came, went, was replaced, or has a new generation.
 func (c Change) SpecChanged() bool {
 	return c.Before == nil || c.After == nil || c.Before.GetUID() != c.After.GetUID() || c.Before.GetGeneration() != c.After.GetGeneration()
+}
+
+// MetadataChanged reports whether an object that stayed has other labels, annotations or owners.
+func (c Change) MetadataChanged() bool {
+	return c.Before != nil && c.After != nil && (!maps.Equal(c.Before.GetLabels(), c.After.GetLabels()) ||
+		!maps.Equal(c.Before.GetAnnotations(), c.After.GetAnnotations()) ||
+		!reflect.DeepEqual(c.Before.GetOwnerReferences(), c.After.GetOwnerReferences()))
 }
 
 // Reference identifies the object, which is of this kind.

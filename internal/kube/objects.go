@@ -31,15 +31,20 @@ func Metadata(kind schema.GroupVersionKind) *metav1.PartialObjectMetadata {
 func (c *Cluster) Store(ctx context.Context, ref v1.ObjectReference) (v1.Store, error) {
 	var store v1.Store = &v1.SecretStore{}
 	if ref.Kind == v1.ClusterSecretStoreKind {
-		if c.Namespace != "" {
-			return nil, fmt.Errorf("%s: the controller runs with --namespace, and so serves no ClusterSecretStore", ref)
-		}
 		store = &v1.ClusterSecretStore{}
 	}
-	if err := c.GetCache().Get(ctx, client.ObjectKey{Namespace: ref.Namespace, Name: ref.Name}, store, client.UnsafeDisableDeepCopy); err != nil {
-		return nil, readError{ref, err}
+	return store, c.Cached(ctx, ref, store)
+}
+
+// Cached reads an object of a watched kind. The result shares its maps and slices with the cache, and must not be changed.
+func (c *Cluster) Cached(ctx context.Context, ref v1.ObjectReference, into client.Object) error {
+	if ref.Namespace == "" && c.Namespace != "" {
+		return fmt.Errorf("%s: the controller runs with --namespace, and so sees nothing cluster-scoped", ref)
 	}
-	return store, nil
+	if err := c.GetCache().Get(ctx, client.ObjectKey{Namespace: ref.Namespace, Name: ref.Name}, into, client.UnsafeDisableDeepCopy); err != nil {
+		return readError{ref, err}
+	}
+	return nil
 }
 
 // NamespaceLabels gives the labels of a namespace from the cache.
@@ -56,10 +61,7 @@ func (c *Cluster) Version(ctx context.Context, ref v1.ObjectReference) string {
 
 func (c *Cluster) cachedMetadata(ctx context.Context, ref v1.ObjectReference) (*metav1.PartialObjectMetadata, error) {
 	object := Metadata(corev1.SchemeGroupVersion.WithKind(ref.Kind))
-	if err := c.GetCache().Get(ctx, client.ObjectKey{Namespace: ref.Namespace, Name: ref.Name}, object, client.UnsafeDisableDeepCopy); err != nil {
-		return object, readError{ref, err}
-	}
-	return object, nil
+	return object, c.Cached(ctx, ref, object)
 }
 
 // Object reads a Secret, ConfigMap or ServiceAccount live.

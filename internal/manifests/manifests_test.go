@@ -16,7 +16,9 @@ import (
 	"inlay.dev/inlay/internal/manifests"
 )
 
-func secret(name string) string { return "apiVersion: v1\nkind: Secret\nmetadata: {name: " + name + "}\n" }
+func secret(name string) string {
+	return "apiVersion: v1\nkind: Secret\nmetadata: {name: " + name + "}\n"
+}
 
 func secretJSON(name string) string {
 	return `{"apiVersion": "v1", "kind": "Secret", "metadata": {"name": "` + name + `"}}`

@@ -13,9 +13,8 @@ import (
 	v1 "inlay.dev/inlay/api/externalsecrets/v1"
 )
 
-// Serves reports whether a controller of this class is responsible for the store.
-func Serves(class string, store v1.Store) bool {
-	wanted := store.StoreSpec().Controller
+// Serves reports whether a controller of this class is responsible for a store or generator whose spec.controller is wanted.
+func Serves(class, wanted string) bool {
 	return wanted == "" || wanted == class
 }
 

@@ -1,7 +1,6 @@
 package stores
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -22,7 +21,14 @@ type credentials struct {
 	namespace string
 	// confined forbids every other namespace.
 	confined bool
-	ambient  bool
+	// redirected reads from namespace, whichever one a reference names.
+	redirected bool
+	ambient    bool
+}
+
+// CallersCredentials serve a generator: all its references are to the namespace of the ExternalSecret that calls it.
+func (p *Pool) CallersCredentials(namespace string) providers.Credentials {
+	return credentials{objects: p.objects, namespace: namespace, redirected: true, ambient: p.options.AllowAmbient}
 }
 
 func (c credentials) Object(ctx context.Context, ref v1.ObjectReference) (providers.Object, error) {
@@ -49,7 +55,9 @@ func (c credentials) Ambient() error {
 }
 
 func (c credentials) locate(ref v1.ObjectReference) (v1.ObjectReference, error) {
-	ref.Namespace = cmp.Or(ref.Namespace, c.namespace)
+	if ref.Namespace == "" || c.redirected {
+		ref.Namespace = c.namespace
+	}
 	switch {
 	case ref.Name == "":
 		return ref, fmt.Errorf("the reference to a %s needs a name", ref.Kind)

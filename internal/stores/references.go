@@ -53,3 +53,12 @@ func Dependencies(store v1.Store, namespace string) []v1.ObjectReference {
 	}
 	return objects
 }
+
+// CallersDependencies lists the objects that a generator with these settings reads for an ExternalSecret of namespace.
+func CallersDependencies(settings *v1.Provider, namespace string) []v1.ObjectReference {
+	var objects []v1.ObjectReference
+	for _, ref := range references(settings) {
+		objects = append(objects, v1.ObjectReference{Kind: ref.Kind, Namespace: namespace, Name: ref.Name})
+	}
+	return objects
+}

@@ -14,9 +14,10 @@ import (
 
 // The kinds of this API.
 const (
-	ExternalSecretKind     = "ExternalSecret"
-	SecretStoreKind        = "SecretStore"
-	ClusterSecretStoreKind = "ClusterSecretStore"
+	ExternalSecretKind        = "ExternalSecret"
+	ClusterExternalSecretKind = "ClusterExternalSecret"
+	SecretStoreKind           = "SecretStore"
+	ClusterSecretStoreKind    = "ClusterSecretStore"
 )
 
 // GroupVersion names this API.
@@ -26,6 +27,7 @@ var GroupVersion = schema.GroupVersion{Group: "external-secrets.io", Version: "v
 func AddToScheme(scheme *runtime.Scheme) error {
 	scheme.AddKnownTypes(GroupVersion,
 		&ExternalSecret{}, &ExternalSecretList{},
+		&ClusterExternalSecret{}, &ClusterExternalSecretList{},
 		&SecretStore{}, &SecretStoreList{},
 		&ClusterSecretStore{}, &ClusterSecretStoreList{},
 	)

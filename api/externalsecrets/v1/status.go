@@ -11,6 +11,8 @@ type ExternalSecretStatus struct {
 	RefreshTime *metav1.Time `json:"refreshTime,omitempty"`
 	// The generation, and a hash of the labels and annotations, at that time.
 	SyncedResourceVersion string `json:"syncedResourceVersion,omitempty"`
+	// When a dynamic secret in the target must be replaced, because its lease is running out.
+	RenewalTime *metav1.Time `json:"renewalTime,omitempty"`
 	// The Secret that service bindings should use.
 	Binding Binding `json:"binding,omitempty,omitzero"`
 	// The object that the last successful sync was for.
@@ -92,6 +94,12 @@ const (
 	ReasonStoreValid             = "Valid"
 	ReasonInvalidProviderConfig  = "InvalidProviderConfig"
 	ReasonStoreValidationUnknown = "ValidationUnknown"
+)
+
+// Reasons of a ClusterExternalSecret's Ready condition.
+const (
+	ReasonProvisioned     = "Provisioned"
+	ReasonProvisionFailed = "ProvisionFailed"
 )
 
 // Reasons of an ExternalSecret's Events.

@@ -3,9 +3,9 @@ package v1
 import "cmp"
 
 // Target is the object that an ExternalSecret writes, always in its own namespace.
-// +kubebuilder:validation:XValidation:rule="self.?deletionPolicy.orValue('') != 'Delete' || self.?creationPolicy.orValue('Owner') in ['Owner', 'Orphan']",message="deletionPolicy Delete needs creationPolicy Owner or Orphan"
-// +kubebuilder:validation:XValidation:rule="self.?deletionPolicy.orValue('') != 'Merge' || self.?creationPolicy.orValue('') != 'None'",message="deletionPolicy Merge cannot go with creationPolicy None"
-// +kubebuilder:validation:XValidation:rule="self.?updatePolicy.orValue('') != 'Recreate' || self.?creationPolicy.orValue('Owner') == 'Owner'",message="updatePolicy Recreate needs creationPolicy Owner"
+// +kubebuilder:validation:XValidation:rule="self.?deletionPolicy.orValue('Retain') != 'Delete' || self.?creationPolicy.orValue('Owner') in ['Owner', 'Orphan']",message="deletionPolicy Delete needs creationPolicy Owner or Orphan"
+// +kubebuilder:validation:XValidation:rule="self.?deletionPolicy.orValue('Retain') != 'Merge' || self.?creationPolicy.orValue('Owner') != 'None'",message="deletionPolicy Merge cannot go with creationPolicy None"
+// +kubebuilder:validation:XValidation:rule="self.?updatePolicy.orValue('Replace') != 'Recreate' || self.?creationPolicy.orValue('Owner') == 'Owner'",message="updatePolicy Recreate needs creationPolicy Owner"
 // +kubebuilder:validation:XValidation:rule="!has(self.template) || !has(self.template.templateFrom) || self.?manifest.?kind.orValue(self.?manifest.?Kind.orValue('Secret')) != 'Secret' || self.?manifest.?apiVersion.orValue(self.?manifest.?APIVersion.orValue('v1')) != 'v1' || self.template.templateFrom.all(t, !has(t.target) || t.target.matches('^(?i)(|data|labels|annotations|manifest)$'))",message="a Secret takes only the templateFrom targets Data, Labels, Annotations and Manifest"
 type Target struct {
 	// The target's name. By default, the ExternalSecret's.

@@ -1,9 +1,9 @@
 package v1
 
 // Template arranges the fetched values in the target. Precedence, lowest first: the fetched values, templateFrom in order, data.
-// +kubebuilder:validation:XValidation:rule="self.?type.orValue('') != 'bootstrap.kubernetes.io/token'",message="a bootstrap token is a credential of the cluster and cannot be a target"
-// +kubebuilder:validation:XValidation:rule="self.?type.orValue('') != 'kubernetes.io/service-account-token' || !(has(self.metadata) && has(self.metadata.annotations) && 'kubernetes.io/service-account.name' in self.metadata.annotations)",message="a service-account-token Secret may not name a ServiceAccount"
-// +kubebuilder:validation:XValidation:rule="self.?type.orValue('') != 'kubernetes.io/service-account-token' || !has(self.templateFrom) || !self.templateFrom.exists(t, has(t.target) && t.target.matches('^(?i)(annotations|manifest)$'))",message="a service-account-token Secret may not template its annotations"
+// +kubebuilder:validation:XValidation:rule="self.?type.orValue('Opaque') != 'bootstrap.kubernetes.io/token'",message="a bootstrap token is a credential of the cluster and cannot be a target"
+// +kubebuilder:validation:XValidation:rule="self.?type.orValue('Opaque') != 'kubernetes.io/service-account-token' || !(has(self.metadata) && has(self.metadata.annotations) && 'kubernetes.io/service-account.name' in self.metadata.annotations)",message="a service-account-token Secret may not name a ServiceAccount"
+// +kubebuilder:validation:XValidation:rule="self.?type.orValue('Opaque') != 'kubernetes.io/service-account-token' || !has(self.templateFrom) || !self.templateFrom.exists(t, has(t.target) && t.target.matches('^(?i)(annotations|manifest)$'))",message="a service-account-token Secret may not template its annotations"
 // +kubebuilder:validation:XValidation:rule="!has(self.templateFrom) || size(self.templateFrom) < 2 || !self.templateFrom.exists(t, has(t.target) && t.target.matches('^(?i)manifest$'))",message="a templateFrom entry with the target Manifest must be the only one"
 type Template struct {
 	// The Secret's type. By default a new Secret is `Opaque`, and one that exists keeps its type.

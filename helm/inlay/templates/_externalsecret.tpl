@@ -10,7 +10,20 @@
 - {apiGroups: [""], resources: [secrets, configmaps], verbs: [get, list, watch]}
 - {apiGroups: [""], resources: [serviceaccounts], verbs: [get, list, watch]}
 - {apiGroups: [""], resources: [events], verbs: [create, patch]}
+- {apiGroups: [generators.external-secrets.io], resources: [passwords, uuids, vaultdynamicsecrets], verbs: [list, watch]}
+# A store's finalizer from External Secrets Operator stays while a PushSecret needs it.
+- {apiGroups: [external-secrets.io], resources: [pushsecrets], verbs: [list]}
 {{- if not .Values.scopedNamespace }}
+- {apiGroups: [generators.external-secrets.io], resources: [clustergenerators], verbs: [list, watch]}
+{{- if .Values.clusterExternalSecrets }}
+- {apiGroups: [external-secrets.io], resources: [clusterexternalsecrets], verbs: [list, watch, patch]}
+- {apiGroups: [external-secrets.io], resources: [clusterexternalsecrets/status], verbs: [patch]}
+- {apiGroups: [external-secrets.io], resources: [clusterexternalsecrets/finalizers], verbs: [update]}
+- {apiGroups: [external-secrets.io], resources: [externalsecrets], verbs: [create, update, delete]}
+{{- if .Values.rbac.releaseNamespaceFinalizers }}
+- {apiGroups: [""], resources: [namespaces], verbs: [patch]}
+{{- end }}
+{{- end }}
 - {apiGroups: [external-secrets.io], resources: [clustersecretstores], verbs: [get, list, watch, patch]}
 - {apiGroups: [external-secrets.io], resources: [clustersecretstores/status], verbs: [patch]}
 - {apiGroups: [""], resources: [namespaces], verbs: [list, watch]}

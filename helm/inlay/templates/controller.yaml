@@ -19,6 +19,7 @@
   "store-requeue-interval" .Values.storeRequeueInterval
   "template-left-delimiter" $delimiters.left
   "template-right-delimiter" $delimiters.right
+  "enable-cluster-external-secret-reconciler" (ternary "" "false" .Values.clusterExternalSecrets)
   "allow-ambient-credentials" .Values.allowAmbientCredentials
   "default-service-account" $impersonation.defaultServiceAccount }}
 {{- if $targets.enabled }}

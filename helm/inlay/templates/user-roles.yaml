@@ -13,5 +13,8 @@ rules:
   - apiGroups: [external-secrets.io]
     resources: [externalsecrets, secretstores]
     verbs: {{ toJson $verbs }}
+  - apiGroups: [generators.external-secrets.io]
+    resources: [passwords, uuids, vaultdynamicsecrets]
+    verbs: {{ toJson $verbs }}
 {{- end }}
 {{- end }}

@@ -11,6 +11,7 @@ import (
 
 	v1 "inlay.dev/inlay/api/externalsecrets/v1"
 	"inlay.dev/inlay/internal/fingerprint"
+	"inlay.dev/inlay/internal/generators"
 	"inlay.dev/inlay/internal/kube"
 	"inlay.dev/inlay/internal/metrics"
 	"inlay.dev/inlay/internal/stores"
@@ -31,6 +32,7 @@ type Options struct {
 	Delimiters v1.Delimiters
 	// FirstRetry is the wait after a first failure, which doubles with each further one. By default, a second.
 	FirstRetry     time.Duration
+	VaultGenerator generators.Vault
 	FingerprintKey fingerprint.Key
 	Metrics        prometheus.Registerer
 }

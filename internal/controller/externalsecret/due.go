@@ -31,6 +31,13 @@ func (p *pass) due(ctx context.Context) (time.Time, error) {
 		}
 	}
 
+	// A value that is about to stop working is replaced whatever the policy and the windows say.
+	if renewal := p.status.RenewalTime; renewal != nil {
+		if p.again = sooner(p.again, renewal.Time); !renewal.After(p.start) {
+			return p.start, nil
+		}
+	}
+
 	drifted, err := p.drifted(ctx)
 	if err != nil {
 		return time.Time{}, err
@@ -103,9 +110,7 @@ func (p *pass) mayRepair() bool {
 	if repairs.Allow() {
 		return true
 	}
-	if next := p.start.Add(repairInterval); p.again.IsZero() || next.Before(p.again) {
-		p.again = next
-	}
+	p.again = sooner(p.again, p.start.Add(repairInterval))
 	return false
 }
 

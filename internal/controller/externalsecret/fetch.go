@@ -2,7 +2,6 @@ package externalsecret
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"maps"
 	"slices"
@@ -50,11 +49,6 @@ func (p *pass) fetch(ctx context.Context, due time.Time) (inputs, error) {
 // Store implements values.Sources.
 func (p *pass) Store(ctx context.Context, ref v1.SecretStoreRef) (providers.Reader, error) {
 	return p.pool.Reader(ctx, ref.Reference(p.es.Namespace), p.es.Namespace)
-}
-
-// Generate implements values.Sources.
-func (p *pass) Generate(context.Context, int, v1.GeneratorRef) (map[string][]byte, error) {
-	return nil, errors.New("generators are not supported")
 }
 
 // inputsFingerprint is the same for as long as rendering again could change only what is salted, random or dated.

@@ -22,7 +22,9 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/manager"
 	metricsserver "sigs.k8s.io/controller-runtime/pkg/metrics/server"
 
+	"inlay.dev/inlay/internal/controller/clusterexternalsecret"
 	"inlay.dev/inlay/internal/controller/externalsecret"
+	"inlay.dev/inlay/internal/controller/takeover"
 	"inlay.dev/inlay/internal/controller/store"
 	"inlay.dev/inlay/internal/fingerprint"
 	"inlay.dev/inlay/internal/kube"
@@ -106,6 +108,11 @@ func (w *world) start() {
 	pool := stores.NewPool(connected, stores.Options{Providers: []providers.Provider{w.store.provider()}})
 	require.NoError(w, store.Add(connected, pool, store.Options{Class: w.options.Class, Interval: time.Hour, Metrics: w.registry}))
 	require.NoError(w, externalsecret.Add(ctx, connected, pool, w.options))
+
+	require.NoError(w, takeover.Add(connected, takeover.Options{Class: w.options.Class, ClusterExternalSecrets: w.scope == ""}))
+	if w.scope == "" {
+		require.NoError(w, clusterexternalsecret.Add(ctx, connected, 1, w.registry))
+	}
 
 	var running sync.WaitGroup
 	running.Go(func() { assert.NoError(w, connected.Start(ctx)) })

@@ -25,6 +25,9 @@ type pass struct {
 	target   *target
 	// again, if set, is when to look again although nothing has failed.
 	again time.Time
+	// generated holds the generators' output, and delivered means that it was written to the target.
+	generated []generated
+	delivered bool
 }
 
 func (r *reconciler) Reconcile(ctx context.Context, request reconcile.Request) (reconcile.Result, error) {
@@ -62,6 +65,7 @@ func (p *pass) run(ctx context.Context) error {
 	if err != nil || since.IsZero() {
 		return err
 	}
+	defer p.revokeUnused(ctx)
 	inputs, err := p.fetch(ctx, since)
 	if err != nil {
 		return err

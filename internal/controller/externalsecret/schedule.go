@@ -108,6 +108,14 @@ func (s schedule) nextRefresh(earliest time.Time) time.Time {
 	return next
 }
 
+// sooner takes a zero time for never.
+func sooner(a, b time.Time) time.Time {
+	if a.IsZero() || !b.IsZero() && b.Before(a) {
+		return b
+	}
+	return a
+}
+
 func later(a, b time.Time) time.Time {
 	if b.After(a) {
 		return b

@@ -41,8 +41,14 @@ func (p *pass) recordSync(read inputs, written result) {
 
 	p.memory.update(p.key, func(memo *memo) { memo.refreshed = p.start })
 	p.metrics.Synced(p.key, false)
+	p.again, p.status.RenewalTime = time.Time{}, nil
 	if p.schedule.interval > 0 {
 		p.again = p.schedule.nextRefresh(p.start.Add(p.schedule.interval))
+	}
+	if renewal := p.renewal(); !renewal.IsZero() {
+		// The status holds whole seconds. Rounded down, a kept value would not be due yet when this time came.
+		p.status.RenewalTime = new(metav1.NewTime(renewal.Add(time.Second - 1).Truncate(time.Second)))
+		p.again = sooner(p.again, p.status.RenewalTime.Time)
 	}
 }
 

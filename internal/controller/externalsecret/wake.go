@@ -2,23 +2,20 @@ package externalsecret
 
 import (
 	"context"
-	"maps"
 	"strings"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/types"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/reconcile"
 	"sigs.k8s.io/controller-runtime/pkg/source"
 
 	v1 "inlay.dev/inlay/api/externalsecrets/v1"
+	"inlay.dev/inlay/api/generators/v1alpha1"
+	"inlay.dev/inlay/internal/generators"
 	"inlay.dev/inlay/internal/kube"
-	"inlay.dev/inlay/internal/stores"
-	"inlay.dev/inlay/internal/values"
-	"inlay.dev/inlay/pkg/targets"
 )
 
 // sources are all that wakes an ExternalSecret. To wake one is cheap: it reads no store unless a sync is due.
@@ -29,6 +26,11 @@ func (r *reconciler) sources() []source.Source {
 	)
 	for _, empty := range r.cluster.StoreKinds() {
 		sources = append(sources, r.cluster.Changes(empty, r.storeChanged))
+	}
+	for kind, empty := range generators.Kinds() {
+		if kind != v1alpha1.ClusterGeneratorKind || r.cluster.Namespace == "" {
+			sources = append(sources, r.cluster.Changes(empty, func(queue kube.Queue, change kube.Change) { r.objectChanged(queue, change.Reference(kind)) }))
+		}
 	}
 	if r.cluster.Namespace == "" {
 		sources = append(sources,
@@ -64,7 +66,7 @@ func (r *reconciler) objectChanged(queue kube.Queue, object v1.ObjectReference) 
 func (r *reconciler) externalSecretChanged(queue kube.Queue, change kube.Change) {
 	key := client.ObjectKeyFromObject(change.Object())
 	before, after := change.Before, change.After
-	if change.SpecChanged() || !maps.Equal(before.GetLabels(), after.GetLabels()) || !maps.Equal(before.GetAnnotations(), after.GetAnnotations()) {
+	if change.SpecChanged() || change.MetadataChanged() {
 		r.wake(queue, key)
 	}
 	if after != nil {
@@ -97,53 +99,4 @@ func (r *reconciler) crdChanged(queue kube.Queue, change kube.Change) {
 		r.cluster.Kinds.Forget(group)
 		r.objectChanged(queue, crdsOf(group))
 	}
-}
-
-// crdsOf stands for all the CRDs of a group: a kind that is not served yet does not tell its CRD's name.
-func crdsOf(group string) v1.ObjectReference {
-	return v1.ObjectReference{Kind: kube.CRDKind.Kind, Name: group}
-}
-
-func kindOf(target v1.TargetReference) schema.GroupVersionKind {
-	return schema.FromAPIVersionAndKind(target.APIVersion, target.Kind)
-}
-
-// targetObject names the target as watches do, the same in every version of its kind.
-func targetObject(es *v1.ExternalSecret) v1.ObjectReference {
-	return objectOf(es.Namespace, es.TargetReference())
-}
-
-func objectOf(namespace string, target v1.TargetReference) v1.ObjectReference {
-	return v1.ObjectReference{Kind: kindOf(target).GroupKind().String(), Namespace: namespace, Name: target.Name}
-}
-
-// track notes what the ExternalSecret depends on, and reports whether its stores are of this controller's class.
-func (r *reconciler) track(ctx context.Context, es *v1.ExternalSecret) (served bool) {
-	key := client.ObjectKeyFromObject(es)
-	contents := targets.TemplateSources(es)
-	needs := append([]v1.ObjectReference{targetObject(es)}, contents...)
-	if group := kindOf(es.TargetReference()).Group; group != "" {
-		needs = append(needs, crdsOf(group))
-	}
-	var used []v1.ObjectReference
-	for _, ref := range values.StoreRefs(&es.Spec) {
-		used = append(used, ref.Reference(es.Namespace))
-	}
-	r.needs.Add(key, used...)
-
-	served = true
-	for _, ref := range used {
-		// A store that is missing shows when it is read.
-		if store, err := r.cluster.Store(ctx, ref); err == nil {
-			served = served && stores.Serves(r.options.Class, store)
-			needs = append(needs, stores.Dependencies(store, es.Namespace)...)
-			contents = append(contents, r.pool.Contents(store, es.Namespace)...)
-			if len(store.StoreSpec().Conditions) > 0 {
-				needs = append(needs, v1.ObjectReference{Kind: kube.NamespaceKind, Name: es.Namespace})
-			}
-		}
-	}
-	r.needs.Set(key, append(needs, used...)...)
-	r.contents.Set(key, contents...)
-	return served
 }

@@ -50,6 +50,7 @@ func (p *pass) write(ctx context.Context, read inputs) (result, error) {
 		}
 		stored, err := targets.Commit(ctx, p.target.client, change)
 		if err == nil {
+			p.delivered = true
 			p.announce(change.Action, p.target.ref)
 			return result{change.Action, stored}, nil
 		}

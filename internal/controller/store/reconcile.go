@@ -43,7 +43,7 @@ func (r *reconciler) Reconcile(ctx context.Context, request reconcile.Request) (
 	start := time.Now()
 	ref := v1.ObjectReference{Kind: r.kind, Namespace: request.Namespace, Name: request.Name}
 	store, err := r.cluster.Store(ctx, ref)
-	if apierrors.IsNotFound(err) || err == nil && !stores.Serves(r.options.Class, store) {
+	if apierrors.IsNotFound(err) || err == nil && !stores.Serves(r.options.Class, store.StoreSpec().Controller) {
 		r.pool.Forget(ref)
 		r.dependents.Set(request)
 		r.retries.Forget(request)

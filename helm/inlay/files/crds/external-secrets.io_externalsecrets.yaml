@@ -687,14 +687,14 @@ spec:
                     x-kubernetes-validations:
                     - message: a bootstrap token is a credential of the cluster and
                         cannot be a target
-                      rule: self.?type.orValue('') != 'bootstrap.kubernetes.io/token'
+                      rule: self.?type.orValue('Opaque') != 'bootstrap.kubernetes.io/token'
                     - message: a service-account-token Secret may not name a ServiceAccount
-                      rule: self.?type.orValue('') != 'kubernetes.io/service-account-token'
+                      rule: self.?type.orValue('Opaque') != 'kubernetes.io/service-account-token'
                         || !(has(self.metadata) && has(self.metadata.annotations)
                         && 'kubernetes.io/service-account.name' in self.metadata.annotations)
                     - message: a service-account-token Secret may not template its
                         annotations
-                      rule: self.?type.orValue('') != 'kubernetes.io/service-account-token'
+                      rule: self.?type.orValue('Opaque') != 'kubernetes.io/service-account-token'
                         || !has(self.templateFrom) || !self.templateFrom.exists(t,
                         has(t.target) && t.target.matches('^(?i)(annotations|manifest)$'))
                     - message: a templateFrom entry with the target Manifest must
@@ -713,13 +713,13 @@ spec:
                 type: object
                 x-kubernetes-validations:
                 - message: deletionPolicy Delete needs creationPolicy Owner or Orphan
-                  rule: self.?deletionPolicy.orValue('') != 'Delete' || self.?creationPolicy.orValue('Owner')
+                  rule: self.?deletionPolicy.orValue('Retain') != 'Delete' || self.?creationPolicy.orValue('Owner')
                     in ['Owner', 'Orphan']
                 - message: deletionPolicy Merge cannot go with creationPolicy None
-                  rule: self.?deletionPolicy.orValue('') != 'Merge' || self.?creationPolicy.orValue('')
+                  rule: self.?deletionPolicy.orValue('Retain') != 'Merge' || self.?creationPolicy.orValue('Owner')
                     != 'None'
                 - message: updatePolicy Recreate needs creationPolicy Owner
-                  rule: self.?updatePolicy.orValue('') != 'Recreate' || self.?creationPolicy.orValue('Owner')
+                  rule: self.?updatePolicy.orValue('Replace') != 'Recreate' || self.?creationPolicy.orValue('Owner')
                     == 'Owner'
                 - message: a Secret takes only the templateFrom targets Data, Labels,
                     Annotations and Manifest
@@ -790,6 +790,11 @@ spec:
                 description: When the stores were last read with success.
                 format: date-time
                 nullable: true
+                type: string
+              renewalTime:
+                description: When a dynamic secret in the target must be replaced,
+                  because its lease is running out.
+                format: date-time
                 type: string
               syncedResourceVersion:
                 description: The generation, and a hash of the labels and annotations,
@@ -1493,14 +1498,14 @@ spec:
                     x-kubernetes-validations:
                     - message: a bootstrap token is a credential of the cluster and
                         cannot be a target
-                      rule: self.?type.orValue('') != 'bootstrap.kubernetes.io/token'
+                      rule: self.?type.orValue('Opaque') != 'bootstrap.kubernetes.io/token'
                     - message: a service-account-token Secret may not name a ServiceAccount
-                      rule: self.?type.orValue('') != 'kubernetes.io/service-account-token'
+                      rule: self.?type.orValue('Opaque') != 'kubernetes.io/service-account-token'
                         || !(has(self.metadata) && has(self.metadata.annotations)
                         && 'kubernetes.io/service-account.name' in self.metadata.annotations)
                     - message: a service-account-token Secret may not template its
                         annotations
-                      rule: self.?type.orValue('') != 'kubernetes.io/service-account-token'
+                      rule: self.?type.orValue('Opaque') != 'kubernetes.io/service-account-token'
                         || !has(self.templateFrom) || !self.templateFrom.exists(t,
                         has(t.target) && t.target.matches('^(?i)(annotations|manifest)$'))
                     - message: a templateFrom entry with the target Manifest must
@@ -1519,13 +1524,13 @@ spec:
                 type: object
                 x-kubernetes-validations:
                 - message: deletionPolicy Delete needs creationPolicy Owner or Orphan
-                  rule: self.?deletionPolicy.orValue('') != 'Delete' || self.?creationPolicy.orValue('Owner')
+                  rule: self.?deletionPolicy.orValue('Retain') != 'Delete' || self.?creationPolicy.orValue('Owner')
                     in ['Owner', 'Orphan']
                 - message: deletionPolicy Merge cannot go with creationPolicy None
-                  rule: self.?deletionPolicy.orValue('') != 'Merge' || self.?creationPolicy.orValue('')
+                  rule: self.?deletionPolicy.orValue('Retain') != 'Merge' || self.?creationPolicy.orValue('Owner')
                     != 'None'
                 - message: updatePolicy Recreate needs creationPolicy Owner
-                  rule: self.?updatePolicy.orValue('') != 'Recreate' || self.?creationPolicy.orValue('Owner')
+                  rule: self.?updatePolicy.orValue('Replace') != 'Recreate' || self.?creationPolicy.orValue('Owner')
                     == 'Owner'
                 - message: a Secret takes only the templateFrom targets Data, Labels,
                     Annotations and Manifest
@@ -1596,6 +1601,11 @@ spec:
                 description: When the stores were last read with success.
                 format: date-time
                 nullable: true
+                type: string
+              renewalTime:
+                description: When a dynamic secret in the target must be replaced,
+                  because its lease is running out.
+                format: date-time
                 type: string
               syncedResourceVersion:
                 description: The generation, and a hash of the labels and annotations,

@@ -1,0 +1,139 @@
+package clusterexternalsecret
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/api/equality"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/labels"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+	"sigs.k8s.io/controller-runtime/pkg/reconcile"
+
+	v1 "inlay.dev/inlay/api/externalsecrets/v1"
+	"inlay.dev/inlay/internal/kube"
+)
+
+const (
+	defaultRefreshTime = time.Hour
+	shortestRefresh    = time.Second
+	retryInterval      = 10 * time.Second
+)
+
+func (r *reconciler) Reconcile(ctx context.Context, request reconcile.Request) (reconcile.Result, error) {
+	start := time.Now()
+	parent := &v1.ClusterExternalSecret{}
+	if err := r.cluster.GetCache().Get(ctx, request.NamespacedName, parent); err != nil || parent.DeletionTimestamp != nil {
+		// The garbage collector removes the children.
+		r.dependents.Set(request)
+		r.metrics.Forget(request.NamespacedName)
+		return reconcile.Result{}, client.IgnoreNotFound(err)
+	}
+	r.dependents.Set(request, everyNamespace, everyNamesake(parent.ChildName()))
+
+	status := *parent.Status.DeepCopy()
+	next, failure := parent.Spec.RefreshTime.Or(defaultRefreshTime)
+	if failure != nil {
+		failure = fmt.Errorf("spec.refreshTime: %w", failure)
+	} else {
+		failure = r.spread(ctx, parent, &status)
+	}
+	if errors.Is(failure, errCacheBehind) || ctx.Err() != nil {
+		return reconcile.Result{RequeueAfter: shortestRefresh}, nil //nolint:nilerr // neither says anything of the object
+	}
+
+	status.ObservedGeneration = parent.Generation
+	status.Conditions = parent.Status.Conditions.WithReady(metav1.ConditionTrue, v1.ReasonProvisioned, "")
+	if failure != nil {
+		status.Conditions = parent.Status.Conditions.WithReady(metav1.ConditionFalse, v1.ReasonProvisionFailed, kube.Message(failure.Error()))
+		next = retryInterval
+	}
+	r.metrics.Reconciled(request.NamespacedName, status.Conditions.Ready().Status, start)
+	if !equality.Semantic.DeepEqual(status, parent.Status) {
+		if err := kube.WriteStatus(ctx, r.cluster.GetClient(), parent, status); err != nil {
+			return reconcile.Result{}, client.IgnoreNotFound(err)
+		}
+	}
+	return reconcile.Result{RequeueAfter: max(cmp.Or(next, defaultRefreshTime), shortestRefresh)}, nil
+}
+
+// spread writes and removes children. One namespace's failure holds up no other.
+func (r *reconciler) spread(ctx context.Context, parent *v1.ClusterExternalSecret, status *v1.ClusterExternalSecretStatus) error {
+	selected, err := r.selectNamespaces(ctx, &parent.Spec)
+	if err != nil {
+		return err
+	}
+	var children v1.ExternalSecretList
+	if err := r.cluster.GetCache().List(ctx, &children, client.MatchingFields{parentIndex: parent.Name}, client.UnsafeDisableDeepCopy); err != nil {
+		return err
+	}
+
+	outcomes := map[string]error{}
+	for namespace := range selected {
+		outcomes[namespace] = r.provide(ctx, parent, namespace)
+	}
+	for _, child := range children.Items {
+		// After a rename the old child stays until the new one stands.
+		if selected[child.Namespace] && (child.Name == parent.ChildName() || outcomes[child.Namespace] != nil) {
+			continue
+		}
+		if err := r.withdraw(ctx, parent, &child); err != nil {
+			outcomes[child.Namespace] = err
+		}
+	}
+
+	status.ExternalSecretName, status.ProvisionedNamespaces, status.FailedNamespaces = parent.ChildName(), nil, nil
+	for _, namespace := range slices.Sorted(maps.Keys(outcomes)) {
+		switch err := outcomes[namespace]; {
+		case err == nil:
+			status.ProvisionedNamespaces = append(status.ProvisionedNamespaces, namespace)
+		case apierrors.IsConflict(err) || apierrors.IsAlreadyExists(err):
+			return errCacheBehind
+		default:
+			status.FailedNamespaces = append(status.FailedNamespaces, v1.NamespaceFailure{Namespace: namespace, Reason: kube.Message(err.Error())})
+		}
+	}
+	if failed := status.FailedNamespaces; len(failed) > 0 {
+		return fmt.Errorf("%d of %d namespaces failed, first %s: %s", len(failed), len(outcomes), failed[0].Namespace, failed[0].Reason)
+	}
+	return nil
+}
+
+var errCacheBehind = errors.New("the cache is behind the API server")
+
+// selectNamespaces fails as a whole on a bad selector: to skip it would delete the children that it was meant to keep.
+func (r *reconciler) selectNamespaces(ctx context.Context, spec *v1.ClusterExternalSecretSpec) (map[string]bool, error) {
+	written := map[string]*metav1.LabelSelector{"spec.namespaceSelector": spec.NamespaceSelector}
+	for i := range spec.NamespaceSelectors {
+		written[fmt.Sprintf("spec.namespaceSelectors[%d]", i)] = &spec.NamespaceSelectors[i]
+	}
+	var selectors []labels.Selector
+	for _, path := range slices.Sorted(maps.Keys(written)) {
+		selector, err := metav1.LabelSelectorAsSelector(written[path])
+		if err != nil {
+			return nil, fmt.Errorf("%s: %w", path, err)
+		}
+		selectors = append(selectors, selector)
+	}
+
+	namespaces := &metav1.PartialObjectMetadataList{}
+	namespaces.SetGroupVersionKind(corev1.SchemeGroupVersion.WithKind(kube.NamespaceKind + "List"))
+	if err := r.cluster.GetCache().List(ctx, namespaces, client.UnsafeDisableDeepCopy); err != nil {
+		return nil, err
+	}
+	selected := map[string]bool{}
+	for _, namespace := range namespaces.Items {
+		matches := func(selector labels.Selector) bool { return selector.Matches(labels.Set(namespace.Labels)) }
+		if namespace.DeletionTimestamp == nil && (slices.Contains(spec.Namespaces, namespace.Name) || slices.ContainsFunc(selectors, matches)) {
+			selected[namespace.Name] = true
+		}
+	}
+	return selected, nil
+}

@@ -1,0 +1,95 @@
+package externalsecret
+
+import (
+	"context"
+
+	"k8s.io/apimachinery/pkg/runtime/schema"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	v1 "inlay.dev/inlay/api/externalsecrets/v1"
+	"inlay.dev/inlay/internal/generators"
+	"inlay.dev/inlay/internal/kube"
+	"inlay.dev/inlay/internal/stores"
+	"inlay.dev/inlay/internal/values"
+	"inlay.dev/inlay/pkg/targets"
+)
+
+// dependencies are the objects that one ExternalSecret is woken by.
+type dependencies struct {
+	needs, contents []v1.ObjectReference
+	// foreign means that a store or generator is of another controller class.
+	foreign bool
+}
+
+// track notes what the ExternalSecret depends on, and reports whether it is this controller's to serve.
+// A store or generator that is missing shows later, when it is read.
+func (r *reconciler) track(ctx context.Context, es *v1.ExternalSecret) (served bool) {
+	found := dependencies{contents: targets.TemplateSources(es)}
+	found.needs = append([]v1.ObjectReference{targetObject(es)}, found.contents...)
+	if group := kindOf(es.TargetReference()).Group; group != "" {
+		found.needs = append(found.needs, crdsOf(group))
+	}
+	r.trackStores(ctx, es, &found)
+	r.trackGenerators(ctx, es, &found)
+
+	key := client.ObjectKeyFromObject(es)
+	r.needs.Set(key, found.needs...)
+	r.contents.Set(key, found.contents...)
+	return !found.foreign
+}
+
+func (r *reconciler) trackStores(ctx context.Context, es *v1.ExternalSecret, found *dependencies) {
+	for _, named := range values.StoreRefs(&es.Spec) {
+		ref := named.Reference(es.Namespace)
+		r.needs.Add(client.ObjectKeyFromObject(es), ref)
+		found.needs = append(found.needs, ref)
+		store, err := r.cluster.Store(ctx, ref)
+		if err != nil {
+			continue
+		}
+		found.foreign = found.foreign || !stores.Serves(r.options.Class, store.StoreSpec().Controller)
+		found.needs = append(found.needs, stores.Dependencies(store, es.Namespace)...)
+		found.contents = append(found.contents, r.pool.Contents(store, es.Namespace)...)
+		if len(store.StoreSpec().Conditions) > 0 {
+			found.needs = append(found.needs, v1.ObjectReference{Kind: kube.NamespaceKind, Name: es.Namespace})
+		}
+	}
+}
+
+func (r *reconciler) trackGenerators(ctx context.Context, es *v1.ExternalSecret, found *dependencies) {
+	for _, named := range generatorRefs(es) {
+		if !named.Keep {
+			// Someone's edit of a shared template or file must not change a password ahead of its time.
+			found.contents = nil
+		}
+		ref, err := generators.Reference(named, es.Namespace)
+		if err != nil {
+			continue
+		}
+		r.needs.Add(client.ObjectKeyFromObject(es), ref)
+		found.needs = append(found.needs, ref)
+		if _, definition, _ := r.generator(ctx, es, named); definition.Generator.VaultDynamicSecretSpec != nil {
+			vault := definition.Generator.VaultDynamicSecretSpec
+			found.foreign = found.foreign || !stores.Serves(r.options.Class, vault.Controller)
+			found.needs = append(found.needs, stores.CallersDependencies(&v1.Provider{Vault: &vault.Provider}, es.Namespace)...)
+		}
+	}
+}
+
+// crdsOf stands for all the CRDs of a group: a kind that is not served yet does not tell its CRD's name.
+func crdsOf(group string) v1.ObjectReference {
+	return v1.ObjectReference{Kind: kube.CRDKind.Kind, Name: group}
+}
+
+func kindOf(target v1.TargetReference) schema.GroupVersionKind {
+	return schema.FromAPIVersionAndKind(target.APIVersion, target.Kind)
+}
+
+// targetObject names the target as watches do, the same in every version of its kind.
+func targetObject(es *v1.ExternalSecret) v1.ObjectReference {
+	return objectOf(es.Namespace, es.TargetReference())
+}
+
+func objectOf(namespace string, target v1.TargetReference) v1.ObjectReference {
+	return v1.ObjectReference{Kind: kindOf(target).GroupKind().String(), Namespace: namespace, Name: target.Name}
+}

@@ -1,0 +1,117 @@
+package generators
+
+import (
+	"cmp"
+	"crypto/rand"
+	"encoding/base32"
+	"encoding/base64"
+	"encoding/hex"
+	"errors"
+	"fmt"
+	mathrand "math/rand/v2"
+	"slices"
+
+	"k8s.io/utils/ptr"
+
+	"inlay.dev/inlay/api/generators/v1alpha1"
+)
+
+const (
+	defaultLength = 24
+	maxLength     = 4096
+	maxKeys       = 256
+
+	lowerLetters   = "abcdefghijklmnopqrstuvwxyz"
+	upperLetters   = "ABCDEFGHIJKLMNOPQRSTUVWXYZ"
+	digits         = "0123456789"
+	defaultSymbols = "~!@#$%^&*()_+`-={}|[]\\:\"<>?,./"
+)
+
+var encodings = map[string]func([]byte) string{
+	"raw":       func(password []byte) string { return string(password) },
+	"base64":    base64.StdEncoding.EncodeToString,
+	"base64url": base64.RawURLEncoding.EncodeToString,
+	"base32":    base32.StdEncoding.EncodeToString,
+	"hex":       hex.EncodeToString,
+}
+
+// share is the part of a password that comes from one alphabet.
+type share struct {
+	name, alphabet string
+	count          int32
+}
+
+func passwords(spec *v1alpha1.PasswordSpec) (map[string][]byte, error) {
+	shares, err := sharesOf(spec)
+	if err != nil {
+		return nil, err
+	}
+	encode := encodings[cmp.Or(spec.Encoding, "raw")]
+	if encode == nil {
+		return nil, fmt.Errorf("encoding: %q is not raw, base64, base64url, base32 or hex", spec.Encoding)
+	}
+	keys := spec.SecretKeys
+	if len(keys) == 0 {
+		keys = []string{"password"}
+	} else if len(keys) > maxKeys {
+		return nil, fmt.Errorf("secretKeys: more than the limit of %d", maxKeys)
+	}
+
+	var seed [32]byte
+	rand.Read(seed[:])
+	// ChaCha8 is cryptographically strong, and brings unbiased choices and shuffles with it.
+	random := mathrand.New(mathrand.NewChaCha8(seed))
+	made := map[string][]byte{}
+	for i, key := range keys {
+		if key == "" || made[key] != nil {
+			return nil, fmt.Errorf("secretKeys[%d]: is empty or repeats another", i)
+		}
+		password, err := draw(random, shares, spec.AllowRepeat)
+		if err != nil {
+			return nil, err
+		}
+		made[key] = []byte(encode([]byte(password)))
+	}
+	return made, nil
+}
+
+func sharesOf(spec *v1alpha1.PasswordSpec) ([]share, error) {
+	length := cmp.Or(spec.Length, defaultLength)
+	digitCount, symbolCount := ptr.Deref(spec.Digits, length/4), ptr.Deref(spec.Symbols, length/4)
+	if length < 0 || length > maxLength {
+		return nil, fmt.Errorf("length: must be from 1 to %d", maxLength)
+	}
+	if digitCount < 0 || symbolCount < 0 || digitCount > length || symbolCount > length-digitCount {
+		return nil, errors.New("digits and symbols: must not be negative, nor together more than length")
+	}
+	letters := lowerLetters + upperLetters
+	if spec.NoUpper {
+		letters = lowerLetters
+	}
+	return []share{
+		{"symbols", cmp.Or(spec.SymbolCharacters, defaultSymbols), symbolCount},
+		{"digits", digits, digitCount},
+		{"letters", letters, length - digitCount - symbolCount},
+	}, nil
+}
+
+func draw(random *mathrand.Rand, shares []share, allowRepeat bool) (string, error) {
+	var password []rune
+	for _, part := range shares {
+		choices := slices.Compact(slices.Sorted(slices.Values([]rune(part.alphabet))))
+		if !allowRepeat {
+			choices = slices.DeleteFunc(choices, func(choice rune) bool { return slices.Contains(password, choice) })
+			if int(part.count) > len(choices) {
+				return "", fmt.Errorf("allowRepeat: is needed for %d %s, since there are %d to choose from", part.count, part.name, len(choices))
+			}
+		}
+		for range part.count {
+			pick := random.IntN(len(choices))
+			if password = append(password, choices[pick]); !allowRepeat {
+				choices = slices.Delete(choices, pick, pick+1)
+			}
+		}
+	}
+	random.Shuffle(len(password), func(i, j int) { password[i], password[j] = password[j], password[i] })
+	return string(password), nil
+}
