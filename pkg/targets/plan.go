@@ -73,6 +73,12 @@ func Plan(situation Situation) (Change, error) {
 	if err := checkController(es, live); err != nil {
 		return Change{}, err
 	}
+	// A Secret keeps a type that no template names, so Render has not seen it.
+	if secretType, _ := live.Object["type"].(string); es.TargetReference().IsSecret() && secretType != "" {
+		if err := checkCredential(secretType, live.GetAnnotations()); err != nil {
+			return Change{}, fmt.Errorf("spec.target: %s exists: %w", es.TargetReference(), err)
+		}
+	}
 	return planUpdate(situation)
 }
 

@@ -106,3 +106,17 @@ func TestATargetIsWrittenAsItsServiceAccount(t *testing.T) {
 		w.awaitKeys(kind, synced)
 	})
 }
+
+func TestACredentialOfTheClusterIsNeverWrittenTo(t *testing.T) {
+	t.Parallel()
+	w := newWorld(t)
+	w.store.set("app", `{"a": "1"}`)
+	w.apply(`{apiVersion: v1, kind: Secret, metadata: {name: app}, type: bootstrap.kubernetes.io/token}`)
+	w.declare("app", secret, "creationPolicy: Merge")
+	w.awaitFailure("app", "bootstrap token")
+
+	w.apply(`{apiVersion: v1, kind: Secret, metadata: {name: token, annotations: {kubernetes.io/service-account.name: admin}}, type: kubernetes.io/service-account-token}`)
+	w.declare("app", secret, "name: token")
+	w.awaitFailure("app", "service-account-token")
+	assert.Zero(t, w.count(`^PUT \S+/secrets/`))
+}
