@@ -5,18 +5,26 @@ import (
 	"context"
 	"fmt"
 	"net"
+	"os"
 	"os/exec"
 	"sync"
 	"syscall"
 	"time"
 )
 
-const (
-	// Patience is how long a wait for a condition lasts. Only a failing test spends it, so it allows for a very busy machine.
-	Patience = 2 * time.Minute
-	// Poll is the time between two looks at a condition.
-	Poll = 20 * time.Millisecond
-)
+// Poll is the time between two looks at a condition.
+const Poll = 20 * time.Millisecond
+
+// Patience is how long a wait for a condition lasts. Only a failing test spends it, so it allows for a very busy machine.
+// Set INLAY_TEST_PATIENCE to a shorter duration while mending one.
+var Patience = patience()
+
+func patience() time.Duration {
+	if chosen, err := time.ParseDuration(os.Getenv("INLAY_TEST_PATIENCE")); err == nil {
+		return chosen
+	}
+	return 2 * time.Minute
+}
 
 // Output collects what a process or logger writes. It is safe for concurrent use.
 type Output struct {
