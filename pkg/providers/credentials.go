@@ -3,6 +3,7 @@ package providers
 import (
 	"context"
 	"fmt"
+	"strings"
 	"time"
 
 	v1 "inlay.dev/inlay/api/externalsecrets/v1"
@@ -44,4 +45,20 @@ func SecretValue(ctx context.Context, credentials Credentials, selector v1.Secre
 	}
 	value, err := secret.Value(selector.Key)
 	return string(value), err
+}
+
+// SecretToken reads a credential of which white space is never a part, so the line break that `echo` adds does no harm.
+func SecretToken(ctx context.Context, credentials Credentials, selector v1.SecretKeySelector) (string, error) {
+	value, err := SecretValue(ctx, credentials, selector)
+	if err != nil {
+		return "", err
+	}
+	value = strings.TrimSpace(strings.TrimPrefix(value, "\ufeff"))
+	switch {
+	case value == "":
+		return "", fmt.Errorf("the key %q of %s is empty", selector.Key, selector.Reference())
+	case strings.ContainsFunc(value, func(r rune) bool { return r < ' ' }):
+		return "", fmt.Errorf("the key %q of %s must hold one line of UTF-8 text", selector.Key, selector.Reference())
+	}
+	return value, nil
 }

@@ -25,7 +25,8 @@ const (
 	maxIdleConnections = 32
 )
 
-var errResponseSize = fmt.Errorf("the answer is larger than the limit of %d MiB", MaxResponseSize>>20)
+// ErrResponseSize ends the reading of an answer that passes MaxResponseSize.
+var ErrResponseSize = fmt.Errorf("the answer is larger than the limit of %d MiB", MaxResponseSize>>20)
 
 // TLSConfig trusts the certificates in bundle, or else those in provider's object, or else the system's.
 // Its errors start with the name of the field.
@@ -54,10 +55,13 @@ func TLSConfig(ctx context.Context, credentials Credentials, bundle []byte, prov
 
 // HTTPClient makes a client that limits the size and time of each answer, and follows no redirect to another host or scheme.
 // A nil config trusts the system's certificates. Close its idle connections when the store closes.
-func HTTPClient(config *tls.Config) *http.Client {
+func HTTPClient(config *tls.Config, adjustments ...func(*http.Transport)) *http.Client {
 	transport := http.DefaultTransport.(*http.Transport).Clone()
 	transport.TLSClientConfig = config
 	transport.MaxIdleConnsPerHost = maxIdleConnections
+	for _, adjust := range adjustments {
+		adjust(transport)
+	}
 	return &http.Client{Transport: limitedTransport{transport}, Timeout: RequestTimeout, CheckRedirect: stayOnHost}
 }
 
@@ -86,7 +90,7 @@ type limitedBody struct{ io.ReadCloser }
 func (b limitedBody) Read(buffer []byte) (int, error) {
 	count, err := b.ReadCloser.Read(buffer)
 	if _, tooLarge := errors.AsType[*http.MaxBytesError](err); tooLarge {
-		err = errResponseSize
+		err = ErrResponseSize
 	}
 	return count, err
 }
