@@ -1,0 +1,80 @@
+package kubernetes
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"maps"
+	"net/http"
+
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/client-go/rest"
+
+	"inlay.dev/inlay/pkg/providers"
+)
+
+const secretsResource = "secrets"
+
+// store reads the Secrets of one namespace.
+type store struct {
+	*connection
+	namespace string
+	reads     providers.Reads[string, *corev1.Secret]
+}
+
+// Get implements providers.Reader. As in External Secrets Operator, a missing Secret is an ordinary error here, and deletes nothing.
+func (s *store) Get(ctx context.Context, ref providers.Ref) ([]byte, error) {
+	secret, err := s.read(ctx, ref.Key)
+	switch {
+	case err != nil:
+		return nil, err
+	case ref.Metadata:
+		return metadataProperty(secret, ref.Property)
+	case ref.Property == "":
+		return encode(texts(secret)), nil
+	default:
+		return property(texts(secret), ref.Property)
+	}
+}
+
+// Extract implements providers.Reader.
+func (s *store) Extract(ctx context.Context, ref providers.Ref) (map[string][]byte, error) {
+	secret, err := s.read(ctx, ref.Key)
+	// A 404 that does not name the Secret comes from a wrong address.
+	if refused, is := errors.AsType[*refusal](err); is &&
+		refused.status == http.StatusNotFound && refused.subject.Kind == secretsResource && refused.subject.Name == ref.Key {
+		return nil, fmt.Errorf("Secret %s/%s: %w", s.namespace, ref.Key, providers.ErrNotFound) //nolint:staticcheck // it starts with a kind
+	}
+	if err != nil {
+		return nil, err
+	}
+	values := map[string][]byte{}
+	if ref.Metadata {
+		for name, entries := range metadata(secret) {
+			values[name] = encode(entries)
+		}
+	} else {
+		maps.Copy(values, secret.Data)
+	}
+	if ref.Property == "" {
+		return values, nil
+	}
+	document, found := values[ref.Property]
+	if !found {
+		return nil, errNoProperty(ref.Property)
+	}
+	return members(document)
+}
+
+func (s *store) read(ctx context.Context, name string) (*corev1.Secret, error) {
+	return s.reads.Do(ctx, name, func(ctx context.Context) (*corev1.Secret, error) {
+		var secret corev1.Secret
+		err := s.send(ctx, func(client rest.Interface) *rest.Request {
+			return client.Get().Namespace(s.namespace).Resource(secretsResource).Name(name)
+		}, &secret)
+		if err == nil && (secret.Kind != "Secret" || secret.Name != name) {
+			err = errUnreadable
+		}
+		return &secret, err
+	})
+}

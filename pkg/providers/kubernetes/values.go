@@ -1,0 +1,83 @@
+package kubernetes
+
+import (
+	"bytes"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"strings"
+
+	"github.com/tidwall/gjson"
+	corev1 "k8s.io/api/core/v1"
+)
+
+// Values are spelled exactly as External Secrets Operator spells them, so that replacing it changes no Secret.
+
+// encode gives JSON with sorted keys, no spaces, and <, > and & as they are.
+func encode(value any) []byte {
+	var text bytes.Buffer
+	encoder := json.NewEncoder(&text)
+	encoder.SetEscapeHTML(false)
+	// Maps of strings, and what came from JSON, always encode.
+	_ = encoder.Encode(value)
+	return bytes.TrimSuffix(text.Bytes(), []byte("\n"))
+}
+
+func texts(secret *corev1.Secret) map[string]string {
+	values := make(map[string]string, len(secret.Data))
+	for key, value := range secret.Data {
+		values[key] = string(value)
+	}
+	return values
+}
+
+func metadata(secret *corev1.Secret) map[string]map[string]string {
+	return map[string]map[string]string{"labels": secret.Labels, "annotations": secret.Annotations}
+}
+
+// property gives the entry of that name or else, for <entry>.<gjson path>, a part of the entry's JSON.
+func property(entries map[string]string, name string) ([]byte, error) {
+	if value, found := entries[name]; found {
+		return []byte(value), nil
+	}
+	// An entry's name can hold dots too, as in config.json.database.host.
+	for i, character := range name {
+		if document, found := entries[name[:i]]; found && character == '.' {
+			if result := gjson.Get(document, name[i+1:]); result.Exists() {
+				return []byte(result.String()), nil
+			}
+		}
+	}
+	return nil, errNoProperty(name)
+}
+
+func metadataProperty(secret *corev1.Secret, name string) ([]byte, error) {
+	if name == "" {
+		return encode(metadata(secret)), nil
+	}
+	group, entry, hasEntry := strings.Cut(name, ".")
+	entries, known := metadata(secret)[group]
+	if known && !hasEntry {
+		return encode(entries), nil
+	}
+	value, err := property(entries, entry)
+	if err != nil {
+		return nil, errNoProperty(name)
+	}
+	return value, nil
+}
+
+// members gives each member of a JSON object as JSON, so a string keeps its quotes.
+func members(document []byte) (map[string][]byte, error) {
+	var object map[string]any
+	if json.Unmarshal(document, &object) != nil || object == nil {
+		return nil, errors.New("the property is not a JSON object")
+	}
+	encoded := make(map[string][]byte, len(object))
+	for key, member := range object {
+		encoded[key] = encode(member)
+	}
+	return encoded, nil
+}
+
+func errNoProperty(name string) error { return fmt.Errorf("the Secret has no property %q", name) }
