@@ -1,0 +1,124 @@
+// Package awsauth turns a store's settings into an AWS identity, for the aws provider and for Vault's iam login.
+package awsauth
+
+import (
+	"cmp"
+	"context"
+	"crypto/tls"
+	"errors"
+	"fmt"
+	"net/http"
+	"os"
+	"regexp"
+
+	"github.com/aws/aws-sdk-go-v2/aws"
+	"github.com/aws/aws-sdk-go-v2/config"
+	"github.com/aws/aws-sdk-go-v2/service/sts"
+
+	v1 "inlay.dev/inlay/api/externalsecrets/v1"
+	"inlay.dev/inlay/internal/retry"
+	"inlay.dev/inlay/pkg/providers"
+)
+
+// The region becomes a label of the host name. A label such as s3 would lead to a bucket, which could be anyone's.
+var regionName = regexp.MustCompile(`^[a-z]{2,4}(-[a-z]+)+-\d+$`)
+
+// Settings describe an identity.
+type Settings struct {
+	// Field is the spec path of the block that holds the region, and AuthField that of Auth.
+	Field, AuthField string
+	Region           string
+	Auth             v1.AWSAuth
+	// Roles are assumed one after the other.
+	Roles []Role
+	Retry *v1.RetrySettings
+}
+
+// Session is an identity whose credentials are fetched when they are first needed, and again before they expire.
+type Session struct {
+	// Config makes the clients of services.
+	Config aws.Config
+
+	http   *http.Client
+	caches []*aws.CredentialsCache
+}
+
+// NewSession validates the settings. It reads no object and sends no request.
+func NewSession(ctx context.Context, credentials providers.Credentials, settings Settings) (*Session, error) {
+	session := &Session{}
+	source, err := session.source(credentials, settings)
+	if err != nil {
+		return nil, err
+	}
+	policy, err := retry.NewPolicy(settings.Retry)
+	if err != nil {
+		return nil, err
+	}
+	// Of the environment only endpoints, certificates and the default region are used, none of which is an identity.
+	environment, err := config.NewEnvConfig()
+	if err != nil {
+		return nil, fmt.Errorf("the controller's environment: %w", err)
+	}
+	region := cmp.Or(settings.Region, environment.Region)
+	if !regionName.MatchString(region) {
+		return nil, fmt.Errorf("%s.region: %q is not the name of a region, such as eu-west-1", settings.Field, region)
+	}
+	tlsConfig, err := trust(ctx, environment.CustomCABundle)
+	if err != nil {
+		return nil, fmt.Errorf("the controller's AWS_CA_BUNDLE: %w", err)
+	}
+
+	session.http = providers.HTTPClient(tlsConfig)
+	session.Config = aws.Config{
+		Region:        region,
+		ConfigSources: []any{environment},
+		HTTPClient:    newSender(session.http),
+		Retryer:       func() aws.Retryer { return newRetryer(policy) },
+	}
+	if environment.BaseEndpoint != "" {
+		session.Config.BaseEndpoint = &environment.BaseEndpoint
+	}
+	session.Config.Credentials = session.cache(source)
+	for _, role := range settings.Roles {
+		session.Config.Credentials = session.cache(session.assume(role))
+	}
+	return session, nil
+}
+
+func trust(ctx context.Context, bundlePath string) (*tls.Config, error) {
+	if bundlePath == "" {
+		return nil, nil
+	}
+	bundle, err := os.ReadFile(bundlePath)
+	if err != nil {
+		return nil, err
+	}
+	return providers.TLSConfig(ctx, nil, bundle, nil)
+}
+
+// STS makes a client with the session's identity.
+func (s *Session) STS() *sts.Client {
+	return sts.NewFromConfig(s.Config, func(options *sts.Options) {
+		options.BaseEndpoint = Endpoint("AWS_STS_ENDPOINT", options.BaseEndpoint)
+	})
+}
+
+// Endpoint gives the URL in one of External Secrets Operator's environment variables, or else the one that the SDK found.
+func Endpoint(variable string, found *string) *string {
+	if address := os.Getenv(variable); address != "" {
+		return &address
+	}
+	return found
+}
+
+// Credentials gives the current credentials.
+func (s *Session) Credentials(ctx context.Context) (aws.Credentials, error) {
+	credentials, err := s.Config.Credentials.Retrieve(ctx)
+	if failed, is := errors.AsType[loginError](err); is {
+		err = failed
+	}
+	return credentials, err
+}
+
+// Close gives up the session's connections.
+func (s *Session) Close() { s.http.CloseIdleConnections() }

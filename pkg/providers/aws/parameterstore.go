@@ -1,0 +1,104 @@
+package aws
+
+import (
+	"cmp"
+	"context"
+	"maps"
+	"slices"
+
+	"github.com/aws/aws-sdk-go-v2/aws"
+	"github.com/aws/aws-sdk-go-v2/service/ssm"
+	"github.com/aws/aws-sdk-go-v2/service/ssm/types"
+
+	"inlay.dev/inlay/internal/awsauth"
+	"inlay.dev/inlay/pkg/providers"
+)
+
+// parameterListSize is the largest page that DescribeParameters gives.
+const parameterListSize = 50
+
+type parameterStore struct {
+	session *awsauth.Session
+	client  *ssm.Client
+}
+
+func newParameterStore(session *awsauth.Session) service {
+	return parameterStore{session, ssm.NewFromConfig(session.Config, func(options *ssm.Options) {
+		options.BaseEndpoint = awsauth.Endpoint("AWS_SSM_ENDPOINT", options.BaseEndpoint)
+	})}
+}
+
+func (p parameterStore) hasOwnEndpoint() bool { return p.client.Options().BaseEndpoint != nil }
+
+func (p parameterStore) value(ctx context.Context, name, version string) ([]byte, error) {
+	if version != "" {
+		name += ":" + version
+	}
+	answer, err := p.client.GetParameter(ctx, &ssm.GetParameterInput{Name: &name, WithDecryption: new(true)})
+	if err == nil {
+		return parameterValue(answer.Parameter)
+	}
+	if err = p.session.Failure(err); isRefusal(err, "ParameterNotFound") {
+		return nil, providers.ErrNotFound
+	}
+	return nil, err
+}
+
+func parameterValue(parameter *types.Parameter) ([]byte, error) {
+	if parameter == nil || parameter.Value == nil {
+		return nil, awsauth.ErrUnreadable
+	}
+	return []byte(*parameter.Value), nil
+}
+
+func (p parameterStore) tags(ctx context.Context, name string) (map[string]string, error) {
+	answer, err := p.client.ListTagsForResource(ctx, &ssm.ListTagsForResourceInput{ResourceType: types.ResourceTypeForTaggingParameter, ResourceId: &name})
+	if err != nil {
+		return nil, p.session.Failure(err)
+	}
+	tags := map[string]string{}
+	for _, tag := range answer.TagList {
+		tags[aws.ToString(tag.Key)] = aws.ToString(tag.Value)
+	}
+	return tags, nil
+}
+
+func (p parameterStore) find(ctx context.Context, search *search) error {
+	var filters []types.ParameterStringFilter
+	if search.Name == nil {
+		for _, key := range slices.Sorted(maps.Keys(search.Tags)) {
+			filters = append(filters, types.ParameterStringFilter{Key: new("tag:" + key), Option: new("Equals"), Values: []string{search.Tags[key]}})
+		}
+	} else if err := p.findByPath(ctx, search); !isRefusal(err, "AccessDeniedException") {
+		return err
+	}
+	if search.Path != "" {
+		filters = append(filters, types.ParameterStringFilter{Key: new("Path"), Option: new("Recursive"), Values: []string{search.Path}})
+	}
+	pages := ssm.NewDescribeParametersPaginator(p.client, &ssm.DescribeParametersInput{ParameterFilters: filters, MaxResults: aws.Int32(parameterListSize)})
+	return eachPage(ctx, p.session, pages, func(page *ssm.DescribeParametersOutput) error {
+		var names []string
+		for _, parameter := range page.Parameters {
+			names = append(names, aws.ToString(parameter.Name))
+		}
+		return search.fetch(ctx, names)
+	})
+}
+
+func (p parameterStore) findByPath(ctx context.Context, search *search) error {
+	pages := ssm.NewGetParametersByPathPaginator(p.client,
+		&ssm.GetParametersByPathInput{Path: new(cmp.Or(search.Path, "/")), Recursive: new(true), WithDecryption: new(true)})
+	return eachPage(ctx, p.session, pages, func(page *ssm.GetParametersByPathOutput) error {
+		for _, parameter := range page.Parameters {
+			name := aws.ToString(parameter.Name)
+			if !search.matches(name) {
+				continue
+			}
+			value, err := parameterValue(&parameter)
+			if err = cmp.Or(err, search.add(name, value)); err != nil {
+				return err
+			}
+		}
+		return nil
+	})
+}

@@ -1,0 +1,138 @@
+package aws
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"maps"
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/aws/aws-sdk-go-v2/aws"
+	"github.com/aws/aws-sdk-go-v2/service/secretsmanager"
+	"github.com/aws/aws-sdk-go-v2/service/secretsmanager/types"
+
+	"inlay.dev/inlay/internal/awsauth"
+	"inlay.dev/inlay/pkg/providers"
+)
+
+// The largest pages that the service gives.
+const (
+	secretListSize  = 100
+	secretBatchSize = 20
+)
+
+// A secret's ARN ends in its name and six random characters.
+var secretARN = regexp.MustCompile(`^arn:.*:secret:(.+)-.{6}$`)
+
+type secretsManager struct {
+	session *awsauth.Session
+	client  *secretsmanager.Client
+}
+
+func newSecretsManager(session *awsauth.Session) service {
+	return secretsManager{session, secretsmanager.NewFromConfig(session.Config, func(options *secretsmanager.Options) {
+		options.BaseEndpoint = awsauth.Endpoint("AWS_SECRETSMANAGER_ENDPOINT", options.BaseEndpoint)
+	})}
+}
+
+func (m secretsManager) hasOwnEndpoint() bool { return m.client.Options().BaseEndpoint != nil }
+
+func (m secretsManager) value(ctx context.Context, name, version string) ([]byte, error) {
+	request := &secretsmanager.GetSecretValueInput{SecretId: &name}
+	if id, isID := strings.CutPrefix(version, "uuid/"); isID {
+		request.VersionId = &id
+	} else {
+		request.VersionStage = new(cmp.Or(version, "AWSCURRENT"))
+	}
+	answer, err := m.client.GetSecretValue(ctx, request)
+	if err == nil {
+		return secretValue(answer.SecretString, answer.SecretBinary)
+	}
+	if err = m.session.Failure(err); isSecretAbsent(err) {
+		return nil, providers.ErrNotFound
+	}
+	return nil, err
+}
+
+func isSecretAbsent(err error) bool {
+	refusal, _ := errors.AsType[awsauth.Refusal](err)
+	return refusal.Code == "ResourceNotFoundException" ||
+		refusal.Code == "InvalidParameterException" && strings.Contains(refusal.Message, "was marked for deletion")
+}
+
+func secretValue(text *string, binary []byte) ([]byte, error) {
+	switch {
+	case text != nil:
+		return []byte(*text), nil
+	case binary != nil:
+		return binary, nil
+	default:
+		return nil, awsauth.ErrUnreadable
+	}
+}
+
+func (m secretsManager) tags(ctx context.Context, name string) (map[string]string, error) {
+	answer, err := m.client.DescribeSecret(ctx, &secretsmanager.DescribeSecretInput{SecretId: &name})
+	if err != nil {
+		return nil, m.session.Failure(err)
+	}
+	tags := map[string]string{}
+	for _, tag := range answer.Tags {
+		tags[aws.ToString(tag.Key)] = aws.ToString(tag.Value)
+	}
+	return tags, nil
+}
+
+func (m secretsManager) find(ctx context.Context, search *search) error {
+	var filters []types.Filter
+	for _, key := range slices.Sorted(maps.Keys(search.Tags)) {
+		filters = append(filters,
+			types.Filter{Key: types.FilterNameStringTypeTagKey, Values: []string{key}},
+			types.Filter{Key: types.FilterNameStringTypeTagValue, Values: []string{search.Tags[key]}})
+	}
+	if search.Path != "" {
+		filters = append(filters, types.Filter{Key: types.FilterNameStringTypeName, Values: []string{search.Path}})
+	}
+	if filters == nil {
+		return m.findInList(ctx, search)
+	}
+	pages := secretsmanager.NewBatchGetSecretValuePaginator(m.client,
+		&secretsmanager.BatchGetSecretValueInput{Filters: filters, MaxResults: aws.Int32(secretBatchSize)})
+	return eachPage(ctx, m.session, pages, func(page *secretsmanager.BatchGetSecretValueOutput) error { return addBatch(search, page) })
+}
+
+func (m secretsManager) findInList(ctx context.Context, search *search) error {
+	pages := secretsmanager.NewListSecretsPaginator(m.client, &secretsmanager.ListSecretsInput{MaxResults: aws.Int32(secretListSize)})
+	return eachPage(ctx, m.session, pages, func(page *secretsmanager.ListSecretsOutput) error {
+		var names []string
+		for _, secret := range page.SecretList {
+			names = append(names, aws.ToString(secret.Name))
+		}
+		return search.fetch(ctx, names)
+	})
+}
+
+func addBatch(search *search, batch *secretsmanager.BatchGetSecretValueOutput) error {
+	// To pass over a secret that could not be read would remove its key from the target.
+	for _, failure := range batch.Errors {
+		name := secretARN.ReplaceAllString(aws.ToString(failure.SecretId), "$1")
+		err := awsauth.NewRefusal(aws.ToString(failure.ErrorCode), aws.ToString(failure.Message))
+		if search.matches(name) && !isSecretAbsent(err) {
+			return fmt.Errorf("%s: %w", name, err)
+		}
+	}
+	for _, secret := range batch.SecretValues {
+		name := aws.ToString(secret.Name)
+		if !search.matches(name) {
+			continue
+		}
+		value, err := secretValue(secret.SecretString, secret.SecretBinary)
+		if err = cmp.Or(err, search.add(name, value)); err != nil {
+			return err
+		}
+	}
+	return nil
+}
