@@ -29,8 +29,8 @@ var commonWords = func() map[string]bool {
 	return words
 }()
 
-// mask replaces whatever text shares with a secret.
-func (s secrets) mask(text string) string {
+// mask replaces whatever text shares with a secret, and whatever places match.
+func (s secrets) mask(text string, places ...*regexp.Regexp) string {
 	if text == "" {
 		return ""
 	}
@@ -40,8 +40,14 @@ func (s secrets) mask(text string) string {
 	hidden := make([]bool, len(lower))
 	s.hidePieces(lower, hidden)
 	s.hideWhole(lower, hidden)
+	// Cutting these out first would leave pieces of a value too short to find.
+	for _, place := range places {
+		for _, span := range place.FindAllStringIndex(lower, -1) {
+			hide(hidden, span[0], span[1])
+		}
+	}
 	if len(text) > maxSearched {
-		hide(hidden, len(hidden)-longPiece, len(hidden))
+		hide(hidden, max(len(hidden)-longPiece, 0), len(hidden))
 	}
 
 	var result strings.Builder

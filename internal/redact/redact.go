@@ -88,7 +88,7 @@ func (r *Redactor) within(whole, inner, clean string) string {
 	if !found || inner == "" {
 		return r.text(whole)
 	}
-	return r.fetched.mask(dropQuoted(before)) + clean + r.text(after)
+	return r.fetched.mask(before, quoted) + clean + r.text(after)
 }
 
 func shorten(text string, limit int) string {

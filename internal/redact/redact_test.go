@@ -46,7 +46,8 @@ func TestFreeText(t *testing.T) {
 
 func TestNoFormOfARandomValueIsLeft(t *testing.T) {
 	random := rand.New(rand.NewPCG(1, 2))
-	alphabet := []rune("abcxyzQRS0189 \n\t\"'\\:,{}[]<>&#$%-_./é")
+	// It spells no common word, since those stay.
+	alphabet := []rune("bcxyzQRS0189 \n\t\"'\\:,{}[]<>&#$%-_./é")
 	for range 500 {
 		runes := make([]rune, 8+random.IntN(30))
 		for i := range runes {

@@ -102,7 +102,7 @@ func (r *Redactor) applyFaults(text string) string {
 	slices.SortFunc(matches, slices.Compare)
 	var faults []string
 	for _, match := range matches[:min(len(matches), maxCauses)] {
-		faults = append(faults, r.fetched.mask(dropQuoted(match[1]))+": "+r.fetched.mask(match[2]))
+		faults = append(faults, r.fetched.mask(match[1], quoted)+": "+r.fetched.mask(match[2]))
 	}
 	return join(faults, len(matches))
 }

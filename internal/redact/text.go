@@ -6,7 +6,7 @@ import (
 )
 
 var (
-	quoted = regexp.MustCompile(`(?s)"(?:[^"\\]|\\.)*"`)
+	quoted = regexp.MustCompile(`(?s)"(?:[^"\\]|\\.)*(?:"|\\?$)`)
 	// character matches how a JSON parser quotes its input.
 	character = regexp.MustCompile(`invalid character '[^']*'+`)
 	// beforeValue matches the words after which Kubernetes' libraries print a value.
@@ -23,15 +23,13 @@ func (r *Redactor) text(text string) string {
 	var clean strings.Builder
 	done := 0
 	for _, span := range named.FindAllStringIndex(text, maxCauses) {
-		clean.WriteString(r.all.mask(dropQuoted(text[done:span[0]])))
+		clean.WriteString(r.all.mask(text[done:span[0]], quoted))
 		clean.WriteString(r.fetched.mask(text[span[0]:span[1]]))
 		done = span[1]
 	}
-	clean.WriteString(r.all.mask(dropQuoted(text[done:])))
+	clean.WriteString(r.all.mask(text[done:], quoted))
 	return clean.String()
 }
-
-func dropQuoted(text string) string { return quoted.ReplaceAllLiteralString(text, gap) }
 
 func dropValues(text string) string {
 	var clean strings.Builder
