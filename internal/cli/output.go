@@ -51,7 +51,6 @@ func (f *outputFormat) print(out io.Writer, objects []*unstructured.Unstructured
 		}{"v1", "List", items})
 	}
 	// This encoder quotes what kubectl would read as another type. Going through JSON first would refuse some control characters.
-	yaml.FutureLineWrap()
 	documents := make([][]byte, len(items))
 	for i, item := range items {
 		var err error

@@ -118,11 +118,22 @@ func (d document) syntaxError(err error) error {
 	return &Error{d.start, errors.New("invalid YAML: a value does not fit its tag, or JSON cannot hold it")}
 }
 
-var invisible = regexp.MustCompile(`(?m)^ *[\t\x{A0}]`)
+// hints name what pasting leaves in a file, since the parser's own words do not.
+var hints = []struct {
+	sign *regexp.Regexp
+	text string
+}{
+	{regexp.MustCompile("(?m)^```"), " (take out the Markdown fence)"},
+	{regexp.MustCompile(`(?m)^ *\t`), " (indent with spaces, not tabs)"},
+	{regexp.MustCompile(`(?m)(?:^ *|:)\x{A0}`), " (replace the no-break spaces)"},
+	{regexp.MustCompile(`(?m)^\s*//`), " (// starts no comment in YAML or JSON)"},
+}
 
 func (d document) hint() string {
-	if invisible.Match(d.text) {
-		return " (indent with plain spaces, not tabs or no-break spaces)"
+	for _, hint := range hints {
+		if hint.sign.Match(d.text) {
+			return hint.text
+		}
 	}
 	return ""
 }

@@ -50,7 +50,8 @@ func TestParse(t *testing.T) {
 		{"Helm values are no object", "replicas: 1\n---\napiVersion: v2\nname: chart\n---\n- 1\n", "", ""},
 		{"a broken document hides no other", secret("a") + "---\na: 1\nb: c: hunter2\n---\n" + secret("b"), "Secret a@1, Secret b@8", "f:6: invalid YAML: mapping values are not allowed in this context"},
 		{"a forgotten separator", secret("a") + secret("b"), "", "f:4: repeats the key of line 1"},
-		{"a tab", "a:\n\tb: 1", "", "f:2: invalid YAML: found character that cannot start any token (indent with plain spaces, not tabs or no-break spaces)"},
+		{"a tab", "a:\n\tb: 1", "", "f:2: invalid YAML: found character that cannot start any token (indent with spaces, not tabs)"},
+		{"text from a web page", "a:\u00A01\nb: 2", "", "f:2: invalid YAML: mapping values are not allowed in this context (replace the no-break spaces)"},
 		{"a password that looks like an alias", "a: *hunter2", "", "f:1: invalid YAML: an alias has no anchor or contains itself; quote a value that starts with *"},
 		{"an unquoted template", "a: 1\nb: {{ .b }}", "", "f:2: a key must be text; quote a value that starts with {{"},
 		{"half a type", "kind: Secret\nmetadata: {name: a}", "", "f:1: an object needs both apiVersion and kind"},
@@ -109,4 +110,6 @@ func TestValuesKeepTheirSpelling(t *testing.T) {
 	}
 	_, err := manifests.ReadValues(manifests.Stdin, strings.NewReader("PASSWORD=hunter2\n"))
 	require.EqualError(t, err, `<stdin>:1: expected a YAML or JSON map, with lines such as "key: value"`)
+	_, err = manifests.ReadValues(manifests.Stdin, strings.NewReader(""))
+	require.EqualError(t, err, "<stdin>: is empty")
 }

@@ -20,6 +20,10 @@ func ReadValues(path string, stdin io.Reader) (map[string][]byte, error) {
 	if err != nil {
 		return nil, err
 	}
+	if len(bytes.TrimSpace(data)) == 0 {
+		// A failed export must not pass for a wish to use the stores' values.
+		return nil, fileError(name, errors.New("is empty"))
+	}
 	documents, err := split(name, data)
 	if err != nil {
 		return nil, err

@@ -14,12 +14,12 @@ import (
 const maxBypassed = 200
 
 var (
-	// actionParts splits an action's inside into what introduces its pipeline, the pipeline, and a trim marker.
-	actionParts = regexp.MustCompile(`(?s)^((?:-\s)?\s*(?:(?:else\s+)?(if|with|range)\s+)?(?:\$\w*(?:\s*,\s*\$\w*)?\s*:?=\s*)?)(.*?)(\s-)?$`)
+	// actionParts splits an action's inside into what introduces its pipeline, the pipeline, and what only lays out its result.
+	actionParts = regexp.MustCompile(`(?s)^((?:-\s)?\s*(?:(?:else\s+)?(if|with|range)\s+)?(?:\$\w*(?:\s*,\s*\$\w*)?\s*:?=\s*)?)(.*?)((?:\s*\|\s*(?:n?indent\s+\d+|s?quote))*\s*(?:\s-)?)$`)
 	// authorsFault matches the failures that no value could mend.
-	authorsFault = regexp.MustCompile(`not defined|unknown function|no function|wrong number of args|did you mean|the value of that name`)
-	// decodes matches a function that would print its complaint about a placeholder as if it were the result.
-	decodes = regexp.MustCompile(`\bb(?:64|32)dec\b`)
+	authorsFault = regexp.MustCompile(`not defined|wrong number of args|^expected (?:bool|string|integer|float)`)
+	// decodes matches a function that answers a placeholder with nothing, or with a complaint as its result.
+	decodes = regexp.MustCompile(`\b(?:b64dec|b32dec|fromJson|fromYaml)\b`)
 )
 
 // bypassPlaceholders makes the actions that need a real value, such as a certificate to parse, print a placeholder.
@@ -95,8 +95,8 @@ func (e *editor) bypass(offset int, wanted func(keys []string) bool) bool {
 		return false
 	}
 	parts := actionParts.FindStringSubmatch(e.text[start : start+length])
-	lead, keyword, pipeline, trim := parts[1], parts[2], parts[3], parts[4]
-	if !strings.ContainsAny(pipeline, ".$") || !wanted(keysIn(left+pipeline+right, e.options)) {
+	lead, keyword, pipeline, layout := parts[1], parts[2], parts[3], parts[4]
+	if !strings.ContainsAny(pipeline, ".$") && !strings.HasPrefix(pipeline, "fail ") || !wanted(keysIn(left+pipeline+right, e.options)) {
 		return false
 	}
 	constant := strconv.Quote(e.standIn)
@@ -104,7 +104,7 @@ func (e *editor) bypass(offset int, wanted func(keys []string) bool) bool {
 		constant = "list"
 	}
 	// The line breaks stay, so that later errors give the author's lines.
-	e.text = e.text[:start] + lead + constant + strings.Repeat("\n", strings.Count(pipeline, "\n")) + " " + trim + e.text[start+length:]
+	e.text = e.text[:start] + lead + constant + strings.Repeat("\n", strings.Count(pipeline, "\n")) + layout + e.text[start+length:]
 	return true
 }
 

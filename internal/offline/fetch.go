@@ -1,12 +1,15 @@
 package offline
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"regexp"
 	"slices"
 	"strings"
+
+	"k8s.io/apimachinery/pkg/util/validation"
 
 	v1 "inlay.dev/inlay/api/externalsecrets/v1"
 	"inlay.dev/inlay/internal/stores"
@@ -20,10 +23,11 @@ const settledKind = "Settled"
 // placeholderPrefix starts every value that stands for one out of reach. It is valid in a key and in a label.
 const placeholderPrefix = "PLACEHOLDER_"
 
-var notInWord = regexp.MustCompile(`[^A-Za-z0-9]+`)
+var notInWord = regexp.MustCompile(`\W+`)
 
 func placeholder(key string) string {
-	return strings.TrimSuffix(placeholderPrefix+strings.Trim(notInWord.ReplaceAllString(key, "_"), "_"), "_")
+	text := placeholderPrefix + cmp.Or(strings.Trim(notInWord.ReplaceAllString(key, "_"), "_"), "value")
+	return strings.TrimRight(text[:min(len(text), validation.LabelValueMaxLength)], "_")
 }
 
 // fetch sets the job's values: given ones, then those of the stores that can be read, then placeholders.
@@ -120,8 +124,10 @@ func (j *job) completeDataFrom(unknown []string) {
 			j.values[key] = value
 		}
 	}
-	// With nothing known about an entry's keys, one key shows where they would go.
-	if len(j.values) == before {
+	// One key shows where the others would go, unless the user gave them or the templates pick from them.
+	spec := j.es.Spec.Target.Template
+	copied := spec == nil || spec.MergePolicy == v1.TemplateMerge || len(spec.Data)+len(spec.TemplateFrom) == 0
+	if len(j.given.loose) == 0 && (copied || len(j.values) == before) {
 		for _, name := range unknown {
 			value := j.makeUp("keys of " + name)
 			j.values[string(value)] = value
@@ -131,6 +137,17 @@ func (j *job) completeDataFrom(unknown []string) {
 
 // open gives no Reader and no error for a store whose values become placeholders.
 func (j *job) open(ctx context.Context, store v1.SecretStoreRef) (providers.Reader, error) {
+	if reader, opened := j.readers[store]; opened {
+		return reader, nil
+	}
+	reader, err := j.connect(ctx, store)
+	if err == nil {
+		j.readers[store] = reader
+	}
+	return reader, err
+}
+
+func (j *job) connect(ctx context.Context, store v1.SecretStoreRef) (providers.Reader, error) {
 	if store.Name == "" {
 		return nil, errors.New("names no store: set spec.secretStoreRef.name or sourceRef.storeRef")
 	}

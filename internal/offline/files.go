@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"maps"
 	"reflect"
+	"sync"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
@@ -35,6 +36,7 @@ type Files struct {
 	// byReference holds more than one object where the files disagree.
 	byReference map[v1.ObjectReference][]manifests.Object
 	kinds       kinds
+	stores      sync.Map
 }
 
 // NewFiles takes over objects, and puts those that it reads and that name no namespace into namespace.
@@ -103,6 +105,12 @@ func convert(fields map[string]any, into any) error {
 
 // Store gives a store that the API server would accept.
 func (f *Files) Store(ctx context.Context, ref v1.ObjectReference) (v1.Store, error) {
+	// Validating a store for each of its users would take time in the square of the input.
+	once, _ := f.stores.LoadOrStore(ref, sync.OnceValues(func() (v1.Store, error) { return f.readStore(ctx, ref) }))
+	return once.(func() (v1.Store, error))()
+}
+
+func (f *Files) readStore(ctx context.Context, ref v1.ObjectReference) (v1.Store, error) {
 	object, err := f.find(ref)
 	if err != nil {
 		return nil, err

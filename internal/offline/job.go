@@ -7,11 +7,13 @@ import (
 	"slices"
 	"strings"
 
+	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
 	v1 "inlay.dev/inlay/api/externalsecrets/v1"
 	"inlay.dev/inlay/internal/schemas"
+	"inlay.dev/inlay/pkg/providers"
 	"inlay.dev/inlay/pkg/targets"
 	"inlay.dev/inlay/pkg/template"
 )
@@ -25,7 +27,8 @@ type job struct {
 	// kind is nil where the target has no CRD among the files.
 	kind *schemas.Custom
 
-	values map[string][]byte
+	readers map[v1.SecretStoreRef]providers.Reader
+	values  map[string][]byte
 	// madeUp holds the texts of placeholders, and placeholders the keys that have one as their value.
 	madeUp, placeholders map[string]bool
 	notes                []string
@@ -96,11 +99,41 @@ func (j *job) compose() (*unstructured.Unstructured, error) {
 	}
 	j.bypassPlaceholders()
 	target, err := j.render(j.values, untyped(j.schema()))
-	if err != nil && j.kind != nil {
+	switch {
+	case err == nil:
+	case j.kind != nil:
 		// A placeholder may stand where the schema wants a whole map or list. Validation finds the faults that are real.
 		return j.render(j.values, nil)
+	case j.es.TargetReference().IsSecret() && j.es.Spec.Target.Template != nil:
+		if opaque := j.renderOpaque(); opaque != nil {
+			return opaque, nil
+		}
 	}
 	return target, err
+}
+
+// renderOpaque gives a Secret whose type's demands only real values could meet, or nil if they are not what stands in the way.
+func (j *job) renderOpaque() *unstructured.Unstructured {
+	spec := j.es.Spec.Target.Template
+	declared := spec.Type
+	jsonKey, known := map[corev1.SecretType]string{
+		corev1.SecretTypeTLS: "", corev1.SecretTypeBasicAuth: "", corev1.SecretTypeSSHAuth: "",
+		corev1.SecretTypeDockercfg: corev1.DockerConfigKey, corev1.SecretTypeDockerConfigJson: corev1.DockerConfigJsonKey,
+	}[corev1.SecretType(declared)]
+	spec.Type = string(corev1.SecretTypeOpaque)
+	target, err := j.render(j.values, nil)
+	spec.Type = declared
+	if !known || err != nil {
+		return nil
+	}
+	data, _ := content(target)["data"].(map[string]any)
+	for key, text := range data {
+		if j.madeUp[key] || key == jsonKey && strings.Contains(fmt.Sprint(text), placeholderPrefix) {
+			target.Object["type"] = declared
+			return target
+		}
+	}
+	return nil
 }
 
 func (j *job) schema() template.Schema {

@@ -140,7 +140,12 @@ func (m *masker) fields(actual map[string]any, twins [2]any, atRoot bool) map[st
 			hidden++
 			shown = strings.Replace(shown, masked, fmt.Sprintf("%s %d>", maskStart, hidden+1), 1)
 		}
-		result[shown] = m.node(actual[key], [2]any{twinFields[0][first], twinFields[1][second]})
+		inner := [2]any{twinFields[0][first], twinFields[1][second]}
+		if metadata, isMap := actual[key].(map[string]any); isMap && atRoot && key == "metadata" {
+			result[shown] = m.fields(metadata, inner, true)
+		} else {
+			result[shown] = m.node(actual[key], inner)
+		}
 	}
 	return result
 }

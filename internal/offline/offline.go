@@ -6,7 +6,6 @@ package offline
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"slices"
 
@@ -100,10 +99,10 @@ func (r *Renderer) RenderAll(ctx context.Context) []Result {
 
 // Render fetches and renders one ExternalSecret, which need not be among the files but must have a namespace.
 func (r *Renderer) Render(ctx context.Context, object manifests.Object) Result {
-	job := &job{Renderer: r, es: &v1.ExternalSecret{}, madeUp: map[string]bool{}}
+	job := &job{Renderer: r, es: &v1.ExternalSecret{}, readers: map[v1.SecretStoreRef]providers.Reader{}, madeUp: map[string]bool{}}
 	result := Result{Source: object}
 	if object.Object["sops"] != nil {
-		result.Err = errors.New("it " + errEncrypted.Error())
+		result.Err = errEncrypted
 	} else if result.Err = r.files.Admit(ctx, object); result.Err == nil {
 		result.Err = convert(withoutStatus(object), job.es)
 	}

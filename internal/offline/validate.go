@@ -13,14 +13,12 @@ import (
 	"inlay.dev/inlay/internal/schemas"
 )
 
-// validate refuses a target as the API server would, as far as that can be known here.
+// validate refuses a custom resource as the API server would, as far as that can be known here. Render has checked the other kinds.
 func (j *job) validate(ctx context.Context, target *unstructured.Unstructured) error {
-	var faults field.ErrorList
-	if j.kind != nil {
-		faults = j.kind.Validate(ctx, target.Object)
-	} else {
-		faults = schemas.ValidateWithoutCRD(target.Object)
+	if j.kind == nil {
+		return nil
 	}
+	faults := j.kind.Validate(ctx, target.Object)
 	if len(faults) > 0 && j.es.Spec.Target.Creation().Merges() {
 		faults = slices.DeleteFunc(faults, func(fault *field.Error) bool { return liveObjectMayMend(fault, target) })
 	}

@@ -16,6 +16,8 @@ import (
 	"k8s.io/apiextensions-apiserver/pkg/apiserver/schema/objectmeta"
 	"k8s.io/apiextensions-apiserver/pkg/apiserver/schema/pruning"
 	"k8s.io/apiextensions-apiserver/pkg/apiserver/validation"
+	apivalidation "k8s.io/apimachinery/pkg/api/validation"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/util/validation/field"
 	celconfig "k8s.io/apiserver/pkg/apis/cel"
@@ -126,6 +128,23 @@ func (c *Custom) prune(object map[string]any) (faults field.ErrorList) {
 		faults = append(faults, fault)
 	}
 	return append(faults, unknownFields(slices.Concat(unknown, inMetadata))...)
+}
+
+func validateMetadata(object map[string]any, namespaced bool) field.ErrorList {
+	path := field.NewPath("metadata")
+	metadata, found, unknown, err := objectmeta.GetObjectMetaWithOptions(object, objectmeta.ObjectMetaOptions{ReturnUnknownFieldPaths: true})
+	if err != nil {
+		return field.ErrorList{field.TypeInvalid(path, field.OmitValueType{}, err.Error())}
+	}
+	if !found {
+		metadata = &metav1.ObjectMeta{}
+	}
+	// The server sets these itself.
+	metadata.ManagedFields = nil
+	if !namespaced {
+		metadata.Namespace = ""
+	}
+	return append(unknownFields(unknown), apivalidation.ValidateObjectMeta(metadata, namespaced, apivalidation.NameIsDNSSubdomain, path)...)
 }
 
 func unknownFields(paths []string) (faults field.ErrorList) {

@@ -168,7 +168,7 @@ func parse(t *testing.T, text string) *unstructured.Unstructured {
 
 func TestValidationAgreesWithTheServer(t *testing.T) {
 	const named = "metadata: {name: a, namespace: default}, "
-	const widget, secret = "apiVersion: example.com/v1, kind: Widget, ", "apiVersion: v1, kind: Secret, "
+	const widget = "apiVersion: example.com/v1, kind: Widget, "
 	custom := widgetFile(t)
 	for _, test := range []struct{ reason, object, field string }{
 		{"a default fills a required field, and null is absence", widget + named + "spec: {name: a, port: null}", ""},
@@ -179,19 +179,11 @@ func TestValidationAgreesWithTheServer(t *testing.T) {
 		{"a missing field", widget + named + "spec: {}", "spec.name"},
 		{"a duplicate in a set", widget + named + "spec: {name: a, tags: [x, x]}", "spec.tags[1]"},
 		{"a CEL rule", widget + named + "spec: {name: a, replicas: 11}", "spec"},
-		{"a plain Secret", secret + named + "data: {a: YQ==}", ""},
-		{"a bad label", secret + "metadata: {name: a, namespace: default, labels: {a: b c}}", "metadata.labels"},
-		{"a bad key", "apiVersion: v1, kind: ConfigMap, " + named + "data: {a/b: c}", "data[a/b]"},
-		{"a TLS Secret needs both keys", secret + named + "type: kubernetes.io/tls, data: {tls.crt: YQ==}", "data[tls.key]"},
-		{"basic-auth needs one key", secret + named + "type: kubernetes.io/basic-auth, data: {password: YQ==}", ""},
-		{"a Docker config is JSON", secret + named + "type: kubernetes.io/dockerconfigjson, data: {.dockerconfigjson: YQ==}", "data[.dockerconfigjson]"},
+		{"a bad label", widget + "metadata: {name: a, namespace: default, labels: {a: b c}}, spec: {name: a}", "metadata.labels"},
 	} {
 		t.Run(test.reason, func(t *testing.T) {
 			object := parse(t, "{"+test.object+"}")
-			faults := ValidateWithoutCRD(object.Object)
-			if object.GetKind() == widgetKind.Kind {
-				faults = custom.Validate(t.Context(), object.Object)
-			}
+			faults := custom.Validate(t.Context(), object.Object)
 			refusal := server.Client.Create(t.Context(), object, client.DryRunAll, client.FieldValidation("Strict"))
 			if test.field == "" {
 				require.NoError(t, refusal)
