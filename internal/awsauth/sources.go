@@ -89,7 +89,7 @@ func (s *Session) source(credentials providers.Credentials, settings Settings) (
 	if err := credentials.Ambient(); err != nil {
 		return source{}, fmt.Errorf("%s: has neither jwt nor secretRef, and %w", field, err)
 	}
-	return source{field + ": has neither jwt nor secretRef, and the controller's own identity failed", s.ambient}, nil
+	return source{field + ".secretRef: is not set, and the controller's own identity failed", s.ambient}, nil
 }
 
 func accessKey(ctx context.Context, credentials providers.Credentials, refs *v1.AWSAccessKey) (key aws.Credentials, err error) {

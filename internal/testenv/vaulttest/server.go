@@ -61,7 +61,7 @@ func start(scheme string, transport http.RoundTripper, flags ...string) (*Server
 
 	command := exec.Command(program, "server", "-dev", "-dev-no-store-token", "-dev-root-token-id="+RootToken, "-dev-listen-address="+address)
 	command.Args = append(command.Args, flags...)
-	command.Env = []string{"HOME=" + os.TempDir()}
+	command.Env = []string{"HOME=" + os.TempDir(), "AWS_EC2_METADATA_DISABLED=true"}
 	server.Process, err = testenv.StartProcess(command, func(ctx context.Context) error {
 		// The engine refuses requests for a moment after it is mounted.
 		_, err := server.Client.KVv2("secret").Put(ctx, "ready", map[string]any{"ready": true})

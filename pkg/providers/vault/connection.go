@@ -13,6 +13,7 @@ import (
 	"golang.org/x/net/http/httpguts"
 
 	v1 "inlay.dev/inlay/api/externalsecrets/v1"
+	"inlay.dev/inlay/internal/retry"
 	"inlay.dev/inlay/pkg/providers"
 )
 
@@ -31,7 +32,7 @@ type connection struct {
 	http  *http.Client
 	// The two differ only in their namespace.
 	secrets, auth *api.Client
-	retries       *retries
+	retries       retry.Policy
 }
 
 type request struct {
@@ -54,7 +55,7 @@ func connect(ctx context.Context, access access, login loginMethod) (*connection
 	if server, err := url.Parse(address); err != nil || server.Host == "" || server.Scheme != "https" && server.Scheme != "http" {
 		return nil, fmt.Errorf("%s.server: must be a URL such as https://vault.example.com:8200", access.field)
 	}
-	retries, err := newRetries(access.retry)
+	retries, err := retry.NewPolicy(access.retry)
 	if err != nil {
 		return nil, err
 	}
@@ -64,9 +65,11 @@ func connect(ctx context.Context, access access, login loginMethod) (*connection
 	}
 
 	httpClient := providers.HTTPClient(tlsConfig)
+	heeding := *httpClient
+	heeding.Transport = retry.Heed(httpClient.Transport)
 	client, err := api.NewClient(&api.Config{
 		Address:    address,
-		HttpClient: httpClient,
+		HttpClient: &heeding,
 		// The SDK would follow a redirect to any host, with the token.
 		DisableRedirects: true,
 		ReadYourWrites:   settings.ReadYourWrites,
@@ -116,7 +119,12 @@ func (c *connection) send(ctx context.Context, token string, request request) ([
 	if err := checkPath(request.path); err != nil {
 		return nil, err
 	}
-	return c.retries.run(ctx, func() ([]byte, error) { return c.sendOnce(ctx, token, request) })
+	var body []byte
+	err := c.retries.Run(ctx, mayPass, func() (err error) {
+		body, err = c.sendOnce(ctx, token, request)
+		return err
+	})
+	return body, err
 }
 
 func (c *connection) sendOnce(ctx context.Context, token string, request request) ([]byte, error) {

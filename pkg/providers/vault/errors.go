@@ -9,9 +9,8 @@ import (
 	"net/http"
 	"net/url"
 	"strings"
-	"time"
 
-	"github.com/hashicorp/go-retryablehttp"
+	"inlay.dev/inlay/internal/retry"
 )
 
 const maxReasonLength = 300
@@ -25,13 +24,11 @@ type refusal struct {
 	// reason is Vault's own, on one line and without credentials.
 	reason string
 	// absent means that an engine looked, and holds nothing at the path.
-	absent     bool
-	retryAfter time.Duration
+	absent bool
 }
 
 func newRefusal(response *http.Response, body []byte, private []string) *refusal {
-	// With no backoff of its own, this gives just the Retry-After header, in either of its forms.
-	refused := &refusal{status: response.StatusCode, retryAfter: retryablehttp.DefaultBackoff(0, 0, 0, response)}
+	refused := &refusal{status: response.StatusCode}
 	var answer struct {
 		Errors, Warnings []string
 		Data             struct {
@@ -93,9 +90,22 @@ type outage struct{ error }
 
 func (o outage) Unwrap() error { return o.error }
 
+func mayPass(err error) bool {
+	if refused, is := errors.AsType[*refusal](err); is {
+		// 412 comes from a replica that has not caught up.
+		return refused.status == http.StatusTooManyRequests || refused.status == http.StatusPreconditionFailed ||
+			refused.status >= http.StatusInternalServerError && refused.status != http.StatusNotImplemented
+	}
+	_, isOutage := errors.AsType[outage](err)
+	return isOutage
+}
+
 func (c *connection) unreachable(ctx context.Context, err error) error {
 	if ctx.Err() != nil {
 		return fmt.Errorf("waiting for Vault: %w", context.Cause(ctx))
+	}
+	if held, is := errors.AsType[retry.HeldBack](err); is {
+		return held
 	}
 	// The URL adds nothing, and may hold a password.
 	if failed, is := errors.AsType[*url.Error](err); is {

@@ -9,7 +9,6 @@ import (
 
 	"github.com/hashicorp/vault/api"
 
-	v1 "inlay.dev/inlay/api/externalsecrets/v1"
 	"inlay.dev/inlay/pkg/providers"
 )
 
@@ -52,7 +51,7 @@ func chooseLogin(ctx context.Context, access access) (loginMethod, error) {
 		method.token = strings.TrimSpace(os.Getenv(api.EnvVaultToken))
 	case auth.TokenSecretRef != nil:
 		field += ".tokenSecretRef"
-		method.token, err = readToken(ctx, credentials, *auth.TokenSecretRef)
+		method.token, err = providers.SecretToken(ctx, credentials, *auth.TokenSecretRef)
 	case auth.AppRole != nil:
 		field += ".appRole"
 		method, err = appRoleLogin(auth.AppRole, credentials)
@@ -71,6 +70,11 @@ func chooseLogin(ctx context.Context, access access) (loginMethod, error) {
 	case auth.Cert != nil:
 		field += ".cert"
 		method = certLogin(auth.Cert)
+	case auth.IAM != nil:
+		field += ".iam"
+		if method, err = iamLogin(ctx, access, field); err != nil {
+			return method, err
+		}
 	default:
 		return method, fmt.Errorf("%s: names no login method", field)
 	}
@@ -79,22 +83,6 @@ func chooseLogin(ctx context.Context, access access) (loginMethod, error) {
 	}
 	method.field = field
 	return method, nil
-}
-
-// readToken reads a credential of which white space is never a part, so the line break that `echo` adds does no harm.
-func readToken(ctx context.Context, credentials providers.Credentials, selector v1.SecretKeySelector) (string, error) {
-	value, err := providers.SecretValue(ctx, credentials, selector)
-	if err != nil {
-		return "", err
-	}
-	value = strings.TrimSpace(withoutBOM(value))
-	switch {
-	case value == "":
-		return "", fmt.Errorf("the key %q of %s is empty", selector.Key, selector.Reference())
-	case strings.ContainsFunc(value, func(r rune) bool { return r < ' ' }):
-		return "", fmt.Errorf("the key %q of %s must hold one line of UTF-8 text", selector.Key, selector.Reference())
-	}
-	return value, nil
 }
 
 func withoutBOM(text string) string { return strings.TrimPrefix(text, "\ufeff") }

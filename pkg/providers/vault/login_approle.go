@@ -16,13 +16,13 @@ func appRoleLogin(settings *v1.VaultAppRoleAuth, credentials providers.Credentia
 		return loginMethod{}, errors.New("needs roleId or roleRef")
 	}
 	prove := func(ctx context.Context) (proof, error) {
-		secretID, err := readToken(ctx, credentials, settings.SecretRef)
+		secretID, err := providers.SecretToken(ctx, credentials, settings.SecretRef)
 		if err != nil {
 			return proof{}, fmt.Errorf("secretRef: %w", err)
 		}
 		roleID := strings.TrimSpace(settings.RoleID)
 		if settings.RoleID == "" {
-			if roleID, err = readToken(ctx, credentials, *settings.RoleRef); err != nil {
+			if roleID, err = providers.SecretToken(ctx, credentials, *settings.RoleRef); err != nil {
 				return proof{}, fmt.Errorf("roleRef: %w", err)
 			}
 		}

@@ -17,7 +17,7 @@ func jwtLogin(settings *v1.VaultJWTAuth, credentials providers.Credentials) (log
 	switch account := settings.KubernetesServiceAccountToken; {
 	case settings.SecretRef != nil:
 		method.prove = proveByJWT(settings.Role, "secretRef", func(ctx context.Context) (string, error) {
-			return readToken(ctx, credentials, *settings.SecretRef)
+			return providers.SecretToken(ctx, credentials, *settings.SecretRef)
 		})
 	case account != nil:
 		audiences, lifetime := []string{"vault"}, accountTokenLifetime

@@ -26,7 +26,7 @@ func kubernetesLogin(settings *v1.VaultKubernetesAuth, credentials providers.Cre
 		})
 	case settings.SecretRef != nil:
 		method.prove = proveByJWT(settings.Role, "secretRef", func(ctx context.Context) (string, error) {
-			return readToken(ctx, credentials, withDefaultKey(*settings.SecretRef, "token"))
+			return providers.SecretToken(ctx, credentials, withDefaultKey(*settings.SecretRef, "token"))
 		})
 	default:
 		if err := credentials.Ambient(); err != nil {

@@ -1,0 +1,85 @@
+package vault
+
+import (
+	"cmp"
+	"context"
+	"crypto/sha256"
+	"encoding/base64"
+	"encoding/hex"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"net/http"
+	"strings"
+	"time"
+
+	"github.com/aws/aws-sdk-go-v2/aws"
+	signer "github.com/aws/aws-sdk-go-v2/aws/signer/v4"
+	"github.com/aws/aws-sdk-go-v2/service/sts"
+
+	"inlay.dev/inlay/internal/awsauth"
+)
+
+const (
+	// globalRegion is the one for which STS's global endpoint, Vault's default, takes signatures.
+	globalRegion   = "us-east-1"
+	identityQuery  = "Action=GetCallerIdentity&Version=2011-06-15"
+	serverIDHeader = "X-Vault-AWS-IAM-Server-ID"
+)
+
+// iamLogin hands Vault a signed question to STS, whose answer names the signer. Its own error starts with field.
+func iamLogin(ctx context.Context, access access, field string) (loginMethod, error) {
+	settings := access.settings.Auth.IAM
+	identity := awsauth.Settings{Field: field, AuthField: field, Region: cmp.Or(settings.Region, globalRegion), Auth: settings.AWSAuth, Retry: access.retry}
+	if settings.Role != "" {
+		identity.Roles = []awsauth.Role{{Field: field + ".role", ARN: settings.Role, ExternalID: settings.ExternalID}}
+	}
+	session, err := awsauth.NewSession(ctx, access.credentials, identity)
+	if err != nil {
+		return loginMethod{}, err
+	}
+	prove := func(ctx context.Context) (proof, error) {
+		// Logins are too far apart to share a connection.
+		defer session.Close()
+		credentials, err := session.Credentials(ctx)
+		if err != nil {
+			return proof{}, errors.New(strings.TrimPrefix(err.Error(), field+"."))
+		}
+		request, err := signIdentityQuery(ctx, credentials, identity.Region, settings.VaultAWSIAMServerID)
+		if err != nil {
+			return proof{}, err
+		}
+		// Headers are strings, which always encode.
+		headers, _ := json.Marshal(request.Header)
+		encode := base64.StdEncoding.EncodeToString
+		return proof{
+			fields: map[string]string{
+				"role":                    settings.VaultRole,
+				"iam_http_request_method": request.Method,
+				"iam_request_url":         encode([]byte(request.URL.String())),
+				"iam_request_headers":     encode(headers),
+				"iam_request_body":        encode([]byte(identityQuery)),
+			},
+			private: []string{encode(headers), request.Header.Get("Authorization"), credentials.SessionToken},
+		}, nil
+	}
+	return loginMethod{path: cmp.Or(settings.Path, "aws") + "/login", prove: prove}, nil
+}
+
+// signIdentityQuery signs for AWS's own address. Vault keeps the host name even where it sends the request elsewhere.
+func signIdentityQuery(ctx context.Context, credentials aws.Credentials, region, serverID string) (*http.Request, error) {
+	endpoint, err := sts.NewDefaultEndpointResolverV2().ResolveEndpoint(ctx, sts.EndpointParameters{Region: &region, UseGlobalEndpoint: new(region == globalRegion)})
+	if err != nil {
+		return nil, fmt.Errorf("region: %w", err)
+	}
+	request, err := http.NewRequestWithContext(ctx, http.MethodPost, endpoint.URI.String()+"/", strings.NewReader(identityQuery))
+	if err != nil {
+		return nil, fmt.Errorf("region: %w", err)
+	}
+	request.Header.Set("Content-Type", "application/x-www-form-urlencoded; charset=utf-8")
+	if serverID != "" {
+		request.Header.Set(serverIDHeader, serverID)
+	}
+	digest := sha256.Sum256([]byte(identityQuery))
+	return request, signer.NewSigner().SignHTTP(ctx, credentials, request, hex.EncodeToString(digest[:]), "sts", region, time.Now())
+}
