@@ -41,7 +41,7 @@ type Error struct {
 	Err error
 }
 
-func (e *Error) Error() string { return e.Position.String() + ": " + e.Err.Error() }
+func (e *Error) Error() string { return fmt.Sprintf("%s: %v", e.Position, e.Err) }
 func (e *Error) Unwrap() error { return e.Err }
 
 // Object is an object and where it starts.
@@ -76,7 +76,7 @@ func Read(paths []string, stdin io.Reader) (objects []Object, faults []error) {
 // list gives a folder's YAML and JSON files, leaving out hidden ones. Any other path stands for itself.
 func list(path string) (files []string, faults []error) {
 	if info, err := os.Stat(path); path == Stdin || err != nil || !info.IsDir() {
-		return []string{path}, nil //nolint:nilerr // reading the file reports it
+		return []string{path}, nil
 	}
 	// The function records every error and returns none.
 	_ = fs.WalkDir(os.DirFS(path), ".", func(name string, entry fs.DirEntry, err error) error {

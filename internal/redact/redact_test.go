@@ -57,7 +57,7 @@ func TestNoFormOfARandomValueIsLeft(t *testing.T) {
 		redactor := redactorOf(value)
 		for _, form := range []string{
 			value, strings.ToUpper(value), strconv.Quote(value), strconv.QuoteToASCII(value), url.QueryEscape(value), string(runes[:7]),
-			base64.StdEncoding.EncodeToString([]byte(value)), hex.EncodeToString([]byte(value)), fmt.Sprint([]byte(value)),
+			base64.StdEncoding.EncodeToString([]byte(value)), hex.EncodeToString([]byte(value)), fmt.Sprintf("%d", []byte(value)),
 		} {
 			message := redactor.Error(fmt.Errorf("HUH (%s) HUH", form)).Error()
 			left := strings.NewReplacer("<redacted>", "", "HUH", "").Replace(message)

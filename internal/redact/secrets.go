@@ -20,7 +20,7 @@ func (s secrets) add(value string) {
 	s.addForm(base64.RawURLEncoding.EncodeToString([]byte(value)))
 	if len(value) >= 3 && len(value) <= maxLength {
 		s.addForm(hex.EncodeToString([]byte(value)))
-		s.addForm(fmt.Sprint([]byte(value)))
+		s.addForm(fmt.Sprintf("%d", []byte(value)))
 	}
 	if decoded, err := base64.StdEncoding.DecodeString(value); err == nil && utf8.Valid(decoded) {
 		s.addPrinted(string(decoded))

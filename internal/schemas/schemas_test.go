@@ -77,7 +77,7 @@ func widgetFile(t *testing.T) *Custom {
 
 func typeAt(t *testing.T, place template.Schema, text string) template.Type {
 	path, err := fieldpath.Parse(text)
-	assert.NoError(t, err)
+	require.NoError(t, err)
 	for _, step := range path {
 		if step.IsIndex {
 			place = place.Item()
