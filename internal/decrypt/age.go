@@ -87,7 +87,7 @@ func openAmbientAge(key *sopsage.MasterKey) ([]byte, error) {
 			// The variable is sometimes set to the key itself, so the path is not shown.
 			return nil, fmt.Errorf("%s: %w", sopsage.SopsAgeKeyFileEnv, errors.Unwrap(err))
 		}
-		identities, err := parseAgeKeys(plainText(file))
+		identities, err := parseAgeKeys(PlainText(file))
 		if err != nil {
 			return nil, fmt.Errorf("%s: %w", sopsage.SopsAgeKeyFileEnv, err)
 		}

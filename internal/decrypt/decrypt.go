@@ -56,12 +56,13 @@ func (k *Keyring) Decrypt(ctx context.Context, file []byte, format Format) (docu
 			return nil, errMAC
 		}
 	}
-	return newDocument(tree.Branches, format)
+	return newDocument(tree.Branches, format, values.opened)
 }
 
-// valueCipher notes where decryption failed, since the error of SOPS would quote the value.
+// valueCipher notes what it decrypted, and where it failed, since the error of SOPS would quote the value.
 type valueCipher struct {
 	sops.Cipher
+	opened     []any
 	failedPath string
 }
 
@@ -74,8 +75,10 @@ func (c *valueCipher) Decrypt(ciphertext string, key []byte, path string) (any, 
 	c.failedPath = ""
 	if err != nil {
 		c.failedPath = strings.ReplaceAll(strings.TrimSuffix(path, ":"), ":", ".")
+		return nil, err
 	}
-	return value, err
+	c.opened = append(c.opened, value)
+	return value, nil
 }
 
 func (c *valueCipher) failure() error {

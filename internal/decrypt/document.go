@@ -16,13 +16,30 @@ import (
 type Document struct {
 	branches sops.TreeBranches
 	format   Format
+	opened   []any
 }
 
-func newDocument(branches sops.TreeBranches, format Format) (*Document, error) {
+func newDocument(branches sops.TreeBranches, format Format, opened []any) (*Document, error) {
 	if format == Binary && (len(branches[0]) != 1 || branches[0][0].Key != "data") {
 		return nil, errors.New("was encrypted as JSON, so its name must end in .json")
 	}
-	return &Document{branches: branches, format: format}, nil
+	return &Document{branches: branches, format: format, opened: opened}, nil
+}
+
+// Secrets lists the values and comments that were encrypted, so that they can be kept out of messages.
+func (d *Document) Secrets() []string {
+	secrets := make([]string, len(d.opened))
+	for i, value := range d.opened {
+		switch value := value.(type) {
+		case sops.Comment:
+			secrets[i] = value.Value
+		case []byte:
+			secrets[i] = string(value)
+		default:
+			secrets[i] = fmt.Sprint(value)
+		}
+	}
+	return secrets
 }
 
 // Bytes gives the file as `sops decrypt --output-type` prints it.

@@ -1,7 +1,9 @@
 package decrypt
 
 import (
+	"bytes"
 	"path"
+	"regexp"
 
 	"github.com/getsops/sops/v3"
 	"github.com/getsops/sops/v3/config"
@@ -37,6 +39,30 @@ func FormatOf(name string) Format {
 	default:
 		return Binary
 	}
+}
+
+// macLines match how each format writes the MAC of an encrypted file.
+var macLines = []struct {
+	format Format
+	line   *regexp.Regexp
+}{
+	{JSON, regexp.MustCompile(`"mac"\s*:\s*"ENC\[`)},
+	{YAML, regexp.MustCompile(`mac: ['"]?ENC\[`)},
+	{Dotenv, regexp.MustCompile(`sops_mac=ENC\[`)},
+	{INI, regexp.MustCompile(`mac\s*= ENC\[`)},
+}
+
+// Detect gives the format that SOPS wrote a file in, whatever its name, or false for a file that is not encrypted.
+// SOPS writes a binary file as JSON.
+func Detect(file []byte) (Format, bool) {
+	if text := PlainText(file); bytes.Contains(text, []byte("ENC[")) {
+		for _, mac := range macLines {
+			if mac.line.Match(text) {
+				return mac.format, true
+			}
+		}
+	}
+	return "", false
 }
 
 func (f Format) store() sops.Store {

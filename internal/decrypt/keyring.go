@@ -59,7 +59,7 @@ func NewKeyring(secret map[string][]byte, options Options) (*Keyring, error) {
 	keyring := &Keyring{options: options, client: cmp.Or(options.client, providers.HTTPClient(nil))}
 	names := slices.Sorted(maps.Keys(secret))
 	for _, name := range names {
-		if err := keyring.add(name, plainText(secret[name])); err != nil {
+		if err := keyring.add(name, PlainText(secret[name])); err != nil {
 			return nil, fmt.Errorf("%s: %w", name, err)
 		}
 	}

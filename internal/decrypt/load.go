@@ -28,8 +28,8 @@ var (
 	convertedDotenv = regexp.MustCompile(`(?m)^sops_.*\r$`)
 )
 
-// plainText undoes what editors and shells do to text: a byte order mark, and UTF-16.
-func plainText(file []byte) []byte {
+// PlainText undoes what editors and shells do to text: a byte order mark, and UTF-16.
+func PlainText(file []byte) []byte {
 	// These decoders replace what they cannot read, and never fail.
 	text, _, _ := transform.Bytes(unicode.BOMOverride(transform.Nop), file)
 	return text
@@ -39,7 +39,7 @@ func load(file []byte, format Format) (sops.Tree, error) {
 	if len(file) > maxFileSize {
 		return sops.Tree{}, fmt.Errorf("is larger than the limit of %d MiB", maxFileSize>>20)
 	}
-	text := plainText(file)
+	text := PlainText(file)
 	if !bytes.Contains(text, []byte("sops")) {
 		return sops.Tree{}, ErrNotEncrypted
 	}

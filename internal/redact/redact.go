@@ -66,6 +66,9 @@ func (r *Redactor) Error(err error) error {
 	return result
 }
 
+// Text masks the fetched values in a short text that names objects, files and fields, and keeps what it quotes.
+func (r *Redactor) Text(text string) string { return r.fetched.mask(text) }
+
 func (r *Redactor) message(err error) string {
 	if list, ok := errors.AsType[utilerrors.Aggregate](err); ok {
 		members := slices.SortedFunc(slices.Values(list.Errors()), func(a, b error) int { return strings.Compare(a.Error(), b.Error()) })

@@ -1,0 +1,155 @@
+package artifact
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"net/http"
+	"net/url"
+	"os"
+	"strings"
+	"time"
+
+	"k8s.io/utils/lru"
+)
+
+const (
+	defaultMaxSize  = 256 << 20
+	defaultMaxFiles = 100_000
+
+	firstDelay, longestDelay = 250 * time.Millisecond, 10 * time.Second
+	attemptTimeout           = 2 * time.Minute
+
+	// Many Kustomizations share a few small sources, so the latest of these stay in memory.
+	cachedTrees, maxCachedSize = 8, 8 << 20
+)
+
+// ErrNotFound means that the server does not have the archive, as after a restart of source-controller.
+// It says nothing about the files in the source.
+var ErrNotFound = errors.New("the server does not have it")
+
+// Options configures a Fetcher.
+type Options struct {
+	// Retries is how often a download is tried again after a network fault or a server's error.
+	Retries int
+	// MaxSize limits the bytes of an archive, both packed and unpacked. The default is 256 MiB.
+	MaxSize int64
+	// MaxFiles limits its files and folders. The default is 100,000.
+	MaxFiles int
+}
+
+// Fetcher downloads artifacts. It is safe for concurrent use.
+type Fetcher struct {
+	options Options
+	trees   *lru.Cache
+}
+
+// NewFetcher makes a Fetcher.
+func NewFetcher(options Options) *Fetcher {
+	options.MaxSize = cmp.Or(options.MaxSize, defaultMaxSize)
+	options.MaxFiles = cmp.Or(options.MaxFiles, defaultMaxFiles)
+	return &Fetcher{options: options, trees: lru.New(cachedTrees)}
+}
+
+// Fetch gives an artifact's files. Nothing is unpacked before the digest has matched.
+func (f *Fetcher) Fetch(ctx context.Context, artifact Artifact) (*Tree, error) {
+	// With the digest alone as the key, knowing it would be enough to read another tenant's files.
+	key := [2]string{artifact.URL, artifact.Digest}
+	if tree, found := f.trees.Get(key); found {
+		return tree.(*Tree), nil
+	}
+	tree, err := f.fetch(ctx, artifact)
+	if err != nil {
+		return nil, fmt.Errorf("artifact of revision %s: %w", artifact.Revision, err)
+	}
+	if tree.size <= maxCachedSize {
+		f.trees.Add(key, tree)
+	}
+	return tree, nil
+}
+
+func (f *Fetcher) fetch(ctx context.Context, artifact Artifact) (*Tree, error) {
+	expected, err := parseDigest(artifact.Digest)
+	if err != nil {
+		return nil, err
+	}
+	address, err := locate(artifact.URL)
+	if err != nil {
+		return nil, err
+	}
+	archive, err := f.download(ctx, address)
+	if err != nil {
+		return nil, fmt.Errorf("downloading %s: %w", address.Redacted(), err)
+	}
+	if err := expected.check(archive); err != nil {
+		return nil, err
+	}
+	return unpack(archive, f.options)
+}
+
+// locate honours the variables with which Flux's controllers reach a forwarded port from outside the cluster.
+func locate(text string) (*url.URL, error) {
+	address, err := url.Parse(text)
+	if err != nil || address.Scheme != "http" && address.Scheme != "https" {
+		return nil, errors.New("its URL is not an http or https address")
+	}
+	variable := "SOURCE_CONTROLLER_LOCALHOST"
+	if strings.HasPrefix(address.Host, "source-watcher") {
+		variable = "SOURCE_WATCHER_LOCALHOST"
+	}
+	address.Host = cmp.Or(os.Getenv(variable), address.Host)
+	return address, nil
+}
+
+func (f *Fetcher) download(ctx context.Context, address *url.URL) ([]byte, error) {
+	delay := firstDelay
+	for retries := f.options.Retries; ; retries-- {
+		archive, passing, err := f.attempt(ctx, address)
+		if !passing || retries <= 0 {
+			return archive, err
+		}
+		select {
+		case <-ctx.Done():
+			return nil, fmt.Errorf("%w (%w)", err, context.Cause(ctx))
+		case <-time.After(delay):
+			delay = min(2*delay, longestDelay)
+		}
+	}
+}
+
+// attempt also reports whether its failure may pass.
+func (f *Fetcher) attempt(ctx context.Context, address *url.URL) (archive []byte, passing bool, err error) {
+	ctx, cancel := context.WithTimeout(ctx, attemptTimeout)
+	defer cancel()
+	request, err := http.NewRequestWithContext(ctx, http.MethodGet, address.String(), nil)
+	if err != nil {
+		return nil, false, err
+	}
+	// Otherwise the client would unpack an archive that a server labels as gzip-encoded, and the digest would differ.
+	request.Header.Set("Accept-Encoding", "identity")
+	response, err := http.DefaultClient.Do(request)
+	if err != nil {
+		return nil, true, errors.Unwrap(err)
+	}
+	defer response.Body.Close()
+
+	switch code := response.StatusCode; {
+	case code == http.StatusNotFound:
+		return nil, false, ErrNotFound
+	case code != http.StatusOK:
+		return nil, code >= 500 || code == http.StatusTooManyRequests, fmt.Errorf("the server answers %d %s", code, http.StatusText(code))
+	case response.ContentLength > f.options.MaxSize:
+		return nil, false, f.options.tooLarge()
+	}
+	archive, err = io.ReadAll(io.LimitReader(response.Body, f.options.MaxSize+1))
+	if int64(len(archive)) > f.options.MaxSize {
+		return nil, false, f.options.tooLarge()
+	}
+	return archive, err != nil, err
+}
+
+func (o Options) tooLarge() error {
+	return fmt.Errorf("it is larger than the limit of %g MiB", float64(o.MaxSize)/(1<<20))
+}

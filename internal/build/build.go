@@ -1,0 +1,110 @@
+// Package build turns a Flux Kustomization and its source's files into objects: kustomize, decrypt, substitute.
+//
+// It needs no cluster and writes no decrypted byte to disk. Builds can run in parallel.
+// No error holds a decrypted value or the value of a variable.
+package build
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"maps"
+	"slices"
+
+	kustomizev1 "github.com/fluxcd/kustomize-controller/api/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+
+	"inlay.dev/inlay/internal/decrypt"
+)
+
+// ErrPathNotFound means that spec.path is not a folder of the source.
+var ErrPathNotFound = errors.New("kustomization path not found")
+
+// Input is all that a build depends on. Build changes none of it.
+type Input struct {
+	Kustomization *kustomizev1.Kustomization
+	// Files is the whole source.
+	Files fs.FS
+	// Revision names the source's revision in errors. It may be empty.
+	Revision string
+	// Variables keep their line breaks. MergeVariables gives them.
+	Variables map[string]string
+	// Secret reports whether a variable's value must stay out of messages. If it is nil, none must.
+	Secret func(name string) bool
+	// Keyring is needed if spec.decryption is set. Make it with SkipMAC, since kustomize changes what the MAC covers.
+	Keyring *decrypt.Keyring
+	// AllowRemoteBases lets kustomize download files and clone repositories.
+	AllowRemoteBases bool
+	// Strict makes an unset variable with no default an error.
+	Strict bool
+}
+
+// Result is the outcome of a build.
+type Result struct {
+	// Objects are in kustomize's order.
+	Objects []*unstructured.Unstructured
+	// Unset lists, sorted, the variables that were not set and became empty.
+	Unset []string
+	// Read lists, sorted, the files of the source that kustomize read.
+	Read []string
+
+	secrets *secrets
+}
+
+// Build gives the objects that a Kustomization applies, without the labels that name their owner.
+func Build(ctx context.Context, input Input) (Result, error) {
+	type outcome struct {
+		result Result
+		err    error
+	}
+	// kustomize takes no context. A build that is left behind ends at its next read.
+	done := make(chan outcome, 1)
+	go func() {
+		defer func() {
+			// kustomize panics on some malformed manifests, and the panic's value could quote them.
+			if recover() != nil {
+				done <- outcome{err: errors.New("kustomize build failed: it crashed on a malformed manifest, patch or OpenAPI schema")}
+			}
+		}()
+		result, err := build(ctx, input)
+		done <- outcome{result, err}
+	}()
+	select {
+	case finished := <-done:
+		return finished.result, finished.err
+	case <-ctx.Done():
+		return Result{}, fmt.Errorf("the build did not finish: %w", context.Cause(ctx))
+	}
+}
+
+func build(ctx context.Context, input Input) (Result, error) {
+	hidden := &secrets{}
+	decrypter, err := newDecrypter(input, hidden)
+	if err != nil {
+		return Result{}, err
+	}
+	objects, read, err := kustomize(ctx, input, decrypter)
+	if err != nil {
+		return Result{}, err
+	}
+
+	substituter := newSubstituter(input, hidden)
+	seen := identities{}
+	for _, object := range objects {
+		// From here on, the object's own name can hold a value.
+		name := describe(object)
+		if err := decrypter.object(ctx, object); err != nil {
+			return Result{}, fmt.Errorf("decryption failed for %s: %w", hidden.mask(name), err)
+		}
+		if err := substituter.object(object); err != nil {
+			return Result{}, fmt.Errorf("post build failed for %s: %w", hidden.mask(name), err)
+		}
+		if err := finish(object, input.Kustomization.Spec.CommonMetadata, seen); err != nil {
+			return Result{}, errors.New(hidden.mask(name + ": " + err.Error()))
+		}
+		hidden.note(object)
+	}
+	objects = slices.DeleteFunc(objects, isKustomizeConfig)
+	return Result{Objects: objects, Unset: slices.Sorted(maps.Keys(substituter.unset)), Read: read, secrets: hidden}, nil
+}

@@ -1,0 +1,97 @@
+package build
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"maps"
+	"path"
+	"regexp"
+	"slices"
+	"strings"
+	"sync"
+
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/util/json"
+	"sigs.k8s.io/kustomize/api/krusty"
+	"sigs.k8s.io/kustomize/api/resmap"
+	"sigs.k8s.io/kustomize/api/types"
+	"sigs.k8s.io/kustomize/kyaml/openapi"
+)
+
+var (
+	// schemaUse guards kustomize's global OpenAPI schema. Once that is loaded, only a build that sets `openapi` writes to it.
+	schemaUse  sync.RWMutex
+	loadSchema = sync.OnceFunc(func() { openapi.Schema() })
+
+	errOwnSchema = errors.New("the build sets its own OpenAPI schema")
+
+	// detours matches what kustomize reports about trying each folder as a file first.
+	detours = regexp.MustCompile(`accumulating resources: |accumulation err='accumulating resources from '[^']*': read [^']*: is a directory': `)
+)
+
+// kustomize gives the objects of the overlay at spec.path, and the files that were read for them.
+func kustomize(ctx context.Context, input Input, decrypter *decrypter) ([]*unstructured.Unstructured, []string, error) {
+	root, err := newOverlay(input)
+	if err != nil {
+		return nil, nil, err
+	}
+	files := newView(ctx, input, root, decrypter)
+	objects, err := runShared(files)
+	if errors.Is(err, errOwnSchema) {
+		files = newView(ctx, input, root, decrypter)
+		objects, err = runAlone(files)
+	}
+	return objects, slices.Sorted(maps.Keys(files.read)), err
+}
+
+func runShared(files *view) ([]*unstructured.Unstructured, error) {
+	loadSchema()
+	schemaUse.RLock()
+	defer schemaUse.RUnlock()
+	return run(files)
+}
+
+func runAlone(files *view) ([]*unstructured.Unstructured, error) {
+	schemaUse.Lock()
+	defer schemaUse.Unlock()
+	defer func() {
+		openapi.ResetOpenAPI()
+		openapi.Schema()
+	}()
+	files.ownsSchema = true
+	return run(files)
+}
+
+func run(files *view) ([]*unstructured.Unstructured, error) {
+	options := &krusty.Options{LoadRestrictions: types.LoadRestrictionsNone, PluginConfig: types.DisabledPluginConfig()}
+	resources, err := krusty.MakeKustomizer(options).Run(files, path.Join(mountPoint, path.Dir(files.root.name)))
+	if files.refusal != nil {
+		return nil, files.refusal
+	}
+	var objects []*unstructured.Unstructured
+	if err == nil {
+		objects, err = toObjects(resources)
+	}
+	if err != nil {
+		message := strings.NewReplacer(mountPoint+"/", "", mountPoint, ".").Replace(detours.ReplaceAllString(err.Error(), ""))
+		// Not wrapped: kustomize quotes the patches and files that it cannot use.
+		return nil, errors.New("kustomize build failed: " + files.decrypter.secrets.mask(message))
+	}
+	return objects, nil
+}
+
+func toObjects(resources resmap.ResMap) ([]*unstructured.Unstructured, error) {
+	objects := make([]*unstructured.Unstructured, resources.Size())
+	for i, resource := range resources.Resources() {
+		objects[i] = &unstructured.Unstructured{}
+		text, err := resource.MarshalJSON()
+		if err == nil {
+			err = json.Unmarshal(text, &objects[i].Object)
+		}
+		if err != nil {
+			return nil, fmt.Errorf("%s: %w", path.Join(resource.GetKind(), resource.GetNamespace(), resource.GetName()), err)
+		}
+	}
+	return objects, nil
+}

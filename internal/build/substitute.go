@@ -1,0 +1,136 @@
+package build
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"maps"
+	"regexp"
+	"slices"
+	"strings"
+
+	kustomizev1 "github.com/fluxcd/kustomize-controller/api/v1"
+	"github.com/fluxcd/pkg/envsubst"
+	"github.com/fluxcd/pkg/envsubst/parse"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+)
+
+const (
+	optOutMark = "kustomize.toolkit.fluxcd.io/substitute"
+
+	modeAnnotation      = "inlay.dev/substitution"
+	exactMode, textMode = "exact", "text"
+
+	// encryptedName stands for a name that may be a part of a password which only looks like an expression.
+	encryptedName = "(a name in an encrypted value)"
+)
+
+var (
+	variableName = regexp.MustCompile(`^[_[:alpha:]][_[:alpha:][:digit:]]*$`)
+	// defaultOperators are those of expressions that say what an unset variable becomes.
+	defaultOperators = []string{"=", ":=", ":-", ":?", ":+"}
+)
+
+// substituter runs spec.postBuild on the objects of one build.
+type substituter struct {
+	input   Input
+	secrets *secrets
+	enabled bool
+	invalid error
+	unset   map[string]bool
+
+	// used and missing are the variables that the object at hand names.
+	used, missing map[string]bool
+}
+
+func newSubstituter(input Input, hidden *secrets) *substituter {
+	always := input.Kustomization.GetSubstituteStrategy() == kustomizev1.SubstituteStrategyAlways
+	s := &substituter{input: input, secrets: hidden, unset: map[string]bool{}}
+	s.enabled = input.Kustomization.Spec.PostBuild != nil && (always || len(input.Variables) > 0)
+	for _, name := range slices.Sorted(maps.Keys(input.Variables)) {
+		if s.invalid == nil && !variableName.MatchString(name) {
+			s.invalid = fmt.Errorf("spec.postBuild: the variable name %q is invalid: it must match %s", name, variableName)
+		}
+	}
+	return s
+}
+
+func (s *substituter) object(object *unstructured.Unstructured) (err error) {
+	if !s.enabled || mark(object, "labels", optOutMark) == kustomizev1.DisabledValue || mark(object, "annotations", optOutMark) == kustomizev1.DisabledValue {
+		return nil
+	}
+	if s.invalid != nil {
+		return s.invalid
+	}
+	s.used, s.missing = map[string]bool{}, map[string]bool{}
+	switch mode := s.mode(object); mode {
+	case textMode:
+		err = s.inText(object)
+	case exactMode:
+		err = s.inScalars(object)
+	default:
+		err = fmt.Errorf("the annotation %s must be %s or %s", modeAnnotation, exactMode, textMode)
+	}
+	if s.input.Strict && len(s.missing) > 0 {
+		return errors.New("variable not set (strict mode): " + strings.Join(slices.Sorted(maps.Keys(s.missing)), ", "))
+	}
+	return err
+}
+
+// mode is that of the annotation which the object will have in the cluster, or else the Kustomization's own.
+func (s *substituter) mode(object *unstructured.Unstructured) string {
+	var common string
+	if metadata := s.input.Kustomization.Spec.CommonMetadata; metadata != nil {
+		common = metadata.Annotations[modeAnnotation]
+	}
+	return cmp.Or(common, mark(object, "annotations", modeAnnotation), s.input.Kustomization.Annotations[modeAnnotation], textMode)
+}
+
+// parse reads the expressions in a text, and notes their variables. The parser's errors quote nothing.
+func (s *substituter) parse(text string) (*envsubst.Template, error) {
+	tree, err := parse.Parse(text)
+	if err != nil {
+		return nil, fmt.Errorf("a ${...} expression is malformed: %w; write $${ for a literal ${", err)
+	}
+	s.noteVariables(tree.Root, true)
+	// A Template does not show its tree.
+	return envsubst.Parse(text)
+}
+
+// noteVariables is told whether the node's result reaches the object, which an unused default does not.
+func (s *substituter) noteVariables(node parse.Node, shows bool) {
+	switch node := node.(type) {
+	case *parse.ListNode:
+		for _, item := range node.Nodes {
+			s.noteVariables(item, shows)
+		}
+	case *parse.FuncNode:
+		value, set := s.input.Variables[node.Param]
+		hasDefault := slices.Contains(defaultOperators, node.Name)
+		switch {
+		case set:
+			s.used[node.Param] = true
+			if s.input.Secret != nil && s.input.Secret(node.Param) {
+				s.secrets.addVariable(node.Param, value)
+			}
+		case !hasDefault:
+			name := s.printable(node.Param)
+			s.missing[name] = true
+			if shows {
+				s.unset[name] = true
+			}
+		}
+		for _, argument := range node.Args {
+			s.noteVariables(argument, shows && (!hasDefault || value == ""))
+		}
+	}
+}
+
+func (s *substituter) printable(name string) string {
+	for _, value := range s.secrets.decrypted {
+		if strings.Contains(value, "${"+name) || strings.Contains(value, "${#"+name) {
+			return encryptedName
+		}
+	}
+	return name
+}
