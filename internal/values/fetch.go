@@ -69,6 +69,9 @@ type fetcher struct {
 
 func (f *fetcher) addData(ctx context.Context, index int) error {
 	entry, path := f.spec.Data[index], fmt.Sprintf("spec.data[%d]", index)
+	if err := checkProperty(entry.RemoteRef.Property); err != nil {
+		return fmt.Errorf("%s: key %q: %w", path, entry.RemoteRef.Key, err)
+	}
 	reader, err := f.reader(ctx, DataStore(f.spec, entry))
 	if err != nil {
 		return fmt.Errorf("%s: %w", path, err)
@@ -116,6 +119,11 @@ func (f *fetcher) read(ctx context.Context, index int, path string) (set map[str
 	if !usesStore {
 		set, err = f.sources.Generate(ctx, index, *entry.SourceRef.GeneratorRef)
 		return set, false, err
+	}
+	if entry.Extract != nil {
+		if err := checkProperty(entry.Extract.Property); err != nil {
+			return nil, false, err
+		}
 	}
 	reader, err := f.reader(ctx, store)
 	if err != nil {

@@ -24,6 +24,7 @@ type RemoteRef struct {
 	// The secret's name or path in the store.
 	Key string `json:"key"`
 	// A part of the secret: a key of that name, or else a gjson path. By default, the whole secret.
+	// It may have 1,024 bytes and one `@tostr` or one multipath of 8 parts. A multipath or literal after `#.`, `@dig`, `@group`, `@pretty` and a deep `@flatten` are refused.
 	Property string `json:"property,omitempty"`
 	// The secret's version, as the store spells it. By default, the newest.
 	Version string `json:"version,omitempty"`

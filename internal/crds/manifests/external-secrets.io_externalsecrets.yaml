@@ -113,8 +113,9 @@ spec:
                             and lists it in the Ready condition.
                           type: boolean
                         property:
-                          description: 'A part of the secret: a key of that name,
-                            or else a gjson path. By default, the whole secret.'
+                          description: |-
+                            A part of the secret: a key of that name, or else a gjson path. By default, the whole secret.
+                            It may have 1,024 bytes and one `@tostr` or one multipath of 8 parts. A multipath or literal after `#.`, `@dig`, `@group`, `@pretty` and a deep `@flatten` are refused.
                           type: string
                         version:
                           description: The secret's version, as the store spells it.
@@ -203,8 +204,9 @@ spec:
                             and lists it in the Ready condition.
                           type: boolean
                         property:
-                          description: 'A part of the secret: a key of that name,
-                            or else a gjson path. By default, the whole secret.'
+                          description: |-
+                            A part of the secret: a key of that name, or else a gjson path. By default, the whole secret.
+                            It may have 1,024 bytes and one `@tostr` or one multipath of 8 parts. A multipath or literal after `#.`, `@dig`, `@group`, `@pretty` and a deep `@flatten` are refused.
                           type: string
                         version:
                           description: The secret's version, as the store spells it.
@@ -924,8 +926,9 @@ spec:
                             and lists it in the Ready condition.
                           type: boolean
                         property:
-                          description: 'A part of the secret: a key of that name,
-                            or else a gjson path. By default, the whole secret.'
+                          description: |-
+                            A part of the secret: a key of that name, or else a gjson path. By default, the whole secret.
+                            It may have 1,024 bytes and one `@tostr` or one multipath of 8 parts. A multipath or literal after `#.`, `@dig`, `@group`, `@pretty` and a deep `@flatten` are refused.
                           type: string
                         version:
                           description: The secret's version, as the store spells it.
@@ -1014,8 +1017,9 @@ spec:
                             and lists it in the Ready condition.
                           type: boolean
                         property:
-                          description: 'A part of the secret: a key of that name,
-                            or else a gjson path. By default, the whole secret.'
+                          description: |-
+                            A part of the secret: a key of that name, or else a gjson path. By default, the whole secret.
+                            It may have 1,024 bytes and one `@tostr` or one multipath of 8 parts. A multipath or literal after `#.`, `@dig`, `@group`, `@pretty` and a deep `@flatten` are refused.
                           type: string
                         version:
                           description: The secret's version, as the store spells it.

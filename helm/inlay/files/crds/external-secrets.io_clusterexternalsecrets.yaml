@@ -126,8 +126,9 @@ spec:
                                 have, and lists it in the Ready condition.
                               type: boolean
                             property:
-                              description: 'A part of the secret: a key of that name,
-                                or else a gjson path. By default, the whole secret.'
+                              description: |-
+                                A part of the secret: a key of that name, or else a gjson path. By default, the whole secret.
+                                It may have 1,024 bytes and one `@tostr` or one multipath of 8 parts. A multipath or literal after `#.`, `@dig`, `@group`, `@pretty` and a deep `@flatten` are refused.
                               type: string
                             version:
                               description: The secret's version, as the store spells
@@ -216,8 +217,9 @@ spec:
                                 have, and lists it in the Ready condition.
                               type: boolean
                             property:
-                              description: 'A part of the secret: a key of that name,
-                                or else a gjson path. By default, the whole secret.'
+                              description: |-
+                                A part of the secret: a key of that name, or else a gjson path. By default, the whole secret.
+                                It may have 1,024 bytes and one `@tostr` or one multipath of 8 parts. A multipath or literal after `#.`, `@dig`, `@group`, `@pretty` and a deep `@flatten` are refused.
                               type: string
                             version:
                               description: The secret's version, as the store spells
@@ -1038,8 +1040,9 @@ spec:
                                 have, and lists it in the Ready condition.
                               type: boolean
                             property:
-                              description: 'A part of the secret: a key of that name,
-                                or else a gjson path. By default, the whole secret.'
+                              description: |-
+                                A part of the secret: a key of that name, or else a gjson path. By default, the whole secret.
+                                It may have 1,024 bytes and one `@tostr` or one multipath of 8 parts. A multipath or literal after `#.`, `@dig`, `@group`, `@pretty` and a deep `@flatten` are refused.
                               type: string
                             version:
                               description: The secret's version, as the store spells
@@ -1128,8 +1131,9 @@ spec:
                                 have, and lists it in the Ready condition.
                               type: boolean
                             property:
-                              description: 'A part of the secret: a key of that name,
-                                or else a gjson path. By default, the whole secret.'
+                              description: |-
+                                A part of the secret: a key of that name, or else a gjson path. By default, the whole secret.
+                                It may have 1,024 bytes and one `@tostr` or one multipath of 8 parts. A multipath or literal after `#.`, `@dig`, `@group`, `@pretty` and a deep `@flatten` are refused.
                               type: string
                             version:
                               description: The secret's version, as the store spells
