@@ -1,0 +1,117 @@
+package onepassword
+
+import (
+	"context"
+	"fmt"
+	"slices"
+
+	"inlay.dev/inlay/pkg/providers"
+)
+
+// Find gives the files and fields whose name matches. The first of each name wins.
+func (s *store) Find(ctx context.Context, query providers.Query) (map[string][]byte, error) {
+	visible, err := s.visibleVaults(ctx)
+	if err != nil {
+		return nil, err
+	}
+	vaults := s.vaults
+	if len(query.Tags) > 0 {
+		vaults = vaults[:1]
+	}
+	var found collection
+	for _, name := range vaults {
+		vaultID, err := resolve(visible, name)
+		if err != nil {
+			return nil, err
+		}
+		if err := s.search(ctx, &found, vaultID, query); err != nil {
+			return nil, fmt.Errorf("vault %q: %w", name, err)
+		}
+	}
+	return found.values, nil
+}
+
+func (s *store) search(ctx context.Context, found *collection, vaultID string, query providers.Query) error {
+	listed, err := s.api.items(ctx, vaultID)
+	if err != nil {
+		return err
+	}
+	wanted := func(name string) bool { return !found.has(name) && (query.Name == nil || query.Name.MatchString(name)) }
+	for _, summary := range listed {
+		if !summary.matches(query) {
+			continue
+		}
+		if err := s.addItem(ctx, found, vaultID, summary.ID, wanted); err != nil {
+			return fmt.Errorf("item %q: %w", summary.Title, err)
+		}
+	}
+	return nil
+}
+
+// matches ignores the values of tags, which 1Password does not have.
+func (i item) matches(query providers.Query) bool {
+	for tag := range query.Tags {
+		if !slices.Contains(i.Tags, tag) {
+			return false
+		}
+	}
+	return len(query.Tags) > 0 || query.Path == "" || query.Path == i.Title
+}
+
+func (s *store) addItem(ctx context.Context, found *collection, vaultID, id string, wanted func(string) bool) error {
+	whole, err := s.api.item(ctx, vaultID, id)
+	if err != nil {
+		return err
+	}
+	if err := s.addFiles(ctx, found, whole, wanted); err != nil {
+		return err
+	}
+	fields, err := whole.fields(wanted)
+	if err != nil {
+		return err
+	}
+	for label, value := range fields {
+		if err := found.add(label, value); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (s *store) addFiles(ctx context.Context, found *collection, of item, wanted func(string) bool) error {
+	for _, attached := range of.Files {
+		if !wanted(attached.Name) || found.has(attached.Name) {
+			continue
+		}
+		content, err := s.api.content(ctx, of, attached)
+		if err != nil {
+			return err
+		}
+		if err := found.add(attached.Name, content); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// collection holds the values of many answers, to the size limit of one.
+type collection struct {
+	values map[string][]byte
+	size   int
+}
+
+func (c *collection) has(name string) bool {
+	_, exists := c.values[name]
+	return exists
+}
+
+func (c *collection) add(name string, value []byte) error {
+	if c.size += len(name) + len(value); c.size > providers.MaxResponseSize {
+		return fmt.Errorf("the values together are larger than the limit of %d MiB", providers.MaxResponseSize>>20)
+	}
+	if c.values == nil {
+		c.values = map[string][]byte{}
+	}
+	c.values[name] = value
+	return nil
+}
