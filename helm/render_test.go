@@ -92,6 +92,8 @@ func TestValuesBecomeFlags(t *testing.T) {
 		{"one replica may", "leaderElection: {enabled: true, id: lock}", "--enable-leader-election --leader-election-id=lock"},
 		{"a large number keeps its digits", "{concurrent: 1000000, client: {qps: 0.5, burst: 2000000}}", "--client-burst=2000000 --client-qps=0.5 --concurrent=1000000"},
 		{"the scope can be narrowed", "{scopedNamespace: apps, controllerClass: blue}", "--controller-class=blue --namespace=apps"},
+		{"webhook hosts can be listed", "{webhookAllowedHosts: ['keys.example.com:443', '*.example.org']}",
+			"--webhook-allowed-hosts=keys.example.com:443,*.example.org"},
 		{"identities can be chosen", "{allowAmbientCredentials: true, impersonation: {enabled: true, defaultServiceAccount: writer}}",
 			"--allow-ambient-credentials --default-service-account=writer"},
 		{"the kubelet must not expand a delimiter", "templateDelimiters: {left: '$(', right: ')'}", "--template-left-delimiter=$$( --template-right-delimiter=)"},

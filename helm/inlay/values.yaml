@@ -46,6 +46,8 @@ controllerClass: ""
 clusterExternalSecrets: true
 # Lend the controller's own identity to namespaced SecretStores too.
 allowAmbientCredentials: false
+# The hosts that SecretStores of the webhook provider may reach: host, host:port or *.suffix.
+webhookAllowedHosts: []
 # How many ExternalSecrets sync at once.
 concurrent: 16
 # The time between a store's health checks.

@@ -21,7 +21,7 @@ import (
 // addExternalSecrets adds the controllers of the external-secrets.io API.
 func addExternalSecrets(ctx context.Context, running *process) error {
 	flags, cluster := running.flags, running.cluster
-	pool := stores.NewPool(cluster, stores.Options{Providers: allProviders(), AllowAmbient: flags.allowAmbient})
+	pool := stores.NewPool(cluster, stores.Options{Providers: allProviders(flags.webhookHosts...), AllowAmbient: flags.allowAmbient})
 	running.cleanups = append(running.cleanups, pool.Close)
 
 	key, err := fingerprint.Load(ctx, cluster.Core.Secrets(running.home))

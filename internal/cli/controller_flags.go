@@ -10,6 +10,7 @@ import (
 
 	v1 "inlay.dev/inlay/api/externalsecrets/v1"
 	"inlay.dev/inlay/internal/controller/externalsecret"
+	"inlay.dev/inlay/pkg/providers/webhook"
 )
 
 // controllerFlags are spelled as External Secrets Operator's, where it has them.
@@ -28,6 +29,7 @@ type controllerFlags struct {
 	storeInterval          time.Duration
 	clusterExternalSecrets bool
 	allowAmbient           bool
+	webhookHosts           []string
 	delimiters             v1.Delimiters
 	guard                  externalsecret.Guard
 }
@@ -49,6 +51,7 @@ func newControllerFlags(flags *pflag.FlagSet) *controllerFlags {
 	flags.DurationVar(&f.storeInterval, "store-requeue-interval", 5*time.Minute, "the time between health checks of a store")
 	flags.BoolVar(&f.clusterExternalSecrets, "enable-cluster-external-secret-reconciler", true, "serve ClusterExternalSecrets; turn it off while another controller does")
 	flags.BoolVar(&f.allowAmbient, "allow-ambient-credentials", false, "let namespaced stores use the controller's own identity")
+	flags.StringSliceVar(&f.webhookHosts, "webhook-allowed-hosts", nil, "the hosts that namespaced webhook stores may reach, each as host, host:port or *.suffix")
 	flags.StringVar(&f.delimiters.Left, "template-left-delimiter", "{{", "what opens an action in a template")
 	flags.StringVar(&f.delimiters.Right, "template-right-delimiter", "}}", "what closes an action in a template")
 	flags.BoolVar(&f.guard.AllowNonSecret, "unsafe-allow-non-secret-targets", false, "allow targets that are not Secrets, which more people can usually read")
@@ -61,6 +64,9 @@ func newControllerFlags(flags *pflag.FlagSet) *controllerFlags {
 func (f *controllerFlags) validate() error {
 	if f.concurrent < 1 || f.clientBurst < 1 {
 		return errors.New("--concurrent and --client-burst must be at least 1")
+	}
+	if err := webhook.CheckHosts(f.webhookHosts); err != nil {
+		return fmt.Errorf("--webhook-allowed-hosts: %w", err)
 	}
 	if err := f.guard.Validate(); err != nil {
 		return fmt.Errorf("--allowed-target-kinds: %w", err)

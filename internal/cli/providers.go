@@ -5,17 +5,21 @@ import (
 	"inlay.dev/inlay/pkg/providers/aws"
 	"inlay.dev/inlay/pkg/providers/fake"
 	"inlay.dev/inlay/pkg/providers/kubernetes"
+	"inlay.dev/inlay/pkg/providers/onepassword"
 	"inlay.dev/inlay/pkg/providers/sops"
 	"inlay.dev/inlay/pkg/providers/vault"
+	"inlay.dev/inlay/pkg/providers/webhook"
 )
 
-// allProviders lists the secret stores that this binary can read.
-func allProviders() []providers.Provider {
+// allProviders lists the secret stores that this binary can read. A namespaced webhook store reaches only webhookHosts.
+func allProviders(webhookHosts ...string) []providers.Provider {
 	return []providers.Provider{
 		aws.Provider,
 		fake.Provider,
 		kubernetes.Provider,
+		onepassword.Provider,
 		sops.Provider,
 		vault.Provider,
+		webhook.New(webhookHosts),
 	}
 }

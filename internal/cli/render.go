@@ -35,7 +35,8 @@ func addRenderFlags(flags *pflag.FlagSet) *renderFlags {
 
 func (f *renderFlags) load(command *cobra.Command) (offline.Options, error) {
 	options := f.options
-	options.Providers, options.Given = allProviders(), map[string][]byte{}
+	// The list of hosts guards a cluster's network from its tenants. Here the user runs their own files.
+	options.Providers, options.Given = allProviders("*"), map[string][]byte{}
 	for _, path := range f.valuesFiles {
 		values, err := manifests.ReadValues(path, command.InOrStdin())
 		if err != nil {

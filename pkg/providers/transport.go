@@ -9,6 +9,7 @@ import (
 	"fmt"
 	"io"
 	"net/http"
+	"slices"
 	"time"
 
 	v1 "inlay.dev/inlay/api/externalsecrets/v1"
@@ -58,6 +59,8 @@ func TLSConfig(ctx context.Context, credentials Credentials, bundle []byte, prov
 func HTTPClient(config *tls.Config, adjustments ...func(*http.Transport)) *http.Client {
 	transport := http.DefaultTransport.(*http.Transport).Clone()
 	transport.TLSClientConfig = config
+	// A config that names its protocols gets no others.
+	transport.ForceAttemptHTTP2 = config == nil || len(config.NextProtos) == 0 || slices.Contains(config.NextProtos, "h2")
 	transport.MaxIdleConnsPerHost = maxIdleConnections
 	for _, adjust := range adjustments {
 		adjust(transport)

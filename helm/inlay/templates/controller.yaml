@@ -21,6 +21,7 @@
   "template-right-delimiter" $delimiters.right
   "enable-cluster-external-secret-reconciler" (ternary "" "false" .Values.clusterExternalSecrets)
   "allow-ambient-credentials" .Values.allowAmbientCredentials
+  "webhook-allowed-hosts" (join "," .Values.webhookAllowedHosts)
   "default-service-account" $impersonation.defaultServiceAccount }}
 {{- if $targets.enabled }}
 {{- $flags = merge $flags (dict
