@@ -128,3 +128,46 @@ serviceMonitor:
   interval: 30s
   # Keep a metric's own namespace label, which Prometheus otherwise renames to exported_namespace.
   honorLabels: false
+
+# The controller of Flux's Kustomizations, in a Deployment of its own. Stop kustomize-controller first: see docs/kustomization.md.
+# Its pod shares the image, the security contexts, the scheduling, the ports and the monitoring above.
+kustomization:
+  enabled: false
+  # How many Kustomizations are reconciled at once.
+  concurrent: 4
+  # Apply as this ServiceAccount where a Kustomization names none. Without one, the controller is a cluster administrator.
+  defaultServiceAccount: ""
+  # Lend the controller's own identity to Kustomizations even under a default ServiceAccount.
+  allowAmbientCredentials: false
+  noCrossNamespaceRefs: false
+  noRemoteBases: false
+  # Such as http://notification-controller.flux-system.svc.cluster.local./
+  eventsAddr: ""
+  # A Secret in the release's namespace, with the age keys of Kustomizations that name none.
+  sopsAgeSecret: ""
+  # The only Vault servers to which a SOPS file can send a token.
+  sopsVaultAddresses: []
+  # Such as {StrictPostBuildSubstitutions: true}.
+  featureGates: {}
+
+  serviceAccount:
+    create: true
+    name: ""
+    annotations: {}
+  replicaCount: 1
+  leaderElection:
+    enabled: false
+    id: ""
+  podDisruptionBudget:
+    enabled: false
+    maxUnavailable: 1
+  resources:
+    requests:
+      cpu: 100m
+      memory: 128Mi
+  podAnnotations: {}
+  podLabels: {}
+  extraArgs: []
+  extraEnv: []
+  extraVolumes: []
+  extraVolumeMounts: []

@@ -47,7 +47,7 @@ func controllerCommand() *cobra.Command {
 		if err := flags.validate(); err != nil {
 			return usageError{err}
 		}
-		setUpLogging(command.ErrOrStderr(), flags.logLevel)
+		setUpLogging(command.ErrOrStderr(), flags.logLevel, flags.logEncoding)
 		return runControllers(command.Context(), flags)
 	}
 	return command
@@ -89,13 +89,19 @@ func connect(flags *controllerFlags) (*process, error) {
 	// Outside a pod there is no such file.
 	podNamespace, _ := os.ReadFile(podNamespaceFile)
 	running := &process{flags: flags, home: cmp.Or(os.Getenv("RUNTIME_NAMESPACE"), string(podNamespace), "default")}
+	if !flags.allNamespaces {
+		flags.namespace = cmp.Or(flags.namespace, running.home)
+	}
 	running.cluster, err = kube.Connect(restConfig, flags.namespace, manager.Options{
 		Metrics:                       metricsserver.Options{BindAddress: flags.metricsAddress},
 		HealthProbeBindAddress:        flags.liveAddress,
 		LeaderElection:                flags.leaderElection,
 		LeaderElectionID:              flags.leaderElectionID,
 		LeaderElectionNamespace:       running.home,
-		LeaderElectionReleaseOnCancel: true,
+		LeaderElectionReleaseOnCancel: flags.releaseLease,
+		LeaseDuration:                 &flags.leaseDuration,
+		RenewDeadline:                 &flags.leaseDeadline,
+		RetryPeriod:                   &flags.leaseRetry,
 	})
 	if err != nil {
 		return nil, err
@@ -104,8 +110,12 @@ func connect(flags *controllerFlags) (*process, error) {
 }
 
 // setUpLogging offers no level below debug: further down, client-go logs the bodies of requests.
-func setUpLogging(out io.Writer, level slog.Level) {
-	logger := logr.FromSlogHandler(slog.NewJSONHandler(out, &slog.HandlerOptions{Level: max(level, slog.LevelDebug)}))
+func setUpLogging(out io.Writer, level slog.Level, encoding string) {
+	options := &slog.HandlerOptions{Level: max(level, slog.LevelDebug)}
+	logger := logr.FromSlogHandler(slog.NewJSONHandler(out, options))
+	if encoding == "console" {
+		logger = logr.FromSlogHandler(slog.NewTextHandler(out, options))
+	}
 	log.SetLogger(logger)
 	klog.SetLogger(logger)
 }

@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"log/slog"
+	"strings"
 	"time"
 
 	"github.com/spf13/pflag"
@@ -13,17 +14,20 @@ import (
 	"inlay.dev/inlay/pkg/providers/webhook"
 )
 
-// controllerFlags are spelled as External Secrets Operator's, where it has them.
+// controllerFlags are spelled as External Secrets Operator's, where it has them, and else as Flux's.
 type controllerFlags struct {
 	controllers *controllerSet
 
-	namespace, metricsAddress, liveAddress string
-	logLevel                               slog.Level
-	leaderElection                         bool
-	leaderElectionID                       string
-	clientQPS                              float32
-	clientBurst, concurrent                int
-	defaultServiceAccount                  string
+	namespace, metricsAddress, liveAddress   string
+	logLevel                                 slog.Level
+	leaderElection                           bool
+	leaderElectionID                         string
+	logEncoding                              string
+	allNamespaces, releaseLease              bool
+	leaseDuration, leaseDeadline, leaseRetry time.Duration
+	clientQPS                                float32
+	clientBurst, concurrent                  int
+	defaultServiceAccount                    string
 
 	class                  string
 	storeInterval          time.Duration
@@ -32,6 +36,8 @@ type controllerFlags struct {
 	webhookHosts           []string
 	delimiters             v1.Delimiters
 	guard                  externalsecret.Guard
+
+	kustomization kustomizationFlags
 }
 
 func newControllerFlags(flags *pflag.FlagSet) *controllerFlags {
@@ -39,9 +45,19 @@ func newControllerFlags(flags *pflag.FlagSet) *controllerFlags {
 	flags.StringVar(&f.namespace, "namespace", "", "serve this namespace only, and nothing cluster-scoped")
 	flags.StringVar(&f.metricsAddress, "metrics-addr", ":8080", "the address of /metrics, or 0 for none")
 	flags.StringVar(&f.liveAddress, "live-addr", ":8082", "the address of /healthz and /readyz, or 0 for none")
+	flags.StringVar(&f.liveAddress, "health-addr", ":8082", "the same as --live-addr")
+	flags.BoolVar(&f.allNamespaces, "watch-all-namespaces", true, "if false, the same as --namespace with the controller's own")
 	flags.TextVar(&f.logLevel, "loglevel", slog.LevelInfo, "the least `level` that is logged: debug, info, warn or error")
+	flags.Func("log-level", "the same as --loglevel, with the `level` trace for debug", func(level string) error {
+		return f.logLevel.UnmarshalText([]byte(strings.Replace(level, "trace", "debug", 1)))
+	})
+	flags.StringVar(&f.logEncoding, "log-encoding", "json", "json or console")
 	flags.BoolVar(&f.leaderElection, "enable-leader-election", false, "work only while holding a lease, so that several replicas can run")
-	flags.StringVar(&f.leaderElectionID, "leader-election-id", "inlay-controller", "the name of that lease")
+	flags.StringVar(&f.leaderElectionID, "leader-election-id", "inlay-controller", "the name of that lease, which processes with other controllers or selectors must not share")
+	flags.DurationVar(&f.leaseDuration, "leader-election-lease-duration", 15*time.Second, "how long the others wait for a leader that has gone silent")
+	flags.DurationVar(&f.leaseDeadline, "leader-election-renew-deadline", 10*time.Second, "how long the leader tries to renew its lease")
+	flags.DurationVar(&f.leaseRetry, "leader-election-retry-period", 2*time.Second, "the time between two tries")
+	flags.BoolVar(&f.releaseLease, "leader-election-release-on-cancel", true, "give the lease up on stopping")
 	flags.Float32Var(&f.clientQPS, "client-qps", 0, "the most requests a second to the API server, or 0 to leave that to the server")
 	flags.IntVar(&f.clientBurst, "client-burst", 100, "how many requests may go at once under --client-qps")
 	flags.IntVar(&f.concurrent, "concurrent", 16, "how many objects each controller works on at once")
@@ -50,14 +66,16 @@ func newControllerFlags(flags *pflag.FlagSet) *controllerFlags {
 	flags.StringVar(&f.class, "controller-class", "default", "serve the stores with this spec.controller, and those with none")
 	flags.DurationVar(&f.storeInterval, "store-requeue-interval", 5*time.Minute, "the time between health checks of a store")
 	flags.BoolVar(&f.clusterExternalSecrets, "enable-cluster-external-secret-reconciler", true, "serve ClusterExternalSecrets; turn it off while another controller does")
-	flags.BoolVar(&f.allowAmbient, "allow-ambient-credentials", false, "let namespaced stores use the controller's own identity")
 	flags.StringSliceVar(&f.webhookHosts, "webhook-allowed-hosts", nil, "the hosts that namespaced webhook stores may reach, each as host, host:port or *.suffix")
+	flags.BoolVar(&f.allowAmbient, "allow-ambient-credentials", false, "let namespaced stores, and Kustomizations under --default-service-account, use the controller's own identity")
 	flags.StringVar(&f.delimiters.Left, "template-left-delimiter", "{{", "what opens an action in a template")
 	flags.StringVar(&f.delimiters.Right, "template-right-delimiter", "}}", "what closes an action in a template")
 	flags.BoolVar(&f.guard.AllowNonSecret, "unsafe-allow-non-secret-targets", false, "allow targets that are not Secrets, which more people can usually read")
 	flags.BoolVar(&f.guard.AllowNonSecret, "unsafe-allow-generic-targets", false, "the same as --unsafe-allow-non-secret-targets")
 	flags.BoolVar(&f.guard.DisableWarnings, "disable-non-secret-target-warnings", false, "leave out the Warning Event on such a target")
 	flags.StringSliceVar(&f.guard.Kinds, "allowed-target-kinds", externalsecret.DefaultKinds, "the kinds of such targets, each as Kind, Kind.group, *.group or CustomResources")
+
+	f.kustomization.register(flags)
 	return f
 }
 
@@ -67,6 +85,12 @@ func (f *controllerFlags) validate() error {
 	}
 	if err := webhook.CheckHosts(f.webhookHosts); err != nil {
 		return fmt.Errorf("--webhook-allowed-hosts: %w", err)
+	}
+	if f.logEncoding != "json" && f.logEncoding != "console" {
+		return errors.New("--log-encoding must be json or console")
+	}
+	if err := f.kustomization.parse(); err != nil {
+		return err
 	}
 	if err := f.guard.Validate(); err != nil {
 		return fmt.Errorf("--allowed-target-kinds: %w", err)

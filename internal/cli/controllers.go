@@ -18,12 +18,15 @@ type controllerKind struct {
 	byDefault bool
 	// crdGroups are the API groups of the CRDs that it needs.
 	crdGroups []string
-	add       func(context.Context, *process) error
+	// foreignCRDs says where to get those that are another project's.
+	foreignCRDs string
+	add         func(context.Context, *process) error
 }
 
 func allControllers() []controllerKind {
 	return []controllerKind{
 		{name: "externalsecret", byDefault: true, crdGroups: []string{v1.GroupVersion.Group, v1alpha1.GroupVersion.Group}, add: addExternalSecrets},
+		{name: "kustomization", foreignCRDs: "Flux's, which `flux install` brings", add: addKustomizations},
 	}
 }
 

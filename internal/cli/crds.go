@@ -20,6 +20,11 @@ func crdsCommand() *cobra.Command {
 	controllers := controllersFlag(command.Flags())
 	format := outputFlag(command.Flags())
 	command.RunE = func(command *cobra.Command, _ []string) error {
+		for _, kind := range controllers.chosen {
+			if kind.foreignCRDs != "" {
+				command.PrintErrf("inlay: the CRDs of the %s controller are %s\n", kind.name, kind.foreignCRDs)
+			}
+		}
 		documents, err := crds.Manifests(controllers.crdGroups()...)
 		if err != nil {
 			return err

@@ -34,6 +34,8 @@ type Options struct {
 	Ambient bool
 	// VaultAddresses are the only servers that may receive a Vault token.
 	VaultAddresses []VaultAddress
+	// VaultAddressesName is what the user knows that list as, if not as a store's vaultAddresses.
+	VaultAddressesName string
 	// SkipMAC accepts a file whose values were removed, or whose unencrypted ones were changed, as kustomize does.
 	SkipMAC bool
 

@@ -58,7 +58,7 @@ func (k *Keyring) vaultKey(key *hcvault.MasterKey) masterKey {
 		open: func(ctx context.Context) ([]byte, error) {
 			switch {
 			case err != nil || !slices.Contains(k.options.VaultAddresses, address):
-				return nil, errors.New("its address is not in vaultAddresses")
+				return nil, errors.New("its address is not in " + cmp.Or(k.options.VaultAddressesName, "vaultAddresses"))
 			case !transitMount.MatchString(key.EnginePath) || !transitName.MatchString(key.KeyName):
 				return nil, errors.New("its path is not that of a transit key")
 			case held:

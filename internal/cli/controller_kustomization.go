@@ -1,0 +1,126 @@
+package cli
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"maps"
+	"net/url"
+	"os"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/spf13/pflag"
+	"k8s.io/apimachinery/pkg/labels"
+
+	"inlay.dev/inlay/internal/controller/kustomization"
+	"inlay.dev/inlay/internal/decrypt"
+)
+
+// kustomizationFlags are spelled as kustomize-controller's. Those that every controller has are in controllerFlags.
+type kustomizationFlags struct {
+	options        kustomization.Options
+	selector       string
+	vaultAddresses []string
+	gates          map[string]string
+}
+
+func (f *kustomizationFlags) register(flags *pflag.FlagSet) {
+	f.options = kustomization.DefaultOptions()
+	o := &f.options
+	flags.StringVar(&f.selector, "watch-label-selector", "", "serve only the Kustomizations with these labels")
+	flags.String("watch-configs-label-selector", "", "has no effect: every Secret and ConfigMap that a Kustomization names is watched")
+	flags.StringToStringVar(&f.gates, "feature-gates", nil, "Name=true or Name=false for any of "+strings.Join(slices.Sorted(maps.Keys(f.knownGates())), ", "))
+	flags.IntVar(&o.ConcurrentSSA, "concurrent-ssa", o.ConcurrentSSA, "how many objects of one Kustomization are tried at once")
+	flags.StringArrayVar(&o.OverrideManagers, "override-manager", nil, "a field manager whose changes to applied objects are undone, as kubectl's are")
+	flags.BoolVar(&o.NoCrossNamespaceRefs, "no-cross-namespace-refs", false, "keep a Kustomization's source and dependencies to its own namespace")
+	flags.BoolVar(&o.NoRemoteBases, "no-remote-bases", false, "let kustomize read nothing but the source's files")
+	flags.BoolVar(&o.KubeConfig.AllowExec, "insecure-kubeconfig-exec", false, "let a Kustomization's kubeconfig run a program in the controller")
+	flags.BoolVar(&o.KubeConfig.AllowInsecureTLS, "insecure-kubeconfig-tls", false, "let a Kustomization's kubeconfig skip the check of the server's certificate")
+	flags.StringVar(&o.DefaultKubeConfigServiceAccount, "default-kubeconfig-service-account", "", "the ServiceAccount whose token reaches a remote cluster where kubeConfig.configMapRef names none")
+	flags.StringVar(&o.DefaultDecryptionServiceAccount, "default-decryption-service-account", "", "if set, Kustomizations cannot decrypt with the controller's own identity")
+	flags.StringVar(&o.AgeSecret, "sops-age-secret", "", "a Secret in the controller's namespace with the age keys of Kustomizations that name none")
+	flags.StringSliceVar(&f.vaultAddresses, "sops-vault-addresses", nil, "the only Vault servers to which a Kustomization's SOPS files can send a token (default $VAULT_ADDR)")
+	flags.StringVar(&o.EventsAddress, "events-addr", "", "the URL of notification-controller")
+	flags.IntVar(&o.HTTPRetries, "http-retry", o.HTTPRetries, "how often the download of a Kustomization's artifact is tried again")
+	flags.Uint8Var(&o.JitterPercent, "interval-jitter-percentage", o.JitterPercent, "by how many percent a Kustomization's interval varies")
+	flags.DurationVar(&o.MinRetryDelay, "min-retry-delay", o.MinRetryDelay, "a Kustomization's first wait after a passing fault")
+	flags.DurationVar(&o.MaxRetryDelay, "max-retry-delay", o.MaxRetryDelay, "its longest such wait")
+	flags.DurationVar(&o.RequeueDependency, "requeue-dependency", o.RequeueDependency, "the time between looks at a dependency that no watch covers")
+	flags.IntVar(&o.TokenCacheSize, "token-cache-max-size", o.TokenCacheSize, "how many tokens for remote clusters are kept, or 0 for none")
+	flags.DurationVar(&o.TokenCacheDuration, "token-cache-max-duration", o.TokenCacheDuration, "for how long at most")
+}
+
+func (f *kustomizationFlags) knownGates() map[string]*bool {
+	gates := &f.options.Gates
+	return map[string]*bool{
+		"AdditiveCELDependencyCheck":     &gates.AdditiveCELDependencyCheck,
+		"CacheSecretsAndConfigMaps":      &gates.CacheSecretsAndConfigMaps,
+		"CancelHealthCheckOnNewRevision": &gates.CancelHealthCheckOnNewRevision,
+		"DisableConfigWatchers":          &gates.DisableConfigWatchers,
+		"DisableFailFastBehavior":        &gates.DisableFailFastBehavior,
+		"DisableStatusPollerCache":       &gates.DisableStatusPollerCache,
+		"ExternalArtifact":               &gates.ExternalArtifact,
+		"GroupChangeLog":                 &gates.GroupChangeLog,
+		"ObjectLevelWorkloadIdentity":    &gates.ObjectLevelWorkloadIdentity,
+		"StrictPostBuildSubstitutions":   &gates.StrictPostBuildSubstitutions,
+	}
+}
+
+// parse completes the options.
+func (f *kustomizationFlags) parse() (err error) {
+	o := &f.options
+	if o.Selector, err = labels.Parse(f.selector); err != nil {
+		return fmt.Errorf("--watch-label-selector: %w", err)
+	}
+	receiver, err := url.Parse(o.EventsAddress)
+	switch {
+	case o.EventsAddress != "" && (err != nil || receiver.Host == "" || (receiver.Scheme != "http" && receiver.Scheme != "https")):
+		return errors.New("--events-addr must be an http or https URL")
+	case o.ConcurrentSSA < 1:
+		return errors.New("--concurrent-ssa must be at least 1")
+	case o.HTTPRetries < 0 || o.TokenCacheSize < 0:
+		return errors.New("--http-retry and --token-cache-max-size cannot be negative")
+	case o.JitterPercent >= 100:
+		return errors.New("--interval-jitter-percentage must be less than 100")
+	case o.MinRetryDelay <= 0 || o.MaxRetryDelay < o.MinRetryDelay || o.RequeueDependency <= 0:
+		return errors.New("--min-retry-delay and --requeue-dependency must be positive, and --max-retry-delay no less than --min-retry-delay")
+	}
+	return errors.Join(f.parseGates(), f.parseVaultAddresses())
+}
+
+func (f *kustomizationFlags) parseGates() (err error) {
+	for _, name := range slices.Sorted(maps.Keys(f.gates)) {
+		gate, known := f.knownGates()[strings.TrimSpace(name)]
+		if !known {
+			return fmt.Errorf("--feature-gates: %s is not supported", name)
+		}
+		if *gate, err = strconv.ParseBool(strings.TrimSpace(f.gates[name])); err != nil {
+			return fmt.Errorf("--feature-gates: %s must be true or false", name)
+		}
+	}
+	return nil
+}
+
+func (f *kustomizationFlags) parseVaultAddresses() error {
+	for _, text := range f.vaultAddresses {
+		address, err := decrypt.ParseVaultAddress(strings.TrimSpace(text))
+		if err != nil {
+			return fmt.Errorf("--sops-vault-addresses: %w", err)
+		}
+		f.options.VaultAddresses = append(f.options.VaultAddresses, address)
+	}
+	if own, err := decrypt.ParseVaultAddress(os.Getenv("VAULT_ADDR")); err == nil && len(f.vaultAddresses) == 0 {
+		f.options.VaultAddresses = []decrypt.VaultAddress{own}
+	}
+	return nil
+}
+
+func addKustomizations(_ context.Context, running *process) error {
+	flags := running.flags
+	options := flags.kustomization.options
+	options.Home, options.Concurrent = running.home, flags.concurrent
+	options.DefaultServiceAccount, options.AllowAmbient = flags.defaultServiceAccount, flags.allowAmbient
+	return kustomization.Add(running.cluster, options)
+}

@@ -1,0 +1,54 @@
+package cli
+
+import (
+	"strings"
+	"testing"
+
+	"github.com/spf13/pflag"
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"inlay.dev/inlay/internal/controller/kustomization"
+	"inlay.dev/inlay/internal/decrypt"
+)
+
+func parseControllerFlags(t *testing.T, args string) (*controllerFlags, error) {
+	set := pflag.NewFlagSet("", pflag.ContinueOnError)
+	flags := newControllerFlags(set)
+	require.NoError(t, set.Parse(strings.Fields(args)))
+	return flags, flags.validate()
+}
+
+func TestKustomizeControllersArgumentsAreAccepted(t *testing.T) {
+	t.Setenv("VAULT_ADDR", "https://vault.example.com")
+	flags, err := parseControllerFlags(t, `--events-addr=http://notification-controller.flux-system.svc.cluster.local./ --watch-all-namespaces=true
+		--log-level=trace --log-encoding=json --enable-leader-election --health-addr=:9440 --watch-configs-label-selector=owner!=helm
+		--watch-label-selector=!sharding.fluxcd.io/key --feature-gates=ExternalArtifact=false --feature-gates=GroupChangeLog=true,StrictPostBuildSubstitutions=true`)
+	require.NoError(t, err)
+	options := flags.kustomization.options
+	assert.Equal(t, ":9440", flags.liveAddress)
+	assert.Equal(t, "DEBUG", flags.logLevel.String())
+	assert.Equal(t, "!sharding.fluxcd.io/key", options.Selector.String())
+	assert.Equal(t, kustomization.Gates{DisableStatusPollerCache: true, GroupChangeLog: true, StrictPostBuildSubstitutions: true}, options.Gates)
+	own, err := decrypt.ParseVaultAddress("https://vault.example.com")
+	require.NoError(t, err)
+	assert.Equal(t, []decrypt.VaultAddress{own}, options.VaultAddresses)
+}
+
+func TestBadKustomizationFlagsAreNamed(t *testing.T) {
+	for _, argument := range []string{
+		"--feature-gates=MigrateAPIVersion=true", "--feature-gates=GroupChangeLog=yes", "--watch-label-selector=a=(", "--events-addr=notification-controller",
+		"--sops-vault-addresses=*", "--interval-jitter-percentage=100", "--concurrent-ssa=0", "--http-retry=-1", "--min-retry-delay=1h", "--log-encoding=xml",
+	} {
+		flag, _, _ := strings.Cut(argument, "=")
+		_, err := parseControllerFlags(t, argument)
+		assert.ErrorContains(t, err, flag, argument)
+	}
+}
+
+func TestTheKustomizationCRDsAreFluxs(t *testing.T) {
+	stdout, stderr, code := runOffline(t, "", "crds", "--controllers=kustomization")
+	assert.Zero(t, code)
+	assert.Empty(t, stdout)
+	assert.Contains(t, stderr, "flux install")
+}

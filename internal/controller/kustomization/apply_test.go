@@ -1,0 +1,131 @@
+package kustomization_test
+
+import (
+	"fmt"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+)
+
+// gadgets defines a cluster-scoped kind in the test's own group.
+func gadgets(version, fields string) string {
+	return manifest("CustomResourceDefinition", "gadgets.NS.example.com", fmt.Sprintf(`spec: {group: NS.example.com, scope: Cluster, names: {kind: Gadget, plural: gadgets},
+  versions: [{name: %s, served: true, storage: true, schema: {openAPIV3Schema: {type: object, properties: {%s}}}}]}`, version, fields))
+}
+
+func gadget(fields string) string {
+	return "---\n{apiVersion: NS.example.com/v1, kind: Gadget, metadata: {name: g}, " + fields + "}\n"
+}
+
+func TestStages(t *testing.T) {
+	w := newWorld(t)
+	needsClass := "---\n{apiVersion: v1, kind: Pod, metadata: {name: p}, spec: {priorityClassName: NS, containers: [{name: c, image: i}]}}\n" +
+		"---\n{apiVersion: scheduling.k8s.io/v1, kind: PriorityClass, metadata: {name: NS}, value: 1}\n"
+	app := w.deploy("", gadget("a: one"), gadgets("v1", "a: {type: string}"), needsClass)
+	assert.Equal(t, []string{
+		"NS_p__Pod v1", "_NS_scheduling.k8s.io_PriorityClass v1", "_g_NS.example.com_Gadget v1",
+		"_gadgets.NS.example.com_apiextensions.k8s.io_CustomResourceDefinition v1",
+	}, inventoryOf(app))
+	w.update(gadget("b: two"), gadgets("v1", "a: {type: string}, b: {type: string}"), needsClass)
+	assert.NotContains(t, w.events(), "Warning", "a new field and its first use can come together")
+}
+
+func TestDriftAndTheSSAAnnotation(t *testing.T) {
+	w := newWorld(t, func(w *world) { w.options.OverrideManagers = []string{"lens"} })
+	w.deploy("", configMap("deleted", "source"), configMap("override", "source"), configMap("paused", "source"),
+		configMap(annotated("merge", "ssa", "Merge"), "source"),
+		configMap(annotated("once", "ssa", "IfNotPresent"), "source"),
+		configMap(annotated("ignored", "ssa", "Ignore"), "source"))
+	assert.Nil(t, w.get("ConfigMap", "ignored"))
+
+	w.delete("ConfigMap", "deleted")
+	w.patch("ConfigMap", "paused", "metadata: {annotations: {kustomize.toolkit.fluxcd.io/reconcile: disabled}}")
+	for _, name := range []string{"merge", "once", "paused"} {
+		w.patchAs("kubectl-edit", "ConfigMap", name, "data: {key: edited, added: edited}")
+	}
+	for _, manager := range []string{"kubectl-edit", "lens", "flux-client-side-apply"} {
+		w.patchAs(manager, "ConfigMap", "override", "data: {"+manager+": edited}")
+	}
+	w.reconcile("app")
+	for name, data := range map[string]string{
+		"deleted":  "map[key:source]",
+		"override": "map[flux-client-side-apply:edited key:source]",
+		"merge":    "map[added:edited key:source]",
+		"once":     "map[added:edited key:edited]",
+		"paused":   "map[added:edited key:edited]",
+	} {
+		assert.Equal(t, data, w.field("ConfigMap", name, "data"), name)
+	}
+}
+
+func TestIgnoreRules(t *testing.T) {
+	w := newWorld(t)
+	w.deploy("ignore: [{paths: [/spec/replicas], target: {name: scaled}}]", deployment("scaled", "replicas: 1, "), deployment("fixed", "replicas: 1, "))
+	w.patch("Deployment", "scaled", "spec: {replicas: 5}")
+	w.patch("Deployment", "fixed", "spec: {replicas: 5}")
+	w.update(deployment("scaled", "replicas: 1, paused: true, "), deployment("fixed", "replicas: 1, "))
+	assert.Equal(t, "5", w.field("Deployment", "scaled", "spec", "replicas"))
+	assert.Equal(t, "true", w.field("Deployment", "scaled", "spec", "paused"))
+	assert.Equal(t, "1", w.field("Deployment", "fixed", "spec", "replicas"))
+
+	w.kustomize("app", "ignore: [{paths: [spec.replicas]}]")
+	w.awaitCondition("app", "Stalled", "ReconciliationFailed", "spec.ignore[0].paths[0]")
+}
+
+func TestForce(t *testing.T) {
+	w := newWorld(t)
+	immutable := func(name, value string) string { return configMap(name, value) + "immutable: true\n" }
+	w.deploy("", immutable("a", "one"))
+	w.publish(immutable("a", "two"))
+	w.await("app", "ReconciliationFailed", "immutable")
+	assert.Equal(t, "one", w.value("a"))
+	w.kustomize("app", "force: true")
+	w.awaitValue("a", "two")
+	w.deploy("", immutable(annotated("a", "force", "Enabled"), "three"))
+	assert.Equal(t, "three", w.value("a"))
+}
+
+// The objects are written as kustomize-controller writes them.
+func TestTakeoverChangesAndPrunesNothing(t *testing.T) {
+	w := newWorld(t)
+	w.stop()
+	const labels = ", labels: {kustomize.toolkit.fluxcd.io/name: app, kustomize.toolkit.fluxcd.io/namespace: NS}"
+	role := func(metadata string) string {
+		return "---\n{apiVersion: rbac.authorization.k8s.io/v1, kind: ClusterRole, metadata: {name: 'NS:view'" + metadata + "}}\n"
+	}
+	for _, text := range []string{configMap("a"+labels, "one"), deployment("web"+labels, ""), manifest("Secret", "s"+labels, "data: {key: b25l}"), role(labels)} {
+		require.NoError(t, cluster.Client.Apply(t.Context(), client.ApplyConfigurationFromUnstructured(w.parse(text)), client.FieldOwner("kustomize-controller")))
+	}
+	revision := w.publish(configMap("a", "one"), deployment("web", ""), manifest("Secret", "s", "stringData: {key: one}"), role(""))
+	w.kustomize("app", "")
+	w.patch("Kustomization", "app", "metadata: {finalizers: [finalizers.fluxcd.io]}")
+	// The last entry gives a namespace to a cluster-scoped object, as Flux does for one that it skips.
+	w.patchStatus("Kustomization", "app", `{inventory: {entries: [{id: NS_a__ConfigMap, v: v1}, {id: NS_s__Secret, v: v1}, {id: NS_web_apps_Deployment, v: v1},
+		{id: NS_NS__view_rbac.authorization.k8s.io_ClusterRole, v: v1}]}}`)
+
+	w.start()
+	app := w.awaitRevision("app", revision)
+	assert.Zero(t, w.writes())
+	assert.Equal(t, []string{"finalizers.fluxcd.io"}, app.Finalizers)
+	assert.Equal(t, []string{"NS_a__ConfigMap v1", "NS_s__Secret v1", "NS_web_apps_Deployment v1", "_NS__view_rbac.authorization.k8s.io_ClusterRole v1"}, inventoryOf(app))
+
+	w.update(configMap("a", "two"))
+	managers := w.get("ConfigMap", "a").GetManagedFields()
+	require.Len(t, managers, 1)
+	assert.Equal(t, "kustomize-controller", managers[0].Manager)
+	assert.Nil(t, w.get("Secret", "s"))
+}
+
+func TestAKustomizationThatAppliesItself(t *testing.T) {
+	w := newWorld(t)
+	w.deploy("wait: true", manifest("Kustomization", "app",
+		"spec: {interval: 1h, prune: true, wait: true, targetNamespace: NS, sourceRef: {kind: GitRepository, name: repo}}"))
+	writes := w.count(`PATCH \S+/kustomizations/app\?fieldManager=kustomize-controller`)
+	assert.Equal(t, []string{"finalizers.fluxcd.io"}, w.reconcile("app").Finalizers)
+	assert.Equal(t, writes, w.count(`PATCH \S+/kustomizations/app\?fieldManager=kustomize-controller`))
+	assert.Positive(t, writes)
+	w.delete("Kustomization", "app")
+	w.awaitPresence("Kustomization", "app", false)
+}

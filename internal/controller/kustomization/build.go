@@ -1,0 +1,85 @@
+package kustomization
+
+import (
+	"context"
+	"crypto/sha256"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"strings"
+
+	kustomizev1 "github.com/fluxcd/kustomize-controller/api/v1"
+	"github.com/fluxcd/pkg/apis/meta"
+	corev1 "k8s.io/api/core/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"inlay.dev/inlay/internal/artifact"
+	"inlay.dev/inlay/internal/build"
+)
+
+const unsetVariablesReason = "UnsetVariables"
+
+func (p *pass) fetch(ctx context.Context) (err error) {
+	if err := p.progress(ctx, "Fetching manifests for revision %s with a timeout of %s", p.artifact.Revision, p.object.GetTimeout()); err != nil {
+		return err
+	}
+	if p.files, err = p.fetcher.Fetch(ctx, p.artifact); errors.Is(err, artifact.ErrNotFound) {
+		// After a restart, source-controller stores the same artifact again, and no watch tells of that.
+		return failure{err, meta.ArtifactFailedReason, byBackoff}
+	}
+	return failed(meta.ArtifactFailedReason, err)
+}
+
+func (p *pass) build(ctx context.Context) error {
+	if err := p.progress(ctx, "Building manifests for revision %s with a timeout of %s", p.artifact.Revision, p.object.GetTimeout()); err != nil {
+		return err
+	}
+	variables, err := p.variables(ctx)
+	if err != nil {
+		return failed(meta.BuildFailedReason, err)
+	}
+	keyring, err := p.keyring(ctx)
+	if err != nil {
+		return failed(meta.BuildFailedReason, err)
+	} else if keyring != nil {
+		defer keyring.Close()
+	}
+	p.built, err = build.Build(ctx, build.Input{
+		Kustomization:    p.object.DeepCopy(),
+		Files:            p.files,
+		Revision:         p.artifact.Revision,
+		Variables:        variables.Values,
+		Secret:           variables.Secret,
+		Keyring:          keyring,
+		AllowRemoteBases: !p.options.NoRemoteBases,
+		Strict:           p.options.Gates.StrictPostBuildSubstitutions,
+	})
+	// Health checks can take minutes, and need no files.
+	p.files = nil
+	if errors.Is(err, build.ErrPathNotFound) {
+		return failed(meta.ArtifactFailedReason, err)
+	} else if err != nil {
+		return failed(meta.BuildFailedReason, err)
+	}
+	if unset := p.built.Unset; len(unset) > 0 {
+		// Not for notification-controller, which would mark the commit as failed.
+		p.cluster.Events.Event(p.object, corev1.EventTypeWarning, unsetVariablesReason,
+			shorten("spec.postBuild: these variables are not set, and became empty: "+strings.Join(unset, ", ")))
+	}
+	digest := sha256.New()
+	err = json.NewEncoder(digest).Encode(p.built.Objects)
+	p.digest = fmt.Sprintf("sha256:%x", digest.Sum(nil))
+	return failed(meta.BuildFailedReason, p.built.Redact(err))
+}
+
+func (p *pass) variables(ctx context.Context) (build.Variables, error) {
+	return build.MergeVariables(p.object.Spec.PostBuild, func(from kustomizev1.SubstituteReference) (map[string]string, bool, error) {
+		data, err := p.data(ctx, p.local(from.Kind, from.Name))
+		values := map[string]string{}
+		for name, value := range data {
+			values[name] = string(value)
+		}
+		return values, !apierrors.IsNotFound(err), client.IgnoreNotFound(err)
+	})
+}

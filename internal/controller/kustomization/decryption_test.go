@@ -1,0 +1,136 @@
+package kustomization_test
+
+import (
+	"encoding/base64"
+	"strings"
+	"testing"
+
+	vault "github.com/hashicorp/vault/api"
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+	"sigs.k8s.io/yaml"
+
+	"inlay.dev/inlay/internal/controller/kustomization"
+	"inlay.dev/inlay/internal/decrypt"
+	"inlay.dev/inlay/internal/testenv/sopstest"
+	"inlay.dev/inlay/internal/testenv/vaulttest"
+)
+
+const withKeys = "decryption: {provider: sops, secretRef: {name: keys}}"
+
+type ageKey struct{ sopstest.AgeKey }
+
+func newAgeKey(t testing.TB) ageKey { return ageKey{sopstest.NewAgeKey(t)} }
+
+func (k ageKey) encrypt(t testing.TB, text string) string {
+	return "---\n" + k.Encrypt(t, "a.yaml", text, "--encrypted-regex", "^(data|stringData|spec)$")
+}
+
+func (k ageKey) encryptSecret(t testing.TB, name, value string) string {
+	return k.encrypt(t, manifest("Secret", name, "stringData: {key: "+value+"}"))
+}
+
+func (w *world) secretValue(name string) string {
+	value, err := base64.StdEncoding.DecodeString(w.field("Secret", name, "data", "key"))
+	require.NoError(w, err)
+	return string(value)
+}
+
+func TestDecryption(t *testing.T) {
+	w, key := newWorld(t), newAgeKey(t)
+	revision := w.publishFiles(files{
+		"kustomization.yaml": "{resources: [a.yaml], generatorOptions: {disableNameSuffixHash: true}, secretGenerator: [{name: generated, envs: [b.env]}]}",
+		"a.yaml":             key.encryptSecret(t, "written", "from-manifest"),
+		"b.env":              key.Encrypt(t, "b.env", "key=from-dotenv\n"),
+	})
+	w.kustomize("app", withKeys)
+	w.await("app", "BuildFailed", `spec.decryption.secretRef: secrets "keys" not found`)
+	w.secret("keys", files{"a.agekey": newAgeKey(t).File})
+	w.await("app", "BuildFailed", key.Recipient)
+	w.secret("keys", files{"a.agekey": key.File})
+	w.awaitRevision("app", revision)
+	assert.Equal(t, "from-manifest", w.secretValue("written"))
+	assert.Equal(t, "from-dotenv", w.secretValue("generated"))
+
+	w.kustomize("app", "decryption: {provider: sops, serviceAccountName: kms}")
+	w.awaitCondition("app", "Stalled", "ReconciliationFailed", "spec.decryption.serviceAccountName is not supported")
+}
+
+func TestGlobalAgeKeys(t *testing.T) {
+	w, key := newWorld(t, func(w *world) { w.options.AgeSecret = "global" }), newAgeKey(t)
+	revision := w.publish(key.encryptSecret(t, "a", "plain"))
+	w.kustomize("app", "decryption: {provider: sops}")
+	w.await("app", "BuildFailed", "--sops-age-secret")
+	w.secret("global", files{"a.agekey": key.File})
+	w.awaitRevision("app", revision)
+	assert.Equal(t, "plain", w.secretValue("a"))
+
+	w.secret("keys", files{"a.agekey": newAgeKey(t).File})
+	w.kustomize("app", withKeys)
+	w.await("app", "BuildFailed", key.Recipient)
+}
+
+// This test sets VAULT_TOKEN, and so runs alone.
+func TestVaultDecryption(t *testing.T) {
+	server, err := vaulttest.Start()
+	require.NoError(t, err)
+	defer server.Stop()
+	require.NoError(t, server.Client.Sys().Mount("sops", &vault.MountInput{Type: "transit"}))
+	_, err = server.Client.Logical().Write("sops/keys/main", nil)
+	require.NoError(t, err)
+	address, err := decrypt.ParseVaultAddress(server.Address)
+	require.NoError(t, err)
+	t.Setenv("VAULT_TOKEN", vaulttest.RootToken)
+
+	w := newWorld(serial{t})
+	w.secret("keys", files{"sops.vault-token": vaulttest.RootToken})
+	revision := w.publish(sopstest.Encrypt(t, []string{"VAULT_TOKEN=" + vaulttest.RootToken}, "a.yaml", manifest("Secret", "a", "stringData: {key: plain}"),
+		"--encrypted-regex", "^stringData$", "--hc-vault-transit", server.Address+"/v1/sops/keys/main"))
+	w.kustomize("app", withKeys)
+	w.await("app", "BuildFailed", "its address is not in --sops-vault-addresses")
+	w.restart(func(o *kustomization.Options) { o.VaultAddresses = []decrypt.VaultAddress{address} })
+	w.awaitRevision("app", revision)
+	assert.Equal(t, "plain", w.secretValue("a"))
+
+	w.allow("tenant")
+	w.kustomize("app", "decryption: {provider: sops}")
+	w.await("app", "BuildFailed", "sops.vault-token")
+	w.restart(func(o *kustomization.Options) { o.DefaultDecryptionServiceAccount = "" })
+	w.awaitRevision("app", revision)
+	w.restart(func(o *kustomization.Options) { o.DefaultServiceAccount = "tenant" })
+	w.await("app", "BuildFailed", "sops.vault-token")
+	w.restart(func(o *kustomization.Options) { o.AllowAmbient = true })
+	w.awaitRevision("app", revision)
+}
+
+// serial keeps newWorld from making a test parallel.
+type serial struct{ testing.TB }
+
+func TestNoSecretIsQuoted(t *testing.T) {
+	const value = "Zq7xKw93mPv"
+	w, key := newWorld(t), newAgeKey(t)
+	w.secret("keys", files{"a.agekey": key.File})
+	w.secret("vars", files{"token": value, "lower": strings.ToLower(value), "broken": "[" + value})
+	w.deploy(withKeys + ", wait: true, timeout: 1s, healthCheckExprs: [{apiVersion: v1, kind: ConfigMap, current: 'data[data.key] == 1'}], " +
+		"postBuild: {substituteFrom: [{kind: Secret, name: vars}]}")
+
+	for _, test := range []struct{ reason, manifest, failure, message string }{
+		{"a schema quotes what it refuses", manifest("Widget", "enum", "spec:\n  colour: ${token}"), "ReconciliationFailed", "spec.colour: Unsupported value"},
+		{"so does apply's type check, after a string function", manifest("Widget", "type", "spec:\n  size: ${token^^}"), "ReconciliationFailed", "spec.size"},
+		{"a decrypted value is one too", key.encrypt(t, manifest("Widget", "sops", "spec: {colour: "+value+"}")), "ReconciliationFailed", "Widget/NS/sops"},
+		{"a value can be the name", configMap("'${token}'", "a"), "ReconciliationFailed", "metadata.name"},
+		{"a value can break the YAML", configMap("parse", "${broken}"), "BuildFailed", "parse"},
+		{"CEL quotes a missing key", configMap("cel", "${token}"), "HealthCheckFailed", "no such key"},
+		{"a name that is accepted comes in the list of changes", manifest("Widget", "'${lower}'", ""), "ReconciliationSucceeded", "Applied"},
+	} {
+		w.publish(test.manifest)
+		status := w.await("app", test.failure, test.message).Status
+		w.awaitEvent(" " + test.failure)
+		status.Inventory = nil
+		text, err := yaml.Marshal(status)
+		require.NoError(t, err)
+		assert.NotContains(t, strings.ToLower(string(text)), strings.ToLower(value), test.reason)
+	}
+	w.awaitEvent("Widget/NS/<redacted> created")
+	assert.NotContains(t, strings.ToLower(w.events()+w.log.String()), strings.ToLower(value))
+}

@@ -1,0 +1,79 @@
+package kustomization
+
+import (
+	"context"
+	"fmt"
+	"maps"
+	"strings"
+
+	corev1 "k8s.io/api/core/v1"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	v1 "inlay.dev/inlay/api/externalsecrets/v1"
+	"inlay.dev/inlay/internal/decrypt"
+)
+
+// keysSecret names the Secret with the keys for decryption, if there is one.
+func (p *pass) keysSecret() (v1.ObjectReference, bool) {
+	switch decryption := p.object.Spec.Decryption; {
+	case decryption == nil:
+		return v1.ObjectReference{}, false
+	case decryption.SecretRef != nil:
+		return p.local(v1.SecretKind, decryption.SecretRef.Name), true
+	}
+	return v1.ObjectReference{Kind: v1.SecretKind, Namespace: p.options.Home, Name: p.options.AgeSecret}, p.options.AgeSecret != ""
+}
+
+// keyring is nil for a Kustomization that decrypts nothing.
+func (p *pass) keyring(ctx context.Context) (*decrypt.Keyring, error) {
+	decryption := p.object.Spec.Decryption
+	if decryption == nil {
+		return nil, nil
+	}
+	options := decrypt.Options{
+		// Whoever sets a default ServiceAccount for decryption means to keep the controller's identity from tenants.
+		Ambient:            p.options.lendsIdentity() && p.options.DefaultDecryptionServiceAccount == "",
+		VaultAddresses:     p.options.VaultAddresses,
+		VaultAddressesName: "--sops-vault-addresses",
+		SkipMAC:            true,
+	}
+	secret, named := p.keysSecret()
+	if !named {
+		return decrypt.NewKeyring(nil, options)
+	}
+
+	origin := "spec.decryption.secretRef"
+	keys, err := p.data(ctx, secret)
+	if decryption.SecretRef == nil {
+		origin = "--sops-age-secret"
+		maps.DeleteFunc(keys, func(name string, _ []byte) bool { return !strings.HasSuffix(name, ".agekey") })
+	}
+	if err != nil {
+		return nil, fmt.Errorf("%s: %w", origin, err)
+	}
+	keyring, err := decrypt.NewKeyring(keys, options)
+	if err != nil {
+		return nil, fmt.Errorf("%s: %s: %w", origin, secret, err)
+	}
+	return keyring, nil
+}
+
+// data reads a Secret or, without its binaryData as in Flux, a ConfigMap.
+func (r *reconciler) data(ctx context.Context, ref v1.ObjectReference) (map[string][]byte, error) {
+	var reader client.Reader = r.cluster.GetAPIReader()
+	if visible := r.cluster.Namespace == "" || r.cluster.Namespace == ref.Namespace; visible && r.options.Gates.CacheSecretsAndConfigMaps {
+		reader = r.cluster.GetCache()
+	}
+	var secret corev1.Secret
+	var configMap corev1.ConfigMap
+	into := map[string]client.Object{v1.SecretKind: &secret, v1.ConfigMapKind: &configMap}[ref.Kind]
+	if err := reader.Get(ctx, keyOf(ref), into); err != nil {
+		return nil, err
+	}
+	data := map[string][]byte{}
+	maps.Copy(data, secret.Data)
+	for key, text := range configMap.Data {
+		data[key] = []byte(text)
+	}
+	return data, nil
+}

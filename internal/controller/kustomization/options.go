@@ -1,0 +1,74 @@
+package kustomization
+
+import (
+	"time"
+
+	"k8s.io/apimachinery/pkg/labels"
+
+	"inlay.dev/inlay/internal/decrypt"
+	"inlay.dev/inlay/internal/kubeconfig"
+)
+
+// Options configures the controller. Start from DefaultOptions.
+type Options struct {
+	// Home is the controller's own namespace.
+	Home string
+	// Selector picks the Kustomizations to serve.
+	Selector                  labels.Selector
+	Concurrent, ConcurrentSSA int
+	Gates                     Gates
+
+	// The ServiceAccounts, in each Kustomization's namespace, that stand in where it names none.
+	DefaultServiceAccount, DefaultDecryptionServiceAccount, DefaultKubeConfigServiceAccount string
+	// AllowAmbient lends the controller's own identity even to Kustomizations that a default ServiceAccount confines.
+	AllowAmbient                        bool
+	NoCrossNamespaceRefs, NoRemoteBases bool
+	KubeConfig                          kubeconfig.Options
+	OverrideManagers                    []string
+
+	// AgeSecret, in Home, has the keys of Kustomizations that name no Secret.
+	AgeSecret      string
+	VaultAddresses []decrypt.VaultAddress
+
+	EventsAddress                                   string
+	HTTPRetries                                     int
+	JitterPercent                                   uint8
+	MinRetryDelay, MaxRetryDelay, RequeueDependency time.Duration
+	TokenCacheSize                                  int
+	TokenCacheDuration                              time.Duration
+}
+
+// Gates are kustomize-controller's feature gates.
+type Gates struct {
+	AdditiveCELDependencyCheck     bool
+	CacheSecretsAndConfigMaps      bool
+	CancelHealthCheckOnNewRevision bool
+	DisableConfigWatchers          bool
+	DisableFailFastBehavior        bool
+	DisableStatusPollerCache       bool
+	ExternalArtifact               bool
+	GroupChangeLog                 bool
+	ObjectLevelWorkloadIdentity    bool
+	StrictPostBuildSubstitutions   bool
+}
+
+// DefaultOptions are kustomize-controller's.
+func DefaultOptions() Options {
+	return Options{
+		Selector:           labels.Everything(),
+		Concurrent:         4,
+		ConcurrentSSA:      4,
+		Gates:              Gates{DisableStatusPollerCache: true, ExternalArtifact: true},
+		HTTPRetries:        9,
+		JitterPercent:      5,
+		MinRetryDelay:      750 * time.Millisecond,
+		MaxRetryDelay:      15 * time.Minute,
+		RequeueDependency:  30 * time.Second,
+		TokenCacheSize:     100,
+		TokenCacheDuration: time.Hour,
+	}
+}
+
+// lendsIdentity reports whether a Kustomization may use the controller's own credentials.
+// Without a default ServiceAccount it applies as the controller anyway, and so could read them.
+func (o *Options) lendsIdentity() bool { return o.AllowAmbient || o.DefaultServiceAccount == "" }

@@ -1,0 +1,156 @@
+package kustomization
+
+import (
+	"context"
+	"fmt"
+	"math/rand/v2"
+	"strings"
+	"time"
+
+	kustomizev1 "github.com/fluxcd/kustomize-controller/api/v1"
+	eventv1 "github.com/fluxcd/pkg/apis/event/v1"
+	"github.com/fluxcd/pkg/apis/meta"
+	"k8s.io/apimachinery/pkg/api/equality"
+	apimeta "k8s.io/apimachinery/pkg/api/meta"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+	"sigs.k8s.io/controller-runtime/pkg/log"
+	"sigs.k8s.io/controller-runtime/pkg/reconcile"
+
+	"inlay.dev/inlay/internal/kube"
+)
+
+// statusManager is Flux's. A Kustomization that applies another leaves that manager's finalizer alone.
+const statusManager = client.FieldOwner("gotk-kustomize-controller")
+
+// progress tells users what is under way.
+func (p *pass) progress(ctx context.Context, format string, args ...any) error {
+	p.object.Status.LastAttemptedRevision = p.artifact.Revision
+	apimeta.RemoveStatusCondition(&p.object.Status.Conditions, meta.StalledCondition)
+	p.setCondition(meta.ReconcilingCondition, metav1.ConditionTrue, meta.ProgressingReason, fmt.Sprintf(format, args...))
+	p.setCondition(meta.ReadyCondition, metav1.ConditionUnknown, meta.ProgressingReason, "Reconciliation in progress")
+	return p.writeStatus(ctx)
+}
+
+// report stores the outcome, and says when to come back.
+func (p *pass) report(ctx context.Context, err error) (reconcile.Result, error) {
+	if ctx.Err() != nil {
+		// The controller is stopping, which is no fault of the Kustomization.
+		return reconcile.Result{}, nil
+	}
+	if request, requested := meta.ReconcileAnnotationValue(p.object.Annotations); requested {
+		p.object.Status.LastHandledReconcileAt = request
+	}
+	var next time.Duration
+	if err == nil {
+		next = p.succeed(ctx)
+	} else {
+		next = p.fail(ctx, classify(err))
+	}
+	if err := p.writeStatus(ctx); err != nil {
+		return reconcile.Result{}, client.IgnoreNotFound(err)
+	}
+	return reconcile.Result{RequeueAfter: next}, nil
+}
+
+func (p *pass) succeed(ctx context.Context) time.Duration {
+	status := &p.object.Status
+	status.ObservedGeneration = p.object.Generation
+	status.LastAppliedRevision, status.LastAppliedOriginRevision = p.artifact.Revision, p.artifact.OriginRevision()
+	apimeta.RemoveStatusCondition(&status.Conditions, meta.ReconcilingCondition)
+	p.setCondition(meta.ReadyCondition, metav1.ConditionTrue, meta.ReconciliationSucceededReason, "Applied revision: "+p.artifact.Revision)
+	p.remember(meta.ReconciliationSucceededReason)
+
+	message := fmt.Sprintf("Reconciliation finished in %s, next run in %s", time.Since(p.start), p.object.Spec.Interval.Duration)
+	log.FromContext(ctx).Info(message, "revision", p.artifact.Revision)
+	p.informOfSuccess(message)
+
+	next := time.Duration(float64(p.object.GetRequeueAfter()) * (1 + float64(p.options.JitterPercent)/100*(2*rand.Float64()-1)))
+	if p.terminating {
+		// The inventory should not list for a whole interval what has gone.
+		return min(next, p.backoff.When(p.key))
+	}
+	p.backoff.Forget(p.key)
+	return next
+}
+
+func (p *pass) fail(ctx context.Context, f failure) time.Duration {
+	status, message := &p.object.Status, f.Error()
+	if f.remedy == bySuccessor {
+		p.setCondition(meta.ReadyCondition, metav1.ConditionUnknown, f.reason, message)
+		p.inform(f.reason, message)
+		return 0
+	}
+	changed := p.setCondition(meta.ReadyCondition, metav1.ConditionFalse, f.reason, message)
+	p.remember(f.reason)
+	if f.remedy != bySource && f.remedy != byDependency {
+		log.FromContext(ctx).Error(f, "reconciliation failed", "reason", f.reason, "revision", p.artifact.Revision)
+		p.warn(f.reason, message)
+	} else if changed {
+		log.FromContext(ctx).Info(message, "reason", f.reason)
+		p.inform(f.reason, message)
+	}
+
+	if f.remedy == byEdit {
+		status.ObservedGeneration = p.object.Generation
+		apimeta.RemoveStatusCondition(&status.Conditions, meta.ReconcilingCondition)
+		p.setCondition(meta.StalledCondition, metav1.ConditionTrue, f.reason, message)
+		return 0
+	}
+	apimeta.RemoveStatusCondition(&status.Conditions, meta.StalledCondition)
+	p.setCondition(meta.ReconcilingCondition, metav1.ConditionTrue, meta.ProgressingWithRetryReason, message)
+	switch retry := p.object.GetRetryInterval(); {
+	case f.remedy == byDependency:
+		return p.options.RequeueDependency
+	case f.remedy == byBackoff && retry > 0:
+		return min(retry, p.backoff.When(p.key))
+	case f.remedy == byBackoff:
+		return p.backoff.When(p.key)
+	default:
+		return retry
+	}
+}
+
+// remember adds to the history, which knows a reconcile by what it built.
+func (p *pass) remember(outcome string) {
+	if p.digest != "" {
+		p.object.Status.History.Upsert(p.digest, time.Now(), time.Since(p.start), outcome, p.revisions(""))
+	}
+}
+
+// revisions is the metadata of a history entry or, with a prefix, of an Event.
+func (p *pass) revisions(prefix string) map[string]string {
+	metadata := map[string]string{}
+	for key, revision := range map[string]string{eventv1.MetaRevisionKey: p.artifact.Revision, eventv1.MetaOriginRevisionKey: p.artifact.OriginRevision()} {
+		if revision != "" {
+			metadata[prefix+key] = revision
+		}
+	}
+	return metadata
+}
+
+func (p *pass) setCondition(kind string, status metav1.ConditionStatus, reason, message string) (changed bool) {
+	return apimeta.SetStatusCondition(&p.object.Status.Conditions, metav1.Condition{
+		Type: kind, Status: status, Reason: reason, Message: shorten(message), ObservedGeneration: p.object.Generation,
+	})
+}
+
+func shorten(message string) string {
+	if len(message) > kustomizev1.MaxConditionMessageLength {
+		message = message[:kustomizev1.MaxConditionMessageLength] + "…"
+	}
+	return strings.ToValidUTF8(message, "")
+}
+
+func (p *pass) writeStatus(ctx context.Context) error {
+	if equality.Semantic.DeepEqual(p.stored, &p.object.Status) {
+		return nil
+	}
+	// The answer may hold a newer spec than the one that this reconcile serves.
+	answer := &kustomizev1.Kustomization{ObjectMeta: metav1.ObjectMeta{Namespace: p.key.Namespace, Name: p.key.Name, UID: p.object.UID}}
+	if err := kube.WriteStatus(ctx, client.WithFieldOwner(p.cluster.GetClient(), string(statusManager)), answer, p.object.Status); err != nil {
+		return fmt.Errorf("writing the status: %w", err)
+	}
+	p.stored = p.object.Status.DeepCopy()
+	return nil
+}

@@ -1,0 +1,119 @@
+package kustomization
+
+import (
+	kustomizev1 "github.com/fluxcd/kustomize-controller/api/v1"
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/apimachinery/pkg/types"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+	"sigs.k8s.io/controller-runtime/pkg/reconcile"
+	"sigs.k8s.io/controller-runtime/pkg/source"
+
+	v1 "inlay.dev/inlay/api/externalsecrets/v1"
+	"inlay.dev/inlay/internal/artifact"
+	"inlay.dev/inlay/internal/kube"
+)
+
+func (r *reconciler) watch() error {
+	sources := []source.Source{r.cluster.Changes(&kustomizev1.Kustomization{}, r.kustomizationChanged)}
+	for kind, whole := range map[string]client.Object{v1.SecretKind: &corev1.Secret{}, v1.ConfigMapKind: &corev1.ConfigMap{}} {
+		notify := func(queue kube.Queue, change kube.Change) {
+			if !change.Initial && !r.options.Gates.DisableConfigWatchers {
+				r.wakeReaders(queue, change.Reference(kind), true)
+			}
+		}
+		if r.options.Gates.CacheSecretsAndConfigMaps {
+			sources = append(sources, r.cluster.Changes(whole, notify))
+		} else if !r.options.Gates.DisableConfigWatchers {
+			sources = append(sources, r.cluster.Changes(kube.Metadata(corev1.SchemeGroupVersion.WithKind(kind)), notify))
+		}
+	}
+	for _, kind := range r.sourceKinds() {
+		if _, err := r.watchSources(sourceVersion.WithKind(kind)); err != nil {
+			return err
+		}
+	}
+	return kube.Watch(r.controller, sources)
+}
+
+// watchSources begins to watch a kind as soon as the cluster serves it, since few clusters have the CRDs of all.
+func (r *reconciler) watchSources(kind schema.GroupVersionKind) (served bool, err error) {
+	if served, err = serves(r.cluster, kind); !served {
+		return false, err
+	}
+	if _, begun := r.watchedSources.LoadOrStore(kind, true); begun {
+		return true, nil
+	}
+	return true, r.controller.Watch(r.cluster.Changes(empty(kind), func(queue kube.Queue, change kube.Change) {
+		if change.Before == nil || change.After == nil || offered(change.Before) != offered(change.After) {
+			r.wakeReaders(queue, change.Reference(kind.Kind), r.options.Gates.CancelHealthCheckOnNewRevision && !change.Initial)
+		}
+	}))
+}
+
+// offered tells one artifact of a source from another.
+func offered(source client.Object) [3]string {
+	current, _ := artifact.Of(source.(*unstructured.Unstructured))
+	return [...]string{current.Revision, current.Digest, current.URL}
+}
+
+func (r *reconciler) kustomizationChanged(queue kube.Queue, change kube.Change) {
+	key := client.ObjectKeyFromObject(change.Object())
+	switch {
+	case change.SpecChanged():
+		r.wake(queue, key, change.Before != nil)
+	// Among these is the request for a reconcile.
+	case change.MetadataChanged():
+		r.wake(queue, key, r.options.Gates.CancelHealthCheckOnNewRevision)
+	}
+	// A readyExpr can look at any field. A dependant that finds nothing new writes nothing, so two cannot keep each other awake.
+	for _, dependant := range r.awaited.Of(change.Reference(kustomizev1.KustomizationKind)) {
+		r.wake(queue, dependant, false)
+	}
+}
+
+func (r *reconciler) wakeReaders(queue kube.Queue, changed v1.ObjectReference, supersede bool) {
+	for _, reader := range r.inputs.Of(changed) {
+		r.wake(queue, reader, supersede)
+	}
+}
+
+// wake asks for a reconcile. To supersede is to end the health checks of one that is under way.
+func (r *reconciler) wake(queue kube.Queue, key types.NamespacedName, supersede bool) {
+	if supersede {
+		r.running.supersede(key)
+	}
+	queue.Add(reconcile.Request{NamespacedName: key})
+}
+
+// references lists what a Kustomization reads, whether it exists or not.
+func (p *pass) references() []v1.ObjectReference {
+	spec := &p.object.Spec
+	references := []v1.ObjectReference{sourceOf(p.object)}
+	if spec.PostBuild != nil {
+		for _, from := range spec.PostBuild.SubstituteFrom {
+			references = append(references, p.local(from.Kind, from.Name))
+		}
+	}
+	if keys, named := p.keysSecret(); named {
+		references = append(references, keys)
+	}
+	if spec.KubeConfig != nil && spec.KubeConfig.SecretRef != nil {
+		references = append(references, p.local(v1.SecretKind, spec.KubeConfig.SecretRef.Name))
+	}
+	if spec.KubeConfig != nil && spec.KubeConfig.ConfigMapRef != nil {
+		references = append(references, p.local(v1.ConfigMapKind, spec.KubeConfig.ConfigMapRef.Name))
+	}
+	return references
+}
+
+func (p *pass) local(kind, name string) v1.ObjectReference {
+	return v1.ObjectReference{Kind: kind, Namespace: p.object.Namespace, Name: name}
+}
+
+func empty(kind schema.GroupVersionKind) *unstructured.Unstructured {
+	object := &unstructured.Unstructured{}
+	object.SetGroupVersionKind(kind)
+	return object
+}
