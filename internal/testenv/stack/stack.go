@@ -11,6 +11,9 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/go-logr/logr"
+	"sigs.k8s.io/controller-runtime/pkg/log"
+
 	"inlay.dev/inlay/internal/testenv"
 	"inlay.dev/inlay/internal/testenv/kubetest"
 	"inlay.dev/inlay/internal/testenv/vaulttest"
@@ -33,6 +36,8 @@ func Example(name string) string { return filepath.Join(testenv.Root(), "example
 
 // Start brings bin/inlay up to date and starts the servers. After an error, or if ctx ends meanwhile, none is left running.
 func Start(ctx context.Context) (*Stack, error) {
+	// With no logger, controller-runtime prints a stack trace once the process is 30 s old.
+	log.SetLogger(logr.Discard())
 	home, err := os.MkdirTemp("", "inlay-")
 	if err != nil {
 		return nil, err
