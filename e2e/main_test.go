@@ -28,10 +28,16 @@ func TestMain(m *testing.M) {
 	m.Run()
 }
 
+// installed holds the release's present values, which many tests share.
+var installed string
+
 // install sets the chart's values, over those of the examples. The most talkative log level is the one that could leak most.
 func install(t *testing.T, values string) {
 	t.Helper()
-	require.NoError(t, servers.InstallChart(t.Context(), "logLevel: debug\n"+values))
+	if values = "logLevel: debug\n" + values; values != installed {
+		require.NoError(t, servers.InstallChart(t.Context(), values))
+		installed = values
+	}
 }
 
 // start runs the controller until the test ends, and then checks that it gave away no value.

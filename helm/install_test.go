@@ -25,6 +25,7 @@ type installation struct {
 }
 
 func TestOnAnAPIServer(t *testing.T) {
+	t.Parallel()
 	cluster, err := kubetest.Start()
 	require.NoError(t, err)
 	t.Cleanup(cluster.Stop)
@@ -105,26 +106,26 @@ func (i installation) testRights(t *testing.T) {
 		reason, values  string
 		allowed, denied []string
 	}{
-		{"by default only Secrets are written", "{}",
+		{"by default only Secrets are written", "",
 			[]string{"update secrets apps", "get configmaps apps", "create serviceaccounts/token apps", "list namespaces apps"},
 			[]string{"create configmaps apps", "impersonate serviceaccounts apps", "create leases.coordination.k8s.io inlay", "delete secretstores.external-secrets.io apps"}},
 		{"each target kind gets its own rights", widgets,
 			[]string{"update configmaps apps", "patch widgets.example.com apps", "watch gadgets.example.com apps"},
 			[]string{"patch gadgets.example.com apps", "list others.example.com apps"}},
-		{"rights that are not needed can go", "{rbac: {serviceAccountTokens: false}, clusterExternalSecrets: false, nonSecretTargets: {enabled: true, allowedKinds: [CustomResources]}}",
+		{"rights that are not needed can go", "rbac: {serviceAccountTokens: false}\nclusterExternalSecrets: false\nnonSecretTargets: {enabled: true, allowedKinds: [CustomResources]}",
 			[]string{"get configmaps apps"},
 			[]string{"create configmaps apps", "create serviceaccounts/token apps", "delete externalsecrets.external-secrets.io apps", "patch namespaces apps"}},
 		{"an enforced ServiceAccount does all writing", widgets + "\nimpersonation: {enabled: true, serviceAccountNames: [other], defaultServiceAccount: writer}",
 			[]string{"impersonate serviceaccounts apps writer", "impersonate serviceaccounts apps other", "watch widgets.example.com apps", "create secrets inlay"},
 			[]string{"impersonate serviceaccounts apps admin", "create secrets apps", "create configmaps apps", "patch widgets.example.com apps"}},
-		{"one namespace means one", "{scopedNamespace: apps, replicaCount: 2}",
+		{"one namespace means one", "scopedNamespace: apps\nreplicaCount: 2",
 			[]string{"update secrets apps", "get secrets inlay inlay-fingerprint-key", "update leases.coordination.k8s.io inlay inlay-controller"},
 			[]string{"get secrets default", "get secrets inlay other", "update leases.coordination.k8s.io inlay other", "list namespaces apps"}},
 		{"extra rules are added", "rbac: {extraRules: [{apiGroups: [''], resources: [services], verbs: [get]}]}",
 			[]string{"get services apps", "update secrets apps"}, []string{"list services apps"}},
 	} {
 		t.Run(test.reason, func(t *testing.T) {
-			i.upgrade(t, test.values)
+			i.upgrade(t, "installCRDs: false\n"+test.values)
 			// The authorizer learns of new roles through a watch.
 			require.EventuallyWithT(t, func(c *assert.CollectT) {
 				for want, rights := range map[bool][]string{true: test.allowed, false: test.denied} {

@@ -77,6 +77,7 @@ func (all objects) pod(t *testing.T) corev1.PodTemplateSpec {
 }
 
 func TestValuesBecomeFlags(t *testing.T) {
+	t.Parallel()
 	defaults := render(t, "{}").pod(t).Spec.Containers[0].Args
 	require.Equal(t, []string{
 		"controller", "--concurrent=16", "--controllers=externalsecret", "--live-addr=:8082",
@@ -110,6 +111,7 @@ func TestValuesBecomeFlags(t *testing.T) {
 }
 
 func TestBadValuesAreRefused(t *testing.T) {
+	t.Parallel()
 	for _, test := range []struct{ reason, values, message string }{
 		{"a misspelt key would do nothing", "nonSecretTarget: {enabled: true}", "'nonSecretTarget' not allowed"},
 		{"a quoted false would count as true", "nonSecretTargets: {enabled: 'false'}", "/nonSecretTargets/enabled"},
@@ -161,6 +163,7 @@ extraEnv: [{name: NOTE, value: *text}]
 }
 
 func TestObjects(t *testing.T) {
+	t.Parallel()
 	for _, test := range []struct{ reason, values, kinds string }{
 		{"the default serves the cluster", "{}", "ClusterRole ClusterRoleBinding Deployment Role RoleBinding ServiceAccount"},
 		{"one namespace needs nothing cluster-wide", "scopedNamespace: apps", "Deployment Role RoleBinding ServiceAccount"},
