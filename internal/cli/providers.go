@@ -3,7 +3,9 @@ package cli
 import (
 	"inlay.dev/inlay/pkg/providers"
 	"inlay.dev/inlay/pkg/providers/aws"
+	"inlay.dev/inlay/pkg/providers/azurekv"
 	"inlay.dev/inlay/pkg/providers/fake"
+	"inlay.dev/inlay/pkg/providers/gcpsm"
 	"inlay.dev/inlay/pkg/providers/kubernetes"
 	"inlay.dev/inlay/pkg/providers/onepassword"
 	"inlay.dev/inlay/pkg/providers/sops"
@@ -15,7 +17,9 @@ import (
 func allProviders(webhookHosts ...string) []providers.Provider {
 	return []providers.Provider{
 		aws.Provider,
+		azurekv.Provider,
 		fake.Provider,
+		gcpsm.Provider,
 		kubernetes.Provider,
 		onepassword.Provider,
 		sops.Provider,

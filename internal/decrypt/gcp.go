@@ -3,10 +3,8 @@ package decrypt
 import (
 	"context"
 	"encoding/base64"
-	"encoding/json"
 	"errors"
 	"fmt"
-	"log/slog"
 	"net/http"
 	"regexp"
 
@@ -17,68 +15,23 @@ import (
 	"golang.org/x/oauth2"
 	"google.golang.org/api/googleapi"
 	"google.golang.org/api/option"
+
+	"inlay.dev/inlay/internal/gcp"
 )
 
 const (
-	gcpTokenURL = "https://oauth2.googleapis.com/token"
-	gcpKMSURL   = "https://cloudkms.googleapis.com"
-	gcpScope    = "https://www.googleapis.com/auth/cloudkms"
+	gcpKMSURL = "https://cloudkms.googleapis.com"
+	gcpScope  = "https://www.googleapis.com/auth/cloudkms"
 )
 
-var (
-	gcpKeyID = regexp.MustCompile(`^projects/\w[\w.:-]*/locations/[\w-]+/keyRings/[\w-]+/cryptoKeys/[\w-]+$`)
-	// At the level that an environment variable can set, Google's libraries log tokens and plaintext.
-	gcpLogger = slog.New(slog.DiscardHandler)
-)
+var gcpKeyID = regexp.MustCompile(`^projects/\w[\w.:-]*/locations/[\w-]+/keyRings/[\w-]+/cryptoKeys/[\w-]+$`)
 
-// gcpLogin gives an access token.
-type gcpLogin func(context.Context) (string, error)
-
-// parseGCPCredentials takes only the types that hold their own secret, and none of the addresses in them.
-// The other types tell the library to read a file, call a URL or run a program.
-func parseGCPCredentials(text []byte, client *http.Client) (gcpLogin, error) {
-	var entry struct {
-		Type         string `json:"type"`
-		Universe     string `json:"universe_domain"`
-		Email        string `json:"client_email"`
-		KeyID        string `json:"private_key_id"`
-		Key          string `json:"private_key"`
-		ClientID     string `json:"client_id"`
-		ClientSecret string `json:"client_secret"`
-		RefreshToken string `json:"refresh_token"`
+func parseGCPCredentials(text []byte, client *http.Client) (auth.TokenProvider, error) {
+	key, err := gcp.ParseKey(text)
+	if err != nil {
+		return nil, err
 	}
-	switch {
-	case json.Unmarshal(text, &entry) != nil:
-		return nil, errors.New("must be a Google credentials file in JSON")
-	case entry.Universe != "" && entry.Universe != "googleapis.com":
-		return nil, errors.New("universe_domain must be googleapis.com")
-	case entry.Type == "service_account":
-		tokens, err := auth.New2LOTokenProvider(&auth.Options2LO{
-			Email: entry.Email, PrivateKey: []byte(entry.Key), PrivateKeyID: entry.KeyID,
-			Scopes: []string{gcpScope}, TokenURL: gcpTokenURL, Client: client, Logger: gcpLogger,
-		})
-		if err != nil {
-			return nil, errors.New("needs client_email and private_key")
-		}
-		return func(ctx context.Context) (string, error) {
-			token, err := tokens.Token(ctx)
-			if err != nil {
-				return "", err
-			}
-			return token.Value, nil
-		}, nil
-	case entry.Type == "authorized_user":
-		user := oauth2.Config{ClientID: entry.ClientID, ClientSecret: entry.ClientSecret,
-			Endpoint: oauth2.Endpoint{TokenURL: gcpTokenURL, AuthStyle: oauth2.AuthStyleInParams}}
-		return func(ctx context.Context) (string, error) {
-			token, err := user.TokenSource(context.WithValue(ctx, oauth2.HTTPClient, client), &oauth2.Token{RefreshToken: entry.RefreshToken}).Token()
-			if err != nil {
-				return "", err
-			}
-			return token.AccessToken, nil
-		}, nil
-	}
-	return nil, errors.New("type must be service_account or authorized_user: the others can name files, URLs and programs")
+	return key.Tokens(client, gcpScope)
 }
 
 func (k *Keyring) gcpKey(key *gcpkms.MasterKey) masterKey {
@@ -105,13 +58,13 @@ func (k *Keyring) openGCP(ctx context.Context, key *gcpkms.MasterKey) ([]byte, e
 	if err != nil {
 		return nil, errDamagedKey
 	}
-	token, err := k.gcp(ctx)
+	token, err := k.gcp.Token(ctx)
 	if err != nil {
 		return nil, fmt.Errorf("logging in: %w", err)
 	}
 	client := *k.client
-	client.Transport = &oauth2.Transport{Base: client.Transport, Source: oauth2.StaticTokenSource(&oauth2.Token{AccessToken: token})}
-	service, err := kms.NewKeyManagementRESTClient(ctx, option.WithHTTPClient(&client), option.WithEndpoint(gcpKMSURL), option.WithLogger(gcpLogger))
+	client.Transport = &oauth2.Transport{Base: client.Transport, Source: oauth2.StaticTokenSource(&oauth2.Token{AccessToken: token.Value})}
+	service, err := kms.NewKeyManagementRESTClient(ctx, option.WithHTTPClient(&client), option.WithEndpoint(gcpKMSURL), option.WithLogger(gcp.Logger))
 	if err != nil {
 		return nil, err
 	}

@@ -9,6 +9,7 @@ import (
 	"slices"
 	"strings"
 
+	"cloud.google.com/go/auth"
 	"filippo.io/age"
 	"github.com/Azure/azure-sdk-for-go/sdk/azcore"
 	"github.com/ProtonMail/go-crypto/openpgp"
@@ -52,7 +53,7 @@ type Keyring struct {
 	pgp        openpgp.EntityList
 	vaultToken string
 	aws        aws.CredentialsProvider
-	gcp        gcpLogin
+	gcp        auth.TokenProvider
 	azure      azcore.TokenCredential
 }
 

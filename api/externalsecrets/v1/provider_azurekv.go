@@ -49,7 +49,7 @@ type AzureKVProvider struct {
 	EnvironmentType AzureEnvironment `json:"environmentType,omitempty"`
 	// Addresses that replace those of `environmentType`.
 	CustomCloudConfig *AzureCustomCloud `json:"customCloudConfig,omitempty"`
-	// Leaves the `attribute.*` times out of a secret's metadata. Azure's current SDK is used either way.
+	// Leaves the `attribute.*` times out of metadata, and sorts the members of a key. Azure's current SDK is used either way.
 	UseAzureSDK bool `json:"useAzureSDK,omitempty"`
 }
 
@@ -57,7 +57,7 @@ type AzureKVProvider struct {
 type AzureKVAuth struct {
 	// The client ID of the application or identity.
 	ClientID *SecretKeySelector `json:"clientId,omitempty"`
-	// The tenant's ID, where the store has no `tenantId`.
+	// The tenant's ID. It wins over the store's `tenantId` only for `WorkloadIdentity`.
 	TenantID *SecretKeySelector `json:"tenantId,omitempty"`
 	// The client secret of a `ServicePrincipal`.
 	ClientSecret *SecretKeySelector `json:"clientSecret,omitempty"`

@@ -12,7 +12,7 @@ const (
 
 // GCPSMProvider reads from Google Cloud Secret Manager.
 type GCPSMProvider struct {
-	// The ID or number of the project that holds the secrets. By default, the cluster's project under `workloadIdentity` or default credentials.
+	// The ID or number of the project that holds the secrets. It is required with `auth.secretRef`; otherwise the default is the cluster's project.
 	ProjectID string `json:"projectID,omitempty"`
 	// The region of regional secrets, such as `europe-west1`. By default, the secrets are global ones.
 	Location string `json:"location,omitempty"`
@@ -43,11 +43,11 @@ type GCPKeyAuth struct {
 type GCPWorkloadIdentity struct {
 	// The ServiceAccount. Its annotation `iam.gke.io/gcp-service-account` names a Google service account to impersonate.
 	ServiceAccountRef ServiceAccountSelector `json:"serviceAccountRef"`
-	// The cluster's region or zone. By default, the metadata server's, where the controller's own identity is allowed.
+	// The cluster's region or zone. By default, the one in the issuer of the cluster's tokens.
 	ClusterLocation string `json:"clusterLocation,omitempty"`
-	// The cluster's name. By default, the metadata server's, where the controller's own identity is allowed.
+	// The cluster's name. By default, the one in the issuer of the cluster's tokens.
 	ClusterName string `json:"clusterName,omitempty"`
-	// The ID of the cluster's project. By default, the metadata server's where the controller's own identity is allowed, and otherwise `projectID`.
+	// The ID of the cluster's project. By default, the one in the issuer of the cluster's tokens.
 	ClusterProjectID string `json:"clusterProjectID,omitempty"`
 }
 
@@ -115,7 +115,7 @@ type VaultGCPAuth struct {
 	Path string `json:"path,omitempty"`
 	// The Vault role.
 	Role string `json:"role"`
-	// The project that stands in for `workloadIdentity.clusterProjectID` where the metadata server may not be asked.
+	// It is kept, and has no effect.
 	ProjectID string `json:"projectID,omitempty"`
 	// It is kept, and has no effect.
 	Location string `json:"location,omitempty"`

@@ -1,7 +1,7 @@
 package v1
 
 // VaultAuth says how to log in to Vault. Of several methods the first is used, in the order
-// tokenSecretRef, appRole, kubernetes, ldap, userPass, jwt, cert, iam.
+// tokenSecretRef, appRole, kubernetes, ldap, userPass, jwt, cert, iam, gcp.
 type VaultAuth struct {
 	// The Vault namespace to log in to; empty means the root. By default, the provider's `namespace`.
 	Namespace *string `json:"namespace,omitempty"`
@@ -22,6 +22,8 @@ type VaultAuth struct {
 	Cert *VaultCertAuth `json:"cert,omitempty"`
 	// Logs in with an AWS identity.
 	IAM *VaultIAMAuth `json:"iam,omitempty"`
+	// Logs in with a Google identity.
+	GCP *VaultGCPAuth `json:"gcp,omitempty"`
 }
 
 // VaultAppRoleAuth is a login with a role ID and a secret ID.

@@ -375,7 +375,8 @@ spec:
                                 type: string
                             type: object
                           tenantId:
-                            description: The tenant's ID, where the store has no `tenantId`.
+                            description: The tenant's ID. It wins over the store's
+                              `tenantId` only for `WorkloadIdentity`.
                             properties:
                               key:
                                 description: The key in the Secret.
@@ -471,8 +472,9 @@ spec:
                         description: The Entra tenant to log in to.
                         type: string
                       useAzureSDK:
-                        description: Leaves the `attribute.*` times out of a secret's
-                          metadata. Azure's current SDK is used either way.
+                        description: Leaves the `attribute.*` times out of metadata,
+                          and sorts the members of a key. Azure's current SDK is used
+                          either way.
                         type: boolean
                       vaultUrl:
                         description: The vault's URL, such as `https://payments.vault.azure.net`.
@@ -548,18 +550,15 @@ spec:
                             properties:
                               clusterLocation:
                                 description: The cluster's region or zone. By default,
-                                  the metadata server's, where the controller's own
-                                  identity is allowed.
+                                  the one in the issuer of the cluster's tokens.
                                 type: string
                               clusterName:
-                                description: The cluster's name. By default, the metadata
-                                  server's, where the controller's own identity is
-                                  allowed.
+                                description: The cluster's name. By default, the one
+                                  in the issuer of the cluster's tokens.
                                 type: string
                               clusterProjectID:
                                 description: The ID of the cluster's project. By default,
-                                  the metadata server's where the controller's own
-                                  identity is allowed, and otherwise `projectID`.
+                                  the one in the issuer of the cluster's tokens.
                                 type: string
                               serviceAccountRef:
                                 description: The ServiceAccount. Its annotation `iam.gke.io/gcp-service-account`
@@ -689,8 +688,8 @@ spec:
                         type: string
                       projectID:
                         description: The ID or number of the project that holds the
-                          secrets. By default, the cluster's project under `workloadIdentity`
-                          or default credentials.
+                          secrets. It is required with `auth.secretRef`; otherwise
+                          the default is the cluster's project.
                         type: string
                       secretVersionSelectionPolicy:
                         description: 'What a read with no `version` does if the latest
@@ -1089,6 +1088,121 @@ spec:
                                 description: The certificate role. By default, any
                                   that matches.
                                 type: string
+                            type: object
+                          gcp:
+                            description: Logs in with a Google identity.
+                            properties:
+                              location:
+                                description: It is kept, and has no effect.
+                                type: string
+                              path:
+                                description: Where the method is mounted. By default,
+                                  `gcp`.
+                                type: string
+                              projectID:
+                                description: It is kept, and has no effect.
+                                type: string
+                              role:
+                                description: The Vault role.
+                                type: string
+                              secretRef:
+                                description: Logs in to an `iam` role with a JSON
+                                  key. It wins over `workloadIdentity`.
+                                properties:
+                                  secretAccessKeySecretRef:
+                                    description: A Secret that holds the key file
+                                      of a Google service account.
+                                    properties:
+                                      key:
+                                        description: The key in the Secret.
+                                        maxLength: 253
+                                        type: string
+                                      name:
+                                        description: The Secret's name.
+                                        maxLength: 253
+                                        type: string
+                                      namespace:
+                                        description: The Secret's namespace. A SecretStore
+                                          can name only its own. On a ClusterSecretStore
+                                          the default is the ExternalSecret's.
+                                        maxLength: 63
+                                        type: string
+                                    type: object
+                                type: object
+                              serviceAccountRef:
+                                description: 'It is kept, and has no effect: a login
+                                  to a `gce` role is always as the controller''s machine.'
+                                properties:
+                                  audiences:
+                                    description: The token's audiences, beside any
+                                      that the provider needs.
+                                    items:
+                                      type: string
+                                    type: array
+                                  name:
+                                    description: The ServiceAccount's name.
+                                    maxLength: 253
+                                    minLength: 1
+                                    type: string
+                                  namespace:
+                                    description: The ServiceAccount's namespace. A
+                                      SecretStore can name only its own. On a ClusterSecretStore
+                                      the default is the ExternalSecret's.
+                                    maxLength: 63
+                                    type: string
+                                required:
+                                - name
+                                type: object
+                              workloadIdentity:
+                                description: Logs in to an `iam` role as the Google
+                                  service account that a ServiceAccount's annotation
+                                  names.
+                                properties:
+                                  clusterLocation:
+                                    description: The cluster's region or zone. By
+                                      default, the one in the issuer of the cluster's
+                                      tokens.
+                                    type: string
+                                  clusterName:
+                                    description: The cluster's name. By default, the
+                                      one in the issuer of the cluster's tokens.
+                                    type: string
+                                  clusterProjectID:
+                                    description: The ID of the cluster's project.
+                                      By default, the one in the issuer of the cluster's
+                                      tokens.
+                                    type: string
+                                  serviceAccountRef:
+                                    description: The ServiceAccount. Its annotation
+                                      `iam.gke.io/gcp-service-account` names a Google
+                                      service account to impersonate.
+                                    properties:
+                                      audiences:
+                                        description: The token's audiences, beside
+                                          any that the provider needs.
+                                        items:
+                                          type: string
+                                        type: array
+                                      name:
+                                        description: The ServiceAccount's name.
+                                        maxLength: 253
+                                        minLength: 1
+                                        type: string
+                                      namespace:
+                                        description: The ServiceAccount's namespace.
+                                          A SecretStore can name only its own. On
+                                          a ClusterSecretStore the default is the
+                                          ExternalSecret's.
+                                        maxLength: 63
+                                        type: string
+                                    required:
+                                    - name
+                                    type: object
+                                required:
+                                - serviceAccountRef
+                                type: object
+                            required:
+                            - role
                             type: object
                           iam:
                             description: Logs in with an AWS identity.
@@ -2123,7 +2237,8 @@ spec:
                                 type: string
                             type: object
                           tenantId:
-                            description: The tenant's ID, where the store has no `tenantId`.
+                            description: The tenant's ID. It wins over the store's
+                              `tenantId` only for `WorkloadIdentity`.
                             properties:
                               key:
                                 description: The key in the Secret.
@@ -2219,8 +2334,9 @@ spec:
                         description: The Entra tenant to log in to.
                         type: string
                       useAzureSDK:
-                        description: Leaves the `attribute.*` times out of a secret's
-                          metadata. Azure's current SDK is used either way.
+                        description: Leaves the `attribute.*` times out of metadata,
+                          and sorts the members of a key. Azure's current SDK is used
+                          either way.
                         type: boolean
                       vaultUrl:
                         description: The vault's URL, such as `https://payments.vault.azure.net`.
@@ -2296,18 +2412,15 @@ spec:
                             properties:
                               clusterLocation:
                                 description: The cluster's region or zone. By default,
-                                  the metadata server's, where the controller's own
-                                  identity is allowed.
+                                  the one in the issuer of the cluster's tokens.
                                 type: string
                               clusterName:
-                                description: The cluster's name. By default, the metadata
-                                  server's, where the controller's own identity is
-                                  allowed.
+                                description: The cluster's name. By default, the one
+                                  in the issuer of the cluster's tokens.
                                 type: string
                               clusterProjectID:
                                 description: The ID of the cluster's project. By default,
-                                  the metadata server's where the controller's own
-                                  identity is allowed, and otherwise `projectID`.
+                                  the one in the issuer of the cluster's tokens.
                                 type: string
                               serviceAccountRef:
                                 description: The ServiceAccount. Its annotation `iam.gke.io/gcp-service-account`
@@ -2437,8 +2550,8 @@ spec:
                         type: string
                       projectID:
                         description: The ID or number of the project that holds the
-                          secrets. By default, the cluster's project under `workloadIdentity`
-                          or default credentials.
+                          secrets. It is required with `auth.secretRef`; otherwise
+                          the default is the cluster's project.
                         type: string
                       secretVersionSelectionPolicy:
                         description: 'What a read with no `version` does if the latest
@@ -2837,6 +2950,121 @@ spec:
                                 description: The certificate role. By default, any
                                   that matches.
                                 type: string
+                            type: object
+                          gcp:
+                            description: Logs in with a Google identity.
+                            properties:
+                              location:
+                                description: It is kept, and has no effect.
+                                type: string
+                              path:
+                                description: Where the method is mounted. By default,
+                                  `gcp`.
+                                type: string
+                              projectID:
+                                description: It is kept, and has no effect.
+                                type: string
+                              role:
+                                description: The Vault role.
+                                type: string
+                              secretRef:
+                                description: Logs in to an `iam` role with a JSON
+                                  key. It wins over `workloadIdentity`.
+                                properties:
+                                  secretAccessKeySecretRef:
+                                    description: A Secret that holds the key file
+                                      of a Google service account.
+                                    properties:
+                                      key:
+                                        description: The key in the Secret.
+                                        maxLength: 253
+                                        type: string
+                                      name:
+                                        description: The Secret's name.
+                                        maxLength: 253
+                                        type: string
+                                      namespace:
+                                        description: The Secret's namespace. A SecretStore
+                                          can name only its own. On a ClusterSecretStore
+                                          the default is the ExternalSecret's.
+                                        maxLength: 63
+                                        type: string
+                                    type: object
+                                type: object
+                              serviceAccountRef:
+                                description: 'It is kept, and has no effect: a login
+                                  to a `gce` role is always as the controller''s machine.'
+                                properties:
+                                  audiences:
+                                    description: The token's audiences, beside any
+                                      that the provider needs.
+                                    items:
+                                      type: string
+                                    type: array
+                                  name:
+                                    description: The ServiceAccount's name.
+                                    maxLength: 253
+                                    minLength: 1
+                                    type: string
+                                  namespace:
+                                    description: The ServiceAccount's namespace. A
+                                      SecretStore can name only its own. On a ClusterSecretStore
+                                      the default is the ExternalSecret's.
+                                    maxLength: 63
+                                    type: string
+                                required:
+                                - name
+                                type: object
+                              workloadIdentity:
+                                description: Logs in to an `iam` role as the Google
+                                  service account that a ServiceAccount's annotation
+                                  names.
+                                properties:
+                                  clusterLocation:
+                                    description: The cluster's region or zone. By
+                                      default, the one in the issuer of the cluster's
+                                      tokens.
+                                    type: string
+                                  clusterName:
+                                    description: The cluster's name. By default, the
+                                      one in the issuer of the cluster's tokens.
+                                    type: string
+                                  clusterProjectID:
+                                    description: The ID of the cluster's project.
+                                      By default, the one in the issuer of the cluster's
+                                      tokens.
+                                    type: string
+                                  serviceAccountRef:
+                                    description: The ServiceAccount. Its annotation
+                                      `iam.gke.io/gcp-service-account` names a Google
+                                      service account to impersonate.
+                                    properties:
+                                      audiences:
+                                        description: The token's audiences, beside
+                                          any that the provider needs.
+                                        items:
+                                          type: string
+                                        type: array
+                                      name:
+                                        description: The ServiceAccount's name.
+                                        maxLength: 253
+                                        minLength: 1
+                                        type: string
+                                      namespace:
+                                        description: The ServiceAccount's namespace.
+                                          A SecretStore can name only its own. On
+                                          a ClusterSecretStore the default is the
+                                          ExternalSecret's.
+                                        maxLength: 63
+                                        type: string
+                                    required:
+                                    - name
+                                    type: object
+                                required:
+                                - serviceAccountRef
+                                type: object
+                            required:
+                            - role
                             type: object
                           iam:
                             description: Logs in with an AWS identity.

@@ -75,6 +75,9 @@ func chooseLogin(ctx context.Context, access access) (loginMethod, error) {
 		if method, err = iamLogin(ctx, access, field); err != nil {
 			return method, err
 		}
+	case auth.GCP != nil:
+		field += ".gcp"
+		method, err = gcpLogin(ctx, auth.GCP, access.settings.Server, credentials)
 	default:
 		return method, fmt.Errorf("%s: names no login method", field)
 	}

@@ -43,6 +43,10 @@ func proveByJWT(role, field string, issue func(context.Context) (string, error))
 		if err != nil {
 			return proof{}, fmt.Errorf("%s: %w", field, err)
 		}
-		return proof{fields: map[string]string{"role": strings.TrimSpace(role), "jwt": jwt}, private: []string{jwt}}, nil
+		return jwtProof(role, jwt), nil
 	}
+}
+
+func jwtProof(role, jwt string) proof {
+	return proof{fields: map[string]string{"role": strings.TrimSpace(role), "jwt": jwt}, private: []string{jwt}}
 }

@@ -173,6 +173,116 @@ spec:
                               matches.
                             type: string
                         type: object
+                      gcp:
+                        description: Logs in with a Google identity.
+                        properties:
+                          location:
+                            description: It is kept, and has no effect.
+                            type: string
+                          path:
+                            description: Where the method is mounted. By default,
+                              `gcp`.
+                            type: string
+                          projectID:
+                            description: It is kept, and has no effect.
+                            type: string
+                          role:
+                            description: The Vault role.
+                            type: string
+                          secretRef:
+                            description: Logs in to an `iam` role with a JSON key.
+                              It wins over `workloadIdentity`.
+                            properties:
+                              secretAccessKeySecretRef:
+                                description: A Secret that holds the key file of a
+                                  Google service account.
+                                properties:
+                                  key:
+                                    description: The key in the Secret.
+                                    maxLength: 253
+                                    type: string
+                                  name:
+                                    description: The Secret's name.
+                                    maxLength: 253
+                                    type: string
+                                  namespace:
+                                    description: The Secret's namespace. A SecretStore
+                                      can name only its own. On a ClusterSecretStore
+                                      the default is the ExternalSecret's.
+                                    maxLength: 63
+                                    type: string
+                                type: object
+                            type: object
+                          serviceAccountRef:
+                            description: 'It is kept, and has no effect: a login to
+                              a `gce` role is always as the controller''s machine.'
+                            properties:
+                              audiences:
+                                description: The token's audiences, beside any that
+                                  the provider needs.
+                                items:
+                                  type: string
+                                type: array
+                              name:
+                                description: The ServiceAccount's name.
+                                maxLength: 253
+                                minLength: 1
+                                type: string
+                              namespace:
+                                description: The ServiceAccount's namespace. A SecretStore
+                                  can name only its own. On a ClusterSecretStore the
+                                  default is the ExternalSecret's.
+                                maxLength: 63
+                                type: string
+                            required:
+                            - name
+                            type: object
+                          workloadIdentity:
+                            description: Logs in to an `iam` role as the Google service
+                              account that a ServiceAccount's annotation names.
+                            properties:
+                              clusterLocation:
+                                description: The cluster's region or zone. By default,
+                                  the one in the issuer of the cluster's tokens.
+                                type: string
+                              clusterName:
+                                description: The cluster's name. By default, the one
+                                  in the issuer of the cluster's tokens.
+                                type: string
+                              clusterProjectID:
+                                description: The ID of the cluster's project. By default,
+                                  the one in the issuer of the cluster's tokens.
+                                type: string
+                              serviceAccountRef:
+                                description: The ServiceAccount. Its annotation `iam.gke.io/gcp-service-account`
+                                  names a Google service account to impersonate.
+                                properties:
+                                  audiences:
+                                    description: The token's audiences, beside any
+                                      that the provider needs.
+                                    items:
+                                      type: string
+                                    type: array
+                                  name:
+                                    description: The ServiceAccount's name.
+                                    maxLength: 253
+                                    minLength: 1
+                                    type: string
+                                  namespace:
+                                    description: The ServiceAccount's namespace. A
+                                      SecretStore can name only its own. On a ClusterSecretStore
+                                      the default is the ExternalSecret's.
+                                    maxLength: 63
+                                    type: string
+                                required:
+                                - name
+                                type: object
+                            required:
+                            - serviceAccountRef
+                            type: object
+                        required:
+                        - role
+                        type: object
                       iam:
                         description: Logs in with an AWS identity.
                         properties:

@@ -1,0 +1,73 @@
+package gcpsm
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"path"
+	"strings"
+
+	"cloud.google.com/go/secretmanager/apiv1/secretmanagerpb"
+
+	"inlay.dev/inlay/internal/gather"
+	"inlay.dev/inlay/pkg/providers"
+)
+
+const (
+	pageSize   = 1000
+	maxSecrets = 100_000
+)
+
+type listed struct {
+	name   string
+	labels map[string]string
+}
+
+// Find filters one listing that all searches share, so a tenant's text never becomes a part of the service's filter language.
+func (s *store) Find(ctx context.Context, query providers.Query) (map[string][]byte, error) {
+	if query.Name == nil && len(query.Tags) == 0 && query.Path == "" {
+		return nil, errors.New("needs name, tags or path")
+	}
+	secrets, err := s.listings.Do(ctx, struct{}{}, s.list)
+	if err != nil {
+		return nil, fmt.Errorf("listing secrets: %w", err)
+	}
+	var names []string
+	for _, secret := range secrets {
+		if secret.matches(query) {
+			names = append(names, secret.name)
+		}
+	}
+	return gather.Values(ctx, names, func(ctx context.Context, name string) ([]byte, error) {
+		return s.Get(ctx, providers.Ref{Key: name})
+	})
+}
+
+func (l listed) matches(query providers.Query) bool {
+	switch {
+	case !strings.HasPrefix(l.name, query.Path):
+		return false
+	case query.Name != nil:
+		return query.Name.MatchString(l.name)
+	default:
+		return gather.HasTags(l.labels, query.Tags)
+	}
+}
+
+func (s *store) list(ctx context.Context) ([]listed, error) {
+	parent, err := s.parent(ctx)
+	if err != nil {
+		return nil, err
+	}
+	var secrets []listed
+	for secret, err := range s.service.ListSecrets(ctx, &secretmanagerpb.ListSecretsRequest{Parent: parent, PageSize: pageSize}).All() {
+		if err != nil {
+			return nil, cause(err)
+		}
+		if len(secrets) == maxSecrets {
+			return nil, fmt.Errorf("the project has more than the limit of %d", maxSecrets)
+		}
+		secrets = append(secrets, listed{path.Base(secret.GetName()), secret.GetLabels()})
+	}
+	return secrets, nil
+}
