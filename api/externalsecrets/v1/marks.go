@@ -3,7 +3,6 @@ package v1
 import (
 	"crypto/sha3"
 	"fmt"
-	"strings"
 )
 
 // The marks are those of External Secrets Operator, bit for bit, so that either controller takes over from the other with no write.
@@ -40,9 +39,6 @@ func (e *ExternalSecret) FieldManager() string {
 	}
 	return fieldManagerPrefix + "sha3/" + printedHash(e.Name)
 }
-
-// IsFieldManager reports whether manager writes for some ExternalSecret.
-func IsFieldManager(manager string) bool { return strings.HasPrefix(manager, fieldManagerPrefix) }
 
 func printedHash[T any](value T) string {
 	return fmt.Sprintf("%x", sha3.Sum224(fmt.Appendf(nil, "%+v", value)))

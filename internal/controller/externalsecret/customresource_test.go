@@ -7,6 +7,8 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 	"sigs.k8s.io/yaml"
+
+	v1 "inlay.dev/inlay/api/externalsecrets/v1"
 )
 
 func (w *world) spec(kind targetKind) string {
@@ -138,4 +140,33 @@ func TestAKeyMovesBetweenDataAndBinaryData(t *testing.T) {
 	w.forceSync("app")
 	w.awaitKeys(configMap, keys{"blob": "text", "theirs": "x"})
 	assert.NotContains(t, w.get(configMap, "app").Object, "binaryData")
+}
+
+func TestBetaManifestsWithCapitalisedFields(t *testing.T) {
+	t.Parallel()
+	w := newWorld(t)
+	w.store.set("app", `{"field": "colour", "value": "0123"}`)
+	declare := func(kind targetKind, template string) {
+		w.apply(fmt.Sprintf(`{apiVersion: external-secrets.io/v1beta1, kind: ExternalSecret, metadata: {name: app}, spec: {secretStoreRef: {name: store},
+			dataFrom: [{extract: {key: app}}], target: {manifest: {APIVersion: %s, Kind: %s}, %s}}}`, kind.apiVersion, kind.kind, template))
+		w.awaitSync("app")
+	}
+
+	declare(widget, literal(".spec", "password: {{ .value }}\nhosts:\n- name: {{ .value }}\n## a comment"))
+	assert.YAMLEq(t, `{password: "0123", tier: standard, hosts: [{name: "0123", port: 443}]}`, w.spec(widget))
+	declare(configMap, literal("Data", "{{ .field }}: {{ .value }}"))
+	assert.Equal(t, keys{"colour": "0123"}, w.keys(configMap))
+	declare(configMap, "")
+	assert.Equal(t, keys{"field": "colour", "value": "0123"}, w.keys(configMap))
+}
+
+func TestTheControllersDelimitersYieldToATemplates(t *testing.T) {
+	t.Parallel()
+	w := newWorld(t, func(w *world) { w.options.Delimiters = v1.Delimiters{Left: "[[", Right: "]]"} })
+	w.store.set("app", `{"a": "1"}`)
+	const data = `data: {out: "[[ .a ]] (( .a )) {{ .a }}"}`
+	w.declare("app", secret, "template: {"+data+"}")
+	w.awaitKeys(secret, keys{"out": "1 (( .a )) {{ .a }}"})
+	w.declare("app", secret, `template: {delimiters: {left: "((", right: "))"}, `+data+"}")
+	w.awaitKeys(secret, keys{"out": "[[ .a ]] 1 {{ .a }}"})
 }
