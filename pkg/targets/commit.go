@@ -13,13 +13,16 @@ import (
 	"k8s.io/client-go/dynamic"
 )
 
-const replaceTimeout = 20 * time.Second
+const commitTimeout = 20 * time.Second
 
 var errStillDeleting = errors.New("it is being deleted to be created again, and a finalizer still holds it")
 
 // Commit makes a Create, Update or Delete through a client for the target's kind and namespace, and gives the object that is then stored.
 // Its errors are the API server's, which may quote values.
 func Commit(ctx context.Context, client dynamic.ResourceInterface, change Change) (*unstructured.Unstructured, error) {
+	// A shutdown must neither leave a target deleted nor lose the answer to a write.
+	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), commitTimeout)
+	defer cancel()
 	switch {
 	case change.Action == Delete:
 		return nil, remove(ctx, client, change.live)
@@ -71,9 +74,6 @@ func updateOrReplace(ctx context.Context, client dynamic.ResourceInterface, chan
 		return nil, err
 	}
 
-	// From here on a shutdown must not leave the target deleted.
-	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), replaceTimeout)
-	defer cancel()
 	if err := remove(ctx, client, change.live); err != nil {
 		return nil, err
 	}

@@ -1,7 +1,6 @@
 package targets
 
 import (
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/types"
 
@@ -15,7 +14,8 @@ type Observation struct {
 	// Marked means that the target bears the marks of a sync, and has the data that they vouch for.
 	// It is all there is to go by where an earlier controller wrote the target.
 	Marked bool
-	// Fields changes with the ExternalSecret's part of the target, and not with what others do beside it.
+	// Fields changes with the ExternalSecret's part of the target, and not with what others do beside it,
+	// except where they leave the data hash wrong: the key that they changed may be one that we render but never had to write.
 	Fields []byte
 	// Metadata changes with the labels and annotations that the ExternalSecret names. Fields misses one that already
 	// had the right value, since an edit comes to own only what it changed.
@@ -31,7 +31,7 @@ func Observe(es *v1.ExternalSecret, live *unstructured.Unstructured) Observation
 		UID           types.UID
 		Marked        bool
 		Ours, Content map[string]any
-	}{UID: live.GetUID(), Marked: marked(es, live), Ours: withoutDataHash(ownedBy(live, es.FieldManager()).pick(live.Object))}
+	}{UID: live.GetUID(), Marked: marked(live), Ours: withoutDataHash(ownedBy(live, es.FieldManager()).pick(live.Object))}
 	sharesKeys := isKeyValue(live) && es.Spec.Target.Creation().Merges()
 	if editsInPlace(es, live) && !sharesKeys {
 		fields.Content = content(live)
@@ -45,11 +45,8 @@ func Observe(es *v1.ExternalSecret, live *unstructured.Unstructured) Observation
 	return Observation{Marked: fields.Marked, Fields: canonical(fields), Metadata: canonical(metadata)}
 }
 
-func marked(es *v1.ExternalSecret, live *unstructured.Unstructured) bool {
+func marked(live *unstructured.Unstructured) bool {
 	if live.GetLabels()[v1.LabelManaged] != "true" {
-		return false
-	}
-	if es.Spec.Target.Creation() == v1.CreationOwner && !metav1.IsControlledBy(live, es) {
 		return false
 	}
 	return !isKeyValue(live) || live.GetAnnotations()[v1.AnnotationDataHash] == v1.DataHash(keyValues(live))

@@ -30,7 +30,21 @@ func managedBy(live *unstructured.Unstructured, matches func(metav1.ManagedField
 }
 
 func ownedBy(live *unstructured.Unstructured, manager string) fieldSet {
-	return managedBy(live, func(entry metav1.ManagedFieldsEntry) bool { return entry.Manager == manager })
+	owned := managedBy(live, func(entry metav1.ManagedFieldsEntry) bool { return entry.Manager == manager })
+	// Whoever made a map or list still owns it when all its entries are others'. That is written as owning a whole value is.
+	owned.at("metadata").dropBare("labels", "annotations", "finalizers", "ownerReferences")
+	if owned.dropBare("metadata"); isKeyValue(live) {
+		owned.dropBare(dataFields...)
+	}
+	return owned
+}
+
+func (s fieldSet) dropBare(fields ...string) {
+	for _, field := range fields {
+		if len(s.at(field)) == 0 {
+			delete(s, "f:"+field)
+		}
+	}
 }
 
 func (s fieldSet) add(other fieldSet) {

@@ -2,6 +2,7 @@ package targets
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -88,6 +89,17 @@ func PlanRemoval(es *v1.ExternalSecret, live *unstructured.Unstructured) Change 
 		return Change{Action: Leave}
 	}
 	return Change{Action: Delete, live: live}
+}
+
+// PlanRelease takes the ExternalSecret's ownership off live, so that it is no longer collected, and changes nothing else.
+func PlanRelease(es *v1.ExternalSecret, live *unstructured.Unstructured) Change {
+	if live == nil || !metav1.IsControlledBy(live, es) {
+		return Change{Action: Leave}
+	}
+	next := live.DeepCopy()
+	next.SetOwnerReferences(slices.DeleteFunc(next.GetOwnerReferences(), func(owner metav1.OwnerReference) bool { return owner.UID == es.UID }))
+	delete(mapAt(next.Object, "metadata", "labels"), v1.LabelCreatedBy)
+	return Change{Action: Update, manager: es.FieldManager(), live: live, body: next}
 }
 
 func planEmptied(es *v1.ExternalSecret, live *unstructured.Unstructured) (Change, error) {

@@ -48,8 +48,8 @@ func (u *update) makeRoomForKeys(next, want *unstructured.Unstructured) {
 		deleteKeys(want, func(key string) bool { _, has := present[key]; return has })
 		return
 	}
-	wanted, shared := keyValues(want), u.es.Spec.Target.Creation().Merges()
-	deleteKeys(next, func(key string) bool { _, ours := wanted[key]; return ours || !shared })
+	wanted := keyValues(want)
+	deleteKeys(next, func(key string) bool { _, ours := wanted[key]; return ours || u.exclusive })
 }
 
 func (u *update) withoutIndexedLists() *unstructured.Unstructured {

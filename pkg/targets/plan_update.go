@@ -20,7 +20,9 @@ type update struct {
 	want    *unstructured.Unstructured
 	indexed []fieldpath.Path
 	// keep means that nothing that live has is changed or removed.
-	keep         bool
+	keep bool
+	// exclusive means that the keys of others are removed.
+	exclusive    bool
 	ours, theirs fieldSet
 }
 
@@ -37,6 +39,11 @@ func planUpdate(situation Situation) (Change, error) {
 		keep:   frozen || target.UpdatePolicy == v1.UpdateIfNotExists && desired != nil,
 		ours:   ownedBy(live, manager),
 		theirs: managedBy(live, func(entry metav1.ManagedFieldsEntry) bool { return entry.Manager != manager }),
+	}
+	// With no data to put in their place, the keys of a target that is not yet ours stay: a mistyped remote key must not empty it.
+	plan.exclusive = !target.Creation().Merges() && (desired != nil || metav1.IsControlledBy(live, es))
+	if desired == nil && !plan.exclusive && len(plan.ours) == 0 {
+		return Change{Action: Leave}, nil
 	}
 	if frozen || desired == nil {
 		desired = withoutContent(es, live)

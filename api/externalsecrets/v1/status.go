@@ -17,6 +17,12 @@ type ExternalSecretStatus struct {
 	Binding Binding `json:"binding,omitempty,omitzero"`
 	// The object that the last successful sync was for.
 	Target *TargetReference `json:"target,omitempty"`
+	// Earlier targets that are still to be deleted.
+	PreviousTargets []TargetReference `json:"previousTargets,omitempty"`
+	// The creation policy under which the target was last looked at.
+	CreationPolicy CreationPolicy `json:"creationPolicy,omitempty"`
+	// A sync was due and has not succeeded yet.
+	SyncPending bool `json:"syncPending,omitempty"`
 	// Keyed hashes that tell whether anything changed since that sync. No value can be guessed from them.
 	Fingerprints Fingerprints `json:"fingerprints,omitempty,omitzero"`
 	// The one condition, Ready.

@@ -710,6 +710,11 @@ func (in *ExternalSecretStatus) DeepCopyInto(out *ExternalSecretStatus) {
 		*out = new(TargetReference)
 		**out = **in
 	}
+	if in.PreviousTargets != nil {
+		in, out := &in.PreviousTargets, &out.PreviousTargets
+		*out = make([]TargetReference, len(*in))
+		copy(*out, *in)
+	}
 	out.Fingerprints = in.Fingerprints
 	if in.Conditions != nil {
 		in, out := &in.Conditions, &out.Conditions

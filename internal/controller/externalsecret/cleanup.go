@@ -4,9 +4,11 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/controller/controllerutil"
 
@@ -44,9 +46,9 @@ func (p *pass) setFinalizer(ctx context.Context, wanted bool) error {
 func (p *pass) finalize(ctx context.Context) error {
 	// kubectl delete --cascade=orphan asks for the target to stay.
 	if needsFinalizer(p.es) && !controllerutil.ContainsFinalizer(p.es, metav1.FinalizerOrphanDependents) {
-		for _, ref := range append(p.previousTargets(), p.es.TargetReference()) {
+		for _, ref := range append(p.earlierTargets(), p.es.TargetReference()) {
 			// Without the right to delete, waiting would hold up a namespace's deletion. The garbage collector has that right.
-			if err := p.removeIfControlled(ctx, ref); err != nil && !apierrors.IsForbidden(err) {
+			if err := p.changeIfControlled(ctx, ref, targets.PlanRemoval); err != nil && !apierrors.IsForbidden(err) {
 				return err
 			}
 		}
@@ -54,39 +56,64 @@ func (p *pass) finalize(ctx context.Context) error {
 	return p.setFinalizer(ctx, false)
 }
 
-// removePrevious deletes an owned target that the spec no longer names, once the new one stands.
-func (p *pass) removePrevious(ctx context.Context, read inputs) error {
-	if len(read.Data) == 0 && p.es.Spec.Target.Deletion() == v1.DeletionRetain {
-		return nil
-	}
-	if p.es.Spec.Target.Creation() == v1.CreationOwner {
-		for _, ref := range p.previousTargets() {
-			if err := p.removeIfControlled(ctx, ref); err != nil {
-				return err
-			}
+// followPolicy deals with a change of creationPolicy. It reads no store, so it holds under every refresh policy.
+func (p *pass) followPolicy(ctx context.Context) error {
+	before, now := p.status.CreationPolicy, p.es.Spec.Target.Creation()
+	if before == v1.CreationOwner && now != before && p.status.Target != nil {
+		// Or the target would still be collected with the ExternalSecret.
+		if err := p.changeIfControlled(ctx, *p.status.Target, targets.PlanRelease); err != nil {
+			return err
 		}
 	}
-	p.status.Target, p.status.Binding = &p.target.ref, v1.Binding{}
-	if p.target.ref.IsSecret() && p.es.Spec.Target.Creation() != v1.CreationNone {
-		p.status.Binding.Name = p.target.ref.Name
+	if now != before {
+		// What the fingerprint covers depends on the policy, so the marks must vouch for the target until there is a new one.
+		p.status.CreationPolicy, p.status.Fingerprints.Target = now, ""
 	}
 	return nil
 }
 
-// previousTargets holds the target of the last sync, if that is another object than the present one.
-func (p *pass) previousTargets() []v1.TargetReference {
-	// External Secrets Operator records only the binding.
-	previous := v1.TargetReference{APIVersion: "v1", Kind: v1.SecretKind, Name: p.status.Binding.Name}
-	if p.status.Target != nil {
-		previous = *p.status.Target
+// recordTarget notes that the present target stands, so that an earlier one may go.
+func (p *pass) recordTarget(read inputs) {
+	if len(read.Data) == 0 && p.es.Spec.Target.Deletion() == v1.DeletionRetain {
+		return
 	}
-	if previous.Name == "" || objectOf(p.es.Namespace, previous) == targetObject(p.es) {
-		return nil
+	p.status.PreviousTargets = p.earlierTargets()
+	p.status.Target, p.status.Binding = &p.target.ref, v1.Binding{}
+	if p.target.ref.IsSecret() && p.es.Spec.Target.Creation() != v1.CreationNone {
+		p.status.Binding.Name = p.target.ref.Name
 	}
-	return []v1.TargetReference{previous}
 }
 
-func (p *pass) removeIfControlled(ctx context.Context, ref v1.TargetReference) error {
+// earlierTargets are the objects, other than the present target, that the ExternalSecret may still control.
+func (p *pass) earlierTargets() []v1.TargetReference {
+	// External Secrets Operator records only the binding.
+	last := v1.TargetReference{APIVersion: "v1", Kind: v1.SecretKind, Name: p.status.Binding.Name}
+	if p.status.Target != nil {
+		last = *p.status.Target
+	}
+	return slices.DeleteFunc(slices.Concat(p.status.PreviousTargets, []v1.TargetReference{last}), func(ref v1.TargetReference) bool {
+		return ref.Name == "" || p.isTarget(ref)
+	})
+}
+
+func (p *pass) isTarget(ref v1.TargetReference) bool {
+	return objectOf(p.es.Namespace, ref) == targetObject(p.es)
+}
+
+// removePrevious deletes the owned targets that the spec no longer names. It is apart from the sync, so its retries read no store.
+func (p *pass) removePrevious(ctx context.Context) error {
+	for len(p.status.PreviousTargets) > 0 {
+		if ref := p.status.PreviousTargets[0]; p.es.Spec.Target.Creation() == v1.CreationOwner && !p.isTarget(ref) {
+			if err := p.changeIfControlled(ctx, ref, targets.PlanRemoval); err != nil {
+				return err
+			}
+		}
+		p.status.PreviousTargets = p.status.PreviousTargets[1:]
+	}
+	return nil
+}
+
+func (p *pass) changeIfControlled(ctx context.Context, ref v1.TargetReference, plan func(*v1.ExternalSecret, *unstructured.Unstructured) targets.Change) error {
 	if p.options.Guard.check(ref) != nil {
 		return nil //nolint:nilerr // a kind that may not be written is not deleted either
 	}
@@ -100,12 +127,12 @@ func (p *pass) removeIfControlled(ctx context.Context, ref v1.TargetReference) e
 	if err != nil {
 		return err
 	}
-	change := targets.PlanRemoval(p.es, live)
-	if change.Action != targets.Delete {
+	change := plan(p.es, live)
+	if change.Action == targets.Leave {
 		return nil
 	}
 	if _, err := targets.Commit(ctx, target.client, change); err != nil {
-		return fmt.Errorf("spec.target: deleting %s: %w", ref, redact.New(nil, live.Object).Error(err))
+		return fmt.Errorf("spec.target: giving up %s: %w", ref, redact.New(nil, live.Object).Error(err))
 	}
 	p.announce(change.Action, ref)
 	return nil

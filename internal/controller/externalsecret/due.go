@@ -8,6 +8,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
+	v1 "inlay.dev/inlay/api/externalsecrets/v1"
 	"inlay.dev/inlay/pkg/targets"
 )
 
@@ -23,8 +24,10 @@ func (p *pass) due(ctx context.Context) (time.Time, error) {
 		return p.memo.woken, nil
 	}
 
+	heldBack := false
 	if p.schedule.interval > 0 {
 		refresh := p.refreshTime()
+		heldBack = p.status.SyncPending
 		p.again = p.schedule.nextRefresh(later(refresh, p.start))
 		if p.again.Equal(p.start) {
 			return later(refresh, p.memo.woken), nil
@@ -45,11 +48,20 @@ func (p *pass) due(ctx context.Context) (time.Time, error) {
 	if drifted && p.mayRepair() {
 		return p.start, nil
 	}
-	if !drifted && p.schedule.interval == 0 && p.status.Conditions.Ready().Status != metav1.ConditionTrue {
-		// What failed has been put right, and this policy reads no more.
-		p.setReady(result{}, nil)
+	if !drifted && !heldBack && p.status.Conditions.Ready().Status != metav1.ConditionTrue {
+		p.restoreReady()
 	}
 	return time.Time{}, nil
+}
+
+// restoreReady ends a failure that has been put right and left nothing to read. A read would give a generator's user a new password.
+func (p *pass) restoreReady() {
+	var state result
+	if seen := p.memo.intact; seen != nil && seen.resourceVersion == "" && p.es.Spec.Target.Creation() == v1.CreationMerge {
+		state.action = targets.Await
+	}
+	p.status.SyncPending = false
+	p.setReady(state, nil)
 }
 
 // refreshTime is when the next periodic refresh is due, sync windows aside.
@@ -59,7 +71,7 @@ func (p *pass) refreshTime() time.Time {
 	case last == nil || last.After(p.start.Add(p.schedule.interval)):
 		// A time far ahead is another clock's, and must not put refreshes off.
 		return time.Time{}
-	case p.status.Conditions.Ready().Status != metav1.ConditionTrue:
+	case p.status.SyncPending:
 		return last.Time
 	case p.memo.contentChanged.After(p.memo.refreshed):
 		return p.memo.contentChanged
@@ -98,6 +110,7 @@ func (p *pass) recordIntact(live *unstructured.Unstructured, observed targets.Ob
 	if live != nil {
 		seen.resourceVersion = live.GetResourceVersion()
 	}
+	p.memo.intact = seen
 	p.memory.update(p.key, func(memo *memo) { memo.intact = seen })
 }
 

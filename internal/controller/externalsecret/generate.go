@@ -79,9 +79,12 @@ func (p *pass) revokeUnused(ctx context.Context) {
 	}
 }
 
-// renewal is when the first of the generated values must be replaced, or zero.
+// renewal is when the first of the generated values must be replaced. It is zero if none must, or the policies forbid it.
 func (p *pass) renewal() time.Time {
 	var first time.Time
+	if target := &p.es.Spec.Target; target.UpdatePolicy == v1.UpdateIfNotExists || target.Immutable && target.UpdatePolicy != v1.UpdateRecreate {
+		return first
+	}
 	for _, output := range p.generated {
 		first = sooner(first, output.renewal)
 	}

@@ -65,7 +65,11 @@ func TestAKeptPasswordStaysWhileOtherKeysRefresh(t *testing.T) {
 	w.generator("Password", "db", "{}")
 	w.store.set("app", `{"host": "a"}`)
 	kept := from("Password", "db", true)
-	again := `{sourceRef: {generatorRef: {kind: Password, name: db, keep: true}}, rewrite: [{regexp: {source: password, target: admin}}]}`
+	w.declare("app", secret, "", fmt.Sprintf("dataFrom: [%s, %[1]s]", kept))
+	w.awaitFailure("app", "spec.dataFrom[1]", "spec.dataFrom[0] keeps this generator's output too")
+
+	w.generator("Password", "admin", "{}")
+	again := `{sourceRef: {generatorRef: {kind: Password, name: admin, keep: true}}, rewrite: [{regexp: {source: password, target: admin}}]}`
 	w.declare("app", secret, "", fmt.Sprintf("dataFrom: [{extract: {key: app}}, %s, %s]", kept, again))
 	es := w.awaitSync("app")
 	want := w.keys(secret)
@@ -74,7 +78,7 @@ func TestAKeptPasswordStaysWhileOtherKeysRefresh(t *testing.T) {
 	w.store.set("app", `{"host": "b"}`)
 	want["host"] = "b"
 	w.restart()
-	w.declare("app", secret, "", fmt.Sprintf("dataFrom: [%s, %s, {extract: {key: app}}]", kept, again))
+	w.declare("app", secret, "", fmt.Sprintf("dataFrom: [%s, %s, {extract: {key: app}}]", again, kept))
 	w.awaitKeys(secret, want)
 	w.delete("v1", "Secret", "app")
 	w.awaitKeys(secret, want)
@@ -171,8 +175,16 @@ func TestALeaseIsRevokedOnlyIfItReachesNoTarget(t *testing.T) {
 	assert.WithinDuration(t, es.Status.RefreshTime.Add(40*time.Minute), es.Status.RenewalTime.Time, 5*time.Minute)
 
 	w.declare("app", secret, "updatePolicy: IfNotExists", dynamic)
-	w.awaitSync("app")
+	assert.Nil(t, w.awaitSync("app").Status.RenewalTime, "nothing can be replaced")
 	assert.Equal(t, []bool{false, true}, issued.state()[failed:])
+}
+
+func TestALeaseStaysIfItsWriteWasStoredButNotAnswered(t *testing.T) {
+	w, issued := newLeaseWorld(t, time.Hour)
+	w.loseAnswer(`^POST \S+/secrets`)
+	w.declare("app", secret, "", "dataFrom: ["+from("VaultDynamicSecret", "db", false)+"]")
+	w.awaitEvent("app", v1.EventUpdateFailed)
+	assert.False(t, issued.state()[0])
 }
 
 func TestAGeneratorOfAnotherClassIsLeftAlone(t *testing.T) {

@@ -33,7 +33,13 @@ type keptOutput struct {
 
 // keep gives a generator's stored output. It runs the generator only if there is none, or its lease is running out.
 func (p *pass) keep(ctx context.Context, entry int, ref v1.GeneratorRef) (generated, error) {
-	place, err := p.locate(ctx, v1.TargetReference{APIVersion: "v1", Kind: v1.SecretKind, Name: keptName(p.es, entry, ref)})
+	for i, other := range p.es.Spec.DataFrom[:entry] {
+		if source := other.SourceRef; source != nil && source.GeneratorRef != nil && source.GeneratorRef.Keep && keptName(p.es, *source.GeneratorRef) == keptName(p.es, ref) {
+			// Only their order tells two such entries apart, so an edit could hand one the other's password.
+			return generated{}, fmt.Errorf("spec.dataFrom[%d] keeps this generator's output too; use its secretKeys, or another generator", i)
+		}
+	}
+	place, err := p.locate(ctx, v1.TargetReference{APIVersion: "v1", Kind: v1.SecretKind, Name: keptName(p.es, ref)})
 	if err != nil {
 		return generated{}, err
 	}
@@ -60,16 +66,9 @@ func (p *pass) keep(ctx context.Context, entry int, ref v1.GeneratorRef) (genera
 	return output, nil
 }
 
-// keptName stays the same when entries are reordered, and differs for each use of one generator.
-func keptName(es *v1.ExternalSecret, entry int, ref v1.GeneratorRef) string {
-	earlier := 0
-	for _, other := range es.Spec.DataFrom[:entry] {
-		if source := other.SourceRef; source != nil && source.GeneratorRef != nil && source.GeneratorRef.Keep &&
-			source.GeneratorRef.Kind == ref.Kind && source.GeneratorRef.Name == ref.Name {
-			earlier++
-		}
-	}
-	identity := sha256.Sum256(fmt.Appendf(nil, "%s/%s/%s/%d", es.Name, ref.Kind, ref.Name, earlier))
+// keptName stays the same when entries are reordered or rewritten.
+func keptName(es *v1.ExternalSecret, ref v1.GeneratorRef) string {
+	identity := sha256.Sum256(fmt.Appendf(nil, "%s/%s/%s", es.Name, ref.Kind, ref.Name))
 	return fmt.Sprintf("%s-generated-%x", strings.TrimRight(es.Name[:min(len(es.Name), maxKeptPrefix)], "."), identity[:5])
 }
 

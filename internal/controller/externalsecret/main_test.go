@@ -2,6 +2,7 @@ package externalsecret_test
 
 import (
 	"context"
+	"errors"
 	"log"
 	"log/slog"
 	"net/http"
@@ -24,8 +25,8 @@ import (
 
 	"inlay.dev/inlay/internal/controller/clusterexternalsecret"
 	"inlay.dev/inlay/internal/controller/externalsecret"
-	"inlay.dev/inlay/internal/controller/takeover"
 	"inlay.dev/inlay/internal/controller/store"
+	"inlay.dev/inlay/internal/controller/takeover"
 	"inlay.dev/inlay/internal/fingerprint"
 	"inlay.dev/inlay/internal/kube"
 	"inlay.dev/inlay/internal/stores"
@@ -56,12 +57,16 @@ type world struct {
 	scope    string
 	log      testenv.Output
 	registry *prometheus.Registry
-	stop     func()
+	// interrupt begins the controller's shutdown, and stop waits for its end too.
+	interrupt, stop func()
 
 	mutex    sync.Mutex
 	requests []string
 	// intercept, if set, sees each of the controller's requests before the API server does.
 	intercept func(*http.Request)
+	// fault, if set, fails the next request that matches it: before it is sent or, with faultAfter, once it is answered.
+	fault      *regexp.Regexp
+	faultAfter bool
 }
 
 // newWorld starts a controller that serves only the test's namespace, so that tests can run side by side.
@@ -116,6 +121,7 @@ func (w *world) start() {
 
 	var running sync.WaitGroup
 	running.Go(func() { assert.NoError(w, connected.Start(ctx)) })
+	w.interrupt = cancel
 	w.stop = func() {
 		cancel()
 		running.Wait()
@@ -139,11 +145,32 @@ func (o observer) RoundTrip(request *http.Request) (*http.Response, error) {
 	o.world.mutex.Lock()
 	o.world.requests = append(o.world.requests, line)
 	intercept := o.world.intercept
+	fails, after := o.world.fault != nil && o.world.fault.MatchString(line), o.world.faultAfter
+	if fails {
+		o.world.fault = nil
+	}
 	o.world.mutex.Unlock()
 	if intercept != nil {
 		intercept(request)
 	}
-	return o.next.RoundTrip(request)
+	if !fails {
+		return o.next.RoundTrip(request)
+	}
+	if after {
+		if response, err := o.next.RoundTrip(request); err == nil {
+			response.Body.Close()
+		}
+	}
+	return nil, errors.New("the network is down")
+}
+
+func (w *world) loseRequest(pattern string) { w.setFault(pattern, false) }
+func (w *world) loseAnswer(pattern string)  { w.setFault(pattern, true) }
+
+func (w *world) setFault(pattern string, after bool) {
+	w.mutex.Lock()
+	defer w.mutex.Unlock()
+	w.fault, w.faultAfter = regexp.MustCompile(pattern), after
 }
 
 // beforeFirstWrite runs race just before the controller's next write to the target arrives.

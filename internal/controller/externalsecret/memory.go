@@ -16,6 +16,8 @@ import (
 type memo struct {
 	// written is the answer to our last write, until the cache has it. The cache's older copy would look due, and sync again.
 	written *v1.ExternalSecret
+	// unwritten holds a status whose write failed. Without it the sync that it records would run again.
+	unwritten *v1.ExternalSecret
 	// notified is the last resourceVersion that the watch told of.
 	notified string
 	// woken is when something last happened that could make a sync due.

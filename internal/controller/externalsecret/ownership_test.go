@@ -184,8 +184,9 @@ func TestTwoThatMergeShareATargetButNoKey(t *testing.T) {
 	forEachKind(t, func(w *world, kind targetKind) {
 		w.store.set("first", `{"a": "1"}`)
 		w.store.set("second", `{"b": "1"}`)
+		more := keys{"second": ", annotations: {note: x}"}
 		for _, name := range []string{"first", "second"} {
-			w.declare(name, kind, "creationPolicy: CreateOrMerge, template: {metadata: {labels: {by: "+name+"}}}")
+			w.declare(name, kind, "creationPolicy: CreateOrMerge, template: {metadata: {labels: {by: "+name+"}"+more[name]+"}}")
 			w.awaitSync(name)
 		}
 		w.settle(kind)

@@ -136,6 +136,18 @@ func (test policyCase) run(w *world, kind targetKind) {
 	assert.Equal(w, test.second, w.keys(kind), "after the ExternalSecret is deleted")
 }
 
+func TestNoDataDoesNotEmptyATargetThatIsNotOurs(t *testing.T) {
+	forEachKind(t, func(w *world, kind targetKind) {
+		w.put(kind, "app", foreign)
+		for _, policy := range []string{"Owner", "Orphan", "Merge"} {
+			w.declare("app", kind, "deletionPolicy: Merge, creationPolicy: "+policy)
+			w.awaitSync("app")
+		}
+		assert.Equal(w, foreign, w.keys(kind))
+		assert.Zero(w, w.writes(kind))
+	})
+}
+
 func TestOneMissingKey(t *testing.T) {
 	const twoKeys = `dataFrom: [], data: [{secretKey: a, remoteRef: {key: a}}, {secretKey: b, remoteRef: {key: b, optional: %t}}]`
 	forEachKind(t, func(w *world, kind targetKind) {

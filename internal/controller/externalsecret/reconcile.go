@@ -61,12 +61,23 @@ func (p *pass) run(ctx context.Context) error {
 	if err := p.admit(ctx); err != nil {
 		return err
 	}
-	since, err := p.due(ctx)
-	if err != nil || since.IsZero() {
+	if err := p.followPolicy(ctx); err != nil {
 		return err
 	}
+	since, err := p.due(ctx)
+	if err == nil && !since.IsZero() {
+		err = p.sync(ctx, since)
+	}
+	if err != nil {
+		return err
+	}
+	return p.removePrevious(ctx)
+}
+
+func (p *pass) sync(ctx context.Context, due time.Time) error {
+	p.status.SyncPending = true
 	defer p.revokeUnused(ctx)
-	inputs, err := p.fetch(ctx, since)
+	inputs, err := p.fetch(ctx, due)
 	if err != nil {
 		return err
 	}
@@ -74,9 +85,7 @@ func (p *pass) run(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	if err := p.removePrevious(ctx, inputs); err != nil {
-		return err
-	}
+	p.recordTarget(inputs)
 	p.recordSync(inputs, result)
 	return nil
 }
@@ -98,6 +107,9 @@ func (r *reconciler) begin(ctx context.Context, key types.NamespacedName) (*pass
 		p.es = written
 	}
 	p.status = *p.es.Status.DeepCopy()
+	if unwritten := p.memo.unwritten; unwritten != nil && unwritten.UID == p.es.UID {
+		p.status = *unwritten.Status.DeepCopy()
+	}
 	return p, nil
 }
 

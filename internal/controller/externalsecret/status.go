@@ -22,8 +22,9 @@ import (
 )
 
 const (
-	firstRetry   = time.Second
-	longestRetry = 5 * time.Minute
+	statusTimeout = 10 * time.Second
+	firstRetry    = time.Second
+	longestRetry  = 5 * time.Minute
 	// A kind is served, and its schema published, a moment after the CRD's last change wakes us.
 	firstKindRetry = 100 * time.Millisecond
 	// With --namespace no CRD is watched, and only a retry notices one.
@@ -35,7 +36,7 @@ func (p *pass) recordSync(read inputs, written result) {
 	observed := targets.Observe(p.es, written.stored)
 	p.recordIntact(written.stored, observed)
 	p.status.Fingerprints.Inputs = p.inputsFingerprint(read, observed)
-	p.status.SyncedResourceVersion = p.es.SyncVersion()
+	p.status.SyncedResourceVersion, p.status.SyncPending = p.es.SyncVersion(), false
 	p.status.RefreshTime = new(metav1.NewTime(p.start).Rfc3339Copy())
 	p.setReady(written, &read)
 
@@ -85,7 +86,7 @@ func (p *pass) reason(forSecret, forOthers string) string {
 
 // report writes the status if it has changed, and says when to come back.
 func (p *pass) report(ctx context.Context, failure error) (reconcile.Result, error) {
-	if failure != nil && ctx.Err() != nil {
+	if failure != nil && ctx.Err() != nil && !p.delivered {
 		// A sync that shutdown cut short says nothing of the ExternalSecret.
 		return reconcile.Result{}, nil //nolint:nilerr // the next process takes it up
 	}
@@ -101,21 +102,35 @@ func (p *pass) report(ctx context.Context, failure error) (reconcile.Result, err
 
 	p.status.ObservedGeneration = p.es.Generation
 	p.metrics.Reconciled(p.key, p.status.Conditions.Ready().Status, p.start)
-	if equality.Semantic.DeepEqual(p.status, p.es.Status) {
-		return next, nil
-	}
-	written := &v1.ExternalSecret{ObjectMeta: metav1.ObjectMeta{Namespace: p.es.Namespace, Name: p.es.Name, UID: p.es.UID}}
-	if err := kube.WriteStatus(ctx, p.cluster.GetClient(), written, p.status); err != nil {
+	if err := p.writeStatus(ctx); err != nil {
 		return reconcile.Result{}, client.IgnoreNotFound(err)
 	}
-	p.memory.wrote(written)
 	return next, nil
+}
+
+// writeStatus outlasts a shutdown: a sync that is not recorded runs again, generators and all.
+func (p *pass) writeStatus(ctx context.Context) error {
+	var unwritten *v1.ExternalSecret
+	defer func() { p.memory.update(p.key, func(memo *memo) { memo.unwritten = unwritten }) }()
+	if equality.Semantic.DeepEqual(p.status, p.es.Status) {
+		return nil
+	}
+	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), statusTimeout)
+	defer cancel()
+	identity := metav1.ObjectMeta{Namespace: p.es.Namespace, Name: p.es.Name, UID: p.es.UID}
+	written := &v1.ExternalSecret{ObjectMeta: identity}
+	if err := kube.WriteStatus(ctx, p.cluster.GetClient(), written, p.status); err != nil {
+		unwritten = &v1.ExternalSecret{ObjectMeta: identity, Status: p.status}
+		return err
+	}
+	p.memory.wrote(written)
+	return nil
 }
 
 // recordFailure puts a failure into the next status, and gives the time until the retry.
 func (p *pass) recordFailure(ctx context.Context, failure error) time.Duration {
 	message := kube.Message(failure.Error())
-	if before := p.status.Conditions.Ready(); before.Message != message || p.status.ObservedGeneration != p.es.Generation {
+	if before := p.es.Status.Conditions.Ready(); before.Message != message || p.status.ObservedGeneration != p.es.Generation {
 		log.FromContext(ctx).Info("sync failed", "cause", message)
 		p.cluster.Events.Event(p.es, corev1.EventTypeWarning, v1.EventUpdateFailed, message)
 	}

@@ -2,7 +2,9 @@ package externalsecret
 
 import (
 	"context"
+	"errors"
 	"fmt"
+	"net/http"
 
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
@@ -55,12 +57,22 @@ func (p *pass) write(ctx context.Context, read inputs) (result, error) {
 			return result{change.Action, stored}, nil
 		}
 		if lostRace := apierrors.IsConflict(err) || apierrors.IsAlreadyExists(err) || apierrors.IsNotFound(err); !lostRace || attempt == writeAttempts {
+			p.delivered = p.mayHaveLanded(ctx, err, situation.Live)
 			return result{}, fmt.Errorf("spec.target: writing %s: %w", p.target.ref, redactor(read, situation).Error(err))
 		}
 		if situation.Live, err = p.target.read(ctx); err != nil {
 			return result{}, err
 		}
 	}
+}
+
+// mayHaveLanded reports whether a write that gave an error could still have been stored, so that its leases must stay.
+func (p *pass) mayHaveLanded(ctx context.Context, failure error, before *unstructured.Unstructured) bool {
+	if status := apierrors.APIStatus(nil); len(p.generated) == 0 || errors.As(failure, &status) && status.Status().Code < http.StatusInternalServerError {
+		return false
+	}
+	after, err := p.target.read(ctx)
+	return err != nil || after != nil && (before == nil || after.GetResourceVersion() != before.GetResourceVersion())
 }
 
 // unchanged reports whether the inputs and the target are as they were after the last sync.

@@ -773,6 +773,16 @@ spec:
                   - type
                   type: object
                 type: array
+              creationPolicy:
+                description: The creation policy under which the target was last looked
+                  at.
+                enum:
+                - Owner
+                - Orphan
+                - Merge
+                - CreateOrMerge
+                - None
+                type: string
               fingerprints:
                 description: Keyed hashes that tell whether anything changed since
                   that sync. No value can be guessed from them.
@@ -788,6 +798,27 @@ spec:
                 description: The generation that the conditions describe.
                 format: int64
                 type: integer
+              previousTargets:
+                description: Earlier targets that are still to be deleted.
+                items:
+                  description: TargetReference identifies a target in its ExternalSecret's
+                    namespace.
+                  properties:
+                    apiVersion:
+                      description: The target's API version.
+                      type: string
+                    kind:
+                      description: The target's kind.
+                      type: string
+                    name:
+                      description: The target's name.
+                      type: string
+                  required:
+                  - apiVersion
+                  - kind
+                  - name
+                  type: object
+                type: array
               refreshTime:
                 description: When the stores were last read with success.
                 format: date-time
@@ -798,6 +829,9 @@ spec:
                   because its lease is running out.
                 format: date-time
                 type: string
+              syncPending:
+                description: A sync was due and has not succeeded yet.
+                type: boolean
               syncedResourceVersion:
                 description: The generation, and a hash of the labels and annotations,
                   at that time.
@@ -1586,6 +1620,16 @@ spec:
                   - type
                   type: object
                 type: array
+              creationPolicy:
+                description: The creation policy under which the target was last looked
+                  at.
+                enum:
+                - Owner
+                - Orphan
+                - Merge
+                - CreateOrMerge
+                - None
+                type: string
               fingerprints:
                 description: Keyed hashes that tell whether anything changed since
                   that sync. No value can be guessed from them.
@@ -1601,6 +1645,27 @@ spec:
                 description: The generation that the conditions describe.
                 format: int64
                 type: integer
+              previousTargets:
+                description: Earlier targets that are still to be deleted.
+                items:
+                  description: TargetReference identifies a target in its ExternalSecret's
+                    namespace.
+                  properties:
+                    apiVersion:
+                      description: The target's API version.
+                      type: string
+                    kind:
+                      description: The target's kind.
+                      type: string
+                    name:
+                      description: The target's name.
+                      type: string
+                  required:
+                  - apiVersion
+                  - kind
+                  - name
+                  type: object
+                type: array
               refreshTime:
                 description: When the stores were last read with success.
                 format: date-time
@@ -1611,6 +1676,9 @@ spec:
                   because its lease is running out.
                 format: date-time
                 type: string
+              syncPending:
+                description: A sync was due and has not succeeded yet.
+                type: boolean
               syncedResourceVersion:
                 description: The generation, and a hash of the labels and annotations,
                   at that time.
