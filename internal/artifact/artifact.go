@@ -2,8 +2,19 @@
 package artifact
 
 import (
+	"slices"
+
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/runtime/schema"
 )
+
+// SourceAPI is the API of Flux's sources.
+var SourceAPI = schema.GroupVersion{Group: "source.toolkit.fluxcd.io", Version: "v1"}
+
+// IsSource reports whether a kind is one of the sources whose artifact is a tree of files.
+func IsSource(kind string) bool {
+	return slices.Contains([]string{"GitRepository", "OCIRepository", "Bucket", "ExternalArtifact"}, kind)
+}
 
 // Artifact is the status.artifact of a Flux source.
 type Artifact struct {

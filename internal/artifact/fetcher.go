@@ -10,6 +10,7 @@ import (
 	"net/url"
 	"os"
 	"strings"
+	"sync"
 	"time"
 
 	"k8s.io/utils/lru"
@@ -22,8 +23,8 @@ const (
 	firstDelay, longestDelay = 250 * time.Millisecond, 10 * time.Second
 	attemptTimeout           = 2 * time.Minute
 
-	// Many Kustomizations share a few small sources, so the latest of these stay in memory.
-	cachedTrees, maxCachedSize = 8, 8 << 20
+	// Many readers share a few sources, so the trees that were used last stay in memory, and the very last whatever its size.
+	maxCachedTrees, maxCachedSize = 64, 32 << 20
 )
 
 // ErrNotFound means that the server does not have the archive, as after a restart of source-controller.
@@ -44,13 +45,19 @@ type Options struct {
 type Fetcher struct {
 	options Options
 	trees   *lru.Cache
+
+	keeping sync.Mutex
+	// cached is the size of the trees.
+	cached int64
 }
 
 // NewFetcher makes a Fetcher.
 func NewFetcher(options Options) *Fetcher {
 	options.MaxSize = cmp.Or(options.MaxSize, defaultMaxSize)
 	options.MaxFiles = cmp.Or(options.MaxFiles, defaultMaxFiles)
-	return &Fetcher{options: options, trees: lru.New(cachedTrees)}
+	f := &Fetcher{options: options}
+	f.trees = lru.NewWithEvictionFunc(maxCachedTrees, func(_ lru.Key, tree any) { f.cached -= tree.(*Tree).size })
+	return f
 }
 
 // Fetch gives an artifact's files. Nothing is unpacked before the digest has matched.
@@ -64,10 +71,18 @@ func (f *Fetcher) Fetch(ctx context.Context, artifact Artifact) (*Tree, error) {
 	if err != nil {
 		return nil, fmt.Errorf("artifact of revision %s: %w", artifact.Revision, err)
 	}
-	if tree.size <= maxCachedSize {
-		f.trees.Add(key, tree)
-	}
+	f.keep(key, tree)
 	return tree, nil
+}
+
+func (f *Fetcher) keep(key lru.Key, tree *Tree) {
+	f.keeping.Lock()
+	defer f.keeping.Unlock()
+	f.trees.Remove(key)
+	for f.cached += tree.size; f.cached > maxCachedSize && f.trees.Len() > 0; {
+		f.trees.RemoveOldest()
+	}
+	f.trees.Add(key, tree)
 }
 
 func (f *Fetcher) fetch(ctx context.Context, artifact Artifact) (*Tree, error) {
