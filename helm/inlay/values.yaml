@@ -66,6 +66,8 @@ rbac:
   create: true
   # Let the controller request ServiceAccount tokens, for stores with a serviceAccountRef.
   serviceAccountTokens: true
+  # Let the controller read Flux sources, for sops stores with source.flux.
+  fluxSources: true
   # Let the controller patch namespaces, to remove the finalizers that External Secrets Operator put on them.
   releaseNamespaceFinalizers: true
   # Add ExternalSecrets, SecretStores and generators to Kubernetes' view, edit and admin roles.

@@ -36,6 +36,7 @@ type Cluster struct {
 
 	dynamic     dynamic.Interface
 	broadcaster record.EventBroadcaster
+	flux        fluxSources
 }
 
 // Connect makes a Cluster whose controllers see one namespace or, if that is empty, all. It sets the options' scheme and cache.
@@ -82,6 +83,9 @@ func Connect(config *rest.Config, namespace string, options manager.Options) (*C
 // Start runs the controllers until ctx ends.
 func (c *Cluster) Start(ctx context.Context) error {
 	defer c.broadcaster.Shutdown()
+	if err := c.flux.start(ctx, c); err != nil {
+		return err
+	}
 	return c.Manager.Start(ctx)
 }
 

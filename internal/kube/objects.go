@@ -14,6 +14,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	v1 "inlay.dev/inlay/api/externalsecrets/v1"
+	"inlay.dev/inlay/internal/artifact"
 	"inlay.dev/inlay/pkg/providers"
 )
 
@@ -64,7 +65,7 @@ func (c *Cluster) cachedMetadata(ctx context.Context, ref v1.ObjectReference) (*
 	return object, c.Cached(ctx, ref, object)
 }
 
-// Object reads a Secret, ConfigMap or ServiceAccount live.
+// Object reads a Secret, ConfigMap, ServiceAccount or Flux source live.
 func (c *Cluster) Object(ctx context.Context, ref v1.ObjectReference) (providers.Object, error) {
 	metadata, data, err := c.read(ctx, ref)
 	if err != nil {
@@ -74,6 +75,9 @@ func (c *Cluster) Object(ctx context.Context, ref v1.ObjectReference) (providers
 }
 
 func (c *Cluster) read(ctx context.Context, ref v1.ObjectReference) (metav1.Object, map[string][]byte, error) {
+	if artifact.IsSource(ref.Kind) {
+		return c.readFluxSource(ctx, ref)
+	}
 	switch ref.Kind {
 	case v1.SecretKind:
 		secret, err := c.Core.Secrets(ref.Namespace).Get(ctx, ref.Name, metav1.GetOptions{})

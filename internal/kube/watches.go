@@ -19,6 +19,8 @@ import (
 type Selection struct {
 	Resource Resource
 	Selector string
+	// Status makes a change to the status count too.
+	Status bool
 }
 
 // Watches follows kinds that are named only at run time. A watch starts without blocking, so a kind that may not be listed
@@ -112,7 +114,7 @@ func (w *Watches[Holder]) start(selection Selection) *watch[Holder] {
 		AddFunc:    func(object any, _ bool) { notify(object) },
 		DeleteFunc: notify,
 		UpdateFunc: func(before, after any) {
-			if !onlyStatusChanged(before.(*metav1.PartialObjectMetadata).ObjectMeta, after.(*metav1.PartialObjectMetadata).ObjectMeta) {
+			if selection.Status || !onlyStatusChanged(before.(*metav1.PartialObjectMetadata).ObjectMeta, after.(*metav1.PartialObjectMetadata).ObjectMeta) {
 				notify(after)
 			}
 		},

@@ -14,6 +14,7 @@ import (
 	kjson "sigs.k8s.io/json"
 
 	v1 "inlay.dev/inlay/api/externalsecrets/v1"
+	"inlay.dev/inlay/internal/artifact"
 	"inlay.dev/inlay/internal/manifests"
 	"inlay.dev/inlay/pkg/providers"
 )
@@ -144,6 +145,9 @@ func (f *Files) NamespaceLabels(_ context.Context, name string) (map[string]stri
 
 // Object reads a Secret, ConfigMap or ServiceAccount.
 func (f *Files) Object(_ context.Context, ref v1.ObjectReference) (providers.Object, error) {
+	if artifact.IsSource(ref.Kind) {
+		return providers.Object{}, fmt.Errorf("only a cluster serves the files of %s; give the values with --values", ref)
+	}
 	var secret corev1.Secret
 	var err error
 	if ref.Kind == v1.ConfigMapKind {

@@ -16,7 +16,7 @@ type Objects interface {
 	Store(ctx context.Context, ref v1.ObjectReference) (v1.Store, error)
 	// NamespaceLabels gives the labels of a namespace.
 	NamespaceLabels(ctx context.Context, name string) (map[string]string, error)
-	// Object reads a Secret, ConfigMap or ServiceAccount.
+	// Object reads a Secret, ConfigMap, ServiceAccount or Flux source.
 	Object(ctx context.Context, ref v1.ObjectReference) (providers.Object, error)
 	// Version is cheap, and gives another text once the object has come, changed or gone.
 	Version(ctx context.Context, ref v1.ObjectReference) string

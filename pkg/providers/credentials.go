@@ -11,7 +11,7 @@ import (
 
 // Credentials reads objects for one store. It is bound to the namespaces that the store may read, and fills in a missing one.
 type Credentials interface {
-	// Object reads a Secret, ConfigMap or ServiceAccount.
+	// Object reads a Secret, ConfigMap, ServiceAccount or Flux source.
 	Object(ctx context.Context, ref v1.ObjectReference) (Object, error)
 	// Token issues a token of a ServiceAccount, for the selector's audiences and the given ones.
 	Token(ctx context.Context, account v1.ServiceAccountSelector, lifetime time.Duration, audiences ...string) (string, error)
@@ -20,7 +20,7 @@ type Credentials interface {
 	Ambient() error
 }
 
-// Object is the content of a Secret, ConfigMap or ServiceAccount.
+// Object is the content of a Secret, ConfigMap or ServiceAccount. The Data of a Flux source are its artifact's files, by path.
 type Object struct {
 	// Reference has the namespace in which the object was found.
 	Reference           v1.ObjectReference

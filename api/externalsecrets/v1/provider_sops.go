@@ -18,13 +18,38 @@ type SOPSProvider struct {
 }
 
 // SOPSSource names exactly one object that holds encrypted files.
-// +kubebuilder:validation:XValidation:rule="[has(self.configMap), has(self.secret)].exists_one(set, set)",message="exactly one of configMap and secret must be set"
+// +kubebuilder:validation:XValidation:rule="[has(self.configMap), has(self.secret), has(self.flux)].exists_one(set, set)",message="exactly one of configMap, secret and flux must be set"
 type SOPSSource struct {
 	// A ConfigMap in which each key is a file.
 	ConfigMap *SOPSConfigMapSelector `json:"configMap,omitempty"`
 
 	// A Secret in which each key is a file.
 	Secret *SOPSSecretSelector `json:"secret,omitempty"`
+
+	// A Flux source, whose artifact holds the files.
+	Flux *SOPSFluxSelector `json:"flux,omitempty"`
+}
+
+// SOPSFluxSelector names a folder in the artifact of a Flux source.
+type SOPSFluxSelector struct {
+	// `GitRepository`, `OCIRepository`, `Bucket` or `ExternalArtifact`.
+	// +kubebuilder:validation:Enum=GitRepository;OCIRepository;Bucket;ExternalArtifact
+	Kind string `json:"kind"`
+	// The source's name.
+	// +kubebuilder:validation:MinLength=1
+	// +kubebuilder:validation:MaxLength=253
+	Name string `json:"name"`
+	// The source's namespace. A SecretStore can name only its own. A ClusterSecretStore must name one.
+	// +kubebuilder:validation:MaxLength=63
+	Namespace string `json:"namespace,omitempty"`
+	// The folder that files are named from. No file outside it can be read. The default is the artifact's root.
+	// +kubebuilder:validation:MaxLength=4096
+	Path string `json:"path,omitempty"`
+}
+
+// Reference implements Referrer.
+func (s SOPSFluxSelector) Reference() ObjectReference {
+	return ObjectReference{Kind: s.Kind, Namespace: s.Namespace, Name: s.Name}
 }
 
 // SOPSConfigMapSelector names a whole ConfigMap.

@@ -29,6 +29,9 @@
 - {apiGroups: [""], resources: [namespaces], verbs: [list, watch]}
 - {apiGroups: [apiextensions.k8s.io], resources: [customresourcedefinitions], verbs: [list, watch]}
 {{- end }}
+{{- if .Values.rbac.fluxSources }}
+- {apiGroups: [source.toolkit.fluxcd.io], resources: [gitrepositories, ocirepositories, buckets, externalartifacts], verbs: [get, list, watch]}
+{{- end }}
 {{- if .Values.rbac.serviceAccountTokens }}
 - {apiGroups: [""], resources: [serviceaccounts/token], verbs: [create]}
 {{- end }}

@@ -22,6 +22,7 @@ import (
 func (r *reconciler) sources() []source.Source {
 	sources := append(r.cluster.CoreChanges(r.objectChanged),
 		r.cluster.Changes(&v1.ExternalSecret{}, r.externalSecretChanged),
+		r.cluster.FluxSourceChanges(r.objectChanged),
 		source.Func(r.startWatches),
 	)
 	for _, empty := range r.cluster.StoreKinds() {

@@ -55,15 +55,15 @@ func addKind(cluster *kube.Cluster, pool *stores.Pool, options Options, empty v1
 		return err
 	}
 
-	credentials := cluster.CoreChanges(func(queue kube.Queue, object v1.ObjectReference) {
+	wake := func(queue kube.Queue, object v1.ObjectReference) {
 		for _, request := range r.dependents.Of(object) {
 			queue.Add(request)
 		}
-	})
+	}
 	specs := cluster.Changes(empty, func(queue kube.Queue, change kube.Change) {
 		if change.SpecChanged() {
 			queue.Add(reconcile.Request{NamespacedName: client.ObjectKeyFromObject(change.Object())})
 		}
 	})
-	return kube.Watch(checker, append(credentials, specs))
+	return kube.Watch(checker, append(cluster.CoreChanges(wake), cluster.FluxSourceChanges(wake), specs))
 }

@@ -46,6 +46,7 @@ func (r *reconciler) Reconcile(ctx context.Context, request reconcile.Request) (
 	if apierrors.IsNotFound(err) || err == nil && !stores.Serves(r.options.Class, store.StoreSpec().Controller) {
 		r.pool.Forget(ref)
 		r.dependents.Set(request)
+		r.cluster.FollowFluxSource(ctx, ref, nil)
 		r.retries.Forget(request)
 		r.metrics.Forget(request.NamespacedName)
 		return reconcile.Result{}, nil
@@ -54,6 +55,7 @@ func (r *reconciler) Reconcile(ctx context.Context, request reconcile.Request) (
 	}
 	r.dependents.Set(request, stores.Dependencies(store, store.GetNamespace())...)
 
+	r.cluster.FollowFluxSource(ctx, ref, r.pool.Contents(store, store.GetNamespace()))
 	next, health := r.interval(store)
 	if health == nil {
 		health = r.check(ctx, store)

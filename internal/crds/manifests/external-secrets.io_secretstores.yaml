@@ -946,6 +946,39 @@ spec:
                             required:
                             - name
                             type: object
+                          flux:
+                            description: A Flux source, whose artifact holds the files.
+                            properties:
+                              kind:
+                                description: '`GitRepository`, `OCIRepository`, `Bucket`
+                                  or `ExternalArtifact`.'
+                                enum:
+                                - GitRepository
+                                - OCIRepository
+                                - Bucket
+                                - ExternalArtifact
+                                type: string
+                              name:
+                                description: The source's name.
+                                maxLength: 253
+                                minLength: 1
+                                type: string
+                              namespace:
+                                description: The source's namespace. A SecretStore
+                                  can name only its own. A ClusterSecretStore must
+                                  name one.
+                                maxLength: 63
+                                type: string
+                              path:
+                                description: The folder that files are named from.
+                                  No file outside it can be read. The default is the
+                                  artifact's root.
+                                maxLength: 4096
+                                type: string
+                            required:
+                            - kind
+                            - name
+                            type: object
                           secret:
                             description: A Secret in which each key is a file.
                             properties:
@@ -965,8 +998,9 @@ spec:
                             type: object
                         type: object
                         x-kubernetes-validations:
-                        - message: exactly one of configMap and secret must be set
-                          rule: '[has(self.configMap), has(self.secret)].exists_one(set,
+                        - message: exactly one of configMap, secret and flux must
+                            be set
+                          rule: '[has(self.configMap), has(self.secret), has(self.flux)].exists_one(set,
                             set)'
                       vaultAddresses:
                         description: |-
@@ -2807,6 +2841,39 @@ spec:
                             required:
                             - name
                             type: object
+                          flux:
+                            description: A Flux source, whose artifact holds the files.
+                            properties:
+                              kind:
+                                description: '`GitRepository`, `OCIRepository`, `Bucket`
+                                  or `ExternalArtifact`.'
+                                enum:
+                                - GitRepository
+                                - OCIRepository
+                                - Bucket
+                                - ExternalArtifact
+                                type: string
+                              name:
+                                description: The source's name.
+                                maxLength: 253
+                                minLength: 1
+                                type: string
+                              namespace:
+                                description: The source's namespace. A SecretStore
+                                  can name only its own. A ClusterSecretStore must
+                                  name one.
+                                maxLength: 63
+                                type: string
+                              path:
+                                description: The folder that files are named from.
+                                  No file outside it can be read. The default is the
+                                  artifact's root.
+                                maxLength: 4096
+                                type: string
+                            required:
+                            - kind
+                            - name
+                            type: object
                           secret:
                             description: A Secret in which each key is a file.
                             properties:
@@ -2826,8 +2893,9 @@ spec:
                             type: object
                         type: object
                         x-kubernetes-validations:
-                        - message: exactly one of configMap and secret must be set
-                          rule: '[has(self.configMap), has(self.secret)].exists_one(set,
+                        - message: exactly one of configMap, secret and flux must
+                            be set
+                          rule: '[has(self.configMap), has(self.secret), has(self.flux)].exists_one(set,
                             set)'
                       vaultAddresses:
                         description: |-

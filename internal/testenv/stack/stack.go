@@ -15,6 +15,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/log"
 
 	"inlay.dev/inlay/internal/testenv"
+	"inlay.dev/inlay/internal/testenv/fluxtest"
 	"inlay.dev/inlay/internal/testenv/kubetest"
 	"inlay.dev/inlay/internal/testenv/vaulttest"
 )
@@ -27,6 +28,8 @@ type Stack struct {
 	kubetest.Shell
 	Cluster *kubetest.Cluster
 	Vault   *vaulttest.Server
+	// Artifacts stands in for source-controller.
+	Artifacts *fluxtest.Server
 
 	stops []func()
 }
@@ -42,8 +45,8 @@ func Start(ctx context.Context) (*Stack, error) {
 	if err != nil {
 		return nil, err
 	}
-	s := &Stack{Shell: kubetest.Shell{Home: home}}
-	s.stops = append(s.stops, func() { _ = os.RemoveAll(home) })
+	s := &Stack{Shell: kubetest.Shell{Home: home}, Artifacts: fluxtest.NewServer()}
+	s.stops = append(s.stops, func() { _ = os.RemoveAll(home) }, s.Artifacts.Close)
 	for _, step := range []func(context.Context) error{build, s.startCluster, s.startGarbageCollector, s.startVault, s.trustCluster} {
 		if err = ctx.Err(); err == nil {
 			err = step(ctx)
@@ -73,12 +76,8 @@ func build(ctx context.Context) error {
 
 // startCluster installs every CRD at once, because the garbage collector looks for new kinds only twice a minute.
 func (s *Stack) startCluster(ctx context.Context) error {
-	flux, err := s.Run(ctx, "", "flux", "install", "--export", "--components=source-controller,helm-controller")
+	fluxPath, err := fluxtest.CRDs(s.Home)
 	if err != nil {
-		return err
-	}
-	fluxPath := filepath.Join(s.Home, "flux.yaml")
-	if err := os.WriteFile(fluxPath, []byte(flux), 0o600); err != nil {
 		return err
 	}
 	if s.Cluster, err = kubetest.Start(kubetest.InlayCRDs(), Example("custom-resource/crd.yaml"), fluxPath); err != nil {

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"maps"
+	"path"
 	"slices"
 	"strings"
 
@@ -85,6 +86,8 @@ func (c *client) file(ctx context.Context, ref providers.Ref) (*file, error) {
 	switch {
 	case ref.Key == "":
 		return nil, errors.New("key must name a file")
+	case strings.HasPrefix(path.Clean(ref.Key), "../"):
+		return nil, errors.New("key must not lead out of the source's folder")
 	case ref.Version != "":
 		return nil, errors.New("SOPS files have no versions")
 	case ref.Metadata:
@@ -94,11 +97,13 @@ func (c *client) file(ctx context.Context, ref providers.Ref) (*file, error) {
 	if err != nil {
 		return nil, err
 	}
-	encrypted, found := all[ref.Key]
+	// In a Flux source, ./app.yaml must not pass for a missing file.
+	name := strings.TrimPrefix(path.Clean(ref.Key), "/")
+	encrypted, found := all[name]
 	if !found {
 		return nil, fmt.Errorf("file %q of %s: %w", ref.Key, c.source.object, providers.ErrNotFound)
 	}
-	file, err := c.files.decrypt(ctx, ref.Key, encrypted)
+	file, err := c.files.decrypt(ctx, name, encrypted)
 	return file, inFile(ref.Key, err)
 }
 

@@ -34,7 +34,7 @@ func validate(store v1.ObjectReference, settings *v1.Provider) error {
 	cluster := store.Namespace == ""
 	switch {
 	case len(named) != 1:
-		return errors.New(settingsPath + ".source: exactly one of configMap and secret must be set")
+		return errors.New(settingsPath + ".source: exactly one of configMap, secret and flux must be set")
 	case cluster && named[0].object.Namespace == "":
 		return errors.New(named[0].path + needsNamespace)
 	case cluster && keys != nil && keys.Namespace == "":

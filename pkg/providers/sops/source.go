@@ -3,6 +3,8 @@ package sops
 import (
 	"context"
 	"fmt"
+	"path"
+	"strings"
 
 	v1 "inlay.dev/inlay/api/externalsecrets/v1"
 	"inlay.dev/inlay/pkg/providers"
@@ -13,16 +15,21 @@ type source struct {
 	// path is the field that names the object.
 	path   string
 	object v1.ObjectReference
+	// folder, if set, is the only part of the object that is read.
+	folder string
 }
 
 // sources lists every source that is set. A valid store has one.
 func sources(settings v1.SOPSSource) []source {
 	var set []source
 	if settings.ConfigMap != nil {
-		set = append(set, source{settingsPath + ".source.configMap", settings.ConfigMap.Reference()})
+		set = append(set, source{path: settingsPath + ".source.configMap", object: settings.ConfigMap.Reference()})
 	}
 	if settings.Secret != nil {
-		set = append(set, source{settingsPath + ".source.secret", settings.Secret.Reference()})
+		set = append(set, source{path: settingsPath + ".source.secret", object: settings.Secret.Reference()})
+	}
+	if flux := settings.Flux; flux != nil {
+		set = append(set, source{path: settingsPath + ".source.flux", object: flux.Reference(), folder: path.Join("/", flux.Path)[1:]})
 	}
 	return set
 }
@@ -34,5 +41,18 @@ func (s source) read(ctx context.Context, credentials providers.Credentials) (ma
 		// Not wrapped: a missing source must never pass for a missing file, which can delete a target.
 		return nil, fmt.Errorf("%s: %s", s.path, err.Error())
 	}
-	return object.Data, nil
+	if s.folder == "" {
+		return object.Data, nil
+	}
+	files := map[string][]byte{}
+	for name, content := range object.Data {
+		if name, inside := strings.CutPrefix(name, s.folder+"/"); inside {
+			files[name] = content
+		}
+	}
+	if len(files) == 0 {
+		// Nor must a folder that was moved or mistyped.
+		return nil, fmt.Errorf("%s.path: %s has no file under %q", s.path, object.Reference, s.folder)
+	}
+	return files, nil
 }
