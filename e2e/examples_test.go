@@ -102,6 +102,11 @@ func testSubstituteFrom(t *testing.T, n *tenant) {
 	settings := read[corev1.ConfigMap](n, "cluster-settings")
 	assert.Equal(t, map[string]string{"CLUSTER_NAME": "north", "DNS_ZONE": "example.com", "ACCOUNT": "007"}, settings.Data)
 	assert.Equal(t, "Enabled", settings.Labels["reconcile.fluxcd.io/watch"])
+
+	// The flux command reads substituteFrom with kustomize-controller's own code.
+	built := n.run("", "flux", "build", "kustomization", "shop", "--namespace="+n.namespace, "--path="+stack.Example("flux-substitute/repository"), "--strict-substitute")
+	assert.Contains(t, built, "value: https://shop.example.com\n")
+	n.run("", "kubectl", "delete", "kustomization/shop", "--namespace="+n.namespace)
 }
 
 func testHelmRelease(t *testing.T, n *tenant) {

@@ -43,7 +43,12 @@ func install(t *testing.T, values string) {
 // start runs the controller until the test ends, and then checks that it gave away no value.
 func start(t *testing.T) *stack.Controller {
 	t.Helper()
-	controller, err := servers.StartController(t.Context())
+	return watchOver(t, servers.StartController)
+}
+
+func watchOver(t *testing.T, start func(context.Context) (*stack.Controller, error)) *stack.Controller {
+	t.Helper()
+	controller, err := start(t.Context())
 	require.NoError(t, err)
 	t.Cleanup(func() {
 		controller.Stop()

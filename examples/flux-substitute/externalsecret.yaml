@@ -1,13 +1,11 @@
-# Variables for a Flux Kustomization in the same namespace, which names the ConfigMap:
-#   spec:
-#     postBuild:
-#       substituteFrom:
-#         - {kind: ConfigMap, name: cluster-settings}
+# Variables for the Flux Kustomization in shop.yaml, which must be in the same namespace.
 apiVersion: external-secrets.io/v1
 kind: ExternalSecret
 metadata:
   name: cluster-settings
 spec:
+  # Short, to show a rotation at once. Each refresh is one read from Vault.
+  refreshInterval: 1s
   secretStoreRef: {name: vault}
   dataFrom:
     - extract: {key: cluster/settings}

@@ -1,4 +1,5 @@
-// Command demo starts real servers on loopback, and shows Inlay carrying values from Vault and SOPS into three kinds of target.
+// Command demo starts real servers on loopback, and shows Inlay carrying values from Vault and SOPS into three kinds of target,
+// and through a Flux Kustomization into a Deployment.
 package main
 
 import (

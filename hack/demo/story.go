@@ -16,6 +16,8 @@ const (
 	namespace = "shop"
 	// issuer is the value in examples/sops/settings.yaml.
 	issuer = "https://login.example.com"
+
+	readApplied = `kubectl get deployment shop -o jsonpath='{..env[0].value}'`
 )
 
 var readTargets = []string{
@@ -31,13 +33,18 @@ type story struct {
 }
 
 func (s *story) tell(ctx context.Context) error {
-	s.say("1. Install the chart with examples/values.yaml. No pod can run here, so bin/inlay runs as the chart's ServiceAccount.")
+	s.say("1. Install the chart with examples/values.yaml and kustomization.enabled. No pod can run here, so bin/inlay runs as the chart's ServiceAccounts.")
 	controller, err := s.prepare(ctx)
 	if err != nil {
 		return err
 	}
 	defer controller.Kill()
-	fmt.Printf("   inlay %s\n", strings.Join(controller.Args, " "))
+	applier, err := s.StartKustomizationController(ctx)
+	if err != nil {
+		return err
+	}
+	defer applier.Kill()
+	fmt.Printf("   inlay %s\n   inlay %s\n", strings.Join(controller.Args, " "), strings.Join(applier.Args, " "))
 
 	s.say("2. Put a client ID into Vault, and an issuer into a file encrypted with SOPS.")
 	s.show(ctx, "vault kv put -field=version secret/shop/oidc clientID=client-one")
@@ -53,8 +60,18 @@ func (s *story) tell(ctx context.Context) error {
 	s.show(ctx, "vault kv put -field=version secret/shop/oidc clientID=client-two")
 	s.showTargets(ctx, "client-two")
 
+	s.say("5. Feed a Vault value to a Flux Kustomization. A stand-in for source-controller serves its repository.")
+	s.show(ctx, "grep -F '${' examples/flux-substitute/repository/deployment.yaml")
+	s.show(ctx, "vault kv put -field=version secret/cluster/settings dns.zone=example.com")
+	s.show(ctx, "kubectl apply -f examples/flux-substitute")
+	s.await(ctx, readApplied, "https://shop.example.com")
+
+	s.say("6. Rotate that value. The applied Deployment follows, though the Kustomization's interval is an hour.")
+	s.show(ctx, "vault kv put -field=version secret/cluster/settings dns.zone=example.org")
+	s.await(ctx, readApplied, "https://shop.example.org")
+
 	if s.err != nil {
-		return fmt.Errorf("%w\nThe controller's log:\n%s", s.err, &controller.Output)
+		return fmt.Errorf("%w\nThe controllers' logs:\n%s%s", s.err, &controller.Output, &applier.Output)
 	}
 	s.say("Done. Stopping the servers.")
 	return nil
@@ -70,7 +87,10 @@ func (s *story) prepare(ctx context.Context) (*stack.Controller, error) {
 	if err := s.ApplyVaultStore(ctx, namespace, "vault.yaml"); err != nil {
 		return nil, err
 	}
-	if err := s.InstallChart(ctx, ""); err != nil {
+	if err := s.PublishExample(ctx, namespace, "shop", "flux-substitute/repository"); err != nil {
+		return nil, err
+	}
+	if err := s.InstallChart(ctx, "kustomization: {enabled: true}"); err != nil {
 		return nil, err
 	}
 	return s.StartController(ctx)
@@ -98,21 +118,24 @@ func (s *story) show(ctx context.Context, command string) {
 
 // showTargets prints each target once it holds both values.
 func (s *story) showTargets(ctx context.Context, clientID string) {
+	for _, command := range readTargets {
+		s.await(ctx, command, clientID+" "+issuer)
+	}
+}
+
+// await shows a command once it prints what is wanted.
+func (s *story) await(ctx context.Context, command, want string) {
 	ctx, cancel := context.WithTimeout(ctx, testenv.Patience)
 	defer cancel()
-	want := clientID + " " + issuer
-	for _, command := range readTargets {
-		for s.err == nil {
-			output, _ := s.shell(ctx, command)
-			if output == want {
-				printResult(command, output)
-				break
-			}
-			select {
-			case <-ctx.Done():
-				s.err = fmt.Errorf("%s never printed %q", command, want)
-			case <-time.After(testenv.Poll):
-			}
+	for s.err == nil {
+		if output, _ := s.shell(ctx, command); output == want {
+			printResult(command, output)
+			return
+		}
+		select {
+		case <-ctx.Done():
+			s.err = fmt.Errorf("%s never printed %q", command, want)
+		case <-time.After(testenv.Poll):
 		}
 	}
 }

@@ -41,8 +41,17 @@ func (s *Stack) InstallChart(ctx context.Context, values string) error {
 // StartController does the kubelet's part: it runs bin/inlay with the installed Deployment's arguments, variables and ServiceAccount,
 // and waits for its probes. The caller stops it.
 func (s *Stack) StartController(ctx context.Context) (*Controller, error) {
+	return s.startDeployment(ctx, release)
+}
+
+// StartKustomizationController does the same for the Deployment that kustomization.enabled adds.
+func (s *Stack) StartKustomizationController(ctx context.Context) (*Controller, error) {
+	return s.startDeployment(ctx, release+"-kustomization")
+}
+
+func (s *Stack) startDeployment(ctx context.Context, name string) (*Controller, error) {
 	var deployment appsv1.Deployment
-	if err := s.Cluster.Client.Get(ctx, client.ObjectKey{Namespace: Namespace, Name: release}, &deployment); err != nil {
+	if err := s.Cluster.Client.Get(ctx, client.ObjectKey{Namespace: Namespace, Name: name}, &deployment); err != nil {
 		return nil, err
 	}
 	pod := deployment.Spec.Template.Spec
