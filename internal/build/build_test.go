@@ -61,6 +61,7 @@ func TestFilesAsEditorsSaveThem(t *testing.T) {
 	utf16 := unicode.UTF16(unicode.LittleEndian, unicode.UseBOM).NewEncoder()
 	for form, save := range map[string]func(string) string{
 		"CRLF":   func(text string) string { return strings.ReplaceAll(text, "\n", "\r\n") },
+		"CR":     func(text string) string { return strings.ReplaceAll(text, "\n", "\r") },
 		"BOM":    func(text string) string { return "\uFEFF" + text },
 		"UTF-16": func(text string) string { saved, _ := utf16.String(text); return saved },
 	} {

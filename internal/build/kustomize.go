@@ -27,7 +27,7 @@ var (
 	errOwnSchema = errors.New("the build sets its own OpenAPI schema")
 
 	// detours matches what kustomize reports about trying each folder as a file first.
-	detours = regexp.MustCompile(`accumulating resources: |accumulation err='accumulating resources from '[^']*': read [^']*: is a directory': `)
+	detours = regexp.MustCompile(`accumulating resources: |accumulation err='accumulating resources from '[^']*': read [^']*': `)
 )
 
 // kustomize gives the objects of the overlay at spec.path, and the files that were read for them.

@@ -1,6 +1,7 @@
 package build
 
 import (
+	"bytes"
 	"context"
 	"errors"
 	"fmt"
@@ -116,8 +117,10 @@ func (v *view) prepare(absolute string, content []byte) ([]byte, error) {
 	}
 	role := v.roles[absolute]
 	if role.text {
-		// Of a UTF-16 file, kustomize would read the first document and drop the rest.
-		content = decrypt.PlainText(content)
+		// Of a file in UTF-16, or whose lines end in CR alone, kustomize would read the first document and drop the rest.
+		if content = decrypt.PlainText(content); !bytes.Contains(content, []byte("\n")) {
+			content = bytes.ReplaceAll(content, []byte("\r"), []byte("\n"))
+		}
 		if err := v.checkPlugins(content); err != nil {
 			return nil, err
 		}
