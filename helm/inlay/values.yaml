@@ -173,3 +173,15 @@ kustomization:
   extraEnv: []
   extraVolumes: []
   extraVolumeMounts: []
+
+prometheusRule:
+  enabled: false
+  labels: {}
+  # How long a fault lasts before its alert fires.
+  for: 15m
+grafanaDashboard:
+  enabled: false
+  # The labels by which Grafana's sidecar finds the ConfigMap.
+  labels:
+    grafana_dashboard: "1"
+  annotations: {}

@@ -13,6 +13,7 @@ import (
 	"time"
 
 	v1 "inlay.dev/inlay/api/externalsecrets/v1"
+	"inlay.dev/inlay/internal/requests"
 )
 
 // A store's address is a tenant's input, so no answer may take unbounded memory or time.
@@ -82,6 +83,7 @@ type limitedTransport struct{ *http.Transport }
 
 func (t limitedTransport) RoundTrip(request *http.Request) (*http.Response, error) {
 	response, err := t.Transport.RoundTrip(request)
+	requests.Report(request, response)
 	if err == nil {
 		response.Body = limitedBody{http.MaxBytesReader(nil, response.Body, MaxResponseSize)}
 	}

@@ -29,3 +29,8 @@ spec:
       honorLabels: {{ $values.serviceMonitor.honorLabels }}
 {{- end }}
 {{- end }}
+
+{{/* A file of queries, with NAMESPACE replaced by the label under which Prometheus keeps an object's namespace. Takes root and file. */}}
+{{- define "inlay.queries" -}}
+{{ .root.Files.Get .file | replace "NAMESPACE" (ternary "namespace" "exported_namespace" .root.Values.serviceMonitor.honorLabels) | trim }}
+{{- end }}

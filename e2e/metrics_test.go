@@ -1,0 +1,73 @@
+package e2e
+
+import (
+	"path/filepath"
+	"regexp"
+	"strings"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"inlay.dev/inlay/internal/testenv"
+)
+
+var (
+	seriesLine = regexp.MustCompile(`(?m)^(\w+)\{(.*)\} \S+$`)
+	labelValue = regexp.MustCompile(`="[^"]*"`)
+	// In a query, a metric's name is followed by a selector or a range.
+	queriedName = regexp.MustCompile(`(\w+_\w+)[{\[]|label_values\((\w+)`)
+)
+
+func TestMetricsAreThoseThatDashboardsAndAlertsName(t *testing.T) {
+	install(t, "")
+	controller := start(t)
+	n := newTenant(t)
+	n.askForThreeTargets("1h")
+	const clusterObjects = `
+apiVersion: external-secrets.io/v1
+kind: ClusterSecretStore
+metadata: {name: metrics}
+spec: {provider: {fake: {data: []}}}
+---
+apiVersion: external-secrets.io/v1
+kind: ClusterExternalSecret
+metadata: {name: metrics}
+spec: {externalSecretSpec: {secretStoreRef: {name: none}, dataFrom: [{extract: {key: none}}]}}
+`
+	n.apply(clusterObjects)
+	defer n.run(clusterObjects, "kubectl", "delete", "--filename=-")
+
+	// These are External Secrets Operator's names and labels.
+	want := map[string]string{
+		"externalsecret_sync_calls_total":         "name,namespace",
+		"externalsecret_sync_calls_error":         "name,namespace",
+		"externalsecret_provider_api_calls_count": "call,provider,status",
+	}
+	for _, kind := range []string{"externalsecret", "secretstore", "clustersecretstore", "clusterexternalsecret"} {
+		want[kind+"_status_condition"], want[kind+"_reconcile_duration"] = "condition,name,namespace,status", "name,namespace"
+	}
+	exported := map[string]string{}
+	eventually(t, func(c *assert.CollectT) {
+		text, err := controller.Get(t.Context(), "metrics", "/metrics")
+		require.NoError(c, err)
+		for _, series := range seriesLine.FindAllStringSubmatch(text, -1) {
+			exported[series[1]] = labelValue.ReplaceAllString(series[2], "")
+		}
+		assert.Subset(c, exported, want)
+		assert.Contains(c, text, `externalsecret_provider_api_calls_count{call="ReadSecretData",provider="HashiCorp/Vault",status="success"}`)
+		assert.Contains(c, text, `workqueue_depth{controller="externalsecret",name="externalsecret"`)
+	})
+
+	for _, file := range []string{"alerts", "dashboard"} {
+		text, err := servers.Run(t.Context(), "", "helm", "template", filepath.Join(testenv.Root(), "helm", "inlay"),
+			"--set=prometheusRule.enabled=true,grafanaDashboard.enabled=true", "--show-only=templates/"+file+".yaml")
+		require.NoError(t, err)
+		names := queriedName.FindAllStringSubmatch(text, -1)
+		require.GreaterOrEqual(t, len(names), strings.Count(text, "expr"), "every query names a metric")
+		require.NotEmpty(t, names, file)
+		for _, name := range names {
+			assert.Contains(t, exported, name[1]+name[2], file)
+		}
+	}
+}

@@ -1,0 +1,40 @@
+groups:
+  - name: inlay
+    rules:
+      - alert: InlayExternalSecretNotReady
+        expr: max by (NAMESPACE, name) (externalsecret_status_condition{condition="Ready", status="False"}) == 1
+        for: WAIT
+        labels: {severity: warning}
+        annotations:
+          summary: "ExternalSecret {{ $labels.NAMESPACE }}/{{ $labels.name }} is not ready"
+          description: Its target is not being refreshed. Its Ready condition gives the cause.
+      - alert: InlaySecretStoreNotReady
+        expr: max by (NAMESPACE, name) (secretstore_status_condition{condition="Ready", status="False"}) == 1
+        for: WAIT
+        labels: {severity: warning}
+        annotations:
+          summary: "SecretStore {{ $labels.NAMESPACE }}/{{ $labels.name }} is not ready"
+          description: The ExternalSecrets that use it may not sync. Its Ready condition gives the cause.
+      - alert: InlayClusterSecretStoreNotReady
+        expr: max by (name) (clustersecretstore_status_condition{condition="Ready", status="False"}) == 1
+        for: WAIT
+        labels: {severity: warning}
+        annotations:
+          summary: "ClusterSecretStore {{ $labels.name }} is not ready"
+          description: The ExternalSecrets that use it may not sync. Its Ready condition gives the cause.
+      - alert: InlayClusterExternalSecretNotReady
+        expr: max by (name) (clusterexternalsecret_status_condition{condition="Ready", status="False"}) == 1
+        for: WAIT
+        labels: {severity: warning}
+        annotations:
+          summary: "ClusterExternalSecret {{ $labels.name }} is not ready"
+          description: Some namespace lacks its ExternalSecret. Its Ready condition gives the cause.
+      - alert: InlayProviderRequestsFailing
+        expr: >-
+          sum by (provider) (rate(externalsecret_provider_api_calls_count{status="error"}[15m]))
+          / sum by (provider) (rate(externalsecret_provider_api_calls_count[15m])) > 0.25
+        for: WAIT
+        labels: {severity: warning}
+        annotations:
+          summary: "Requests to {{ $labels.provider }} are failing"
+          description: "{{ $value | humanizePercentage }} of them were refused, throttled or not answered."
