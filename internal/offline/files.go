@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"maps"
 	"reflect"
+	"strings"
 	"sync"
 	"time"
 
@@ -52,7 +53,7 @@ func NewFiles(objects []manifests.Object, namespace string) *Files {
 		case group != "" && group != v1.GroupVersion.Group:
 			files.objects = append(files.objects, object)
 			continue
-		case kind == namespaceKind || kind == v1.ClusterSecretStoreKind || kind == clusterExternalSecretKind:
+		case kind == namespaceKind || strings.HasPrefix(kind, "Cluster"):
 			object.SetNamespace("")
 		case object.GetNamespace() == "":
 			object.SetNamespace(namespace)

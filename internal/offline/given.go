@@ -24,7 +24,11 @@ func newGiven(values map[string][]byte, files *Files) *given {
 	loose := maps.Clone(values)
 	for _, object := range files.objects {
 		var es v1.ExternalSecret
-		if len(loose) == 0 || object.GetKind() != v1.ExternalSecretKind || convert(withoutStatus(object), &es) != nil {
+		fields, isParent := withoutStatus(object), object.GetKind() == clusterExternalSecretKind
+		if spec, _ := fields["spec"].(map[string]any); isParent {
+			fields["spec"] = spec["externalSecretSpec"]
+		}
+		if len(loose) == 0 || object.GetKind() != v1.ExternalSecretKind && !isParent || convert(fields, &es) != nil {
 			continue
 		}
 		for _, entry := range es.Spec.Data {

@@ -18,6 +18,7 @@ import (
 	"inlay.dev/inlay/internal/crds"
 	"inlay.dev/inlay/internal/manifests"
 	"inlay.dev/inlay/internal/schemas"
+	"inlay.dev/inlay/pkg/template"
 )
 
 const maxFaultsShown = 10
@@ -62,6 +63,15 @@ func (k *kinds) find(kind schema.GroupVersionKind) (*schemas.Custom, error) {
 		}
 		return custom, nil
 	})
+}
+
+// Schema describes a kind by its CRD, and is nil if that is not among the files.
+func (f *Files) Schema(kind schema.GroupVersionKind) (template.Schema, error) {
+	custom, err := f.kinds.find(kind)
+	if custom == nil {
+		return nil, err
+	}
+	return custom.Schema(), nil
 }
 
 var ownKinds compiled

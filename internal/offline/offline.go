@@ -84,7 +84,8 @@ func (r *Renderer) RenderAll(ctx context.Context) []Result {
 		case !ours, slices.Contains([]string{"PushSecret", "ClusterPushSecret"}, kind):
 			continue
 		case kind == clusterExternalSecretKind:
-			result.Notes = []string{"left out, since its ExternalSecrets depend on the cluster's namespaces"}
+			results = append(results, r.renderChildren(ctx, object)...)
+			continue
 		case kind == v1.ExternalSecretKind:
 			result = r.Render(ctx, object)
 		default:
@@ -93,6 +94,20 @@ func (r *Renderer) RenderAll(ctx context.Context) []Result {
 			}
 		}
 		results = append(results, result)
+	}
+	return results
+}
+
+func (r *Renderer) renderChildren(ctx context.Context, parent manifests.Object) (results []Result) {
+	children, err := r.files.Children(ctx, parent, "")
+	switch {
+	case err != nil:
+		return []Result{{Source: parent, Err: err}}
+	case len(children) == 0:
+		return []Result{{Source: parent, Notes: []string{"left out, since it names no namespace and selects no Namespace among the files"}}}
+	}
+	for _, child := range children {
+		results = append(results, r.Render(ctx, child))
 	}
 	return results
 }

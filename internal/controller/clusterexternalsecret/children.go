@@ -11,11 +11,12 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	v1 "inlay.dev/inlay/api/externalsecrets/v1"
+	"inlay.dev/inlay/internal/spread"
 )
 
 // provide makes a namespace's child as the parent says.
 func (r *reconciler) provide(ctx context.Context, parent *v1.ClusterExternalSecret, namespace string) error {
-	want := childOf(parent, namespace)
+	want := spread.Child(parent, namespace)
 	child := &v1.ExternalSecret{}
 	if err := r.cluster.GetCache().Get(ctx, client.ObjectKeyFromObject(want), child); apierrors.IsNotFound(err) {
 		return r.cluster.GetClient().Create(ctx, want)
@@ -37,24 +38,6 @@ func (r *reconciler) provide(ctx context.Context, parent *v1.ClusterExternalSecr
 	child.Labels, child.Annotations = want.Labels, want.Annotations
 	*metav1.GetControllerOfNoCopy(child) = want.OwnerReferences[0]
 	return r.cluster.GetClient().Update(ctx, child)
-}
-
-func childOf(parent *v1.ClusterExternalSecret, namespace string) *v1.ExternalSecret {
-	spec := parent.Spec.DeepCopy()
-	child := &v1.ExternalSecret{
-		ObjectMeta: metav1.ObjectMeta{
-			Namespace:       namespace,
-			Name:            parent.ChildName(),
-			Labels:          spec.ExternalSecretMetadata.Labels,
-			Annotations:     spec.ExternalSecretMetadata.Annotations,
-			OwnerReferences: []metav1.OwnerReference{*metav1.NewControllerRef(parent, v1.GroupVersion.WithKind(v1.ClusterExternalSecretKind))},
-		},
-		Spec: spec.ExternalSecretSpec,
-	}
-	if value, forced := parent.Annotations[v1.AnnotationForceSync]; forced {
-		metav1.SetMetaDataAnnotation(&child.ObjectMeta, v1.AnnotationForceSync, value)
-	}
-	return child
 }
 
 // withdraw deletes a child, if it is provably this parent's.

@@ -13,12 +13,12 @@ import (
 	"k8s.io/apimachinery/pkg/api/equality"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/labels"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/reconcile"
 
 	v1 "inlay.dev/inlay/api/externalsecrets/v1"
 	"inlay.dev/inlay/internal/kube"
+	"inlay.dev/inlay/internal/spread"
 )
 
 const (
@@ -108,21 +108,11 @@ func (r *reconciler) spread(ctx context.Context, parent *v1.ClusterExternalSecre
 
 var errCacheBehind = errors.New("the cache is behind the API server")
 
-// selectNamespaces fails as a whole on a bad selector: to skip it would delete the children that it was meant to keep.
 func (r *reconciler) selectNamespaces(ctx context.Context, spec *v1.ClusterExternalSecretSpec) (map[string]bool, error) {
-	written := map[string]*metav1.LabelSelector{"spec.namespaceSelector": spec.NamespaceSelector}
-	for i := range spec.NamespaceSelectors {
-		written[fmt.Sprintf("spec.namespaceSelectors[%d]", i)] = &spec.NamespaceSelectors[i]
+	selects, err := spread.Select(spec)
+	if err != nil {
+		return nil, err
 	}
-	var selectors []labels.Selector
-	for _, path := range slices.Sorted(maps.Keys(written)) {
-		selector, err := metav1.LabelSelectorAsSelector(written[path])
-		if err != nil {
-			return nil, fmt.Errorf("%s: %w", path, err)
-		}
-		selectors = append(selectors, selector)
-	}
-
 	namespaces := &metav1.PartialObjectMetadataList{}
 	namespaces.SetGroupVersionKind(corev1.SchemeGroupVersion.WithKind(kube.NamespaceKind + "List"))
 	if err := r.cluster.GetCache().List(ctx, namespaces, client.UnsafeDisableDeepCopy); err != nil {
@@ -130,8 +120,7 @@ func (r *reconciler) selectNamespaces(ctx context.Context, spec *v1.ClusterExter
 	}
 	selected := map[string]bool{}
 	for _, namespace := range namespaces.Items {
-		matches := func(selector labels.Selector) bool { return selector.Matches(labels.Set(namespace.Labels)) }
-		if namespace.DeletionTimestamp == nil && (slices.Contains(spec.Namespaces, namespace.Name) || slices.ContainsFunc(selectors, matches)) {
+		if namespace.DeletionTimestamp == nil && selects(namespace.Name, namespace.Labels) {
 			selected[namespace.Name] = true
 		}
 	}
