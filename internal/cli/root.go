@@ -37,6 +37,7 @@ func Run(ctx context.Context, args []string, stdin io.Reader, stdout, stderr io.
 		},
 	}
 	root.AddCommand(
+		checkCommand(),
 		controllerCommand(),
 		crdsCommand(),
 		renderCommand(),

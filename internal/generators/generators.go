@@ -14,6 +14,8 @@ import (
 	"inlay.dev/inlay/pkg/providers"
 )
 
+const uuidKey = "uuid"
+
 // ErrUnsupported means that a generator is of a kind that Inlay lacks.
 var ErrUnsupported = errors.New("Inlay does not have this generator") //nolint:staticcheck // it starts with a name
 
@@ -58,6 +60,14 @@ func Validate(definition v1alpha1.ClusterGeneratorSpec) error {
 	return nil
 }
 
+// Keys gives the keys that a definition would make, if they are known without running it.
+func Keys(definition v1alpha1.ClusterGeneratorSpec) (keys []string, known bool) {
+	if spec := definition.Generator.PasswordSpec; definition.Kind == v1alpha1.PasswordKind && spec != nil {
+		return passwordKeys(spec), true
+	}
+	return []string{uuidKey}, definition.Kind == v1alpha1.UUIDKind
+}
+
 // Run makes new values.
 func Run(ctx context.Context, definition v1alpha1.ClusterGeneratorSpec, credentials providers.Credentials, vault Vault) (providers.Generated, error) {
 	if err := Validate(definition); err != nil {
@@ -68,7 +78,7 @@ func Run(ctx context.Context, definition v1alpha1.ClusterGeneratorSpec, credenti
 		data, err := passwords(definition.Generator.PasswordSpec)
 		return providers.Generated{Data: data}, err
 	case v1alpha1.UUIDKind:
-		return providers.Generated{Data: map[string][]byte{"uuid": []byte(uuid.NewUUID())}}, nil
+		return providers.Generated{Data: map[string][]byte{uuidKey: []byte(uuid.NewUUID())}}, nil
 	}
 	return vault(ctx, credentials, definition.Generator.VaultDynamicSecretSpec)
 }

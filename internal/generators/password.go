@@ -50,10 +50,8 @@ func passwords(spec *v1alpha1.PasswordSpec) (map[string][]byte, error) {
 	if encode == nil {
 		return nil, fmt.Errorf("encoding: %q is not raw, base64, base64url, base32 or hex", spec.Encoding)
 	}
-	keys := spec.SecretKeys
-	if len(keys) == 0 {
-		keys = []string{"password"}
-	} else if len(keys) > maxKeys {
+	keys := passwordKeys(spec)
+	if len(keys) > maxKeys {
 		return nil, fmt.Errorf("secretKeys: more than the limit of %d", maxKeys)
 	}
 
@@ -114,4 +112,11 @@ func draw(random *mathrand.Rand, shares []share, allowRepeat bool) (string, erro
 	}
 	random.Shuffle(len(password), func(i, j int) { password[i], password[j] = password[j], password[i] })
 	return string(password), nil
+}
+
+func passwordKeys(spec *v1alpha1.PasswordSpec) []string {
+	if len(spec.SecretKeys) == 0 {
+		return []string{"password"}
+	}
+	return spec.SecretKeys
 }

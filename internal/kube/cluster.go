@@ -73,7 +73,7 @@ func Connect(config *rest.Config, namespace string, options manager.Options) (*C
 		Manager:     mgr,
 		Namespace:   namespace,
 		Core:        core,
-		Kinds:       newKinds(served),
+		Kinds:       NewKinds(served),
 		Events:      broadcaster.NewRecorder(options.Scheme, corev1.EventSource{Component: "inlay"}),
 		dynamic:     untyped,
 		broadcaster: broadcaster,

@@ -37,7 +37,8 @@ type Kinds struct {
 	known map[schema.GroupVersionKind]Resource
 }
 
-func newKinds(client *discovery.DiscoveryClient) *Kinds {
+// NewKinds makes Kinds that ask client, which must not cache.
+func NewKinds(client *discovery.DiscoveryClient) *Kinds {
 	return &Kinds{Cluster: schemas.NewCluster(client.OpenAPIV3WithContext(context.Background())), discovery: client, known: map[schema.GroupVersionKind]Resource{}}
 }
 

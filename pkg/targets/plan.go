@@ -41,6 +41,21 @@ type Change struct {
 	frozen bool
 }
 
+// Preview is the target as the change would leave it, before the API server's defaults. It is nil where there would be none.
+func (c Change) Preview(live *unstructured.Unstructured) *unstructured.Unstructured {
+	switch {
+	case c.Action == Leave:
+		return live.DeepCopy()
+	case c.Action != Update || !c.applied:
+		return c.body.DeepCopy()
+	}
+	next := live.DeepCopy()
+	theirs := managedBy(live, func(entry metav1.ManagedFieldsEntry) bool { return entry.Manager != c.manager })
+	prune(next.Object, c.body.Object, ownedBy(live, c.manager), theirs)
+	overlay(next.Object, c.body.DeepCopy().Object, true)
+	return next
+}
+
 // Situation is what Plan decides from.
 type Situation struct {
 	ExternalSecret *v1.ExternalSecret

@@ -17,7 +17,7 @@ const kindRefused = "spec.target.manifest: "
 // admit checks the spec, and finds the target's kind.
 func (p *pass) admit(ctx context.Context) (err error) {
 	ref := p.es.TargetReference()
-	if err = p.options.Guard.check(ref); err == nil {
+	if err = p.options.Guard.Check(ref); err == nil {
 		p.target, err = p.locate(ctx, ref)
 	}
 	if err != nil {

@@ -114,7 +114,7 @@ func (p *pass) removePrevious(ctx context.Context) error {
 }
 
 func (p *pass) changeIfControlled(ctx context.Context, ref v1.TargetReference, plan func(*v1.ExternalSecret, *unstructured.Unstructured) targets.Change) error {
-	if p.options.Guard.check(ref) != nil {
+	if p.options.Guard.Check(ref) != nil {
 		return nil //nolint:nilerr // a kind that may not be written is not deleted either
 	}
 	target, err := p.locate(ctx, ref)

@@ -39,7 +39,8 @@ func (g Guard) Validate() error {
 	return nil
 }
 
-func (g Guard) check(target v1.TargetReference) error {
+// Check refuses a target of a kind that is not allowed.
+func (g Guard) Check(target v1.TargetReference) error {
 	kind := kindOf(target)
 	switch {
 	case target.IsSecret():

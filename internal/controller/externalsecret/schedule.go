@@ -29,6 +29,12 @@ type window struct {
 	length time.Duration
 }
 
+// ValidateSchedule refuses an interval or a sync window that the controller could not follow.
+func ValidateSchedule(spec *v1.ExternalSecretSpec) error {
+	_, err := parseSchedule(spec)
+	return err
+}
+
 func parseSchedule(spec *v1.ExternalSecretSpec) (schedule, error) {
 	interval, err := spec.Interval()
 	if err != nil {

@@ -1,0 +1,86 @@
+package check
+
+import (
+	"context"
+	"slices"
+	"strings"
+
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+
+	v1 "inlay.dev/inlay/api/externalsecrets/v1"
+	"inlay.dev/inlay/internal/manifests"
+)
+
+const interpolationRemedy = "change the template, or set template.interpolation to Text to keep today's output"
+
+// render gives an ExternalSecret's target under an interpolation, or under its own for the empty one.
+type render func(v1.Interpolation) (*unstructured.Unstructured, error)
+
+// readsYAML reports whether some template's output is parsed, so that values can give it keys and structure.
+func readsYAML(es *v1.ExternalSecret) bool {
+	template := es.Spec.Target.Template
+	return template != nil && slices.ContainsFunc(template.TemplateFrom, func(entry v1.TemplateFrom) bool {
+		holdsDocuments := func(source *v1.TemplateRef) bool {
+			return source != nil && slices.ContainsFunc(source.Items, func(item v1.TemplateItem) bool { return item.TemplateAs == v1.TemplateKeysAndValues })
+		}
+		return entry.Literal != nil || holdsDocuments(entry.ConfigMap) || holdsDocuments(entry.Secret) ||
+			!slices.Contains([]string{"", "data", "labels", "annotations"}, strings.ToLower(entry.Target))
+	})
+}
+
+// interpolationIsOpen is false where the author has chosen, or where the choice cannot matter.
+func interpolationIsOpen(es *v1.ExternalSecret) bool {
+	return readsYAML(es) && es.Spec.Target.Template.Interpolation == ""
+}
+
+// compareInterpolations renders as Inlay does and as External Secrets Operator does.
+// It gives the places that differ from one rendering to the next anyway, and false if Inlay cannot render.
+func (c *checker) compareInterpolations(s subject, names namer, render render) (unstable []string, rendered bool) {
+	open := interpolationIsOpen(s.es)
+	first, err := render("")
+	var pasted *unstructured.Unstructured
+	var pastedErr error
+	if open {
+		pasted, pastedErr = render(v1.InterpolationText)
+	}
+	if err != nil {
+		if open && pastedErr == nil {
+			c.report.add(s.owner, blocker(TopicInterpolation, "renders only with values pasted as text (%v): %s", err, interpolationRemedy))
+		} else {
+			c.report.add(s.owner, blocker(TopicTemplate, "%v", err))
+		}
+		return nil, false
+	}
+	// Rendering again after the pasted one also catches a clock that ticked in between.
+	if again, err := render(""); err == nil {
+		for _, difference := range differences(first, again) {
+			unstable = append(unstable, difference.place())
+		}
+	}
+
+	switch found := without(differences(pasted, first), unstable); {
+	case !open:
+	case pastedErr != nil:
+		c.report.add(s.owner, warning(TopicInterpolation, "does not render with values pasted as text, and would start to sync"))
+	case len(found) > 0:
+		c.report.add(s.owner, blocker(TopicInterpolation, "differs from the output with values pasted as text, at %s: %s", names.list(found), interpolationRemedy))
+	}
+	return unstable, true
+}
+
+// comparePlaceholders finds what shows whatever the values are.
+func (c *checker) comparePlaceholders(ctx context.Context, s subject, templates map[v1.ObjectReference]map[string][]byte) {
+	if interpolationIsOpen(s.es) {
+		c.report.skip(s.owner, "whether the real values, such as a list or a number, mean something else when pasted as text; --fetch compares them")
+	}
+	c.compareInterpolations(s, newNamer(s.es, templates, nil), func(interpolation v1.Interpolation) (*unstructured.Unstructured, error) {
+		object := manifests.Object{Unstructured: s.object.DeepCopy()}
+		if interpolation != "" {
+			if err := unstructured.SetNestedField(object.Object, string(interpolation), "spec", "target", "template", "interpolation"); err != nil {
+				return nil, err
+			}
+		}
+		result := c.placeholders.Render(ctx, object)
+		return result.Target, result.Err
+	})
+}

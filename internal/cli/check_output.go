@@ -1,0 +1,70 @@
+package cli
+
+import (
+	"encoding/json"
+	"fmt"
+	"io"
+	"strconv"
+	"strings"
+	"text/tabwriter"
+
+	"github.com/spf13/cobra"
+
+	"inlay.dev/inlay/internal/check"
+)
+
+func (f *checkFlags) print(command *cobra.Command, report check.Report) error {
+	if f.format == "json" {
+		encoder := json.NewEncoder(command.OutOrStdout())
+		encoder.SetEscapeHTML(false)
+		encoder.SetIndent("", "  ")
+		return encoder.Encode(report)
+	}
+	err := printFindings(command.OutOrStdout(), report.Findings)
+	for _, gap := range report.Gaps {
+		objects := gap.Objects[0]
+		if more := len(gap.Objects) - 1; more > 0 {
+			objects += fmt.Sprintf(" and %d more", more)
+		}
+		command.PrintErrf("note: %s: not checked: %s\n", oneLine(objects), oneLine(gap.Reason))
+	}
+	command.PrintErrf("checked %s: %s, %s\n", count(report.Checked, "object"), count(report.Blockers, "blocker"), count(len(report.Findings)-report.Blockers, "warning"))
+	return err
+}
+
+func printFindings(out io.Writer, findings []check.Finding) error {
+	if len(findings) == 0 {
+		return nil
+	}
+	table := tabwriter.NewWriter(out, 0, 0, 2, ' ', 0)
+	// Flush reports a write that failed.
+	_, _ = fmt.Fprintln(table, "SEVERITY\tTOPIC\tOBJECT\tFINDING")
+	for _, finding := range findings {
+		message := finding.Message
+		if !strings.Contains(message, finding.Flag) {
+			message += " without " + finding.Flag
+		}
+		if finding.Position != "" {
+			message += " (" + finding.Position + ")"
+		}
+		_, _ = fmt.Fprintf(table, "%s\t%s\t%s\t%s\n", finding.Severity, finding.Topic, oneLine(finding.Object()), oneLine(message))
+	}
+	return table.Flush()
+}
+
+// oneLine keeps a tenant's text from moving the cursor or forging a row.
+func oneLine(text string) string {
+	return strings.Map(func(r rune) rune {
+		if !strconv.IsPrint(r) {
+			return ' '
+		}
+		return r
+	}, text)
+}
+
+func count(number int, noun string) string {
+	if number != 1 {
+		noun += "s"
+	}
+	return fmt.Sprintf("%d %s", number, noun)
+}
