@@ -39,7 +39,7 @@ func (f *kustomizationFlags) register(flags *pflag.FlagSet) {
 	flags.BoolVar(&o.KubeConfig.AllowExec, "insecure-kubeconfig-exec", false, "let a Kustomization's kubeconfig run a program in the controller")
 	flags.BoolVar(&o.KubeConfig.AllowInsecureTLS, "insecure-kubeconfig-tls", false, "let a Kustomization's kubeconfig skip the check of the server's certificate")
 	flags.StringVar(&o.DefaultKubeConfigServiceAccount, "default-kubeconfig-service-account", "", "the ServiceAccount whose token reaches a remote cluster where kubeConfig.configMapRef names none")
-	flags.StringVar(&o.DefaultDecryptionServiceAccount, "default-decryption-service-account", "", "if set, Kustomizations cannot decrypt with the controller's own identity")
+	flags.StringVar(&o.DefaultDecryptionServiceAccount, "default-decryption-service-account", "", "the ServiceAccount whose cloud identity decrypts where spec.decryption names none")
 	flags.StringVar(&o.AgeSecret, "sops-age-secret", "", "a Secret in the controller's namespace with the age keys of Kustomizations that name none")
 	flags.StringSliceVar(&f.vaultAddresses, "sops-vault-addresses", nil, "the only Vault servers to which a Kustomization's SOPS files can send a token (default $VAULT_ADDR)")
 	flags.StringVar(&o.EventsAddress, "events-addr", "", "the URL of notification-controller")
@@ -48,7 +48,7 @@ func (f *kustomizationFlags) register(flags *pflag.FlagSet) {
 	flags.DurationVar(&o.MinRetryDelay, "min-retry-delay", o.MinRetryDelay, "a Kustomization's first wait after a passing fault")
 	flags.DurationVar(&o.MaxRetryDelay, "max-retry-delay", o.MaxRetryDelay, "its longest such wait")
 	flags.DurationVar(&o.RequeueDependency, "requeue-dependency", o.RequeueDependency, "the time between looks at a dependency that no watch covers")
-	flags.IntVar(&o.TokenCacheSize, "token-cache-max-size", o.TokenCacheSize, "how many tokens for remote clusters are kept, or 0 for none")
+	flags.IntVar(&o.TokenCacheSize, "token-cache-max-size", o.TokenCacheSize, "how many ServiceAccount tokens for Kustomizations are kept, or 0 for none")
 	flags.DurationVar(&o.TokenCacheDuration, "token-cache-max-duration", o.TokenCacheDuration, "for how long at most")
 }
 
@@ -87,7 +87,13 @@ func (f *kustomizationFlags) parse() (err error) {
 	case o.MinRetryDelay <= 0 || o.MaxRetryDelay < o.MinRetryDelay || o.RequeueDependency <= 0:
 		return errors.New("--min-retry-delay and --requeue-dependency must be positive, and --max-retry-delay no less than --min-retry-delay")
 	}
-	return errors.Join(f.parseGates(), f.parseVaultAddresses())
+	if err := f.parseGates(); err != nil {
+		return err
+	}
+	if o.DefaultDecryptionServiceAccount+o.DefaultKubeConfigServiceAccount != "" && !o.Gates.ObjectLevelWorkloadIdentity {
+		return errors.New("--default-decryption-service-account and --default-kubeconfig-service-account need --feature-gates=ObjectLevelWorkloadIdentity=true")
+	}
+	return f.parseVaultAddresses()
 }
 
 func (f *kustomizationFlags) parseGates() (err error) {

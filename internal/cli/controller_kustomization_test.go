@@ -39,6 +39,7 @@ func TestBadKustomizationFlagsAreNamed(t *testing.T) {
 	for _, argument := range []string{
 		"--feature-gates=MigrateAPIVersion=true", "--feature-gates=GroupChangeLog=yes", "--watch-label-selector=a=(", "--events-addr=notification-controller",
 		"--sops-vault-addresses=*", "--interval-jitter-percentage=100", "--concurrent-ssa=0", "--http-retry=-1", "--min-retry-delay=1h", "--log-encoding=xml",
+		"--default-decryption-service-account=kms",
 	} {
 		flag, _, _ := strings.Cut(argument, "=")
 		_, err := parseControllerFlags(t, argument)

@@ -33,7 +33,7 @@ func parseAWSCredentials(text []byte) (aws.CredentialsProvider, error) {
 }
 
 func (k *Keyring) awsKey(key *sopskms.MasterKey) masterKey {
-	held := k.aws != nil
+	held := k.aws != nil || k.account != nil
 	return masterKey{name: "AWS KMS key " + key.Arn, entry: awsEntry, held: held, remote: true,
 		open: func(ctx context.Context) (dataKey []byte, err error) {
 			arn := kmsARN.FindStringSubmatch(key.Arn)
@@ -60,8 +60,11 @@ func (k *Keyring) openAWS(ctx context.Context, key *sopskms.MasterKey, region st
 		return nil, errDamagedKey
 	}
 	identity := k.aws
+	if identity == nil {
+		identity = aws.CredentialsProviderFunc(func(ctx context.Context) (aws.Credentials, error) { return k.account.AWS(ctx, region) })
+	}
 	if key.Role != "" {
-		tokens := sts.New(sts.Options{Region: region, Credentials: k.aws, HTTPClient: k.client})
+		tokens := sts.New(sts.Options{Region: region, Credentials: identity, HTTPClient: k.client})
 		identity = stscreds.NewAssumeRoleProvider(tokens, key.Role, func(options *stscreds.AssumeRoleOptions) {
 			options.RoleSessionName = "sops@inlay"
 		})

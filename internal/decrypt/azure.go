@@ -14,6 +14,8 @@ import (
 	"github.com/Azure/azure-sdk-for-go/sdk/security/keyvault/azkeys"
 	"github.com/getsops/sops/v3/azkv"
 	"go.yaml.in/yaml/v3"
+
+	"inlay.dev/inlay/internal/workload"
 )
 
 var (
@@ -72,19 +74,18 @@ func parseAzureCredentials(text []byte, client *http.Client, ambient bool) (azco
 }
 
 func (k *Keyring) azureKey(key *azkv.MasterKey) masterKey {
-	held := k.azure != nil
+	held := k.azure != nil || k.account != nil
 	return masterKey{name: "Azure key " + key.ToString(), entry: azureEntry, held: held, remote: true,
 		open: func(ctx context.Context) ([]byte, error) {
 			if !azureVault.MatchString(key.VaultURL) || !azureKeyPath.MatchString(key.Name+"/"+key.Version) {
 				return nil, errors.New("this is not the address of a key in Azure Key Vault")
 			}
 			identity, options := k.azure, azcore.ClientOptions{Transport: k.client}
-			if !held {
-				own, err := azidentity.NewDefaultAzureCredential(&azidentity.DefaultAzureCredentialOptions{ClientOptions: options})
-				if err != nil {
+			if identity == nil {
+				var err error
+				if identity, err = cmp.Or(k.account, workload.New(nil, k.client)).Azure(ctx); err != nil {
 					return nil, err
 				}
-				identity = own
 			}
 			azkv.NewTokenCredential(identity).ApplyToMasterKey(key)
 			azkv.NewClientOptions(&azkeys.ClientOptions{ClientOptions: options}).ApplyToMasterKey(key)

@@ -30,6 +30,7 @@ const (
 	awsKMSHost     = "kms.eu-west-1.amazonaws.com"
 	awsSTSHost     = "sts.eu-west-1.amazonaws.com"
 	gcpLoginHost   = "oauth2.googleapis.com"
+	gcpSTSHost     = "sts.googleapis.com"
 	gcpKMSHost     = "cloudkms.googleapis.com"
 	azureLoginHost = "login.microsoftonline.com"
 	azureVaultHost = "team.vault.azure.net"
@@ -62,7 +63,7 @@ func startClouds(t *testing.T) *clouds {
 	private, err := rsa.GenerateKey(rand.Reader, 2048)
 	require.NoError(t, err)
 	template := &x509.Certificate{NotAfter: time.Now().Add(time.Hour),
-		DNSNames: []string{awsKMSHost, awsSTSHost, gcpLoginHost, gcpKMSHost, azureLoginHost, azureVaultHost}}
+		DNSNames: []string{awsKMSHost, awsSTSHost, gcpLoginHost, gcpSTSHost, gcpKMSHost, azureLoginHost, azureVaultHost}}
 	signed, err := x509.CreateCertificate(rand.Reader, template, template, &private.PublicKey, private)
 	require.NoError(t, err)
 	c := &clouds{
@@ -162,7 +163,7 @@ func (c *clouds) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	var status int
 	var answer string
 	switch {
-	case r.Host == gcpLoginHost || r.Host == azureLoginHost:
+	case r.Host == gcpLoginHost || r.Host == gcpSTSHost || r.Host == azureLoginHost:
 		status, answer = c.login(r, form)
 	case strings.HasPrefix(r.URL.Path, "/v1/projects/"):
 		status, answer = c.gcp(r, request)
@@ -185,6 +186,10 @@ func (c *clouds) seal(binding, plaintext string) string {
 func (c *clouds) aws(r *http.Request, request cloudRequest, form url.Values) (int, string) {
 	binding := fmt.Sprint(request.KeyID, request.EncryptionContext, r.Header.Get("X-Amz-Security-Token"))
 	switch {
+	case form.Get("WebIdentityToken") == accountToken:
+		return http.StatusOK, `<AssumeRoleWithWebIdentityResponse><AssumeRoleWithWebIdentityResult><Credentials><AccessKeyId>` + cloudSecret + `</AccessKeyId>
+			<SecretAccessKey>secret</SecretAccessKey><Expiration>2100-01-01T00:00:00Z</Expiration>
+			</Credentials></AssumeRoleWithWebIdentityResult></AssumeRoleWithWebIdentityResponse>`
 	case !strings.Contains(r.Header.Get("Authorization"), "Credential="+cloudSecret+"/"):
 		return http.StatusBadRequest, fmt.Sprintf(`{"__type": "UnrecognizedClientException", "message": %q}`, fmt.Sprint(r.Header))
 	case form.Get("Action") == "AssumeRole":
@@ -233,7 +238,7 @@ func (c *clouds) login(r *http.Request, form url.Values) (int, string) {
 			"authorization_endpoint": "%[1]s/oauth2/v2.0/authorize", "token_endpoint": "%[1]s/oauth2/v2.0/token", "issuer": "%[1]s/v2.0"}`, tenant)
 	}
 	proof := form.Get("client_secret")
-	if parts := strings.Split(form.Get("assertion")+form.Get("client_assertion"), "."); len(parts) == 3 {
+	if parts := strings.Split(form.Get("assertion")+form.Get("subject_token")+form.Get("client_assertion"), "."); len(parts) == 3 {
 		claims, _ := base64.RawURLEncoding.DecodeString(parts[1])
 		proof = string(claims)
 	}

@@ -35,7 +35,7 @@ const (
 // masterKey is one of the keys that a file's data key, or a group's share of it, was encrypted for.
 type masterKey struct {
 	name string
-	// entry is where the keys Secret would hold what opens it, and held says that it does.
+	// entry is where the keys Secret would hold what opens it, and held says that it does, or that an account stands in.
 	entry string
 	held  bool
 	// remote says that it takes a call to a service.

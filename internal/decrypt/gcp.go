@@ -35,7 +35,7 @@ func parseGCPCredentials(text []byte, client *http.Client) (auth.TokenProvider, 
 }
 
 func (k *Keyring) gcpKey(key *gcpkms.MasterKey) masterKey {
-	held := k.gcp != nil
+	held := k.gcp != nil || k.account != nil
 	return masterKey{name: "GCP KMS key " + key.ResourceID, entry: gcpEntry, held: held, remote: true,
 		open: func(ctx context.Context) (dataKey []byte, err error) {
 			switch {
@@ -58,12 +58,12 @@ func (k *Keyring) openGCP(ctx context.Context, key *gcpkms.MasterKey) ([]byte, e
 	if err != nil {
 		return nil, errDamagedKey
 	}
-	token, err := k.gcp.Token(ctx)
+	token, err := k.gcpToken(ctx)
 	if err != nil {
 		return nil, fmt.Errorf("logging in: %w", err)
 	}
 	client := *k.client
-	client.Transport = &oauth2.Transport{Base: client.Transport, Source: oauth2.StaticTokenSource(&oauth2.Token{AccessToken: token.Value})}
+	client.Transport = &oauth2.Transport{Base: client.Transport, Source: oauth2.StaticTokenSource(&oauth2.Token{AccessToken: token})}
 	service, err := kms.NewKeyManagementRESTClient(ctx, option.WithHTTPClient(&client), option.WithEndpoint(gcpKMSURL), option.WithLogger(gcp.Logger))
 	if err != nil {
 		return nil, err
@@ -71,4 +71,15 @@ func (k *Keyring) openGCP(ctx context.Context, key *gcpkms.MasterKey) ([]byte, e
 	defer service.Close()
 	answer, err := service.Decrypt(ctx, &kmspb.DecryptRequest{Name: key.ResourceID, Ciphertext: ciphertext})
 	return answer.GetPlaintext(), err
+}
+
+func (k *Keyring) gcpToken(ctx context.Context) (string, error) {
+	if k.gcp == nil {
+		return k.account.GCP(ctx)
+	}
+	token, err := k.gcp.Token(ctx)
+	if err != nil {
+		return "", err
+	}
+	return token.Value, nil
 }

@@ -15,6 +15,7 @@ import (
 	"github.com/ProtonMail/go-crypto/openpgp"
 	"github.com/aws/aws-sdk-go-v2/aws"
 
+	"inlay.dev/inlay/internal/workload"
 	"inlay.dev/inlay/pkg/providers"
 )
 
@@ -37,6 +38,8 @@ type Options struct {
 	VaultAddresses []VaultAddress
 	// VaultAddressesName is what the user knows that list as, if not as a store's vaultAddresses.
 	VaultAddressesName string
+	// Account is the identity at each cloud that the Secret has no credentials for. It comes before Ambient.
+	Account *workload.Account
 	// SkipMAC accepts a file whose values were removed, or whose unencrypted ones were changed, as kustomize does.
 	SkipMAC bool
 
@@ -55,11 +58,16 @@ type Keyring struct {
 	aws        aws.CredentialsProvider
 	gcp        auth.TokenProvider
 	azure      azcore.TokenCredential
+	// account is nil without Options.Account.
+	account *workload.Identity
 }
 
 // NewKeyring reads the data of a keys Secret, which is nil if there is no such Secret. It opens no connection.
 func NewKeyring(secret map[string][]byte, options Options) (*Keyring, error) {
 	keyring := &Keyring{options: options, client: cmp.Or(options.client, providers.HTTPClient(nil))}
+	if options.Account != nil {
+		keyring.account = workload.New(options.Account, keyring.client)
+	}
 	names := slices.Sorted(maps.Keys(secret))
 	for _, name := range names {
 		if err := keyring.add(name, PlainText(secret[name])); err != nil {

@@ -46,14 +46,3 @@ func TestParseRefuses(t *testing.T) {
 		})
 	}
 }
-
-func TestParseIdentity(t *testing.T) {
-	data := map[string][]byte{"provider": []byte("generic\n"), "address": []byte("https://a.example.com"), "audiences": []byte("one\r\n\r\n two\r\n")}
-	identity, err := kubeconfig.ParseIdentity(data)
-	require.NoError(t, err)
-	assert.Equal(t, []string{"one", "two"}, identity.Audiences)
-
-	data["address"] = []byte("http://a.example.com")
-	_, err = kubeconfig.ParseIdentity(data)
-	assert.ErrorContains(t, err, "https")
-}

@@ -5,7 +5,7 @@
 - {apiGroups: [kustomize.toolkit.fluxcd.io], resources: [kustomizations/status], verbs: [patch]}
 - {apiGroups: [source.toolkit.fluxcd.io], resources: [gitrepositories, ocirepositories, buckets, externalartifacts], verbs: [get, list, watch]}
 - {apiGroups: [""], resources: [secrets, configmaps], verbs: [get, list, watch]}
-- {apiGroups: [""], resources: [serviceaccounts], verbs: [get, impersonate]}
+- {apiGroups: [""], resources: [serviceaccounts], verbs: [get, list, watch, impersonate]}
 - {apiGroups: [""], resources: [events], verbs: [create, patch]}
 {{- if .Values.rbac.serviceAccountTokens }}
 - {apiGroups: [""], resources: [serviceaccounts/token], verbs: [create]}

@@ -18,6 +18,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"inlay.dev/inlay/internal/controller/kustomization"
+	"inlay.dev/inlay/internal/testenv"
 	"inlay.dev/inlay/internal/testenv/kubetest"
 )
 
@@ -61,6 +62,31 @@ func TestImpersonation(t *testing.T) {
 	w.awaitPresence("Kustomization", "app", false)
 	w.awaitEvent("ServiceAccount tenant no longer exists")
 	assert.Equal(t, "one", w.value("a"), "the controller's own rights are never used")
+}
+
+func TestTheChartsNarrowRightsSuffice(t *testing.T) {
+	w := newWorld(t, func(w *world) {
+		shell, err := cluster.NewShell(t.TempDir())
+		require.NoError(t, err)
+		rendered, err := shell.Run(t.Context(), "", "helm", "template", "inlay", filepath.Join(testenv.Root(), "helm", "inlay"), "--namespace", w.namespace,
+			"--show-only=templates/kustomization.yaml", w.expand("--set=scopedNamespace=NS,kustomization.enabled=true,kustomization.defaultServiceAccount=tenant"))
+		require.NoError(t, err)
+		_, err = shell.Run(t.Context(), rendered, "kubectl", "create", "--filename=-")
+		require.NoError(t, err)
+		w.allow("tenant")
+		w.awaitRights("inlay-kustomization", true)
+		w.config = rest.AnonymousClientConfig(cluster.Config)
+		w.config.BearerToken = w.token("inlay-kustomization")
+		w.options.DefaultServiceAccount, w.options.Gates.ObjectLevelWorkloadIdentity = "tenant", true
+	})
+	w.secret("vars", files{"name": "one"})
+	w.deploy("wait: true, postBuild: {substituteFrom: [{kind: Secret, name: vars}]}", configMap("a", "${name}"))
+	w.secret("vars", files{"name": "two"})
+	w.awaitValue("a", "two")
+	w.awaitEvent("ConfigMap/NS/a configured")
+	w.delete("Kustomization", "app")
+	w.awaitPresence("Kustomization", "app", false)
+	assert.Nil(t, w.get("ConfigMap", "a"))
 }
 
 func TestRemoteCluster(t *testing.T) {
@@ -163,8 +189,6 @@ func TestSecretlessKubeConfig(t *testing.T) {
 
 	describe(files{"audiences": "another"})
 	w.await("app", "ReconciliationFailed", "credentials")
-	describe(files{"provider": "aws"})
-	w.await("app", "ReconciliationFailed", "provider aws is not supported")
 	w.apply(manifest("ServiceAccount", "powerless", ""))
 	describe(files{"serviceAccountName": "powerless"})
 	w.await("app", "FeatureGateDisabled", "ObjectLevelWorkloadIdentity")
@@ -177,4 +201,6 @@ func TestSecretlessKubeConfig(t *testing.T) {
 	})
 	w.await("app", "ReconciliationFailed", "may the user impersonate the ServiceAccount?")
 	assert.Equal(t, 1, w.count(`POST \S+/serviceaccounts/powerless/token`))
+	describe(files{"provider": "aws", "cluster": "arn:aws:eks:eu-west-1:111122223333:cluster/prod"})
+	w.await("app", "ReconciliationFailed", "powerless lacks the annotation eks.amazonaws.com/role-arn")
 }

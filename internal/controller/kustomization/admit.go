@@ -23,9 +23,8 @@ func (p *pass) admit(context.Context) error {
 	if err := p.admitReferences(); err != nil {
 		return err
 	}
-	if decryption := p.object.Spec.Decryption; decryption != nil && decryption.ServiceAccountName != "" {
-		return stalled(meta.ReconciliationFailedReason,
-			"spec.decryption.serviceAccountName is not supported: put credentials in spec.decryption.secretRef, or give the controller an identity")
+	if decryption := p.object.Spec.Decryption; decryption != nil && decryption.ServiceAccountName != "" && !p.options.Gates.ObjectLevelWorkloadIdentity {
+		return stalled(meta.FeatureGateDisabledReason, "spec.decryption.%w", errNoWorkloadIdentity)
 	}
 
 	var err error

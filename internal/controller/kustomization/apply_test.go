@@ -85,6 +85,17 @@ func TestForce(t *testing.T) {
 	w.awaitValue("a", "two")
 	w.deploy("", immutable(annotated("a", "force", "Enabled"), "three"))
 	assert.Equal(t, "three", w.value("a"))
+
+	job := func(image string) string {
+		return manifest("Job", "j", "spec: {template: {spec: {restartPolicy: Never, containers: [{name: c, image: "+image+"}]}}}")
+	}
+	service := func(ip string) string {
+		return manifest("Service", "s", "spec: {type: NodePort, clusterIP: "+ip+", ports: [{port: 80, nodePort: 30080}]}")
+	}
+	w.deploy("force: true", job("one"), service("10.0.0.10"))
+	w.update(job("two"), service("10.0.0.11"))
+	assert.Contains(t, w.field("Job", "j", "spec"), "image:two")
+	assert.Equal(t, "10.0.0.11", w.field("Service", "s", "spec", "clusterIP"), "the old Service's port does not count against the new")
 }
 
 // The objects are written as kustomize-controller writes them.

@@ -12,6 +12,8 @@ import (
 
 	v1 "inlay.dev/inlay/api/externalsecrets/v1"
 	"inlay.dev/inlay/internal/kubeconfig"
+	"inlay.dev/inlay/internal/workload"
+	"inlay.dev/inlay/pkg/providers"
 )
 
 // connect makes the client that applies. It is new each time, so it never holds on to a kind whose CRD has changed.
@@ -83,31 +85,32 @@ func (p *pass) configFromIdentity(ctx context.Context, remote *meta.KubeConfigRe
 	if err != nil {
 		return nil, err
 	}
-	identity, err := kubeconfig.ParseIdentity(data)
+	described, err := kubeconfig.ParseRemote(data)
 	if err != nil {
 		return nil, fmt.Errorf("%s: %w", configMap, err)
 	}
-	account, err := p.tokenAccount(ctx, cmp.Or(identity.ServiceAccount, p.options.DefaultKubeConfigServiceAccount))
+	account, err := p.remoteAccount(ctx, described)
 	if err != nil {
 		return nil, err
 	}
-	token, err := p.tokens.issue(ctx, account, identity.Audiences)
-	if err != nil {
-		return nil, err
-	}
-	return identity.Config(token), nil
+	clouds := providers.HTTPClient(nil)
+	defer clouds.CloseIdleConnections()
+	return described.Config(ctx, account, clouds)
 }
 
-// tokenAccount picks whose token goes to the address that the tenant chose.
-func (p *pass) tokenAccount(ctx context.Context, name string) (v1.ObjectReference, error) {
-	switch {
+// remoteAccount picks whose token goes to the address that the tenant chose. nil stands for the controller's identity at a cloud.
+func (p *pass) remoteAccount(ctx context.Context, remote kubeconfig.Remote) (*workload.Account, error) {
+	switch name := cmp.Or(remote.ServiceAccount, p.options.DefaultKubeConfigServiceAccount); {
 	case name != "" && !p.options.Gates.ObjectLevelWorkloadIdentity:
-		return v1.ObjectReference{}, failed(meta.FeatureGateDisabledReason, errors.New("serviceAccountName needs --feature-gates=ObjectLevelWorkloadIdentity=true"))
+		return nil, failed(meta.FeatureGateDisabledReason, errNoWorkloadIdentity)
 	case name != "":
-		return p.local(v1.ServiceAccountKind, name), nil
+		return p.identity(name, remote.Audiences), nil
 	case !p.options.lendsIdentity():
-		return v1.ObjectReference{}, failed(accessDeniedReason,
-			errors.New("serviceAccountName is needed: under --default-service-account, the controller's own token needs --allow-ambient-credentials"))
+		return nil, failed(accessDeniedReason,
+			errors.New("serviceAccountName is needed: under --default-service-account, the controller's own identity needs --allow-ambient-credentials"))
+	case !remote.Generic():
+		return nil, nil
 	}
-	return p.tokens.ownAccount(ctx)
+	own, err := p.tokens.ownAccount(ctx)
+	return p.tokens.account(own, remote.Audiences), err
 }

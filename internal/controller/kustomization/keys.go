@@ -1,6 +1,7 @@
 package kustomization
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"maps"
@@ -32,10 +33,13 @@ func (p *pass) keyring(ctx context.Context) (*decrypt.Keyring, error) {
 	}
 	options := decrypt.Options{
 		// Whoever sets a default ServiceAccount for decryption means to keep the controller's identity from tenants.
-		Ambient:            p.options.lendsIdentity() && p.options.DefaultDecryptionServiceAccount == "",
+		Ambient:            p.options.AllowAmbient || (p.options.lendsIdentity() && p.options.DefaultDecryptionServiceAccount == ""),
 		VaultAddresses:     p.options.VaultAddresses,
 		VaultAddressesName: "--sops-vault-addresses",
 		SkipMAC:            true,
+	}
+	if name := cmp.Or(decryption.ServiceAccountName, p.options.DefaultDecryptionServiceAccount); name != "" {
+		options.Account = p.identity(name, nil)
 	}
 	secret, named := p.keysSecret()
 	if !named {

@@ -14,6 +14,7 @@ import (
 
 	v1 "inlay.dev/inlay/api/externalsecrets/v1"
 	"inlay.dev/inlay/internal/kube"
+	"inlay.dev/inlay/internal/workload"
 )
 
 const (
@@ -22,7 +23,9 @@ const (
 	tokenReuse = tokenLifetime / 2
 )
 
-// tokens issues ServiceAccount tokens for remote clusters.
+var errNoWorkloadIdentity = errors.New("serviceAccountName needs --feature-gates=ObjectLevelWorkloadIdentity=true")
+
+// tokens issues ServiceAccount tokens for remote clusters and clouds.
 type tokens struct {
 	cluster *kube.Cluster
 	// cache is nil if it is turned off.
@@ -36,6 +39,23 @@ func newTokens(cluster *kube.Cluster, size int, reuse time.Duration) *tokens {
 		t.cache = cache.NewLRUExpireCache(size)
 	}
 	return t
+}
+
+// account issues its tokens for these audiences or, if there are none, for the one that is asked for.
+func (t *tokens) account(ref v1.ObjectReference, audiences []string) *workload.Account {
+	return &workload.Account{
+		Name: ref.String(),
+		Annotations: func(ctx context.Context) (map[string]string, error) {
+			object, err := t.cluster.Object(ctx, ref)
+			return object.Annotations, err
+		},
+		Token: func(ctx context.Context, audience string) (string, error) {
+			if len(audiences) == 0 {
+				return t.issue(ctx, ref, []string{audience})
+			}
+			return t.issue(ctx, ref, audiences)
+		},
+	}
 }
 
 func (t *tokens) issue(ctx context.Context, account v1.ObjectReference, audiences []string) (string, error) {

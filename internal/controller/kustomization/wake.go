@@ -13,6 +13,7 @@ import (
 	v1 "inlay.dev/inlay/api/externalsecrets/v1"
 	"inlay.dev/inlay/internal/artifact"
 	"inlay.dev/inlay/internal/kube"
+	"inlay.dev/inlay/internal/workload"
 )
 
 func (r *reconciler) watch() error {
@@ -28,6 +29,12 @@ func (r *reconciler) watch() error {
 		} else if !r.options.Gates.DisableConfigWatchers {
 			sources = append(sources, r.cluster.Changes(kube.Metadata(corev1.SchemeGroupVersion.WithKind(kind)), notify))
 		}
+	}
+	if r.options.Gates.ObjectLevelWorkloadIdentity {
+		accounts := kube.Metadata(corev1.SchemeGroupVersion.WithKind(v1.ServiceAccountKind))
+		sources = append(sources, r.cluster.Changes(accounts, func(queue kube.Queue, change kube.Change) {
+			r.wakeReaders(queue, change.Reference(v1.ServiceAccountKind), false)
+		}))
 	}
 	for _, kind := range r.sourceKinds() {
 		if _, err := r.watchSources(sourceVersion.WithKind(kind)); err != nil {
@@ -62,7 +69,9 @@ func (r *reconciler) kustomizationChanged(queue kube.Queue, change kube.Change) 
 	key := client.ObjectKeyFromObject(change.Object())
 	switch {
 	case change.SpecChanged():
-		r.wake(queue, key, change.Before != nil)
+		// To suspend is to let the reconcile under way be the last, and not to leave its outcome unknown.
+		current := change.Object().(*kustomizev1.Kustomization)
+		r.wake(queue, key, change.Before != nil && (!current.Spec.Suspend || current.DeletionTimestamp != nil))
 	// Among these is the request for a reconcile.
 	case change.MetadataChanged():
 		r.wake(queue, key, r.options.Gates.CancelHealthCheckOnNewRevision)
@@ -106,6 +115,13 @@ func (p *pass) references() []v1.ObjectReference {
 		references = append(references, p.local(v1.ConfigMapKind, spec.KubeConfig.ConfigMapRef.Name))
 	}
 	return references
+}
+
+// identity gives a ServiceAccount of the Kustomization's namespace for logging in, and watches it.
+func (p *pass) identity(name string, audiences []string) *workload.Account {
+	account := p.local(v1.ServiceAccountKind, name)
+	p.inputs.Add(p.key, account)
+	return p.tokens.account(account, audiences)
 }
 
 func (p *pass) local(kind, name string) v1.ObjectReference {
