@@ -106,7 +106,7 @@ func connect(flags *controllerFlags) (*process, error) {
 	if err != nil {
 		return nil, err
 	}
-	return running, errors.Join(running.cluster.AddHealthzCheck("ping", healthz.Ping), running.cluster.AddReadyzCheck("ping", healthz.Ping))
+	return running, errors.Join(running.cluster.AddHealthzCheck("ping", healthz.Ping), running.cluster.AddReadyzCheck("caches", running.cluster.CachesSynced))
 }
 
 // setUpLogging offers no level below debug: further down, client-go logs the bodies of requests.

@@ -24,6 +24,9 @@ import (
 	"inlay.dev/inlay/api/generators/v1alpha1"
 )
 
+// readinessTimeout is within the second that a probe waits by default.
+const readinessTimeout = 500 * time.Millisecond
+
 // Cluster is a controller manager and the clients that its controllers share.
 type Cluster struct {
 	manager.Manager
@@ -87,6 +90,16 @@ func (c *Cluster) Start(ctx context.Context) error {
 		return err
 	}
 	return c.Manager.Start(ctx)
+}
+
+// CachesSynced is a readiness check. It fails while a kind that the controllers watch cannot be listed.
+func (c *Cluster) CachesSynced(request *http.Request) error {
+	ctx, cancel := context.WithTimeout(request.Context(), readinessTimeout)
+	defer cancel()
+	if !c.GetCache().WaitForCacheSync(ctx) {
+		return errors.New("the caches have not synced")
+	}
+	return nil
 }
 
 // As gives a client that acts as a ServiceAccount or, if name is empty, as the controller.

@@ -8,16 +8,27 @@ import (
 )
 
 // Property picks from a JSON document the key of that name or, if there is none, the gjson path.
-// A string comes unquoted, null empty, and anything else as written.
+// It spells the value as External Secrets Operator does, whose Secrets must not change:
+// a string unquoted, null empty, 1.50 as 1.5, and anything else as written.
 func Property(document []byte, property string) (value []byte, found bool) {
-	result := gjson.GetBytes(document, gjson.Escape(property))
-	if !result.Exists() {
-		result = gjson.GetBytes(document, property)
-	}
+	result := lookUp(document, property)
+	return []byte(result.String()), result.Exists()
+}
+
+// ExactProperty is Property, but leaves every number as written. It is for providers that have no earlier spelling to keep.
+func ExactProperty(document []byte, property string) (value []byte, found bool) {
+	result := lookUp(document, property)
 	return plain(result), result.Exists()
 }
 
-// Split gives the members of a JSON object, each as Property would.
+func lookUp(document []byte, property string) gjson.Result {
+	if result := gjson.GetBytes(document, gjson.Escape(property)); result.Exists() {
+		return result
+	}
+	return gjson.GetBytes(document, property)
+}
+
+// Split gives the members of a JSON object, each as ExactProperty would.
 func Split(document []byte) (map[string][]byte, error) {
 	object := gjson.ParseBytes(document)
 	// The parser's own error would quote the secret.

@@ -15,7 +15,7 @@ func TestProperty(t *testing.T) {
 		{"a path reaches into objects and lists", "a.c.1", "2"},
 		{"a string is unquoted", "text", "say \"é\"\n"},
 		{"null is there, and empty", "none", ""},
-		{"a number keeps its spelling", "price", "1.50"},
+		{"a fraction is respelled", "price", "1.5"},
 		{"a long number keeps its digits", "id", "12345678901234567890"},
 		{"a boolean is a word", "on", "true"},
 		{"an object is as written", "a", `{"b": "nested", "c": [1, 2]}`},

@@ -9,7 +9,6 @@ import (
 	"time"
 
 	"github.com/aws/aws-sdk-go-v2/service/sts"
-	"github.com/tidwall/gjson"
 
 	"inlay.dev/inlay/internal/awsauth"
 	"inlay.dev/inlay/pkg/providers"
@@ -46,11 +45,8 @@ func (s *store) Get(ctx context.Context, ref providers.Ref) ([]byte, error) {
 	if err != nil || ref.Property == "" {
 		return document, err
 	}
-	// Unlike providers.Property, this spells 1.50 as 1.5. So does External Secrets Operator, whose Secrets must not change.
-	for _, path := range []string{gjson.Escape(ref.Property), ref.Property} {
-		if result := gjson.GetBytes(document, path); result.Exists() {
-			return []byte(result.String()), nil
-		}
+	if value, found := providers.Property(document, ref.Property); found {
+		return value, nil
 	}
 	return nil, fmt.Errorf("the secret has no property %q", ref.Property)
 }

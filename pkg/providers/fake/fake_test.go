@@ -45,7 +45,7 @@ func TestGet(t *testing.T) {
 		"an empty value exists":                                {ref: providers.Ref{Key: "empty"}},
 		"a key may be empty, as in a base that overlays patch": {want: "nameless"},
 		"a literal key wins over a path":                       {ref: providers.Ref{Key: "db", Property: "a.b"}, want: "literal"},
-		"a property may be a path":                             {ref: providers.Ref{Key: "db", Property: "a.n"}, want: "1.10"},
+		"a property may be a path":                             {ref: providers.Ref{Key: "db", Property: "a.n"}, want: "1.1"},
 		"an absent key is missing":                             {ref: providers.Ref{Key: "absent"}, missing: true},
 		"an absent version is missing":                         {ref: providers.Ref{Key: "db", Version: "v1"}, missing: true},
 		"no version does not mean the newest":                  {ref: providers.Ref{Key: "token"}, missing: true},

@@ -44,7 +44,7 @@ func (f *file) get(property string) ([]byte, error) {
 	if err != nil {
 		return nil, err
 	}
-	value, found := providers.Property(object, property)
+	value, found := providers.ExactProperty(object, property)
 	switch {
 	case found:
 		return value, nil

@@ -11,7 +11,7 @@ import (
 )
 
 // Values are spelled exactly as External Secrets Operator spells them, so that replacing it changes no Secret.
-// That is why this file does not use providers.Property and providers.Split, which keep numbers and objects as written.
+// That is why this file does not use providers.Property and providers.Split, which spell numbers and objects otherwise.
 
 // normalize gives an object with sorted keys, no spaces and its numbers as written.
 func normalize(data []byte) ([]byte, error) {
