@@ -12,8 +12,9 @@ demo: tools build ## Sync Vault and SOPS values into three kinds of target and a
 	@go build -o bin/demo ./hack/demo
 	@bin/demo
 
+# lint runs go vet.
 test: tools build ## Run every test, against real servers on loopback
-	go test -count=1 -timeout 20m $(PKGS)
+	go test -count=1 -vet=off -timeout 20m $(PKGS)
 
 lint: tools ## Run golangci-lint, which includes go vet
 	bin/tools/golangci-lint run $(PKGS)

@@ -6,7 +6,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 )
 
-// AnnotationForceSync, on a ClusterExternalSecret, is passed on to its ExternalSecrets, so a new value makes them all sync.
+// AnnotationForceSync is passed on from a ClusterExternalSecret to its ExternalSecrets, so a new value makes them all sync.
 const AnnotationForceSync = "external-secrets.io/force-sync"
 
 // ClusterExternalSecret keeps one ExternalSecret in each of a set of namespaces.

@@ -19,8 +19,8 @@ import (
 )
 
 const (
-	keptType corev1.SecretType = "inlay.dev/generator-output"
-	keptKey                    = "output.json"
+	keptType = "inlay.dev/generator-output"
+	keptKey  = "output.json"
 	// maxKeptPrefix leaves room in a name for the suffix.
 	maxKeptPrefix = 200
 )

@@ -158,7 +158,7 @@ func (w *world) get(kind targetKind, name string) *unstructured.Unstructured {
 	if apierrors.IsNotFound(err) {
 		return nil
 	}
-	assert.NoError(w, err) //nolint:testifylint // it also runs in the goroutine of a wait
+	assert.NoError(w, err)
 	return found
 }
 
@@ -242,7 +242,7 @@ func (w *world) settle(kind targetKind) {
 func (w *world) events(name, reason string) []string {
 	w.Helper()
 	var list corev1.EventList
-	assert.NoError(w, cluster.Client.List(w.Context(), &list, client.InNamespace(w.namespace))) //nolint:testifylint // it also runs in the goroutine of a wait
+	assert.NoError(w, cluster.Client.List(w.Context(), &list, client.InNamespace(w.namespace)))
 	var messages []string
 	for _, event := range list.Items {
 		if event.InvolvedObject.Name == name && event.Reason == reason {

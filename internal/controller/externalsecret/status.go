@@ -88,7 +88,7 @@ func (p *pass) reason(forSecret, forOthers string) string {
 func (p *pass) report(ctx context.Context, failure error) (reconcile.Result, error) {
 	if failure != nil && ctx.Err() != nil && !p.delivered {
 		// A sync that shutdown cut short says nothing of the ExternalSecret.
-		return reconcile.Result{}, nil //nolint:nilerr // the next process takes it up
+		return reconcile.Result{}, nil
 	}
 	var next reconcile.Result
 	if failure != nil {

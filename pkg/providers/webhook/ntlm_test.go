@@ -77,7 +77,7 @@ func TestNTLMOverTLS(t *testing.T) {
 	for _, key := range []string{"", "a", "b", "c", "d", "e"} {
 		reads.Go(func() {
 			value, err := client.Get(t.Context(), providers.Ref{Key: key})
-			assert.NoError(t, err)
+			require.NoError(t, err)
 			assert.Equal(t, key, string(value))
 		})
 	}
