@@ -12,9 +12,9 @@ demo: tools build ## Sync Vault and SOPS values into three kinds of target and a
 	@go build -o bin/demo ./hack/demo
 	@bin/demo
 
-# lint runs go vet.
+# lint runs go vet. The tests spend much of their time waiting for servers, so more run at once than two cores would suggest.
 test: tools build ## Run every test, against real servers on loopback
-	go test -count=1 -vet=off -timeout 20m $(PKGS)
+	go test -count=1 -vet=off -p 3 -parallel 6 -timeout 20m $(PKGS)
 
 lint: tools ## Run golangci-lint, which includes go vet
 	bin/tools/golangci-lint run $(PKGS)

@@ -72,7 +72,7 @@ func (p *page) overview(crds []*apiextensionsv1.CustomResourceDefinition) {
 			versions = append(versions, version.Name)
 		}
 		names := crd.Spec.Names
-		p.printf("| %s | `%s` | %s | %s | %s |\n", link(names.Kind, names.Kind), crd.Spec.Group, codeList(versions), crd.Spec.Scope, codeList(names.ShortNames))
+		p.printf("| %s | `%s` | %s | %s | %s |\n", link(names.Kind, names.Kind), crd.Spec.Group, codeList(versions), crd.Spec.Scope, cmp.Or(codeList(names.ShortNames), "none"))
 	}
 }
 

@@ -77,8 +77,9 @@ func TestNTLMOverTLS(t *testing.T) {
 	for _, key := range []string{"", "a", "b", "c", "d", "e"} {
 		reads.Go(func() {
 			value, err := client.Get(t.Context(), providers.Ref{Key: key})
-			require.NoError(t, err)
-			assert.Equal(t, key, string(value))
+			if assert.NoError(t, err) {
+				assert.Equal(t, key, string(value))
+			}
 		})
 	}
 	reads.Wait()
