@@ -127,6 +127,9 @@ func cleanup(overridden []string) ssa.ApplyCleanupOptions {
 // Applier carries a Policy out on one cluster.
 type Applier struct {
 	*Policy
+	// Trusted is what an earlier Apply of the same Policy found. It may be nil.
+	Trusted Settled
+
 	client  client.Client
 	manager *ssa.ResourceManager
 	poller  *polling.StatusPoller

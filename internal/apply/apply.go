@@ -39,11 +39,12 @@ type Result struct {
 	Managed []*unstructured.Unstructured
 	// Changes lists those that were created or configured.
 	Changes ssa.ChangeSet
+	Settled Settled
 }
 
 // Apply brings the cluster in line with objects, which it changes. It calls record with the objects of each stage before it writes any of them.
 func (a *Applier) Apply(ctx context.Context, objects []*unstructured.Unstructured, record func([]*unstructured.Unstructured) error) (Result, error) {
-	var result Result
+	result := Result{Settled: Settled{}}
 	a.manager.SetOwnerLabels(objects, a.kustomization.Name, a.kustomization.Namespace)
 	if err := normalize.UnstructuredList(objects); err != nil {
 		return result, err
@@ -64,8 +65,11 @@ func (a *Applier) Apply(ctx context.Context, objects []*unstructured.Unstructure
 			if t.verdict != exempt {
 				result.Managed = append(result.Managed, t.object)
 			}
-			if t.verdict == differs {
+			switch t.verdict {
+			case differs:
 				pending = append(pending, t.object)
+			case same:
+				result.Settled[t.pairing] = true
 			}
 		}
 		if len(pending) == 0 {

@@ -32,6 +32,7 @@ const (
 // trial is the dry run of one object.
 type trial struct {
 	object  *unstructured.Unstructured
+	pairing pairing
 	verdict verdict
 	err     error
 }
@@ -94,14 +95,15 @@ func (a *Applier) run(ctx context.Context, trials []*trial) {
 	running.SetLimit(max(a.options.Concurrent, 1))
 	for _, t := range trials {
 		running.Go(func() error {
-			t.verdict, t.err = a.try(ctx, t.object)
+			t.verdict, t.err = a.try(ctx, t)
 			return nil
 		})
 	}
 	_ = running.Wait()
 }
 
-func (a *Applier) try(ctx context.Context, object *unstructured.Unstructured) (verdict, error) {
+func (a *Applier) try(ctx context.Context, t *trial) (verdict, error) {
+	object := t.object
 	namespaced, err := a.client.IsObjectNamespaced(object)
 	if err == nil && !namespaced {
 		// Kustomize gives a namespace to every kind that it does not know. In the inventory that would make it another object.
@@ -125,6 +127,9 @@ func (a *Applier) try(ctx context.Context, object *unstructured.Unstructured) (v
 	live.SetGroupVersionKind(object.GroupVersionKind())
 	if err := a.client.Get(ctx, client.ObjectKeyFromObject(object), live); client.IgnoreNotFound(err) != nil {
 		return 0, ssaerrors.NewDryRunErr(err, object)
+	}
+	if t.pairing, err = pair(object, live); err != nil || a.Trusted[t.pairing] {
+		return same, err
 	}
 	change, _, _, err := ssa.NewResourceManager(alreadyRead{a.client, live}, nil, owner).Diff(ctx, object, ssa.DiffOptions{
 		Exclusions: a.apply.ExclusionSelector, IfNotPresentSelector: a.apply.IfNotPresentSelector, DriftIgnoreRules: a.apply.DriftIgnoreRules,

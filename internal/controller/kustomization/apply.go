@@ -12,8 +12,10 @@ import (
 	apimeta "k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/types"
 	"sigs.k8s.io/controller-runtime/pkg/log"
 
+	"inlay.dev/inlay/internal/apply"
 	"inlay.dev/inlay/internal/inventory"
 )
 
@@ -24,6 +26,7 @@ func (p *pass) apply(ctx context.Context) (err error) {
 	if err := p.progress(ctx, "Detecting drift for revision %s with a timeout of %s", p.artifact.Revision, p.object.GetTimeout()); err != nil {
 		return err
 	}
+	p.applier.Trusted = p.trusted()
 	known := inventory.Read(p.object.Status.Inventory)
 	var unrecorded error
 	p.applied, err = p.applier.Apply(ctx, p.built.Objects, func(coming []*unstructured.Unstructured) error {
@@ -33,11 +36,28 @@ func (p *pass) apply(ctx context.Context) (err error) {
 		}
 		return unrecorded
 	})
+	p.lastApplies.Store(p.key, lastApply{p.object.UID, p.object.Generation, p.digest, p.applied.Settled})
 	p.announce(ctx, p.applied.Changes)
 	if unrecorded != nil {
 		return unrecorded
 	}
 	return failed(meta.ReconciliationFailedReason, p.redact(err))
+}
+
+type lastApply struct {
+	uid        types.UID
+	generation int64
+	digest     string
+	settled    apply.Settled
+}
+
+// trusted speeds a new build on its way. A reconcile with nothing new is there to find drift, and tries every object.
+func (p *pass) trusted() apply.Settled {
+	stored, _ := p.lastApplies.Load(p.key)
+	if last, _ := stored.(lastApply); last.uid == p.object.UID && last.generation == p.object.Generation && last.digest != p.digest {
+		return last.settled
+	}
+	return nil
 }
 
 func (p *pass) prune(ctx context.Context) error {

@@ -60,6 +60,21 @@ func TestDriftAndTheSSAAnnotation(t *testing.T) {
 	}
 }
 
+func TestANewBuildSavesOnlyNeedlessDryRuns(t *testing.T) {
+	w := newWorld(t)
+	const dryRun = `/configmaps/still\?dryRun`
+	w.deploy("", configMap("still", "source"), configMap("edited", "source"), configMap("changed", "one"))
+	w.reconcile("app")
+	w.patch("ConfigMap", "edited", "data: {key: drifted}")
+	before := w.count(dryRun)
+	w.update(configMap("still", "source"), configMap("edited", "source"), configMap("changed", "two"))
+	assert.Equal(t, "two", w.value("changed"))
+	assert.Equal(t, "source", w.value("edited"))
+	assert.Equal(t, before, w.count(dryRun))
+	w.reconcile("app")
+	assert.Greater(t, w.count(dryRun), before)
+}
+
 func TestIgnoreRules(t *testing.T) {
 	w := newWorld(t)
 	w.deploy("ignore: [{paths: [/spec/replicas], target: {name: scaled}}]", deployment("scaled", "replicas: 1, "), deployment("fixed", "replicas: 1, "))

@@ -21,7 +21,7 @@ import (
 const unsetVariablesReason = "UnsetVariables"
 
 func (p *pass) fetch(ctx context.Context) (err error) {
-	if err := p.progress(ctx, "Fetching manifests for revision %s with a timeout of %s", p.artifact.Revision, p.object.GetTimeout()); err != nil {
+	if err := p.progress(ctx, "Fetching and building manifests for revision %s with a timeout of %s", p.artifact.Revision, p.object.GetTimeout()); err != nil {
 		return err
 	}
 	if p.files, err = p.fetcher.Fetch(ctx, p.artifact); errors.Is(err, artifact.ErrNotFound) {
@@ -32,9 +32,6 @@ func (p *pass) fetch(ctx context.Context) (err error) {
 }
 
 func (p *pass) build(ctx context.Context) error {
-	if err := p.progress(ctx, "Building manifests for revision %s with a timeout of %s", p.artifact.Revision, p.object.GetTimeout()); err != nil {
-		return err
-	}
 	variables, err := p.variables(ctx)
 	if err != nil {
 		return failed(meta.BuildFailedReason, err)

@@ -33,6 +33,8 @@ type reconciler struct {
 	// inputs are the sources, Secrets and ConfigMaps that each Kustomization names. awaited are the dependencies that hold it up.
 	inputs, awaited kube.Dependents[types.NamespacedName]
 	running         running
+	// lastApplies has a lastApply for each Kustomization.
+	lastApplies sync.Map
 	// watchedSources has the kinds of source whose watch has begun.
 	watchedSources sync.Map
 }

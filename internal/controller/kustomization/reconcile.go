@@ -104,4 +104,5 @@ func (r *reconciler) release(key types.NamespacedName) {
 	r.inputs.Set(key)
 	r.awaited.Set(key)
 	r.backoff.Forget(key)
+	r.lastApplies.Delete(key)
 }
