@@ -2,7 +2,9 @@
 package kubeconfig
 
 import (
+	"cmp"
 	"errors"
+	"regexp"
 	"time"
 
 	fluxclient "github.com/fluxcd/pkg/runtime/client"
@@ -14,6 +16,9 @@ import (
 // requestTimeout keeps a cluster that does not answer from holding a worker for a whole reconcile.
 const requestTimeout = 30 * time.Second
 
+// syntaxFault matches the part of a parser's error that holds none of its input.
+var syntaxFault = regexp.MustCompile(`yaml: line \d+|illegal base64 data`)
+
 // Options says what a kubeconfig may do. The zero value is the strictest.
 type Options struct {
 	AllowExec, AllowInsecureTLS bool
@@ -23,7 +28,7 @@ type Options struct {
 func Parse(text []byte, options Options) (*rest.Config, error) {
 	file, err := clientcmd.Load(text)
 	if err != nil {
-		return nil, errors.New("is not a kubeconfig in YAML or JSON")
+		return nil, errors.New("is not a valid kubeconfig: " + cmp.Or(syntaxFault.FindString(err.Error()), "its kind, its apiVersion or the form of a field is wrong"))
 	}
 	if clientcmdapi.MinifyConfig(file) != nil {
 		return nil, errors.New("needs a current-context whose cluster and user it defines")

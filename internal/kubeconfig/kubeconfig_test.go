@@ -35,7 +35,8 @@ func TestParseRefuses(t *testing.T) {
 		{"or its certificate", file("", "client-certificate: cert"), "client-certificate"},
 		{"an error would tell whether a file exists", file("certificate-authority: ca", ""), "certificate-authority"},
 		{"a plugin can run programs", file("", "auth-provider: {name: gcp, config: {cmd-path: program}}"), "auth-provider"},
-		{"the parser quotes its input", file("", "token: [hunter2]"), "is not a kubeconfig"},
+		{"the parser quotes its input", file("", "token: [hunter2]"), "is not a valid kubeconfig"},
+		{"a fault in the syntax has a line", []byte("kind: Config\nusers:\n\t- hunter2"), "yaml: line 3"},
 		{"so does validation", file("proxy-url: 'ftp://user:hunter2@proxy'", ""), "incomplete or contradictory"},
 		{"an empty one must not mean the controller's own cluster", nil, "current-context"},
 	} {
