@@ -64,7 +64,7 @@ func (p *pass) keyring(ctx context.Context) (*decrypt.Keyring, error) {
 
 // data reads a Secret or, without its binaryData as in Flux, a ConfigMap.
 func (r *reconciler) data(ctx context.Context, ref v1.ObjectReference) (map[string][]byte, error) {
-	var reader client.Reader = r.cluster.GetAPIReader()
+	reader := r.cluster.GetAPIReader()
 	if visible := r.cluster.Namespace == "" || r.cluster.Namespace == ref.Namespace; visible && r.options.Gates.CacheSecretsAndConfigMaps {
 		reader = r.cluster.GetCache()
 	}

@@ -35,8 +35,7 @@ func (p *pass) progress(ctx context.Context, format string, args ...any) error {
 // report stores the outcome, and says when to come back.
 func (p *pass) report(ctx context.Context, err error) (reconcile.Result, error) {
 	if ctx.Err() != nil {
-		// The controller is stopping, which is no fault of the Kustomization.
-		return reconcile.Result{}, nil
+		return reconcile.Result{}, nil //nolint:nilerr // The controller is stopping, which is no fault of the Kustomization.
 	}
 	if request, requested := meta.ReconcileAnnotationValue(p.object.Annotations); requested {
 		p.object.Status.LastHandledReconcileAt = request
