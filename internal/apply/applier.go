@@ -110,12 +110,9 @@ func ignoreRules(specified []kustomizev1.IgnoreRule) ([]jsondiff.IgnoreRule, err
 func cleanup(overridden []string) ssa.ApplyCleanupOptions {
 	const applied, updated = metav1.ManagedFieldsOperationApply, metav1.ManagedFieldsOperationUpdate
 	managers := []ssa.FieldManager{{Name: "before-first-apply", OperationType: updated}, {Name: FieldManager, OperationType: updated}}
-	for i, name := range append([]string{"kubectl"}, overridden...) {
-		// kubectl has a manager for each of its commands, such as kubectl-edit.
-		exact := i > 0
-		managers = append(managers,
-			ssa.FieldManager{Name: name, ExactMatch: exact, OperationType: applied},
-			ssa.FieldManager{Name: name, ExactMatch: exact, OperationType: updated})
+	// Names match by prefix, as in Flux: kubectl has a manager for each of its commands, such as kubectl-edit.
+	for _, name := range append([]string{"kubectl"}, overridden...) {
+		managers = append(managers, ssa.FieldManager{Name: name, OperationType: applied}, ssa.FieldManager{Name: name, OperationType: updated})
 	}
 	return ssa.ApplyCleanupOptions{
 		FieldManagers: managers,

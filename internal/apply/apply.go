@@ -59,7 +59,7 @@ func (a *Applier) Apply(ctx context.Context, objects []*unstructured.Unstructure
 		if err := a.retry(ctx, staged); err != nil {
 			return result, err
 		}
-		var pending []*unstructured.Unstructured
+		var pending, replacing []*unstructured.Unstructured
 		for _, t := range staged {
 			result.Objects = append(result.Objects, t.object)
 			if t.verdict != exempt {
@@ -68,28 +68,38 @@ func (a *Applier) Apply(ctx context.Context, objects []*unstructured.Unstructure
 			switch t.verdict {
 			case differs:
 				pending = append(pending, t.object)
+			case replaced:
+				replacing = append(replacing, t.object)
 			case same:
 				result.Settled[t.pairing] = true
 			}
 		}
-		if len(pending) == 0 {
+		if len(pending)+len(replacing) == 0 {
 			continue
 		}
-		if err := record(pending); err != nil {
+		if err := record(slices.Concat(pending, replacing)); err != nil {
 			return result, err
 		}
-		if err := a.write(ctx, current, pending, &result.Changes); err != nil {
+		if err := a.write(ctx, current, pending, replacing, &result.Changes); err != nil {
 			return result, err
 		}
 	}
 	return result, nil
 }
 
-func (a *Applier) write(ctx context.Context, current stage, objects []*unstructured.Unstructured, changes *ssa.ChangeSet) error {
-	written, err := a.manager.ApplyAll(ctx, objects, a.apply)
+func (a *Applier) write(ctx context.Context, current stage, updated, replacing []*unstructured.Unstructured, changes *ssa.ChangeSet) error {
+	// Only an object whose successor has passed a trial may be deleted. One that has turned invalid since its dry run fails.
+	unforced := a.apply
+	unforced.Force, unforced.ForceSelector = false, nil
+	written, err := a.manager.ApplyAll(ctx, updated, unforced)
 	if err != nil {
 		return err
 	}
+	successors, err := a.manager.ApplyAll(ctx, replacing, a.apply)
+	if err != nil {
+		return err
+	}
+	written.Append(successors.Entries)
 	for _, entry := range written.Entries {
 		if entry.Action == ssa.CreatedAction || entry.Action == ssa.ConfiguredAction {
 			changes.Add(entry)

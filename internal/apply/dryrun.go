@@ -26,6 +26,8 @@ type verdict int
 const (
 	same verdict = iota
 	differs
+	// replaced objects are deleted and created, since a field that differs is immutable.
+	replaced
 	exempt
 )
 
@@ -46,7 +48,7 @@ func (a *Applier) tryAll(ctx context.Context, objects []*unstructured.Unstructur
 	a.run(ctx, trials)
 
 	coming := slices.DeleteFunc(slices.Clone(trials), func(t *trial) bool {
-		return stageOf(t.object) == resources || (t.err == nil && t.verdict != differs)
+		return stageOf(t.object) == resources || (t.err == nil && (t.verdict == same || t.verdict == exempt))
 	})
 	for _, t := range trials {
 		if t.err != nil && !slices.ContainsFunc(coming, t.awaits) {
@@ -56,10 +58,10 @@ func (a *Applier) tryAll(ctx context.Context, objects []*unstructured.Unstructur
 	return trials, nil
 }
 
-// retry repeats the dry runs that waited for an earlier stage.
+// retry repeats the dry runs that waited for an earlier stage, and those that would delete an object on the word of an older schema.
 func (a *Applier) retry(ctx context.Context, trials []*trial) error {
 	passed := func(t *trial) bool { return t.err == nil }
-	failed := slices.DeleteFunc(slices.Clone(trials), passed)
+	failed := slices.DeleteFunc(slices.Clone(trials), func(t *trial) bool { return passed(t) && t.verdict != replaced })
 	// The poll's own error says less than the dry run's.
 	_ = wait.PollUntilContextTimeout(ctx, poll, settleTime, true, func(context.Context) (bool, error) {
 		a.run(ctx, failed)
@@ -136,7 +138,7 @@ func (a *Applier) try(ctx context.Context, t *trial) (verdict, error) {
 	})
 	switch {
 	case err != nil && live.GetUID() != "" && ssaerrors.IsImmutableError(err) && a.forces(object, live):
-		return differs, a.tryReplacement(ctx, object)
+		return replaced, a.tryReplacement(ctx, object, live)
 	case err != nil:
 		return 0, err
 	case change.Action == ssa.SkippedAction:
@@ -149,20 +151,6 @@ func (a *Applier) try(ctx context.Context, t *trial) (verdict, error) {
 
 func (a *Applier) forces(object, live *unstructured.Unstructured) bool {
 	return a.apply.Force || utils.AnyInMetadata(object, a.apply.ForceSelector) || utils.AnyInMetadata(live, a.apply.ForceSelector)
-}
-
-// tryReplacement keeps a forced apply from deleting an object for a successor that would be refused:
-// the library takes every invalid object for one with a changed immutable field.
-func (a *Applier) tryReplacement(ctx context.Context, object *unstructured.Unstructured) error {
-	err := a.client.Create(ctx, object.DeepCopy(), client.DryRunAll)
-	if err == nil || apierrors.IsAlreadyExists(err) {
-		return nil
-	}
-	// The object to be replaced still holds its share of a quota, its address and its ports.
-	if strings.Contains(err.Error(), "exceeded quota") || strings.Contains(err.Error(), "already allocated") {
-		return nil
-	}
-	return ssaerrors.NewDryRunErr(err, object)
 }
 
 // editedByHand finds what a dry run cannot: fields that were added to those of the source.

@@ -10,6 +10,7 @@ import (
 	kustomizev1 "github.com/fluxcd/kustomize-controller/api/v1"
 	"github.com/fluxcd/pkg/ssa"
 	"github.com/fluxcd/pkg/ssa/utils"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
@@ -68,7 +69,11 @@ func (a *Applier) delete(ctx context.Context, object *unstructured.Unstructured,
 		return true, err
 	}
 	changes.Add(ssa.ChangeSetEntry{Subject: utils.FmtUnstructured(object), Action: ssa.DeletedAction})
-	live, err = a.find(ctx, object)
+	held := len(live.GetFinalizers()) > 0
+	if live, err = a.find(ctx, object); apierrors.IsForbidden(err) && !held {
+		// It may have been the binding that gave the right to look.
+		return false, nil
+	}
 	return live != nil, err
 }
 

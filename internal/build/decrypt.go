@@ -61,7 +61,10 @@ func (d *decrypter) convert(ctx context.Context, content []byte, from, to decryp
 	if err != nil {
 		return nil, err
 	}
-	return document.Bytes(to)
+	plain, err := document.Bytes(to)
+	// Inside a whole file's base64, a value looks nothing like its own.
+	d.secrets.decrypted = append(d.secrets.decrypted, base64.StdEncoding.EncodeToString(plain))
+	return plain, err
 }
 
 // object decrypts a manifest, or the values of a Secret that are encrypted files.

@@ -98,7 +98,17 @@ func TestNoMessageHoldsADecryptedValue(t *testing.T) {
 	given := withKey(t, key, "postBuild: {substituteStrategy: Always}", files{"a.yaml": key.Encrypt(t, "a.yaml", secret("a: x${"+password+"}\n  b: Wn4tR8pLc"), onlyData)})
 	result := mustBuild(t, given)
 	assert.Equal(t, []string{"(a name in an encrypted value)"}, result.Unset)
-	assert.EqualError(t, result.Redact(errors.New("denied: Wn4tR8pLc is weak")), "denied: <redacted> is weak")
+	require.EqualError(t, result.Redact(errors.New("denied: Wn4tR8pLc is weak")), "denied: <redacted> is weak")
 	given.Strict = true
 	assert.NotContains(t, failure(t, given), password)
+}
+
+func TestANameClashShowsNoObject(t *testing.T) {
+	key := sopstest.NewAgeKey(t)
+	source := files{"kustomization.yaml": "resources: [a, b]"}
+	for _, base := range []string{"a", "b"} {
+		source[base+"/kustomization.yaml"] = "namespace: " + base + "\nsecretGenerator: [{name: login, files: [config.json]}]"
+		source[base+"/config.json"] = key.Encrypt(t, "config.json", `{"password": "`+password+`"}`)
+	}
+	assert.Regexp(t, "ID conflict: two objects get the same kind, namespace and name$", failure(t, withKey(t, key, "targetNamespace: shop", source)))
 }

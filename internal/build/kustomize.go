@@ -10,14 +10,18 @@ import (
 	"slices"
 	"strings"
 	"sync"
+	"time"
 
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/util/json"
+	"k8s.io/apimachinery/pkg/util/wait"
 	"sigs.k8s.io/kustomize/api/krusty"
 	"sigs.k8s.io/kustomize/api/resmap"
 	"sigs.k8s.io/kustomize/api/types"
 	"sigs.k8s.io/kustomize/kyaml/openapi"
 )
+
+const schemaPoll = 5 * time.Millisecond
 
 var (
 	// schemaUse guards kustomize's global OpenAPI schema. Once that is loaded, only a build that sets `openapi` writes to it.
@@ -28,6 +32,8 @@ var (
 
 	// detours matches what kustomize reports about trying each folder as a file first.
 	detours = regexp.MustCompile(`accumulating resources: |accumulation err='accumulating resources from '[^']*': read [^']*': `)
+	// conflictDump matches the whole objects that kustomize prints when two get one name.
+	conflictDump = regexp.MustCompile(`(?s)(ID conflict).*`)
 )
 
 // kustomize gives the objects of the overlay at spec.path, and the files that were read for them.
@@ -53,7 +59,11 @@ func runShared(files *view) ([]*unstructured.Unstructured, error) {
 }
 
 func runAlone(files *view) ([]*unstructured.Unstructured, error) {
-	schemaUse.Lock()
+	// A waiting Lock would hold up every other build for as long as one hangs on a download.
+	free := func(context.Context) (bool, error) { return schemaUse.TryLock(), nil }
+	if err := wait.PollUntilContextCancel(files.ctx, schemaPoll, true, free); err != nil {
+		return nil, fmt.Errorf("a build that sets openapi waits for all others to end: %w", err)
+	}
 	defer schemaUse.Unlock()
 	defer func() {
 		openapi.ResetOpenAPI()
@@ -75,6 +85,7 @@ func run(files *view) ([]*unstructured.Unstructured, error) {
 	}
 	if err != nil {
 		message := strings.NewReplacer(mountPoint+"/", "", mountPoint, ".").Replace(detours.ReplaceAllString(err.Error(), ""))
+		message = conflictDump.ReplaceAllString(message, "$1: two objects get the same kind, namespace and name")
 		// Not wrapped: kustomize quotes the patches and files that it cannot use.
 		return nil, errors.New("kustomize build failed: " + files.decrypter.secrets.mask(message))
 	}

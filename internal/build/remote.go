@@ -1,7 +1,6 @@
 package build
 
 import (
-	"bytes"
 	"cmp"
 	"errors"
 	"fmt"
@@ -50,7 +49,7 @@ type pluginFiles struct {
 
 // checkPlugins checks the references of the built-in generators and transformers that a text configures, if any.
 func (v *view) checkPlugins(text []byte) (err error) {
-	if v.allowRemote || !bytes.Contains(text, []byte(konfig.BuiltinPluginApiVersion)) {
+	if v.allowRemote || len(text) == 0 {
 		return nil
 	}
 	check := func(reference string, _ role) { err = cmp.Or(err, v.checkReference(reference)) }

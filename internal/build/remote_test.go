@@ -28,11 +28,14 @@ func TestRemoteFilesAreFetchedOnlyIfAllowed(t *testing.T) {
 		"resources: [a.yaml]\npatches: [{path: URL}]",
 		"configMapGenerator: [{name: a, files: [k=URL]}]",
 		"resources: [a.yaml]\ntransformers: [plugin.yaml]",
+		"resources: [a.yaml]\ntransformers: [escaped.yaml]",
+		"resources: [a.yaml]\ntransformers: [plugin/kustomization.yaml]",
 		"resources: [a.yaml]\ntransformers: [\"" + plugin + "\"]",
 	} {
 		requests.Store(0)
 		given := input(t, "", files{
 			"base/kustomization.yaml": strings.ReplaceAll(file, "URL", server.URL+"/a.yaml"), "base/a.yaml": configMap("a", "k: v"), "base/plugin.yaml": plugin,
+			"base/escaped.yaml": strings.Replace(plugin, "builtin", `"buil\x74in"`, 1), "base/plugin/kustomization.yaml": plugin,
 		})
 		assert.Contains(t, failure(t, given), "remote bases are not allowed", file)
 		assert.Zero(t, requests.Load(), file)

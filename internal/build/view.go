@@ -113,7 +113,8 @@ func (v *view) load(absolute string) ([]byte, error) {
 
 func (v *view) prepare(absolute string, content []byte) ([]byte, error) {
 	if slices.Contains(konfig.RecognizedKustomizationFileNames(), path.Base(absolute)) {
-		return content, v.learn(path.Dir(absolute), content)
+		// A file of this name can be listed as a plugin's configuration too.
+		return content, errors.Join(v.checkPlugins(content), v.learn(path.Dir(absolute), content))
 	}
 	role := v.roles[absolute]
 	if role.text {

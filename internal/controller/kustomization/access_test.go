@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"path/filepath"
 	"testing"
+	"time"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
@@ -186,6 +187,17 @@ func TestSecretlessKubeConfig(t *testing.T) {
 	w.awaitRevision("app", revision)
 	w.reconcile("app")
 	assert.Equal(t, 1, w.count(`POST \S+/serviceaccounts/controller/token`), "the token is kept")
+	for flag, change := range map[string]func(*kustomization.Options){
+		"--token-cache-max-size":     func(o *kustomization.Options) { o.TokenCacheSize, o.TokenCacheDuration = 0, time.Hour },
+		"--token-cache-max-duration": func(o *kustomization.Options) { o.TokenCacheSize, o.TokenCacheDuration = 100, time.Nanosecond },
+	} {
+		w.restart(change)
+		w.reconcile("app")
+		before := w.count(`POST \S+/serviceaccounts/controller/token`)
+		w.reconcile("app")
+		assert.Greater(t, w.count(`POST \S+/serviceaccounts/controller/token`), before, flag)
+	}
+	w.restart(func(o *kustomization.Options) { o.TokenCacheSize, o.TokenCacheDuration = 100, time.Hour })
 
 	describe(files{"audiences": "another"})
 	w.await("app", "ReconciliationFailed", "credentials")

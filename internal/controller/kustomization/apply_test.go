@@ -45,7 +45,7 @@ func TestDriftAndTheSSAAnnotation(t *testing.T) {
 	for _, name := range []string{"merge", "once", "paused"} {
 		w.patchAs("kubectl-edit", "ConfigMap", name, "data: {key: edited, added: edited}")
 	}
-	for _, manager := range []string{"kubectl-edit", "lens", "flux-client-side-apply"} {
+	for _, manager := range []string{"kubectl-edit", "lens-desktop", "flux-client-side-apply"} {
 		w.patchAs(manager, "ConfigMap", "override", "data: {"+manager+": edited}")
 	}
 	w.reconcile("app")
@@ -111,6 +111,11 @@ func TestForce(t *testing.T) {
 	w.update(job("two"), service("10.0.0.11"))
 	assert.Contains(t, w.field("Job", "j", "spec"), "image:two")
 	assert.Equal(t, "10.0.0.11", w.field("Service", "s", "spec", "clusterIP"), "the old Service's port does not count against the new")
+
+	w.apply(manifest("Service", "other", "spec: {clusterIP: 10.0.0.12, ports: [{port: 80}]}"))
+	w.publish(job("two"), service("10.0.0.12"))
+	w.await("app", "ReconciliationFailed", "already allocated")
+	assert.Equal(t, "10.0.0.11", w.field("Service", "s", "spec", "clusterIP"), "another Service's address does")
 }
 
 // The objects are written as kustomize-controller writes them.

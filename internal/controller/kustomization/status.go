@@ -64,7 +64,7 @@ func (p *pass) succeed(ctx context.Context) time.Duration {
 	log.FromContext(ctx).Info(message, "revision", p.artifact.Revision)
 	p.informOfSuccess(message)
 
-	next := time.Duration(float64(p.object.GetRequeueAfter()) * (1 + float64(p.options.JitterPercent)/100*(2*rand.Float64()-1)))
+	next := jittered(p.object.GetRequeueAfter(), p.options.JitterPercent, rand.Float64())
 	if p.terminating {
 		// The inventory should not list for a whole interval what has gone.
 		return min(next, p.backoff.When(p.key))
@@ -152,4 +152,9 @@ func (p *pass) writeStatus(ctx context.Context) error {
 	}
 	p.stored = p.object.Status.DeepCopy()
 	return nil
+}
+
+// jittered moves an interval by up to percent either way, as chance goes from 0 to 1.
+func jittered(interval time.Duration, percent uint8, chance float64) time.Duration {
+	return time.Duration(float64(interval) * (1 + float64(percent)/100*(2*chance-1)))
 }

@@ -1,6 +1,8 @@
 package kustomization
 
 import (
+	"time"
+
 	kustomizev1 "github.com/fluxcd/kustomize-controller/api/v1"
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
@@ -16,12 +18,15 @@ import (
 	"inlay.dev/inlay/internal/workload"
 )
 
+// contestedDelay is the wait before reading an object that has passed from one Kustomization to another.
+const contestedDelay = 30 * time.Second
+
 func (r *reconciler) watch() error {
 	sources := []source.Source{r.cluster.Changes(&kustomizev1.Kustomization{}, r.kustomizationChanged)}
 	for kind, whole := range map[string]client.Object{v1.SecretKind: &corev1.Secret{}, v1.ConfigMapKind: &corev1.ConfigMap{}} {
 		notify := func(queue kube.Queue, change kube.Change) {
 			if !change.Initial && !r.options.Gates.DisableConfigWatchers {
-				r.wakeReaders(queue, change.Reference(kind), true)
+				r.configChanged(queue, change.Reference(kind), change)
 			}
 		}
 		if r.options.Gates.CacheSecretsAndConfigMaps {
@@ -80,6 +85,27 @@ func (r *reconciler) kustomizationChanged(queue kube.Queue, change kube.Change) 
 	for _, dependant := range r.awaited.Of(change.Reference(kustomizev1.KustomizationKind)) {
 		r.wake(queue, dependant, false)
 	}
+}
+
+func (r *reconciler) configChanged(queue kube.Queue, changed v1.ObjectReference, change kube.Change) {
+	before, after := appliedBy(change.Before), appliedBy(change.After)
+	if before.Name == "" || after.Name == "" || before == after {
+		r.wakeReaders(queue, changed, true)
+		return
+	}
+	// Two Kustomizations that apply and read one object take it from each other, and would keep each other awake.
+	for _, reader := range r.inputs.Of(changed) {
+		queue.AddAfter(reconcile.Request{NamespacedName: reader}, contestedDelay)
+	}
+}
+
+// appliedBy names the Kustomization whose labels an object bears.
+func appliedBy(object client.Object) types.NamespacedName {
+	if object == nil {
+		return types.NamespacedName{}
+	}
+	labels, prefix := object.GetLabels(), kustomizev1.GroupVersion.Group
+	return types.NamespacedName{Namespace: labels[prefix+"/namespace"], Name: labels[prefix+"/name"]}
 }
 
 func (r *reconciler) wakeReaders(queue kube.Queue, changed v1.ObjectReference, supersede bool) {
