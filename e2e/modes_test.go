@@ -8,6 +8,7 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 
 	v1 "inlay.dev/inlay/api/externalsecrets/v1"
+	"inlay.dev/inlay/internal/testenv"
 	"inlay.dev/inlay/internal/testenv/stack"
 )
 
@@ -77,4 +78,24 @@ func TestOneNamespaceNeedsOnlyRoles(t *testing.T) {
 		assert.NotContains(t, es.Object, "status")
 	}
 	assert.NotContains(t, controller.Output.String(), "forbidden")
+}
+
+func TestFluxsSpellingOfTheProcessFlags(t *testing.T) {
+	outside := newTenant(t)
+	outside.askForThreeTargets("1h")
+	install(t, "replicaCount: 2\nextraArgs: [--watch-all-namespaces=false, --log-encoding=console, --leader-election-lease-duration=40s]")
+	controller := start(t)
+	lease := func(field string) string {
+		return outside.run("", "kubectl", "get", "lease/inlay-controller", "--namespace="+stack.Namespace, "--output=jsonpath={.spec."+field+"}")
+	}
+
+	require.NoError(t, servers.Apply(t.Context(), stack.Namespace,
+		"{apiVersion: external-secrets.io/v1, kind: SecretStore, metadata: {name: own}, spec: {provider: {fake: {data: []}}}}"))
+	outside.run("", "kubectl", "wait", "--for=condition=Ready", "secretstore/own", "--namespace="+stack.Namespace, "--timeout="+testenv.Patience.String())
+	outside.assertAbsent(toSecret)
+	assert.Equal(t, "40", lease("leaseDurationSeconds"))
+	assert.Contains(t, controller.Output.String(), "level=INFO msg=starting")
+
+	controller.Stop()
+	assert.Empty(t, lease("holderIdentity"), "the lease is given up")
 }

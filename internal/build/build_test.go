@@ -89,7 +89,7 @@ func TestABuildsOwnSchemaReachesNoOtherBuild(t *testing.T) {
 			"base/schema.json": `{"definitions": {"Widget": {"x-kubernetes-group-version-kind": [{"group": "example.com", "version": "v1", "kind": "Widget"}],
 				"properties": {"parts": {"type": "array", "items": {"type": "object"}, "x-kubernetes-patch-merge-key": "name", "x-kubernetes-patch-strategy": "merge"}}}}}`,
 		}))
-		if !assert.NoError(t, err) {
+		if !assert.NoError(t, err) { //nolint:testifylint // it runs in other goroutines, where require may not
 			return 0
 		}
 		list, _, _ := unstructured.NestedSlice(result.Objects[0].Object, "parts")

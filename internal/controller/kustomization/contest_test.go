@@ -50,7 +50,9 @@ func TestForceSparesAResourceThatANewSchemaRefuses(t *testing.T) {
 
 	// Whether the write is refused depends on how soon the API server takes up the schema. Either way nothing is deleted.
 	revision := w.publish(gadgets("v1", "a: {type: string, enum: [one]}"), gadget("a: two"))
-	w.eventually(func(c *assert.CollectT) { assert.Equal(c, revision, w.kustomization("app").Status.LastAttemptedRevision) })
+	w.eventually(func(c *assert.CollectT) {
+		assert.Equal(c, revision, w.kustomization("app").Status.LastAttemptedRevision)
+	})
 	w.reconcile("app")
 	assert.Zero(t, w.count(`^DELETE \S+/gadgets/`))
 }
