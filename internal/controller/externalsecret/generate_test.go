@@ -162,13 +162,15 @@ func TestALeaseIsRevokedOnlyIfItReachesNoTarget(t *testing.T) {
 	dynamic := "dataFrom: [" + from("VaultDynamicSecret", "db", false) + "]"
 	w.declare("app", widget, literal("spec.code", "x{{ .lease }}"), dynamic)
 	w.awaitFailure("app", "spec.target: writing")
+	// A retry may be under way, with a lease that it has yet to revoke.
+	w.stop()
 	require.NotEmpty(t, issued.state())
 	assert.NotContains(t, issued.state(), false)
 
-	w.settle(secret)
 	failed := len(issued.state())
 	w.beforeFirstWrite(secret, func() { w.put(secret, "app", foreign) })
 	w.declare("app", secret, "", dynamic)
+	w.start()
 	es := w.awaitSync("app")
 	w.settle(secret)
 	assert.Equal(t, []bool{false}, issued.state()[failed:], "one read, although the write took two attempts")
