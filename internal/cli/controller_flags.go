@@ -38,14 +38,17 @@ type controllerFlags struct {
 	guard                  externalsecret.Guard
 
 	kustomization kustomizationFlags
+	replication   replicationFlags
 }
 
 func newControllerFlags(flags *pflag.FlagSet) *controllerFlags {
 	f := &controllerFlags{controllers: controllersFlag(flags)}
 	flags.StringVar(&f.namespace, "namespace", "", "serve this namespace only, and nothing cluster-scoped")
 	flags.StringVar(&f.metricsAddress, "metrics-addr", ":8080", "the address of /metrics, or 0 for none")
+	flags.StringVar(&f.metricsAddress, "metrics-bind-address", ":8080", "the same as --metrics-addr")
 	flags.StringVar(&f.liveAddress, "live-addr", ":8082", "the address of /healthz and /readyz, or 0 for none")
 	flags.StringVar(&f.liveAddress, "health-addr", ":8082", "the same as --live-addr")
+	flags.StringVar(&f.liveAddress, "health-probe-bind-address", ":8082", "the same as --live-addr")
 	flags.BoolVar(&f.allNamespaces, "watch-all-namespaces", true, "if false, the same as --namespace with the controller's own")
 	flags.TextVar(&f.logLevel, "loglevel", slog.LevelInfo, "the least `level` that is logged: debug, info, warn or error")
 	flags.Func("log-level", "the same as --loglevel, with the `level` trace for debug", func(level string) error {
@@ -53,6 +56,7 @@ func newControllerFlags(flags *pflag.FlagSet) *controllerFlags {
 	})
 	flags.StringVar(&f.logEncoding, "log-encoding", "json", "json or console")
 	flags.BoolVar(&f.leaderElection, "enable-leader-election", false, "work only while holding a lease, so that several replicas can run")
+	flags.BoolVar(&f.leaderElection, "leader-elect", false, "the same as --enable-leader-election")
 	flags.StringVar(&f.leaderElectionID, "leader-election-id", "inlay-controller", "the name of that lease, which processes with other controllers or selectors must not share")
 	flags.DurationVar(&f.leaseDuration, "leader-election-lease-duration", 15*time.Second, "how long the others wait for a leader that has gone silent")
 	flags.DurationVar(&f.leaseDeadline, "leader-election-renew-deadline", 10*time.Second, "how long the leader tries to renew its lease")
@@ -76,6 +80,7 @@ func newControllerFlags(flags *pflag.FlagSet) *controllerFlags {
 	flags.StringSliceVar(&f.guard.Kinds, "allowed-target-kinds", externalsecret.DefaultKinds, "the kinds of such targets, each as Kind, Kind.group, *.group or CustomResources")
 
 	f.kustomization.register(flags)
+	f.replication.register(flags)
 	return f
 }
 

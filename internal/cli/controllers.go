@@ -26,7 +26,10 @@ type controllerKind struct {
 func allControllers() []controllerKind {
 	return []controllerKind{
 		{name: "externalsecret", byDefault: true, crdGroups: []string{v1.GroupVersion.Group, v1alpha1.GroupVersion.Group}, add: addExternalSecrets},
+		{name: "rollout", byDefault: true, add: addRollouts},
+		{name: "replication", add: addReplication},
 		{name: "kustomization", foreignCRDs: "Flux's, which `flux install` brings", add: addKustomizations},
+		{name: "state", crdGroups: []string{"datapio.co"}, add: addStateReconcilers},
 	}
 }
 

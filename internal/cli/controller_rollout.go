@@ -1,0 +1,5 @@
+package cli
+
+import "context"
+
+func addRollouts(context.Context, *process) error { return nil }
