@@ -29,13 +29,8 @@ spec: {secretStoreRef: {name: other}, dataFrom: [{extract: {key: db}}]}
 )
 
 // The steps are those of docs/migration.md. The chart in testdata stands for External Secrets Operator's.
-func TestAdoptingCRDsAndHandingThemBack(t *testing.T) {
-	cluster, err := kubetest.Start()
-	require.NoError(t, err)
-	t.Cleanup(cluster.Stop)
-	shell, err := cluster.NewShell(t.TempDir())
-	require.NoError(t, err)
-	i := installation{cluster, shell}
+func (i installation) testAdoption(t *testing.T) {
+	t.Parallel()
 	previous := filepath.Join(testenv.Root(), "helm", "testdata", "previous")
 	crds := []string{"crd/externalsecrets.external-secrets.io", "crd/secretstores.external-secrets.io"}
 
@@ -49,7 +44,7 @@ func TestAdoptingCRDsAndHandingThemBack(t *testing.T) {
 	requireKept := func(version string) {
 		t.Helper()
 		require.EventuallyWithT(t, func(c *assert.CollectT) {
-			now, err := shell.Run(t.Context(), "", "kubectl", "get", fmt.Sprintf(kinds, version), fields, "--namespace=inlay", "--cache-dir="+t.TempDir())
+			now, err := i.shell.Run(t.Context(), "", "kubectl", "get", fmt.Sprintf(kinds, version), fields, "--namespace=inlay", "--cache-dir="+t.TempDir())
 			require.NoError(c, err)
 			assert.Equal(c, before, now)
 		}, testenv.Patience, testenv.Poll)
@@ -65,12 +60,11 @@ func TestAdoptingCRDsAndHandingThemBack(t *testing.T) {
 	}
 
 	release()
-	_, err = shell.Run(t.Context(), "", "helm", "install", "inlay", chart, "--namespace=inlay")
+	_, err := i.shell.Run(t.Context(), "", "helm", "install", "inlay", chart, "--namespace=inlay")
 	require.ErrorContains(t, err, "invalid ownership metadata", "the CRDs bear the other release's marks")
 	i.run(t, "", "helm", "install", "inlay", chart, "--take-ownership", "--force-conflicts")
 	requireKept("v1beta1")
-	i.upgrade(t, "{}")
-	i.run(t, "", "helm", "uninstall", "inlay")
+	i.upgradeAndUninstall(t)
 	handBack()
 
 	release()
@@ -79,7 +73,7 @@ func TestAdoptingCRDsAndHandingThemBack(t *testing.T) {
 		i.run(t, "", "kubectl", "patch", crds[0], "--subresource=status", "--type=merge", `--patch={"status":{"storedVersions":`+versions+`}}`)
 	}
 	storeIn(`["v1alpha1","v1"]`)
-	_, err = shell.Run(t.Context(), "", "kubectl", apply...)
+	_, err = i.shell.Run(t.Context(), "", "kubectl", apply...)
 	require.ErrorContains(t, err, "status.storedVersions")
 	i.run(t, i.run(t, "", "kubectl", "get", "externalsecrets", "--output=json"), "kubectl", "replace", "--filename=-")
 	storeIn(`["v1"]`)
@@ -94,8 +88,9 @@ func TestAdoptingCRDsAndHandingThemBack(t *testing.T) {
 }
 
 func TestCRDsFitClientSideApply(t *testing.T) {
+	t.Parallel()
 	const annotationLimit = 256 << 10
-	paths, err := filepath.Glob(filepath.Join(kubetest.InlayCRDs(), "*external-secrets.io_*.yaml"))
+	paths, err := filepath.Glob(filepath.Join(kubetest.InlayCRDs(), "*.yaml"))
 	require.NoError(t, err)
 	require.NotEmpty(t, paths)
 	for _, path := range paths {

@@ -3,18 +3,15 @@ package helm_test
 import (
 	"os"
 	"path/filepath"
-	"strings"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 	appsv1 "k8s.io/api/apps/v1"
-	authorizationv1 "k8s.io/api/authorization/v1"
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
-	"inlay.dev/inlay/internal/testenv"
 	"inlay.dev/inlay/internal/testenv/kubetest"
 )
 
@@ -37,7 +34,7 @@ func TestOnAnAPIServer(t *testing.T) {
 	}
 
 	i := installation{cluster, shell}
-	t.Run("install, upgrade and uninstall", i.testLifecycle)
+	t.Run("CRDs", i.testAdoption)
 	t.Run("rights", i.testRights)
 }
 
@@ -61,21 +58,16 @@ func (i installation) admitPod(t *testing.T) error {
 	return i.Client.Create(t.Context(), pod, client.DryRunAll)
 }
 
-func (i installation) testLifecycle(t *testing.T) {
+// upgradeAndUninstall takes an installed release through its life, which the CRDs and their objects must outlast.
+func (i installation) upgradeAndUninstall(t *testing.T) {
 	const crd = "crd/secretstores.external-secrets.io"
-	i.upgrade(t, "{}")
 	require.NoError(t, i.admitPod(t))
-	i.run(t, "", "kubectl", "wait", "--for=condition=Established", "crd", "--all")
-	i.run(t, `
-apiVersion: external-secrets.io/v1
-kind: SecretStore
-metadata: {name: kept}
-spec: {provider: {fake: {data: []}}}
-`, "kubectl", "create", "--filename=-")
 
 	i.upgrade(t, `
 commonLabels: {team: blue}
 replicaCount: 2
+shards: [a]
+state: {enabled: true}
 podDisruptionBudget: {enabled: true, maxUnavailable: 50%}
 metrics: {service: {enabled: true}}
 imagePullSecrets: [{name: registry}]
@@ -96,71 +88,21 @@ extraVolumeMounts: [{name: keys, mountPath: /keys}]
 	i.run(t, "", "helm", "uninstall", "inlay")
 	assert.Empty(t, i.run(t, "", "kubectl", "get", "deployments,serviceaccounts,roles,rolebindings,clusterroles,clusterrolebindings",
 		"--selector=app.kubernetes.io/instance=inlay", "--output=name"))
-	assert.Empty(t, i.run(t, "", "kubectl", "get", crd, "secretstore/kept", "--output=jsonpath={.items[*].metadata.deletionTimestamp}"))
-}
-
-func (i installation) testRights(t *testing.T) {
-	const widgets = "nonSecretTargets: {enabled: true, resources: [{apiGroup: example.com, resources: [widgets]}, {apiGroup: example.com, resources: [gadgets], watchOnly: true}]}"
-	// A right is a verb, resource[.group][/subresource], a namespace and perhaps a name.
-	for _, test := range []struct {
-		reason, values  string
-		allowed, denied []string
-	}{
-		{"by default only Secrets are written", "",
-			[]string{"update secrets apps", "get configmaps apps", "create serviceaccounts/token apps", "list namespaces apps", "watch buckets.source.toolkit.fluxcd.io apps"},
-			[]string{"create configmaps apps", "impersonate serviceaccounts apps", "create leases.coordination.k8s.io inlay", "delete secretstores.external-secrets.io apps"}},
-		{"each target kind gets its own rights", widgets,
-			[]string{"update configmaps apps", "patch widgets.example.com apps", "watch gadgets.example.com apps"},
-			[]string{"patch gadgets.example.com apps", "list others.example.com apps"}},
-		{"rights that are not needed can go", "rbac: {serviceAccountTokens: false, fluxSources: false}\nclusterExternalSecrets: false\nnonSecretTargets: {enabled: true, allowedKinds: [CustomResources]}",
-			[]string{"get configmaps apps"},
-			[]string{"create configmaps apps", "create serviceaccounts/token apps", "delete externalsecrets.external-secrets.io apps", "patch namespaces apps", "get buckets.source.toolkit.fluxcd.io apps"}},
-		{"an enforced ServiceAccount does all writing", widgets + "\nimpersonation: {enabled: true, serviceAccountNames: [other], defaultServiceAccount: writer}",
-			[]string{"impersonate serviceaccounts apps writer", "impersonate serviceaccounts apps other", "watch widgets.example.com apps", "create secrets inlay"},
-			[]string{"impersonate serviceaccounts apps admin", "create secrets apps", "create configmaps apps", "patch widgets.example.com apps"}},
-		{"one namespace means one", "scopedNamespace: apps\nreplicaCount: 2",
-			[]string{"update secrets apps", "get secrets inlay inlay-fingerprint-key", "update leases.coordination.k8s.io inlay inlay-controller"},
-			[]string{"get secrets default", "get secrets inlay other", "update leases.coordination.k8s.io inlay other", "list namespaces apps"}},
-		{"extra rules are added", "rbac: {extraRules: [{apiGroups: [''], resources: [services], verbs: [get]}]}",
-			[]string{"get services apps", "update secrets apps"}, []string{"list services apps"}},
-	} {
-		t.Run(test.reason, func(t *testing.T) {
-			i.upgrade(t, "installCRDs: false\n"+test.values)
-			// The authorizer learns of new roles through a watch.
-			require.EventuallyWithT(t, func(c *assert.CollectT) {
-				for want, rights := range map[bool][]string{true: test.allowed, false: test.denied} {
-					for _, right := range rights {
-						review := accessReview(right)
-						require.NoError(c, i.Client.Create(t.Context(), review))
-						assert.Equal(c, want, review.Status.Allowed, right)
-					}
-				}
-			}, testenv.Patience, testenv.Poll)
-		})
-	}
-}
-
-func accessReview(right string) *authorizationv1.SubjectAccessReview {
-	words := append(strings.Fields(right), "")
-	resource, subresource, _ := strings.Cut(words[1], "/")
-	resource, group, _ := strings.Cut(resource, ".")
-	return &authorizationv1.SubjectAccessReview{Spec: authorizationv1.SubjectAccessReviewSpec{
-		User: "system:serviceaccount:inlay:inlay",
-		ResourceAttributes: &authorizationv1.ResourceAttributes{
-			Verb: words[0], Group: group, Resource: resource, Subresource: subresource, Namespace: words[2], Name: words[3],
-		},
-	}}
+	assert.Empty(t, i.run(t, "", "kubectl", "get", crd, "secretstore/other", "--output=jsonpath={.items[*].metadata.deletionTimestamp}"))
 }
 
 func TestCRDsAreThoseOfTheBinary(t *testing.T) {
-	rendered := render(t, "{}", "--set=installCRDs=true", "--show-only=templates/crds.yaml")
-	paths, err := filepath.Glob(filepath.Join(kubetest.InlayCRDs(), "*external-secrets.io_*.yaml"))
-	require.NoError(t, err)
-	require.NotEmpty(t, paths)
-	require.Len(t, rendered, len(paths))
-	for i, path := range paths {
-		text, err := os.ReadFile(path)
+	t.Parallel()
+	for values, pattern := range map[string]string{"{}": "*external-secrets.io_*.yaml", "state: {enabled: true}": "*.yaml"} {
+		rendered := render(t, values, "--set=installCRDs=true", "--show-only=templates/crds.yaml")
+		paths, err := filepath.Glob(filepath.Join(kubetest.InlayCRDs(), pattern))
 		require.NoError(t, err)
-		assert.Equal(t, parse(t, string(text))[0].Object["spec"], rendered[i].Object["spec"], path)
+		require.NotEmpty(t, paths)
+		require.Len(t, rendered, len(paths), values)
+		for i, path := range paths {
+			text, err := os.ReadFile(path)
+			require.NoError(t, err)
+			assert.Equal(t, parse(t, string(text))[0].Object["spec"], rendered[i].Object["spec"], path)
+		}
 	}
 }

@@ -71,16 +71,29 @@ func (all objects) first(t *testing.T, kind string) *unstructured.Unstructured {
 
 func (all objects) pod(t *testing.T) corev1.PodTemplateSpec {
 	t.Helper()
-	var deployment appsv1.Deployment
-	require.NoError(t, runtime.DefaultUnstructuredConverter.FromUnstructuredWithValidation(all.first(t, "Deployment").Object, &deployment, true))
-	return deployment.Spec.Template
+	deployments := typed[appsv1.Deployment](t, all, "Deployment")
+	require.NotEmpty(t, deployments)
+	return deployments[0].Spec.Template
+}
+
+func typed[T any](t *testing.T, all objects, kind string) []T {
+	t.Helper()
+	var found []T
+	for _, object := range all {
+		if object.GetKind() == kind {
+			var converted T
+			require.NoError(t, runtime.DefaultUnstructuredConverter.FromUnstructuredWithValidation(object.Object, &converted, true))
+			found = append(found, converted)
+		}
+	}
+	return found
 }
 
 func TestValuesBecomeFlags(t *testing.T) {
 	t.Parallel()
 	defaults := render(t, "{}").pod(t).Spec.Containers[0].Args
 	require.Equal(t, []string{
-		"controller", "--concurrent=16", "--controllers=externalsecret", "--live-addr=:8082",
+		"controller", "--concurrent=16", "--controllers=externalsecret,rollout", "--live-addr=:8082",
 		"--loglevel=info", "--metrics-addr=:8080", "--store-requeue-interval=5m",
 	}, defaults)
 
@@ -99,6 +112,9 @@ func TestValuesBecomeFlags(t *testing.T) {
 			"--allow-ambient-credentials --default-service-account=writer"},
 		{"the kubelet must not expand a delimiter", "templateDelimiters: {left: '$(', right: ')'}", "--template-left-delimiter=$$( --template-right-delimiter=)"},
 		{"it may expand an extra argument", "extraArgs: ['--controller-class=$(ZONE)']", "--controller-class=$(ZONE)"},
+		{"replication can take the place of rollouts", "{rollout: {enabled: false}, replication: {enabled: true, sourceNamespaces: [a, b], tokenSecrets: true}}",
+			"--controllers=externalsecret,replication --replicate-token-secrets --replication-source-namespaces=a,b"},
+		{"--reuse-values can leave newer values out", "{rollout: null, replication: null, shards: null, state: null}", "--controllers=externalsecret"},
 		{"defaults can be replaced", "{logLevel: debug, storeRequeueInterval: 1h30m, metrics: {port: 9000}, health: {port: 9001}}",
 			"--live-addr=:9001 --loglevel=debug --metrics-addr=:9000 --store-requeue-interval=1h30m"},
 	} {
@@ -123,6 +139,11 @@ func TestBadValuesAreRefused(t *testing.T) {
 		{"nothing could be written", "impersonation: {defaultServiceAccount: writer}", "need impersonation.enabled"},
 		{"delimiters come in pairs", "templateDelimiters: {left: '[['}", "both left and right"},
 		{"the default ServiceAccount must not get the rights", "serviceAccount: {create: false}", "serviceAccount.name is needed"},
+		{"a comma would change the shards' selector", "shards: ['a,b']", "/shards/0"},
+		{"two shards would have one name", "shards: [a, a]", "/shards"},
+		{"one namespace has no other to copy to", "{scopedNamespace: apps, replication: {enabled: true}}", "cannot be used with scopedNamespace"},
+		{"one namespace has no StateReconcilers", "{scopedNamespace: apps, state: {enabled: true}}", "cannot be used with scopedNamespace"},
+		{"broad rights are not shared", "{state: {enabled: true, serviceAccount: {name: inlay-kustomization}}, kustomization: {enabled: true}}", "must differ"},
 		{"a duration needs a unit", "storeRequeueInterval: '300'", "/storeRequeueInterval"},
 	} {
 		t.Run(test.reason, func(t *testing.T) {
@@ -133,6 +154,7 @@ func TestBadValuesAreRefused(t *testing.T) {
 }
 
 func TestTextStaysText(t *testing.T) {
+	t.Parallel()
 	const text = "a: \"b\" # {{ .c }}\n---\n- 'd'\\"
 	all := render(t, `
 fullnameOverride: "007"
@@ -177,6 +199,7 @@ func TestObjects(t *testing.T) {
 }
 
 func TestSelectorsMatch(t *testing.T) {
+	t.Parallel()
 	all := render(t, "{serviceMonitor: {enabled: true, labels: {release: prometheus}}, podLabels: {app.kubernetes.io/name: other}}")
 	service, monitor := all.first(t, "Service"), all.first(t, "ServiceMonitor")
 	pods, _, _ := unstructured.NestedStringMap(service.Object, "spec", "selector")
@@ -189,6 +212,7 @@ func TestSelectorsMatch(t *testing.T) {
 }
 
 func TestDigestWinsOverTag(t *testing.T) {
+	t.Parallel()
 	digest := "sha256:" + strings.Repeat("0a", 32)
 	assert.Equal(t, "inlay@"+digest, render(t, "image: {tag: v1, digest: "+digest+"}").pod(t).Spec.Containers[0].Image)
 }

@@ -62,6 +62,19 @@ client:
   burst: 0
 logLevel: info
 
+# Restart the workloads that use a changed Secret or ConfigMap, where it asks for that.
+rollout:
+  enabled: true
+# Copy Secrets and ConfigMaps to other namespaces: see docs/replication.md.
+replication:
+  enabled: false
+  # The only namespaces whose objects are copied. By default, whoever can annotate a Secret anywhere can write to every namespace.
+  sourceNamespaces: []
+  # Copy ServiceAccount and bootstrap tokens too, which are credentials of the cluster.
+  tokenSecrets: false
+# For each name, one more Deployment serves the ExternalSecrets labelled inlay.dev/shard=<name>. The main one serves the rest.
+shards: []
+
 rbac:
   create: true
   # Let the controller request ServiceAccount tokens, for stores with a serviceAccountRef.
@@ -81,7 +94,7 @@ serviceAccount:
 
 replicaCount: 1
 leaderElection:
-  # Always on with more than one replica.
+  # Always on with more than one replica, and with shards.
   enabled: false
   # The Lease's name. By default, <the Deployment's name>-controller.
   id: ""
@@ -167,6 +180,40 @@ kustomization:
     requests:
       cpu: 100m
       memory: 128Mi
+  podAnnotations: {}
+  podLabels: {}
+  extraArgs: []
+  extraEnv: []
+  extraVolumes: []
+  extraVolumeMounts: []
+
+# The controller of StateReconcilers, in a Deployment of its own: see docs/state-reconciler.md. Its pod shares what the Kustomization controller's does.
+state:
+  enabled: false
+  # The resources that it may observe, patch and delete.
+  resources: []
+  # - apiGroup: ""
+  #   resources: [configmaps]
+  #   # Only read them, for rules with dryRun.
+  #   watchOnly: false
+  # How many objects it acts on at once.
+  concurrent: 4
+  serviceAccount:
+    create: true
+    name: ""
+    annotations: {}
+  replicaCount: 1
+  leaderElection:
+    enabled: false
+    id: ""
+  podDisruptionBudget:
+    enabled: false
+    maxUnavailable: 1
+  # The container's requests and limits.
+  containerResources:
+    requests:
+      cpu: 10m
+      memory: 64Mi
   podAnnotations: {}
   podLabels: {}
   extraArgs: []

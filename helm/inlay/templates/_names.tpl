@@ -8,6 +8,11 @@
 {{- .Values.fullnameOverride | default $full | trunc 63 | trimSuffix "-" }}
 {{- end }}
 
+{{/* The name of the objects of a controller that runs apart. Takes root and component. */}}
+{{- define "inlay.separateName" -}}
+{{ include "inlay.fullname" .root | trunc 49 | trimSuffix "-" }}-{{ .component }}
+{{- end }}
+
 {{- define "inlay.image" -}}
 {{- with .Values.image }}
 {{- if .digest }}{{ .repository }}@{{ .digest }}{{ else }}{{ .repository }}:{{ .tag | default $.Chart.AppVersion }}{{ end }}

@@ -1,6 +1,8 @@
 {{/* A workload's roles and bindings. */}}
 {{- define "inlay.rbac" -}}
+{{- if .rules }}
 {{ include "inlay.grant" (dict "workload" . "name" .name "namespace" .root.Values.scopedNamespace "rules" .rules) }}
+{{- end }}
 {{- $rules := .ownNamespaceRules }}
 {{- if .lease }}
 {{- $rules = concat $rules (include "inlay.leaderElectionRules" . | fromYamlArray) }}

@@ -1,6 +1,9 @@
 {{- $targets := .Values.nonSecretTargets }}
 {{- $impersonation := .Values.impersonation }}
 {{- $delimiters := .Values.templateDelimiters }}
+{{- /* An upgrade with --reuse-values brings none of the defaults that its release lacks. */}}
+{{- $rollout := .Values.rollout | default dict }}
+{{- $replication := .Values.replication | default dict }}
 
 {{- if and $targets.resources (not $targets.enabled) }}
 {{- fail "nonSecretTargets.resources needs nonSecretTargets.enabled" }}
@@ -11,9 +14,11 @@
 {{- if ne (empty $delimiters.left) (empty $delimiters.right) }}
 {{- fail "templateDelimiters needs both left and right" }}
 {{- end }}
+{{- if and $replication.enabled .Values.scopedNamespace }}
+{{- fail "replication.enabled copies between namespaces, so it cannot be used with scopedNamespace" }}
+{{- end }}
 
 {{- $flags := dict
-  "controllers" "externalsecret"
   "controller-class" .Values.controllerClass
   "concurrent" (int .Values.concurrent)
   "store-requeue-interval" .Values.storeRequeueInterval
@@ -30,11 +35,32 @@
   "allowed-target-kinds" (join "," $targets.allowedKinds)) }}
 {{- end }}
 
+{{- $controllers := list "externalsecret" }}
+{{- $mainFlags := dict }}
+{{- $rules := include "inlay.externalsecret.rules" . | fromYamlArray }}
+{{- if $rollout.enabled }}
+{{- $controllers = append $controllers "rollout" }}
+{{- $rules = concat $rules (include "inlay.rollout.rules" . | fromYamlArray) }}
+{{- end }}
+{{- if $replication.enabled }}
+{{- $controllers = append $controllers "replication" }}
+{{- $rules = concat $rules (include "inlay.replication.rules" . | fromYamlArray) }}
+{{- $mainFlags = dict "replication-source-namespaces" (join "," $replication.sourceNamespaces) "replicate-token-secrets" $replication.tokenSecrets }}
+{{- end }}
+{{- with .Values.shards }}
+{{- $_ := set $mainFlags "watch-label-selector" (printf "inlay.dev/shard notin (%s)" (join "," .)) }}
+{{- end }}
+
 {{- include "inlay.workload" (dict
   "root" .
   "component" "controller"
   "name" (include "inlay.fullname" .)
   "settings" .Values
-  "flags" $flags
-  "rules" (concat (include "inlay.externalsecret.rules" . | fromYamlArray) (.Values.rbac.extraRules | default list))
+  "elects" (not (empty .Values.shards))
+  "flags" (merge (dict "controllers" (join "," $controllers)) $mainFlags $flags)
+  "rules" (concat $rules (.Values.rbac.extraRules | default list))
   "ownNamespaceRules" (include "inlay.externalsecret.ownNamespaceRules" . | fromYamlArray)) }}
+
+{{- range .Values.shards }}
+{{ include "inlay.shard" (dict "root" $ "shard" . "flags" $flags) }}
+{{- end }}

@@ -1,6 +1,7 @@
 {{- /* Helm never upgrades what is in a chart's crds folder. The files are data, since their descriptions hold braces. */}}
 {{- if .Values.installCRDs }}
-{{- range $path, $_ := .Files.Glob "files/crds/*external-secrets.io_*.yaml" }}
+{{- $files := ternary "*" "*external-secrets.io_*" (not (empty (.Values.state).enabled)) }}
+{{- range $path, $_ := .Files.Glob (printf "files/crds/%s.yaml" $files) }}
 {{- $crd := $.Files.Get $path | fromYaml }}
 {{- /* Deleting a CRD would delete every ExternalSecret, and with them the targets that they own. */}}
 {{- $_ := merge $crd.metadata (dict
