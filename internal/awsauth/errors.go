@@ -11,6 +11,8 @@ import (
 	"github.com/aws/aws-sdk-go-v2/aws"
 	"github.com/aws/smithy-go"
 	smithyhttp "github.com/aws/smithy-go/transport/http"
+
+	"inlay.dev/inlay/pkg/providers"
 )
 
 const maxMessageLength = 500
@@ -26,6 +28,8 @@ var (
 	}
 	// outdated lists the codes which say that credentials no longer work.
 	outdated = []string{"ExpiredToken", "ExpiredTokenException", "InvalidClientTokenId", "UnrecognizedClientException"}
+	// unaccepted lists the further codes which refuse an identity, and not what it asked for.
+	unaccepted = []string{"InvalidSignatureException", "SignatureDoesNotMatch", "InvalidIdentityToken"}
 )
 
 // Refusal is an error that AWS itself gave. It has no request ID, so that a condition which shows it stays the same.
@@ -48,10 +52,16 @@ func (r Refusal) Error() string {
 // Failure explains the error of a call that the session signed. If AWS no longer takes its credentials, the next call gets new ones.
 func (s *Session) Failure(err error) error {
 	err = Explain(err)
-	if refusal, is := errors.AsType[Refusal](err); is && slices.Contains(outdated, refusal.Code) {
+	refusal, refused := errors.AsType[Refusal](err)
+	isOutdated := slices.Contains(outdated, refusal.Code)
+	if isOutdated {
 		for _, cache := range s.caches {
 			cache.Invalidate()
 		}
+	}
+	_, inLogin := errors.AsType[loginError](err)
+	if refused && (isOutdated || slices.Contains(unaccepted, refusal.Code) || inLogin && refusal.Code == "AccessDenied") {
+		return providers.CredentialError{Cause: err}
 	}
 	return err
 }

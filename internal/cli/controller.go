@@ -96,7 +96,7 @@ func connect(flags *controllerFlags) (*process, error) {
 		Metrics:                       metricsserver.Options{BindAddress: flags.metricsAddress},
 		HealthProbeBindAddress:        flags.liveAddress,
 		LeaderElection:                flags.leaderElection,
-		LeaderElectionID:              flags.leaderElectionID,
+		LeaderElectionID:              flags.leaseName(),
 		LeaderElectionNamespace:       running.home,
 		LeaderElectionReleaseOnCancel: flags.releaseLease,
 		LeaseDuration:                 &flags.leaseDuration,
@@ -106,6 +106,7 @@ func connect(flags *controllerFlags) (*process, error) {
 	if err != nil {
 		return nil, err
 	}
+	running.cluster.Shard = flags.shard
 	return running, errors.Join(running.cluster.AddHealthzCheck("ping", healthz.Ping), running.cluster.AddReadyzCheck("caches", running.cluster.CachesSynced))
 }
 

@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"crypto/sha256"
 	"errors"
 	"fmt"
 	"log/slog"
@@ -8,11 +9,14 @@ import (
 	"time"
 
 	"github.com/spf13/pflag"
+	"k8s.io/apimachinery/pkg/labels"
 
 	v1 "inlay.dev/inlay/api/externalsecrets/v1"
 	"inlay.dev/inlay/internal/controller/externalsecret"
 	"inlay.dev/inlay/pkg/providers/webhook"
 )
+
+const defaultLease = "inlay-controller"
 
 // controllerFlags are spelled as External Secrets Operator's, where it has them, and else as Flux's.
 type controllerFlags struct {
@@ -27,7 +31,8 @@ type controllerFlags struct {
 	leaseDuration, leaseDeadline, leaseRetry time.Duration
 	clientQPS                                float32
 	clientBurst, concurrent                  int
-	defaultServiceAccount                    string
+	defaultServiceAccount, selector          string
+	shard                                    labels.Selector
 
 	class                  string
 	storeInterval          time.Duration
@@ -44,6 +49,7 @@ type controllerFlags struct {
 func newControllerFlags(flags *pflag.FlagSet) *controllerFlags {
 	f := &controllerFlags{controllers: controllersFlag(flags)}
 	flags.StringVar(&f.namespace, "namespace", "", "serve this namespace only, and nothing cluster-scoped")
+	flags.StringVar(&f.selector, "watch-label-selector", "", "serve only the ExternalSecrets, ClusterExternalSecrets and Kustomizations with these labels, and check only such stores")
 	flags.StringVar(&f.metricsAddress, "metrics-addr", ":8080", "the address of /metrics, or 0 for none")
 	flags.StringVar(&f.metricsAddress, "metrics-bind-address", ":8080", "the same as --metrics-addr")
 	flags.StringVar(&f.liveAddress, "live-addr", ":8082", "the address of /healthz and /readyz, or 0 for none")
@@ -57,7 +63,7 @@ func newControllerFlags(flags *pflag.FlagSet) *controllerFlags {
 	flags.StringVar(&f.logEncoding, "log-encoding", "json", "json or console")
 	flags.BoolVar(&f.leaderElection, "enable-leader-election", false, "work only while holding a lease, so that several replicas can run")
 	flags.BoolVar(&f.leaderElection, "leader-elect", false, "the same as --enable-leader-election")
-	flags.StringVar(&f.leaderElectionID, "leader-election-id", "inlay-controller", "the name of that lease, which processes with other controllers or selectors must not share")
+	flags.StringVar(&f.leaderElectionID, "leader-election-id", "", "the name of that lease, which processes with other controllers must not share (default inlay-controller, with a suffix for each selector)")
 	flags.DurationVar(&f.leaseDuration, "leader-election-lease-duration", 15*time.Second, "how long the others wait for a leader that has gone silent")
 	flags.DurationVar(&f.leaseDeadline, "leader-election-renew-deadline", 10*time.Second, "how long the leader tries to renew its lease")
 	flags.DurationVar(&f.leaseRetry, "leader-election-retry-period", 2*time.Second, "the time between two tries")
@@ -84,7 +90,10 @@ func newControllerFlags(flags *pflag.FlagSet) *controllerFlags {
 	return f
 }
 
-func (f *controllerFlags) validate() error {
+func (f *controllerFlags) validate() (err error) {
+	if f.shard, err = labels.Parse(f.selector); err != nil {
+		return fmt.Errorf("--watch-label-selector: %w", err)
+	}
 	if f.concurrent < 1 || f.clientBurst < 1 {
 		return errors.New("--concurrent and --client-burst must be at least 1")
 	}
@@ -101,4 +110,16 @@ func (f *controllerFlags) validate() error {
 		return fmt.Errorf("--allowed-target-kinds: %w", err)
 	}
 	return nil
+}
+
+// leaseName differs between shards, since one lease for all would leave all but one of them idle.
+func (f *controllerFlags) leaseName() string {
+	switch {
+	case f.leaderElectionID != "":
+		return f.leaderElectionID
+	case f.shard.Empty():
+		return defaultLease
+	}
+	digest := sha256.Sum256([]byte(f.shard.String()))
+	return fmt.Sprintf("%s-%x", defaultLease, digest[:4])
 }

@@ -12,7 +12,6 @@ import (
 	"strings"
 
 	"github.com/spf13/pflag"
-	"k8s.io/apimachinery/pkg/labels"
 
 	"inlay.dev/inlay/internal/controller/kustomization"
 	"inlay.dev/inlay/internal/decrypt"
@@ -21,7 +20,6 @@ import (
 // kustomizationFlags are spelled as kustomize-controller's. Those that every controller has are in controllerFlags.
 type kustomizationFlags struct {
 	options        kustomization.Options
-	selector       string
 	vaultAddresses []string
 	gates          map[string]string
 }
@@ -29,7 +27,6 @@ type kustomizationFlags struct {
 func (f *kustomizationFlags) register(flags *pflag.FlagSet) {
 	f.options = kustomization.DefaultOptions()
 	o := &f.options
-	flags.StringVar(&f.selector, "watch-label-selector", "", "serve only the Kustomizations with these labels")
 	flags.String("watch-configs-label-selector", "", "has no effect: every Secret and ConfigMap that a Kustomization names is watched")
 	flags.StringToStringVar(&f.gates, "feature-gates", nil, "Name=true or Name=false for any of "+strings.Join(slices.Sorted(maps.Keys(f.knownGates())), ", "))
 	flags.IntVar(&o.ConcurrentSSA, "concurrent-ssa", o.ConcurrentSSA, "how many objects of one Kustomization are tried at once")
@@ -69,11 +66,8 @@ func (f *kustomizationFlags) knownGates() map[string]*bool {
 }
 
 // parse completes the options.
-func (f *kustomizationFlags) parse() (err error) {
+func (f *kustomizationFlags) parse() error {
 	o := &f.options
-	if o.Selector, err = labels.Parse(f.selector); err != nil {
-		return fmt.Errorf("--watch-label-selector: %w", err)
-	}
 	receiver, err := url.Parse(o.EventsAddress)
 	switch {
 	case o.EventsAddress != "" && (err != nil || receiver.Host == "" || (receiver.Scheme != "http" && receiver.Scheme != "https")):
@@ -126,7 +120,7 @@ func (f *kustomizationFlags) parseVaultAddresses() error {
 func addKustomizations(_ context.Context, running *process) error {
 	flags := running.flags
 	options := flags.kustomization.options
-	options.Home, options.Concurrent = running.home, flags.concurrent
+	options.Home, options.Concurrent, options.Selector = running.home, flags.concurrent, flags.shard
 	options.DefaultServiceAccount, options.AllowAmbient = flags.defaultServiceAccount, flags.allowAmbient
 	return kustomization.Add(running.cluster, options)
 }

@@ -10,6 +10,8 @@ import (
 	"strings"
 
 	"github.com/tidwall/gjson"
+
+	"inlay.dev/inlay/pkg/providers"
 )
 
 const maxMessageLength = 400
@@ -42,13 +44,13 @@ func (t refusing) RoundTrip(request *http.Request) (*http.Response, error) {
 	refusal := &Refusal{Host: request.URL.Host, Code: response.StatusCode}
 	body, _ := io.ReadAll(response.Body)
 	if !strings.HasSuffix(request.URL.Hostname(), "."+universe) || !gjson.ValidBytes(body) {
-		return nil, refusal
+		return nil, refusal.judged()
 	}
 	// The APIs answer with an object, and the OAuth endpoints with two strings.
 	answer := gjson.ParseBytes(body)
 	refusal.Status = cmp.Or(answer.Get("error.status").Str, answer.Get("error").Str)
 	refusal.Message = cmp.Or(answer.Get("error.message").Str, answer.Get("error_description").Str)
-	return nil, refusal
+	return nil, refusal.judged()
 }
 
 // Cause takes the request's URL, and the library's words around it, off an error.
@@ -57,4 +59,12 @@ func Cause(err error) error {
 		return failed.Err
 	}
 	return err
+}
+
+// judged marks the refusal of a token, or of what an OAuth endpoint was given for one.
+func (r *Refusal) judged() error {
+	if r.Code == http.StatusUnauthorized || r.Status == "invalid_grant" || r.Status == "invalid_client" {
+		return providers.CredentialError{Cause: r}
+	}
+	return r
 }

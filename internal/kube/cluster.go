@@ -10,6 +10,7 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/client-go/discovery"
 	"k8s.io/client-go/dynamic"
@@ -32,6 +33,8 @@ type Cluster struct {
 	manager.Manager
 	// Namespace is the only one that the controllers see. If it is empty they see all, and cluster-scoped objects too.
 	Namespace string
+	// Shard picks, by their labels, the objects that the controllers serve. They see the others too, whose targets are not free.
+	Shard labels.Selector
 	// Core reads live.
 	Core   corev1client.CoreV1Interface
 	Kinds  *Kinds
@@ -75,9 +78,10 @@ func Connect(config *rest.Config, namespace string, options manager.Options) (*C
 	return &Cluster{
 		Manager:     mgr,
 		Namespace:   namespace,
+		Shard:       labels.Everything(),
 		Core:        core,
 		Kinds:       NewKinds(served),
-		Events:      broadcaster.NewRecorder(options.Scheme, corev1.EventSource{Component: "inlay"}),
+		Events:      limitEvents(broadcaster.NewRecorder(options.Scheme, corev1.EventSource{Component: "inlay"})),
 		dynamic:     untyped,
 		broadcaster: broadcaster,
 	}, nil
@@ -100,6 +104,11 @@ func (c *Cluster) CachesSynced(request *http.Request) error {
 		return errors.New("the caches have not synced")
 	}
 	return nil
+}
+
+// InShard reports whether an object is this process's to serve.
+func (c *Cluster) InShard(object metav1.Object) bool {
+	return c.Shard.Matches(labels.Set(object.GetLabels()))
 }
 
 // As gives a client that acts as a ServiceAccount or, if name is empty, as the controller.

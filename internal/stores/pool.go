@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"time"
 
 	v1 "inlay.dev/inlay/api/externalsecrets/v1"
 	"inlay.dev/inlay/pkg/providers"
@@ -24,6 +25,9 @@ type Options struct {
 
 // Pool keeps one open client for each store and identity, and replaces it when the store or its credentials change.
 type Pool struct {
+	// Failed tells of a store whose read has failed, and Resumed of one whose refused credential works again.
+	Failed, Resumed News
+
 	objects  Objects
 	options  Options
 	sessions sessions
@@ -59,7 +63,16 @@ func (p *Pool) Check(ctx context.Context, store v1.Store) error {
 		return err
 	}
 	defer session.release()
-	return session.client.Check(ctx)
+	if err = session.client.Check(ctx); err == nil {
+		p.record(session, "", nil)
+	}
+	return err
+}
+
+func (p *Pool) record(used *session, key string, err error) {
+	if used.pause.record(key, err, time.Now()) {
+		p.Resumed.tell(used.key.store)
+	}
 }
 
 // Contents lists the objects that hold a store's secrets, for the ExternalSecrets of a namespace.

@@ -3,6 +3,7 @@ package stores
 import (
 	"context"
 	"fmt"
+	"time"
 
 	v1 "inlay.dev/inlay/api/externalsecrets/v1"
 	"inlay.dev/inlay/pkg/providers"
@@ -17,25 +18,32 @@ type reader struct {
 }
 
 func (r *reader) Get(ctx context.Context, ref providers.Ref) ([]byte, error) {
-	return call(ctx, r, providers.Client.Get, ref)
+	return call(ctx, r, providers.Client.Get, ref, ref.Key)
 }
 
 func (r *reader) Extract(ctx context.Context, ref providers.Ref) (map[string][]byte, error) {
-	return call(ctx, r, providers.Client.Extract, ref)
+	return call(ctx, r, providers.Client.Extract, ref, ref.Key)
 }
 
 func (r *reader) Find(ctx context.Context, query providers.Query) (map[string][]byte, error) {
-	return call(ctx, r, providers.Client.Find, query)
+	return call(ctx, r, providers.Client.Find, query, query.Path)
 }
 
-func call[Request, Result any](ctx context.Context, r *reader, method func(providers.Client, context.Context, Request) (Result, error), request Request) (Result, error) {
+func call[Request, Result any](ctx context.Context, r *reader, method func(providers.Client, context.Context, Request) (Result, error), request Request, key string) (result Result, err error) {
 	session, err := r.acquire(ctx)
 	if err != nil {
-		var none Result
-		return none, err
+		return result, err
 	}
 	defer session.release()
-	return method(session.client, ctx, request)
+	if err := session.pause.admit(key, time.Now()); err != nil {
+		return result, err
+	}
+	result, err = method(session.client, ctx, request)
+	r.pool.record(session, key, err)
+	if !isAnswer(err) && ctx.Err() == nil {
+		r.pool.Failed.tell(r.store)
+	}
+	return result, err
 }
 
 func (r *reader) acquire(ctx context.Context) (*session, error) {

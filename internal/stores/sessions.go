@@ -39,6 +39,7 @@ type session struct {
 	opened chan struct{}
 	client providers.Client
 	err    error
+	pause  pause
 
 	// The owner's mutex guards these.
 	users   int

@@ -22,6 +22,13 @@ var (
 	ErrCannotCheck = errors.New("the store cannot be checked without reading a secret")
 )
 
+// CredentialError means that the service does not accept the store's credential, whatever is asked for. The store is then paused
+// as a whole, so the denial of one key must never be one. Its text is shown to all the store's users, and must name no key.
+type CredentialError struct{ Cause error }
+
+func (e CredentialError) Error() string { return e.Cause.Error() }
+func (e CredentialError) Unwrap() error { return e.Cause }
+
 // Provider is one kind of secret store.
 type Provider struct {
 	// Name is the provider's key under spec.provider.

@@ -30,7 +30,7 @@ const (
 func (r *reconciler) Reconcile(ctx context.Context, request reconcile.Request) (reconcile.Result, error) {
 	start := time.Now()
 	parent := &v1.ClusterExternalSecret{}
-	if err := r.cluster.GetCache().Get(ctx, request.NamespacedName, parent); err != nil || parent.DeletionTimestamp != nil {
+	if err := r.cluster.GetCache().Get(ctx, request.NamespacedName, parent); err != nil || parent.DeletionTimestamp != nil || !r.cluster.InShard(parent) {
 		// The garbage collector removes the children.
 		r.dependents.Set(request)
 		r.metrics.Forget(request.NamespacedName)

@@ -7,9 +7,9 @@ import (
 
 	"github.com/prometheus/client_golang/prometheus"
 	"k8s.io/apimachinery/pkg/types"
-	"sigs.k8s.io/controller-runtime/pkg/controller"
 
 	v1 "inlay.dev/inlay/api/externalsecrets/v1"
+	"inlay.dev/inlay/internal/fair"
 	"inlay.dev/inlay/internal/fingerprint"
 	"inlay.dev/inlay/internal/generators"
 	"inlay.dev/inlay/internal/kube"
@@ -43,6 +43,7 @@ type reconciler struct {
 	options Options
 	metrics *metrics.ExternalSecrets
 	memory  memory
+	lanes   *fair.Lanes
 	watches *kube.Watches[types.NamespacedName]
 	// needs are the objects whose change may mend a failure or show drift. contents are those whose change is new data.
 	needs, contents kube.Dependents[types.NamespacedName]
@@ -54,7 +55,8 @@ func Add(ctx context.Context, cluster *kube.Cluster, pool *stores.Pool, options 
 	if err := cluster.GetFieldIndexer().IndexField(ctx, &v1.ExternalSecret{}, targetIndex, indexByTarget); err != nil {
 		return err
 	}
-	syncer, err := controller.New("externalsecret", cluster.Manager, controller.Options{Reconciler: r, MaxConcurrentReconciles: options.Concurrent})
+	r.lanes = &fair.Lanes{Reconciler: r, PlaceOf: r.placeOf, Width: options.Concurrent}
+	syncer, err := r.lanes.Controller("externalsecret", cluster.Manager)
 	if err != nil {
 		return err
 	}

@@ -2,6 +2,7 @@ package externalsecret
 
 import (
 	"context"
+	"slices"
 
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"sigs.k8s.io/controller-runtime/pkg/client"
@@ -16,7 +17,7 @@ import (
 
 // dependencies are the objects that one ExternalSecret is woken by.
 type dependencies struct {
-	needs, contents []v1.ObjectReference
+	needs, contents, settings []v1.ObjectReference
 	// foreign means that a store or generator is of another controller class.
 	foreign bool
 }
@@ -33,7 +34,8 @@ func (r *reconciler) track(ctx context.Context, es *v1.ExternalSecret) (served b
 	r.trackGenerators(ctx, es, &found)
 
 	key := client.ObjectKeyFromObject(es)
-	r.needs.Set(key, found.needs...)
+	r.memory.update(key, func(memo *memo) { memo.settings = found.settings })
+	r.needs.Set(key, slices.Concat(found.needs, found.settings)...)
 	r.contents.Set(key, found.contents...)
 	return !found.foreign
 }
@@ -42,13 +44,13 @@ func (r *reconciler) trackStores(ctx context.Context, es *v1.ExternalSecret, fou
 	for _, named := range values.StoreRefs(&es.Spec) {
 		ref := named.Reference(es.Namespace)
 		r.needs.Add(client.ObjectKeyFromObject(es), ref)
-		found.needs = append(found.needs, ref)
+		found.settings = append(found.settings, ref)
 		store, err := r.cluster.Store(ctx, ref)
 		if err != nil {
 			continue
 		}
 		found.foreign = found.foreign || !stores.Serves(r.options.Class, store.StoreSpec().Controller)
-		found.needs = append(found.needs, stores.Dependencies(store, es.Namespace)...)
+		found.settings = append(found.settings, stores.Dependencies(store, es.Namespace)...)
 		found.contents = append(found.contents, r.pool.Contents(store, es.Namespace)...)
 		if len(store.StoreSpec().Conditions) > 0 {
 			found.needs = append(found.needs, v1.ObjectReference{Kind: kube.NamespaceKind, Name: es.Namespace})
@@ -67,11 +69,11 @@ func (r *reconciler) trackGenerators(ctx context.Context, es *v1.ExternalSecret,
 			continue
 		}
 		r.needs.Add(client.ObjectKeyFromObject(es), ref)
-		found.needs = append(found.needs, ref)
+		found.settings = append(found.settings, ref)
 		if _, definition, _ := r.generator(ctx, es, named); definition.Generator.VaultDynamicSecretSpec != nil {
 			vault := definition.Generator.VaultDynamicSecretSpec
 			found.foreign = found.foreign || !stores.Serves(r.options.Class, vault.Controller)
-			found.needs = append(found.needs, stores.CallersDependencies(&v1.Provider{Vault: &vault.Provider}, es.Namespace)...)
+			found.settings = append(found.settings, stores.CallersDependencies(&v1.Provider{Vault: &vault.Provider}, es.Namespace)...)
 		}
 	}
 }

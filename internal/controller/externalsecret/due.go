@@ -26,11 +26,11 @@ func (p *pass) due(ctx context.Context) (time.Time, error) {
 
 	heldBack := false
 	if p.schedule.interval > 0 {
-		refresh := p.refreshTime()
+		refresh := p.refreshSlot()
 		heldBack = p.status.SyncPending
-		p.again = p.schedule.nextRefresh(later(refresh, p.start))
+		p.again = p.schedule.nextRefresh(later(refresh.start(), p.start))
 		if p.again.Equal(p.start) {
-			return later(refresh, p.memo.woken), nil
+			return later(refresh.due, p.memo.woken), nil
 		}
 	}
 
@@ -64,19 +64,19 @@ func (p *pass) restoreReady() {
 	p.setReady(state, nil)
 }
 
-// refreshTime is when the next periodic refresh is due, sync windows aside.
-func (p *pass) refreshTime() time.Time {
+// refreshSlot is that of the next periodic refresh, sync windows aside.
+func (p *pass) refreshSlot() slot {
 	last := p.status.RefreshTime
 	switch {
 	case last == nil || last.After(p.start.Add(p.schedule.interval)):
 		// A time far ahead is another clock's, and must not put refreshes off.
-		return time.Time{}
+		return slot{}
 	case p.status.SyncPending:
-		return last.Time
+		return slot{due: last.Time}
 	case p.memo.contentChanged.After(p.memo.refreshed):
-		return p.memo.contentChanged
+		return slot{due: p.memo.contentChanged}
 	}
-	return later(last.Time, p.memo.refreshed).Add(p.schedule.interval)
+	return p.slotAfter(later(last.Time, p.memo.refreshed))
 }
 
 // drifted reports whether the target has changed since the last sync, and its policy has that repaired at once.

@@ -11,6 +11,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 
 	v1 "inlay.dev/inlay/api/externalsecrets/v1"
+	"inlay.dev/inlay/internal/fair"
 	"inlay.dev/inlay/internal/values"
 	"inlay.dev/inlay/pkg/providers"
 	"inlay.dev/inlay/pkg/targets"
@@ -33,9 +34,12 @@ func (p *pass) fetch(ctx context.Context, due time.Time) (inputs, error) {
 		read.templates[ref] = source.Data
 	}
 
-	var err error
 	delimiters := template.Options{LeftDelimiter: p.options.Delimiters.Left, RightDelimiter: p.options.Delimiters.Right}
-	if read.Result, err = values.Fetch(providers.WithDue(ctx, due), &p.es.Spec, p, delimiters); err != nil {
+	err := fair.Wait(providers.WithDue(ctx, due), func(ctx context.Context) (err error) {
+		read.Result, err = values.Fetch(ctx, &p.es.Spec, p, delimiters)
+		return err
+	})
+	if err != nil {
 		return inputs{}, err
 	}
 	for _, missing := range read.Missing {

@@ -20,8 +20,12 @@ type memo struct {
 	unwritten *v1.ExternalSecret
 	// notified is the last resourceVersion that the watch told of.
 	notified string
-	// woken is when something last happened that could make a sync due.
+	// woken is when the ExternalSecret last changed or failed. Only a read from after that will do for it.
 	woken time.Time
+	// changed means that a user's change is waiting for its reconcile.
+	changed bool
+	// settings are the stores and credentials of the reconcile under way. If one changes, a read that hangs is given up.
+	settings []v1.ObjectReference
 	// contentChanged is when a template source, or an object that holds a store's secrets, last changed.
 	contentChanged time.Time
 	// refreshed is when the last successful sync began. The status has only its second.

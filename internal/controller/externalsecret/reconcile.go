@@ -37,6 +37,11 @@ func (r *reconciler) Reconcile(ctx context.Context, request reconcile.Request) (
 		r.needs.Set(request.NamespacedName)
 		return reconcile.Result{}, client.IgnoreNotFound(err)
 	}
+	if !r.cluster.InShard(p.es) {
+		r.release(p.key)
+		r.needs.Set(p.key)
+		return reconcile.Result{}, nil
+	}
 	if !r.track(ctx, p.es) {
 		r.release(p.key)
 		return reconcile.Result{}, nil
@@ -49,6 +54,7 @@ func (r *reconciler) Reconcile(ctx context.Context, request reconcile.Request) (
 	}
 
 	failure := p.run(ctx)
+	r.memory.update(p.key, func(memo *memo) { memo.settings = nil })
 	p.watchTarget(failure)
 	return p.report(ctx, failure)
 }
@@ -98,7 +104,7 @@ func (r *reconciler) begin(ctx context.Context, key types.NamespacedName) (*pass
 		return nil, err
 	}
 	p := &pass{reconciler: r, key: key, start: time.Now(), es: es}
-	p.memo = r.memory.update(key, func(memo *memo) { memo.overtake(es) })
+	p.memo = r.memory.update(key, func(memo *memo) { memo.overtake(es); memo.changed = false })
 	if p.memo.notified != es.ResourceVersion || p.memo.woken.IsZero() {
 		// The cache shows a change before the watch tells of it.
 		p.memo.woken = p.start

@@ -16,7 +16,9 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/reconcile"
 
 	v1 "inlay.dev/inlay/api/externalsecrets/v1"
+	"inlay.dev/inlay/internal/fair"
 	"inlay.dev/inlay/internal/kube"
+	"inlay.dev/inlay/internal/retry"
 	"inlay.dev/inlay/internal/schemas"
 	"inlay.dev/inlay/pkg/targets"
 )
@@ -44,7 +46,7 @@ func (p *pass) recordSync(read inputs, written result) {
 	p.metrics.Synced(p.key, false)
 	p.again, p.status.RenewalTime = time.Time{}, nil
 	if p.schedule.interval > 0 {
-		p.again = p.schedule.nextRefresh(p.start.Add(p.schedule.interval))
+		p.again = p.schedule.nextRefresh(p.slotAfter(p.start).start())
 	}
 	if renewal := p.renewal(); !renewal.IsZero() {
 		// The status holds whole seconds. Rounded down, a kept value would not be due yet when this time came.
@@ -86,11 +88,11 @@ func (p *pass) reason(forSecret, forOthers string) string {
 
 // report writes the status if it has changed, and says when to come back.
 func (p *pass) report(ctx context.Context, failure error) (reconcile.Result, error) {
-	if failure != nil && ctx.Err() != nil && !p.delivered {
-		// A sync that shutdown cut short says nothing of the ExternalSecret.
+	if failure != nil && ctx.Err() != nil && !p.delivered || errors.Is(failure, fair.ErrInterrupted) {
+		// A sync that was cut short says nothing of the ExternalSecret.
 		return reconcile.Result{}, nil
 	}
-	var next reconcile.Result
+	next := reconcile.Result{Priority: new(kube.PriorityPeriodic)}
 	if failure != nil {
 		next.RequeueAfter = p.recordFailure(ctx, failure)
 	} else {
@@ -152,6 +154,9 @@ func (p *pass) recordFailure(ctx context.Context, failure error) time.Duration {
 		if delay *= 2; delay >= longest {
 			break
 		}
+	}
+	if held, is := errors.AsType[retry.HeldBack](failure); is {
+		return max(time.Until(held.Until), time.Nanosecond)
 	}
 	return min(delay, longest)
 }

@@ -2,6 +2,7 @@ package externalsecret
 
 import (
 	"context"
+	"slices"
 	"strings"
 	"time"
 
@@ -43,6 +44,7 @@ func (r *reconciler) sources() []source.Source {
 }
 
 func (r *reconciler) startWatches(ctx context.Context, queue kube.Queue) (err error) {
+	r.pool.Resumed.Listen(func(store v1.ObjectReference) { r.storeRecovered(queue, store) })
 	r.watches, err = kube.NewWatches(ctx, r.cluster,
 		func(object v1.ObjectReference) { r.objectChanged(queue, object) },
 		func(key types.NamespacedName) { queue.Add(reconcile.Request{NamespacedName: key}) },
@@ -51,30 +53,48 @@ func (r *reconciler) startWatches(ctx context.Context, queue kube.Queue) (err er
 }
 
 func (r *reconciler) wake(queue kube.Queue, key types.NamespacedName) {
-	r.memory.update(key, func(memo *memo) { memo.woken, memo.failures = time.Now(), 0 })
-	queue.Add(reconcile.Request{NamespacedName: key})
+	r.memory.update(key, func(memo *memo) { memo.failures = 0 })
+	kube.Enqueue(queue, reconcile.Request{NamespacedName: key}, kube.PriorityWoken)
 }
 
 func (r *reconciler) objectChanged(queue kube.Queue, object v1.ObjectReference) {
 	for _, key := range r.contents.Of(object) {
-		r.memory.update(key, func(memo *memo) { memo.contentChanged = time.Now() })
+		r.memory.update(key, func(memo *memo) { memo.contentChanged = time.Now(); memo.woken = memo.contentChanged })
 	}
 	for _, key := range r.needs.Of(object) {
+		if slices.Contains(r.memory.update(key, func(*memo) {}).settings, object) {
+			r.lanes.Interrupt(reconcile.Request{NamespacedName: key})
+		}
 		r.wake(queue, key)
 	}
 }
 
 func (r *reconciler) externalSecretChanged(queue kube.Queue, change kube.Change) {
-	key := client.ObjectKeyFromObject(change.Object())
+	request := reconcile.Request{NamespacedName: client.ObjectKeyFromObject(change.Object())}
 	before, after := change.Before, change.After
-	if change.SpecChanged() || change.MetadataChanged() {
-		r.wake(queue, key)
+	edited := change.SpecChanged() || change.MetadataChanged()
+	priority := kube.PriorityChanged
+	if es := change.Object().(*v1.ExternalSecret); change.Initial {
+		// A restart's backlog must not hold up what users change meanwhile.
+		if priority = kube.PriorityPeriodic; es.Status.ObservedGeneration != es.Generation {
+			priority = kube.PriorityWoken
+		}
 	}
-	if after != nil {
-		r.memory.update(key, func(memo *memo) { memo.notified = after.GetResourceVersion(); memo.overtake(after) })
+	r.memory.update(request.NamespacedName, func(memo *memo) {
+		if edited {
+			memo.woken, memo.failures, memo.changed = time.Now(), 0, !change.Initial
+		}
+		if after != nil {
+			memo.notified = after.GetResourceVersion()
+			memo.overtake(after)
+		}
+	})
+	if edited {
+		kube.Enqueue(queue, request, priority)
 	}
-	// Another ExternalSecret may have been refused this one's target.
 	if before != nil && change.SpecChanged() {
+		r.lanes.Interrupt(request)
+		// Another ExternalSecret may have been refused this one's target.
 		r.objectChanged(queue, targetObject(before.(*v1.ExternalSecret)))
 	}
 }
@@ -83,8 +103,16 @@ func (r *reconciler) storeChanged(queue kube.Queue, change kube.Change) {
 	ready := func(store client.Object) bool {
 		return store.(v1.Store).StoreStatus().Conditions.Ready().Status == metav1.ConditionTrue
 	}
-	if change.SpecChanged() || ready(change.After) && !ready(change.Before) {
-		r.objectChanged(queue, change.Object().(v1.Store).Reference())
+	if store := change.Object().(v1.Store).Reference(); change.SpecChanged() {
+		r.objectChanged(queue, store)
+	} else if ready(change.After) && !ready(change.Before) {
+		r.storeRecovered(queue, store)
+	}
+}
+
+func (r *reconciler) storeRecovered(queue kube.Queue, store v1.ObjectReference) {
+	for _, key := range r.needs.Of(store) {
+		r.wake(queue, key)
 	}
 }
 

@@ -2,17 +2,20 @@
 package store
 
 import (
+	"context"
 	"errors"
 	"strings"
 	"time"
 
 	"github.com/prometheus/client_golang/prometheus"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/client-go/util/workqueue"
 	"sigs.k8s.io/controller-runtime/pkg/client"
-	"sigs.k8s.io/controller-runtime/pkg/controller"
 	"sigs.k8s.io/controller-runtime/pkg/reconcile"
+	"sigs.k8s.io/controller-runtime/pkg/source"
 
 	v1 "inlay.dev/inlay/api/externalsecrets/v1"
+	"inlay.dev/inlay/internal/fair"
 	"inlay.dev/inlay/internal/kube"
 	"inlay.dev/inlay/internal/metrics"
 	"inlay.dev/inlay/internal/stores"
@@ -23,6 +26,9 @@ const (
 	firstRetry   = time.Second
 	longestRetry = 30 * time.Second
 )
+
+// checkAfterFailure gathers the failures of many reads into one check.
+const checkAfterFailure = 2 * time.Second
 
 // Options configures the controller.
 type Options struct {
@@ -50,20 +56,37 @@ func addKind(cluster *kube.Cluster, pool *stores.Pool, options Options, empty v1
 		metrics: metrics.NewKind(options.Metrics, kind),
 		retries: workqueue.NewTypedItemExponentialFailureRateLimiter[reconcile.Request](firstRetry, longestRetry),
 	}
-	checker, err := controller.New(strings.ToLower(kind), cluster.Manager, controller.Options{Reconciler: r, MaxConcurrentReconciles: options.Concurrent})
+	lanes := &fair.Lanes{Reconciler: r, Width: options.Concurrent}
+	checker, err := lanes.Controller(strings.ToLower(kind), cluster.Manager)
 	if err != nil {
 		return err
 	}
 
 	wake := func(queue kube.Queue, object v1.ObjectReference) {
 		for _, request := range r.dependents.Of(object) {
+			lanes.Interrupt(request)
 			queue.Add(request)
 		}
 	}
 	specs := cluster.Changes(empty, func(queue kube.Queue, change kube.Change) {
-		if change.SpecChanged() {
-			queue.Add(reconcile.Request{NamespacedName: client.ObjectKeyFromObject(change.Object())})
+		if change.SpecChanged() || cluster.InShard(change.Before) != cluster.InShard(change.After) {
+			request := reconcile.Request{NamespacedName: client.ObjectKeyFromObject(change.Object())}
+			lanes.Interrupt(request)
+			queue.Add(request)
 		}
 	})
-	return kube.Watch(checker, append(cluster.CoreChanges(wake), cluster.FluxSourceChanges(wake), specs))
+	return kube.Watch(checker, append(cluster.CoreChanges(wake), cluster.FluxSourceChanges(wake), specs, source.Func(r.followFailures)))
+}
+
+// followFailures checks a Ready store soon after a read of it fails. Only one that was seen to be down can wake its users when it is back.
+func (r *reconciler) followFailures(ctx context.Context, queue kube.Queue) error {
+	r.pool.Failed.Listen(func(ref v1.ObjectReference) {
+		if ref.Kind != r.kind {
+			return
+		}
+		if store, err := r.cluster.Store(ctx, ref); err == nil && store.StoreStatus().Conditions.Ready().Status == metav1.ConditionTrue {
+			queue.AddAfter(reconcile.Request{NamespacedName: client.ObjectKeyFromObject(store)}, checkAfterFailure)
+		}
+	})
+	return nil
 }

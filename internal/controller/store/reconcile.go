@@ -17,6 +17,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/reconcile"
 
 	v1 "inlay.dev/inlay/api/externalsecrets/v1"
+	"inlay.dev/inlay/internal/fair"
 	"inlay.dev/inlay/internal/kube"
 	"inlay.dev/inlay/internal/metrics"
 	"inlay.dev/inlay/internal/stores"
@@ -56,12 +57,16 @@ func (r *reconciler) Reconcile(ctx context.Context, request reconcile.Request) (
 	r.dependents.Set(request, stores.Dependencies(store, store.GetNamespace())...)
 
 	r.cluster.FollowFluxSource(ctx, ref, r.pool.Contents(store, store.GetNamespace()))
+	if !r.cluster.InShard(store) {
+		r.metrics.Forget(request.NamespacedName)
+		return reconcile.Result{}, nil
+	}
 	next, health := r.interval(store)
 	if health == nil {
 		health = r.check(ctx, store)
 	}
-	if ctx.Err() != nil {
-		// A check that shutdown cut short says nothing of the store.
+	if ctx.Err() != nil || errors.Is(health, fair.ErrInterrupted) {
+		// A check that was cut short says nothing of the store.
 		return reconcile.Result{}, nil //nolint:nilerr // nothing is left to retry
 	}
 	ready, err := r.report(ctx, store, health)
@@ -81,7 +86,7 @@ func (r *reconciler) Reconcile(ctx context.Context, request reconcile.Request) (
 func (r *reconciler) check(ctx context.Context, store v1.Store) error {
 	ctx, cancel := context.WithTimeout(ctx, checkTimeout)
 	defer cancel()
-	return r.pool.Check(ctx, store)
+	return fair.Wait(ctx, func(ctx context.Context) error { return r.pool.Check(ctx, store) })
 }
 
 func (r *reconciler) interval(store v1.Store) (time.Duration, error) {

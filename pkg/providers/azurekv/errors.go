@@ -68,10 +68,14 @@ func cause(err error) error {
 			InnerError    struct{ Code string }
 		}
 	}
-	if body, err := runtime.Payload(answered.RawResponse); err != nil || json.Unmarshal(body, &answer) != nil || answer.Error.Code == "" {
-		return &refusal{status: answered.StatusCode}
+	refused := &refusal{status: answered.StatusCode}
+	if body, err := runtime.Payload(answered.RawResponse); err == nil && json.Unmarshal(body, &answer) == nil && answer.Error.Code != "" {
+		refused.code, refused.innerCode, refused.message = answer.Error.Code, answer.Error.InnerError.Code, answer.Error.Message
 	}
-	return &refusal{answered.StatusCode, answer.Error.Code, answer.Error.InnerError.Code, answer.Error.Message}
+	if refused.status == http.StatusUnauthorized {
+		return providers.CredentialError{Cause: refused}
+	}
+	return refused
 }
 
 // missingOr tells a missing object, which has this code, from the 404 of a missing vault or of a gateway.
@@ -87,10 +91,16 @@ func missingOr(err error, code string) error {
 // loginCause keeps only the status and the code of Entra's answer, and the first line of any other error.
 func loginCause(err error) error {
 	text, _, _ := strings.Cut(err.Error(), "\n")
+	status := 0
 	if refused, is := errors.AsType[*azidentity.AuthenticationFailedError](err); is && refused.RawResponse != nil {
-		text = strings.TrimSpace(fmt.Sprintf("the answer was %d %s", refused.RawResponse.StatusCode, entraCode.FindString(err.Error())))
+		status = refused.RawResponse.StatusCode
+		text = strings.TrimSpace(fmt.Sprintf("the answer was %d %s", status, entraCode.FindString(err.Error())))
 	} else if strings.Contains(text, "json decode error") {
 		text = "the answer is not one of Entra ID's"
 	}
-	return fmt.Errorf("%s: logging in: %.*s", settingsPath, maxMessageLength, text)
+	err = fmt.Errorf("%s: logging in: %.*s", settingsPath, maxMessageLength, text)
+	if status == http.StatusBadRequest || status == http.StatusUnauthorized {
+		return providers.CredentialError{Cause: err}
+	}
+	return err
 }

@@ -114,7 +114,11 @@ func (o outage) Unwrap() error { return o.error }
 
 func (c *connection) explain(ctx context.Context, err error, token string) error {
 	if answer, is := errors.AsType[*apierrors.StatusError](err); is {
-		return newRefusal(answer, token, c.config.Password)
+		refused := newRefusal(answer, token, c.config.Password)
+		if refused.status == http.StatusUnauthorized {
+			return providers.CredentialError{Cause: refused}
+		}
+		return refused
 	}
 	if ctx.Err() != nil {
 		return fmt.Errorf("waiting for the API server: %w", context.Cause(ctx))

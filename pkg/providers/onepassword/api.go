@@ -99,6 +99,9 @@ func (a *api) get(ctx context.Context, path string) ([]byte, error) {
 		return a.client.Do(ctx, http.MethodGet, a.address+path, header, "")
 	})
 	if refused, is := errors.AsType[*exchange.Refusal](err); is {
+		if refused.Status == http.StatusUnauthorized {
+			return nil, providers.CredentialError{Cause: a.explain(refused)}
+		}
 		return nil, a.explain(refused)
 	}
 	if err != nil {

@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"net/http"
-	"strings"
 	"time"
 
 	"golang.org/x/sync/semaphore"
@@ -28,7 +27,8 @@ var (
 // session sends requests with a token. It logs in when it has none that works, once for all who wait.
 type session struct {
 	*connection
-	login loginMethod
+	login  loginMethod
+	static staticToken
 
 	// lock guards the rest, and is held during a login. Unlike a mutex it lets a waiter give up.
 	lock    *semaphore.Weighted
@@ -58,7 +58,8 @@ func newSession(ctx context.Context, access access) (*session, error) {
 // do sends a request, and once more after a new login if the token turns out to be dead.
 func (s *session) do(ctx context.Context, request request) ([]byte, error) {
 	if s.login.isStatic() {
-		return s.send(ctx, s.login.token, request)
+		body, err := s.send(ctx, s.login.token, request)
+		return body, s.static.judge(request.path == lookupSelf.path, err)
 	}
 	for isRepeat := false; ; isRepeat = true {
 		token, err := s.acquire(ctx)
@@ -124,7 +125,7 @@ func (s *session) dropIfDead(ctx context.Context, token *token, denial error, is
 		// Asking would spend one of the token's uses, or another request has just asked.
 		return false
 	case s.lookupDenied:
-		if isRepeat || age < invalidTokenAge || age < deniedTokenAge && !strings.Contains(denial.Error(), "invalid token") {
+		if isRepeat || age < invalidTokenAge || age < deniedTokenAge && !callsTokenInvalid(denial) {
 			return false
 		}
 	default:

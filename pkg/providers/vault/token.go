@@ -68,6 +68,9 @@ func (s *session) logIn(ctx context.Context) (*token, error) {
 	granted, err := s.requestGrant(ctx, "", request{path: "auth/" + s.login.path, body: proof.fields, private: proof.private})
 	if _, refused := errors.AsType[*refusal](err); refused {
 		err = fmt.Errorf("%s: login at auth/%s: %w%s", s.login.field, s.login.path, err, proof.hint)
+		if !mayPass(err) {
+			err = providers.CredentialError{Cause: err}
+		}
 	}
 	if err != nil {
 		return nil, loginError{err}

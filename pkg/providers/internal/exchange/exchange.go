@@ -101,6 +101,8 @@ func (c *Client) once(request *http.Request) ([]byte, error) {
 		return nil, err
 	case err != nil:
 		return nil, describe(request.Context(), err)
+	case response.StatusCode == http.StatusUnauthorized:
+		return nil, providers.CredentialError{Cause: &Refusal{Status: response.StatusCode, Body: body}}
 	case response.StatusCode/100 != 2:
 		return nil, &Refusal{Status: response.StatusCode, Body: body}
 	}

@@ -1,0 +1,145 @@
+package bench
+
+import (
+	"context"
+	"fmt"
+	"testing"
+	"time"
+
+	"github.com/go-logr/logr"
+	"github.com/stretchr/testify/require"
+	"k8s.io/apimachinery/pkg/types"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+	"sigs.k8s.io/controller-runtime/pkg/log"
+
+	v1 "inlay.dev/inlay/api/externalsecrets/v1"
+	"inlay.dev/inlay/internal/testenv/kubetest"
+	"inlay.dev/inlay/internal/testenv/vaulttest"
+)
+
+const store = `
+apiVersion: v1
+kind: Secret
+metadata: {name: vault}
+stringData: {token: %s}
+---
+apiVersion: external-secrets.io/v1
+kind: SecretStore
+metadata: {name: vault}
+spec:
+  provider:
+    vault: {server: %q, path: secret, auth: {tokenSecretRef: {name: vault, key: token}}}
+`
+
+// BenchmarkSync makes one run whatever b.N is, and reports its own figures.
+func BenchmarkSync(b *testing.B) {
+	log.SetLogger(logr.Discard())
+	for _, count := range []int{1000, 10000} {
+		for _, kind := range targetKinds {
+			b.Run(fmt.Sprint(kind.kind, "/", count), func(b *testing.B) {
+				plain := timePlainClient(b, kind, count)
+				r := prepare(b, kind, count)
+				ready := r.firstSync()
+				b.ReportMetric(0, "ns/op")
+				b.ReportMetric(plain.Seconds(), "plain-s")
+				b.ReportMetric(ready.Seconds(), "ready-s")
+				b.ReportMetric(ready.Seconds()/plain.Seconds(), "ready/plain")
+				if count == 1000 {
+					r.refresh()
+					r.restart()
+				}
+			})
+		}
+	}
+}
+
+// timePlainClient has an API server of its own, which is as fresh as the controller's.
+func timePlainClient(b *testing.B, kind targetKind, count int) time.Duration {
+	b.Helper()
+	cluster := startCluster(b)
+	defer cluster.Stop()
+	declared := declare(b, cluster.Client, kind, count)
+	await := watchSyncs(b, cluster.Client, count)
+	start := time.Now()
+	syncPlainly(b, cluster.Client, kind, declared)
+	await()
+	return time.Since(start)
+}
+
+// run is the controller's part of one benchmark.
+type run struct {
+	*testing.B
+	cluster  *kubetest.Cluster
+	vault    auditedVault
+	shell    kubetest.Shell
+	declared []*v1.ExternalSecret
+}
+
+func prepare(b *testing.B, kind targetKind, count int) run {
+	b.Helper()
+	r := run{B: b, cluster: startCluster(b), vault: startVault(b)}
+	b.Cleanup(r.cluster.Stop)
+	var err error
+	r.shell, err = r.cluster.NewShell(b.TempDir())
+	require.NoError(b, err)
+	_, err = r.shell.Run(b.Context(), fmt.Sprintf(store, vaulttest.RootToken, r.vault.Address), "kubectl", "create", "--filename=-")
+	require.NoError(b, err)
+	r.declared = declare(b, r.cluster.Client, kind, count)
+	return r
+}
+
+// firstSync gives the time from the start of the process until all are Ready.
+func (r run) firstSync() time.Duration {
+	before, _ := writes(r.B, r.cluster)
+	await := watchSyncs(r.B, r.cluster.Client, len(r.declared))
+	start := time.Now()
+	running := startController(r.B, r.shell)
+	await()
+	ready := time.Since(start)
+	cpu, memory := running.usage(r.B)
+	running.Stop()
+
+	after, _ := writes(r.B, r.cluster)
+	r.ReportMetric(cpu, "cpu-s")
+	r.ReportMetric(memory, "MiB")
+	r.ReportMetric(r.vault.reads(r.B), "vault-reads")
+	r.ReportMetric((after-before)/float64(len(r.declared)), "writes/each")
+	return ready
+}
+
+// refresh makes every ExternalSecret due, with nothing changed in Vault.
+func (r run) refresh() {
+	overdue := fmt.Appendf(nil, `{"status": {"refreshTime": %q}}`, time.Now().Add(-2*time.Hour).Format(time.RFC3339))
+	inParallel(r.B, len(r.declared), func(ctx context.Context, index int) error {
+		return r.cluster.Client.Status().Patch(ctx, r.declared[index], client.RawPatch(types.MergePatchType, overdue))
+	})
+	allBefore, statusesBefore := writes(r.B, r.cluster)
+	readsBefore := r.vault.reads(r.B)
+	await := watchSyncs(r.B, r.cluster.Client, len(r.declared))
+	running := startController(r.B, r.shell)
+	await()
+	running.Stop()
+
+	all, statuses := writes(r.B, r.cluster)
+	r.ReportMetric((statuses-statusesBefore)/float64(len(r.declared)), "refresh-statuses/each")
+	r.ReportMetric(all-statuses-(allBefore-statusesBefore), "refresh-other-writes")
+	r.ReportMetric(r.vault.reads(r.B)-readsBefore, "refresh-vault-reads")
+}
+
+// restart starts the controller with nothing due, first alone and then among unrelated objects.
+func (r run) restart() {
+	idleMemory := func() float64 {
+		running := startController(r.B, r.shell)
+		defer running.Stop()
+		return running.awaitReconciles(r.B, len(r.declared))
+	}
+	readsBefore := r.vault.reads(r.B)
+	writesBefore, _ := writes(r.B, r.cluster)
+	alone := idleMemory()
+	writesAfter, _ := writes(r.B, r.cluster)
+	r.ReportMetric(r.vault.reads(r.B)-readsBefore, "restart-vault-reads")
+	r.ReportMetric(writesAfter-writesBefore, "restart-writes")
+
+	addUnrelated(r.B, r.cluster.Client)
+	r.ReportMetric(idleMemory()-alone, "unrelated-MiB")
+}

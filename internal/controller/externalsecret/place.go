@@ -1,0 +1,32 @@
+package externalsecret
+
+import (
+	"context"
+	"strings"
+
+	"sigs.k8s.io/controller-runtime/pkg/client"
+	"sigs.k8s.io/controller-runtime/pkg/reconcile"
+
+	v1 "inlay.dev/inlay/api/externalsecrets/v1"
+	"inlay.dev/inlay/internal/fair"
+	"inlay.dev/inlay/internal/generators"
+	"inlay.dev/inlay/internal/values"
+)
+
+// placeOf puts an ExternalSecret in one lane with those that read the same stores and generators.
+func (r *reconciler) placeOf(ctx context.Context, request reconcile.Request) fair.Place {
+	es := &v1.ExternalSecret{}
+	if r.cluster.GetCache().Get(ctx, request.NamespacedName, es, client.UnsafeDisableDeepCopy) != nil || es.DeletionTimestamp != nil {
+		return fair.Place{}
+	}
+	var sources []string
+	for _, store := range values.StoreRefs(&es.Spec) {
+		sources = append(sources, store.Reference(es.Namespace).String())
+	}
+	for _, named := range generatorRefs(es) {
+		if generator, err := generators.Reference(named, es.Namespace); err == nil {
+			sources = append(sources, generator.String())
+		}
+	}
+	return fair.Place{Lane: strings.Join(sources, ","), Urgent: r.memory.update(request.NamespacedName, func(*memo) {}).changed}
+}
