@@ -28,7 +28,7 @@ func TestKustomizeControllersArgumentsAreAccepted(t *testing.T) {
 	options := flags.kustomization.options
 	assert.Equal(t, ":9440", flags.liveAddress)
 	assert.Equal(t, "DEBUG", flags.logLevel.String())
-	assert.Equal(t, "!sharding.fluxcd.io/key", options.Selector.String())
+	assert.Equal(t, "!sharding.fluxcd.io/key", flags.shard.String())
 	assert.Equal(t, kustomization.Gates{DisableStatusPollerCache: true, GroupChangeLog: true, StrictPostBuildSubstitutions: true}, options.Gates)
 	own, err := decrypt.ParseVaultAddress("https://vault.example.com")
 	require.NoError(t, err)
