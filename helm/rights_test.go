@@ -20,14 +20,14 @@ func (i installation) testRights(t *testing.T) {
 		allowed, denied []string
 	}{
 		{"by default only Secrets are written", "",
-			[]string{"update secrets apps", "get configmaps apps", "create serviceaccounts/token apps", "list namespaces apps", "watch buckets.source.toolkit.fluxcd.io apps", "patch daemonsets.apps apps"},
+			[]string{"update secrets apps", "get configmaps apps", "create serviceaccounts/token apps", "list namespaces apps", "watch buckets.source.toolkit.fluxcd.io apps", "patch daemonsets.apps apps", "update configmaps inlay"},
 			[]string{"create configmaps apps", "impersonate serviceaccounts apps", "create leases.coordination.k8s.io inlay", "delete secretstores.external-secrets.io apps", "delete deployments.apps apps", "state:list statereconcilers.datapio.co apps"}},
 		{"each target kind gets its own rights", widgets,
 			[]string{"update configmaps apps", "patch widgets.example.com apps", "watch gadgets.example.com apps"},
 			[]string{"patch gadgets.example.com apps", "list others.example.com apps"}},
 		{"rights that are not needed can go", "rbac: {serviceAccountTokens: false, fluxSources: false}\nrollout: {enabled: false}\nclusterExternalSecrets: false\nnonSecretTargets: {enabled: true, allowedKinds: [CustomResources]}",
 			[]string{"get configmaps apps"},
-			[]string{"create configmaps apps", "create serviceaccounts/token apps", "delete externalsecrets.external-secrets.io apps", "patch namespaces apps", "get buckets.source.toolkit.fluxcd.io apps", "list deployments.apps apps"}},
+			[]string{"create configmaps apps", "create serviceaccounts/token apps", "delete externalsecrets.external-secrets.io apps", "patch namespaces apps", "get buckets.source.toolkit.fluxcd.io apps", "list deployments.apps apps", "update configmaps inlay"}},
 		{"an enforced ServiceAccount does all writing", widgets + "\nimpersonation: {enabled: true, serviceAccountNames: [other], defaultServiceAccount: writer}",
 			[]string{"impersonate serviceaccounts apps writer", "impersonate serviceaccounts apps other", "watch widgets.example.com apps", "create secrets inlay"},
 			[]string{"impersonate serviceaccounts apps admin", "create secrets apps", "create configmaps apps", "patch widgets.example.com apps"}},

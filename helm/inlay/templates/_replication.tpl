@@ -5,5 +5,10 @@
 
 {{/* The same for the rollout controller. */}}
 {{- define "inlay.rollout.rules" -}}
-- {apiGroups: [apps], resources: [deployments, statefulsets, daemonsets], verbs: [get, list, watch, patch]}
+- {apiGroups: [apps], resources: [deployments, statefulsets, daemonsets], verbs: [list, patch]}
+{{- end }}
+
+{{/* Its records of what it has seen are ConfigMaps, one for each namespace. */}}
+{{- define "inlay.rollout.ownNamespaceRules" -}}
+- {apiGroups: [""], resources: [configmaps], verbs: [get, create, update, delete]}
 {{- end }}

@@ -38,7 +38,9 @@
 {{- $controllers := list "externalsecret" }}
 {{- $mainFlags := dict }}
 {{- $rules := include "inlay.externalsecret.rules" . | fromYamlArray }}
+{{- $ownNamespaceRules := include "inlay.externalsecret.ownNamespaceRules" . | fromYamlArray }}
 {{- if $rollout.enabled }}
+{{- $ownNamespaceRules = concat $ownNamespaceRules (include "inlay.rollout.ownNamespaceRules" . | fromYamlArray) }}
 {{- $controllers = append $controllers "rollout" }}
 {{- $rules = concat $rules (include "inlay.rollout.rules" . | fromYamlArray) }}
 {{- end }}
@@ -59,7 +61,7 @@
   "elects" (not (empty .Values.shards))
   "flags" (merge (dict "controllers" (join "," $controllers)) $mainFlags $flags)
   "rules" (concat $rules (.Values.rbac.extraRules | default list))
-  "ownNamespaceRules" (include "inlay.externalsecret.ownNamespaceRules" . | fromYamlArray)) }}
+  "ownNamespaceRules" $ownNamespaceRules) }}
 
 {{- range .Values.shards }}
 {{ include "inlay.shard" (dict "root" $ "shard" . "flags" $flags) }}
