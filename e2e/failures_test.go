@@ -43,7 +43,7 @@ func TestAFailureLeavesTheTargetAsItWas(t *testing.T) {
 				n.awaitWarning(target.externalSecret, v1.EventUpdateFailed)
 				assert.Equal(t, before[i], n.mustGet(target.TargetReference))
 			}
-			assertNoValues(t, "the failing statuses", n.run("", "kubectl", "get", "externalsecrets,secretstores", "--output=json", "--namespace="+n.namespace))
+			n.assertReportsHoldNoValues()
 
 			mend()
 			n.rotateVault()

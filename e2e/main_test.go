@@ -7,7 +7,6 @@ import (
 	"encoding/base64"
 	"log"
 	"os"
-	"path/filepath"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
@@ -46,6 +45,12 @@ func start(t *testing.T) *stack.Controller {
 	return watchOver(t, servers.StartController)
 }
 
+// startPod does the same for any of the release's pods.
+func startPod(t *testing.T, pod stack.Pod) *stack.Controller {
+	t.Helper()
+	return watchOver(t, func(ctx context.Context) (*stack.Controller, error) { return servers.StartPod(ctx, pod) })
+}
+
 func watchOver(t *testing.T, start func(context.Context) (*stack.Controller, error)) *stack.Controller {
 	t.Helper()
 	controller, err := start(t.Context())
@@ -53,6 +58,7 @@ func watchOver(t *testing.T, start func(context.Context) (*stack.Controller, err
 	t.Cleanup(func() {
 		controller.Stop()
 		assertNoValues(t, "the log", controller.Output.String())
+		assert.NotContains(t, controller.Output.String(), "DATA RACE")
 		if t.Failed() {
 			t.Logf("The controller's log:\n%s", &controller.Output)
 		}
@@ -82,11 +88,4 @@ func readFile(t *testing.T, path string) string {
 	text, err := os.ReadFile(path)
 	require.NoError(t, err)
 	return string(text)
-}
-
-func writeFile(t *testing.T, name, text string) string {
-	t.Helper()
-	path := filepath.Join(t.TempDir(), name)
-	require.NoError(t, os.WriteFile(path, []byte(text), 0o600))
-	return path
 }

@@ -4,7 +4,8 @@ import (
 	"context"
 	"crypto/rand"
 	"encoding/base64"
-	"path/filepath"
+	"encoding/json"
+	"fmt"
 	"strings"
 	"testing"
 
@@ -16,6 +17,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	v1 "inlay.dev/inlay/api/externalsecrets/v1"
+	"inlay.dev/inlay/internal/testenv/sopstest"
 	"inlay.dev/inlay/internal/testenv/stack"
 )
 
@@ -38,6 +40,7 @@ type tenant struct {
 	t                *testing.T
 	namespace        string
 	clientID, issuer string
+	ageKey           *sopstest.AgeKey
 	// deletion is the policy of the three targets.
 	deletion v1.DeletionPolicy
 }
@@ -47,12 +50,23 @@ func newTenant(t *testing.T) *tenant {
 	n := &tenant{t: t, namespace: servers.Cluster.Namespace(t), deletion: v1.DeletionRetain}
 	require.NoError(t, servers.ApplyVaultStore(t.Context(), n.namespace, "vault.yaml"))
 	t.Cleanup(func() {
-		reports := n.run("", "kubectl", "get", "externalsecrets,secretstores,events", "--output=json", "--namespace="+n.namespace)
-		assertNoValues(t, "statuses and Events", reports)
-		// Later tests' controllers should not go on refreshing these.
-		require.NoError(t, servers.Cluster.Client.DeleteAllOf(context.Background(), &v1.ExternalSecret{}, client.InNamespace(n.namespace)))
+		n.assertReportsHoldNoValues()
+		// Later tests' controllers should not go on refreshing these, or logging in.
+		for _, kind := range []client.Object{&v1.ExternalSecret{}, &v1.SecretStore{}} {
+			require.NoError(t, servers.Cluster.Client.DeleteAllOf(context.Background(), kind, client.InNamespace(n.namespace)))
+		}
 	})
 	return n
+}
+
+func (n *tenant) assertReportsHoldNoValues() {
+	n.t.Helper()
+	for _, list := range []client.ObjectList{&v1.ExternalSecretList{}, &v1.SecretStoreList{}, &corev1.EventList{}} {
+		require.NoError(n.t, servers.Cluster.Client.List(context.Background(), list, client.InNamespace(n.namespace)))
+		text, err := json.Marshal(list)
+		require.NoError(n.t, err)
+		assertNoValues(n.t, "statuses and Events", string(text))
+	}
 }
 
 // newValue gives a value that nothing but a target may show.
@@ -85,10 +99,18 @@ func (n *tenant) rotateVault() {
 	n.putVault("shop/oidc", map[string]any{"clientID": n.clientID})
 }
 
+// rotateSOPS leaves what examples/sops/publish.sh does, with fewer programs.
 func (n *tenant) rotateSOPS() {
+	if n.ageKey == nil {
+		n.ageKey = new(sopstest.NewAgeKey(n.t))
+		handedOut = append(handedOut, privateKey(n.ageKey.File))
+	}
 	n.issuer = newValue()
-	n.run("", stack.Example("sops/publish.sh"), n.namespace, writeFile(n.t, "settings.yaml", "issuer: "+n.issuer+"\n"))
-	handedOut = append(handedOut, privateKey(readFile(n.t, filepath.Join(servers.Home, "sops.agekey"))))
+	n.apply(fmt.Sprintf(`
+{apiVersion: v1, kind: Secret, metadata: {name: sops-keys}, stringData: {sops.agekey: %q}}
+---
+{apiVersion: v1, kind: ConfigMap, metadata: {name: encrypted}, data: {settings.sops.yaml: %q}}
+`, n.ageKey.File, n.ageKey.Encrypt(n.t, "settings.yaml", "issuer: "+n.issuer+"\n")))
 }
 
 // privateKey is the last line of what age-keygen writes.

@@ -19,7 +19,9 @@ func TestOneWorkloadRunsByDefault(t *testing.T) {
 func TestTheKustomizationWorkload(t *testing.T) {
 	t.Parallel()
 	const only = "--show-only=templates/kustomization.yaml"
-	rules := func(all objects) []rbacv1.PolicyRule { return typed[rbacv1.ClusterRole](t, all, "ClusterRole")[0].Rules }
+	rules := func(all objects) []rbacv1.PolicyRule {
+		return typed[rbacv1.ClusterRole](t, all, "ClusterRole")[0].Rules
+	}
 
 	plain := render(t, "{kustomization: {enabled: true}, nodeSelector: {zone: a}, extraEnv: [{name: VAULT_TOKEN, value: a}], podLabels: {identity: a}}", only)
 	pod := plain.pod(t)

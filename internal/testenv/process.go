@@ -101,6 +101,16 @@ func (p *Process) Kill() {
 	<-p.exited
 }
 
+// ExitCode gives the exit code of a process that has ended, which is -1 if a signal ended it.
+func (p *Process) ExitCode() (code int, ended bool) {
+	select {
+	case <-p.exited:
+		return p.command.ProcessState.ExitCode(), true
+	default:
+		return 0, false
+	}
+}
+
 // PID is the process's ID.
 func (p *Process) PID() int { return p.command.Process.Pid }
 

@@ -32,6 +32,8 @@ type Cluster struct {
 	Client client.WithWatch
 	// Environment adds users and gives kubeconfigs.
 	Environment *envtest.Environment
+
+	certificates string
 }
 
 // Start starts an API server that serves the CRDs in the given files and folders. A test package shares one, from TestMain.
@@ -44,9 +46,14 @@ func Start(crdPaths ...string) (*Cluster, error) {
 		return nil, err
 	}
 
+	// envtest would remove a folder of its own at a restart, and the server would come back with other keys.
+	certificates, err := os.MkdirTemp("", "inlay-certificates-")
+	if err != nil {
+		return nil, err
+	}
 	environment := &envtest.Environment{
 		ControlPlane: envtest.ControlPlane{
-			APIServer:   &envtest.APIServer{Path: apiServer},
+			APIServer:   &envtest.APIServer{Path: apiServer, CertDir: certificates},
 			Etcd:        &envtest.Etcd{Path: etcd},
 			KubectlPath: kubectl,
 		},
@@ -57,24 +64,37 @@ func Start(crdPaths ...string) (*Cluster, error) {
 		ControlPlaneStartTimeout: testenv.Patience,
 		ControlPlaneStopTimeout:  testenv.Patience,
 	}
+	// The data lasts no longer than the tests.
+	environment.ControlPlane.Etcd.Configure().Enable("unsafe-no-fsync")
 	environment.ControlPlane.APIServer.Configure().
 		Set("advertise-address", "127.0.0.1").
 		Set("endpoint-reconciler-type", "none").
-		Set("enable-admission-plugins", "OwnerReferencesPermissionEnforcement")
-	config, err := environment.Start()
-	if err != nil {
-		return nil, errors.Join(err, environment.Stop())
+		Set("enable-admission-plugins", "OwnerReferencesPermissionEnforcement").
+		// Otherwise an open watch holds up a stop for a minute.
+		Set("shutdown-watch-termination-grace-period", "100ms")
+	cluster := &Cluster{Environment: environment, certificates: certificates}
+	if cluster.Config, err = environment.Start(); err == nil {
+		cluster.Client, err = client.NewWithWatch(cluster.Config, client.Options{Scheme: scheme})
 	}
-	admin, err := client.NewWithWatch(config, client.Options{Scheme: scheme})
 	if err != nil {
-		return nil, errors.Join(err, environment.Stop())
+		cluster.Stop()
+		return nil, err
 	}
-	return &Cluster{Config: config, Client: admin, Environment: environment}, nil
+	return cluster, nil
+}
+
+// RestartAPIServer stops the API server, and starts it again with the same address, keys and objects.
+func (c *Cluster) RestartAPIServer() error {
+	server := c.Environment.ControlPlane.APIServer
+	if err := server.Stop(); err != nil {
+		return err
+	}
+	return server.Start()
 }
 
 // Stop ends the servers and removes their files.
 func (c *Cluster) Stop() {
-	if err := c.Environment.Stop(); err != nil {
+	if err := errors.Join(c.Environment.Stop(), os.RemoveAll(c.certificates)); err != nil {
 		fmt.Fprintln(os.Stderr, "stopping the API server:", err)
 	}
 }

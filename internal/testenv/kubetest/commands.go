@@ -41,6 +41,10 @@ func (s Shell) Command(ctx context.Context, program string, args ...string) *exe
 	command.Env = append([]string{
 		"HOME=" + s.Home,
 		"KUBECONFIG=" + s.Kubeconfig(),
+		// Helm decodes every revision that it keeps, at each upgrade.
+		"HELM_MAX_HISTORY=1",
+		// These programs are short-lived, so time counts for more than memory.
+		"GOGC=400",
 		"PATH=" + filepath.Join(testenv.Root(), "bin", "tools") + string(os.PathListSeparator) + os.Getenv("PATH"),
 	}, s.Env...)
 	return command

@@ -1,6 +1,7 @@
 package stack
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"io"
@@ -12,6 +13,7 @@ import (
 	authenticationv1 "k8s.io/api/authentication/v1"
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/client-go/rest"
 	"k8s.io/client-go/tools/clientcmd"
 	clientcmdapi "k8s.io/client-go/tools/clientcmd/api"
 	"sigs.k8s.io/controller-runtime/pkg/client"
@@ -38,25 +40,37 @@ func (s *Stack) InstallChart(ctx context.Context, values string) error {
 	return err
 }
 
-// StartController does the kubelet's part: it runs bin/inlay with the installed Deployment's arguments, variables and ServiceAccount,
-// and waits for its probes. The caller stops it.
+// Pod says which of the release's pods to run, and how. The zero Pod is the main controller's.
+type Pod struct {
+	// Component is what its Deployment's name adds to the release's: kustomization, state or shard-NAME.
+	Component string
+	// APIServer, if set, is the Host and CAData by which it reaches the API server.
+	APIServer *rest.Config
+	// Unready means that only its liveness probe is awaited.
+	Unready bool
+}
+
+// StartController runs the main controller's pod.
 func (s *Stack) StartController(ctx context.Context) (*Controller, error) {
-	return s.startDeployment(ctx, release)
+	return s.StartPod(ctx, Pod{})
 }
 
-// StartKustomizationController does the same for the Deployment that kustomization.enabled adds.
+// StartKustomizationController runs the pod that kustomization.enabled adds.
 func (s *Stack) StartKustomizationController(ctx context.Context) (*Controller, error) {
-	return s.startDeployment(ctx, release+"-kustomization")
+	return s.StartPod(ctx, Pod{Component: "kustomization"})
 }
 
-func (s *Stack) startDeployment(ctx context.Context, name string) (*Controller, error) {
+// StartPod does the kubelet's part: it runs bin/inlay with an installed Deployment's arguments, variables and ServiceAccount,
+// and waits for its probes. The caller stops it.
+func (s *Stack) StartPod(ctx context.Context, wanted Pod) (*Controller, error) {
+	name := strings.TrimSuffix(release+"-"+wanted.Component, "-")
 	var deployment appsv1.Deployment
 	if err := s.Cluster.Client.Get(ctx, client.ObjectKey{Namespace: Namespace, Name: name}, &deployment); err != nil {
 		return nil, err
 	}
 	pod := deployment.Spec.Template.Spec
 	container := pod.Containers[0]
-	kubeconfig, err := s.writeKubeconfig(ctx, pod.ServiceAccountName)
+	kubeconfig, err := s.writeKubeconfig(ctx, pod.ServiceAccountName, cmp.Or(wanted.APIServer, s.Cluster.Config))
 	if err != nil {
 		return nil, err
 	}
@@ -82,8 +96,12 @@ func (s *Stack) startDeployment(ctx context.Context, name string) (*Controller, 
 		command.Env = append(command.Env, variable.Name+"="+variable.Value)
 	}
 
+	probes := []*corev1.Probe{container.LivenessProbe}
+	if !wanted.Unready {
+		probes = append(probes, container.ReadinessProbe)
+	}
 	controller.Process, err = testenv.StartProcess(command, func(ctx context.Context) error {
-		for _, probe := range []*corev1.Probe{container.LivenessProbe, container.ReadinessProbe} {
+		for _, probe := range probes {
 			if _, err := controller.Get(ctx, probe.HTTPGet.Port.StrVal, probe.HTTPGet.Path); err != nil {
 				return err
 			}
@@ -114,14 +132,14 @@ func (c *Controller) Get(ctx context.Context, port, path string) (string, error)
 	return string(body), err
 }
 
-func (s *Stack) writeKubeconfig(ctx context.Context, account string) (string, error) {
+func (s *Stack) writeKubeconfig(ctx context.Context, account string, server *rest.Config) (string, error) {
 	token, err := s.token(ctx, Namespace, account)
 	if err != nil {
 		return "", err
 	}
 	path := filepath.Join(s.Home, account+".kubeconfig")
 	return path, clientcmd.WriteToFile(clientcmdapi.Config{
-		Clusters:       map[string]*clientcmdapi.Cluster{account: {Server: s.Cluster.Config.Host, CertificateAuthorityData: s.Cluster.Config.CAData}},
+		Clusters:       map[string]*clientcmdapi.Cluster{account: {Server: server.Host, CertificateAuthorityData: server.CAData}},
 		AuthInfos:      map[string]*clientcmdapi.AuthInfo{account: {Token: token}},
 		Contexts:       map[string]*clientcmdapi.Context{account: {Cluster: account, AuthInfo: account}},
 		CurrentContext: account,
@@ -129,7 +147,8 @@ func (s *Stack) writeKubeconfig(ctx context.Context, account string) (string, er
 }
 
 func (s *Stack) token(ctx context.Context, namespace, name string) (string, error) {
-	var request authenticationv1.TokenRequest
+	// A soak test can outlast the default hour.
+	request := authenticationv1.TokenRequest{Spec: authenticationv1.TokenRequestSpec{ExpirationSeconds: new(int64(7 * 24 * 3600))}}
 	account := &corev1.ServiceAccount{ObjectMeta: metav1.ObjectMeta{Namespace: namespace, Name: name}}
 	err := s.Cluster.Client.SubResource("token").Create(ctx, account, &request)
 	return request.Status.Token, err

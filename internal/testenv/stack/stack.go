@@ -3,8 +3,11 @@
 package stack
 
 import (
+	"cmp"
 	"context"
+	"errors"
 	"fmt"
+	"io"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -12,6 +15,11 @@ import (
 	"strings"
 
 	"github.com/go-logr/logr"
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/util/yaml"
+	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/log"
 
 	"inlay.dev/inlay/internal/testenv"
@@ -87,8 +95,7 @@ func (s *Stack) startCluster(ctx context.Context) error {
 	if s.Shell, err = s.Cluster.NewShell(s.Home); err != nil {
 		return err
 	}
-	_, err = s.Run(ctx, "", "kubectl", "create", "namespace", Namespace)
-	return err
+	return s.Cluster.Client.Create(ctx, &corev1.Namespace{ObjectMeta: metav1.ObjectMeta{Name: Namespace}})
 }
 
 func (s *Stack) startGarbageCollector(ctx context.Context) error {
@@ -112,10 +119,24 @@ func (s *Stack) startVault(context.Context) (err error) {
 	return nil
 }
 
-// Apply applies YAML documents to a namespace.
+// Apply does what kubectl apply --server-side --force-conflicts does with YAML documents and a namespace, without the cost of starting it.
 func (s *Stack) Apply(ctx context.Context, namespace, documents string) error {
-	_, err := s.Run(ctx, documents, "kubectl", "apply", "--server-side", "--force-conflicts", "--namespace="+namespace, "--filename=-")
-	return err
+	for decoder := yaml.NewYAMLToJSONDecoder(strings.NewReader(documents)); ; {
+		object := &unstructured.Unstructured{}
+		if err := decoder.Decode(object); errors.Is(err, io.EOF) {
+			return nil
+		} else if err != nil {
+			return err
+		}
+		if object.Object == nil {
+			continue
+		}
+		// The API server drops it from a cluster-scoped object.
+		object.SetNamespace(cmp.Or(object.GetNamespace(), namespace))
+		if err := s.Cluster.Client.Apply(ctx, client.ApplyConfigurationFromUnstructured(object), client.FieldOwner("kubectl"), client.ForceOwnership); err != nil {
+			return fmt.Errorf("applying %s %s: %w", object.GetKind(), object.GetName(), err)
+		}
+	}
 }
 
 // ApplyVaultStore applies a file of examples/stores, with this Vault's address in the place of the example's.
