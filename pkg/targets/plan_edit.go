@@ -27,6 +27,10 @@ func (u *update) edited() (*unstructured.Unstructured, error) {
 		}
 		prune(next.Object, want.Object, removable, u.theirs)
 	}
+	// The rollout mark is a setting and no content, so it goes even where all else is kept.
+	if field := []string{"metadata", "annotations", v1.AnnotationRollout}; u.ours.at(field...) != nil && u.theirs.at(field...) == nil {
+		unstructured.RemoveNestedField(next.Object, field...)
+	}
 	overlay(next.Object, want.Object, !u.keep)
 	if err := u.setIndexed(next); err != nil {
 		return nil, err

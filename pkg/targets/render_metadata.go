@@ -9,6 +9,8 @@ import (
 
 	apivalidation "k8s.io/apimachinery/pkg/api/validation"
 	"k8s.io/apimachinery/pkg/util/validation"
+
+	v1 "inlay.dev/inlay/api/externalsecrets/v1"
 )
 
 // reservedMetadata are the fields that are safe to name in an error. Any other may be a value.
@@ -149,6 +151,9 @@ func (d *draft) addFinalizer(name string) error {
 }
 
 func (d *draft) finishMetadata() error {
+	if d.es.Spec.Target.Rollout {
+		d.annotations[v1.AnnotationRollout] = "true"
+	}
 	if apivalidation.ValidateAnnotationsSize(d.annotations) != nil {
 		return fmt.Errorf("spec.target: the annotations are larger than Kubernetes' limit of %d KiB", apivalidation.TotalAnnotationSizeLimitB>>10)
 	}

@@ -81,6 +81,9 @@ func (f *faults) checkTarget(es *v1.ExternalSecret) {
 	if target.UpdatePolicy == v1.UpdateRecreate && creation != v1.CreationOwner {
 		f.add("spec.target.updatePolicy", "Recreate needs creationPolicy Owner")
 	}
+	if ref := es.TargetReference(); target.Rollout && !ref.IsSecret() && !ref.IsConfigMap() {
+		f.add("spec.target.rollout", "needs a Secret or ConfigMap as the target")
+	}
 	if manifest := target.Manifest; manifest != nil {
 		if !exactlyOne(manifest.APIVersion != "", manifest.CapitalAPIVersion != "") {
 			f.add("spec.target.manifest", "set apiVersion, in one spelling")

@@ -81,6 +81,9 @@ func TestValidateTarget(t *testing.T) {
 		"manifest: {kind: ConfigMap}":                              "spec.target.manifest: set apiVersion, in one spelling",
 		"manifest: {apiVersion: v1, kind: ConfigMap, Kind: Other}": "spec.target.manifest: set kind, in one spelling",
 
+		toConfigMap + "rollout: true": "",
+		toApp + "rollout: true":       "spec.target.rollout: needs a Secret or ConfigMap as the target",
+
 		"template: {type: bootstrap.kubernetes.io/token}":                           "spec.target.template.type: a bootstrap token is a credential of the cluster and cannot be a target",
 		token + "templateFrom: [{target: Labels}]}":                                 "",
 		token + "metadata: {annotations: {kubernetes.io/service-account.name: a}}}": "spec.target.template.type: a service-account-token Secret may not name a ServiceAccount",

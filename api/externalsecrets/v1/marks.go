@@ -20,6 +20,9 @@ const (
 	maxFieldManagerLength = 63
 )
 
+// AnnotationRollout is "true" on the target of an ExternalSecret with target.rollout. A workload on which it is "false" is never restarted.
+const AnnotationRollout = "inlay.dev/rollout"
+
 // DataHash is the value of AnnotationDataHash.
 func DataHash(data map[string][]byte) string { return printedHash(data) }
 

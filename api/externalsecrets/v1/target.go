@@ -7,6 +7,7 @@ import "cmp"
 // +kubebuilder:validation:XValidation:rule="self.?deletionPolicy.orValue('Retain') != 'Merge' || self.?creationPolicy.orValue('Owner') != 'None'",message="deletionPolicy Merge cannot go with creationPolicy None"
 // +kubebuilder:validation:XValidation:rule="self.?updatePolicy.orValue('Replace') != 'Recreate' || self.?creationPolicy.orValue('Owner') == 'Owner'",message="updatePolicy Recreate needs creationPolicy Owner"
 // +kubebuilder:validation:XValidation:rule="!has(self.template) || !has(self.template.templateFrom) || self.?manifest.?kind.orValue(self.?manifest.?Kind.orValue('Secret')) != 'Secret' || self.?manifest.?apiVersion.orValue(self.?manifest.?APIVersion.orValue('v1')) != 'v1' || self.template.templateFrom.all(t, !has(t.target) || t.target.matches('^(?i)(|data|labels|annotations|manifest)$'))",message="a Secret takes only the templateFrom targets Data, Labels, Annotations and Manifest"
+// +kubebuilder:validation:XValidation:rule="!self.?rollout.orValue(false) || self.?manifest.?kind.orValue(self.?manifest.?Kind.orValue('Secret')) in ['Secret', 'ConfigMap'] && self.?manifest.?apiVersion.orValue(self.?manifest.?APIVersion.orValue('v1')) == 'v1'",message="rollout needs a Secret or ConfigMap as the target"
 type Target struct {
 	// The target's name. By default, the ExternalSecret's.
 	// +kubebuilder:validation:MaxLength=253
@@ -27,6 +28,9 @@ type Target struct {
 	DeletionPolicy DeletionPolicy `json:"deletionPolicy,omitempty"`
 	// Marks a Secret or ConfigMap as immutable. The content of a target that exists is never rewritten, whatever its kind.
 	Immutable bool `json:"immutable,omitempty"`
+	// Restarts the Deployments, StatefulSets and DaemonSets that use the target, or a copy of it, when its content changes.
+	// The target must be a Secret or ConfigMap, and the `rollout` controller must run.
+	Rollout bool `json:"rollout,omitempty"`
 	// A ServiceAccount in this namespace, as which the target is read and written.
 	// +kubebuilder:validation:MaxLength=253
 	// +kubebuilder:validation:Pattern=`^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$`

@@ -27,6 +27,10 @@ func TestAdmission(t *testing.T) {
 		data + "target: {deletionPolicy: Merge, creationPolicy: None}":           "deletionPolicy Merge",
 		data + "target: {updatePolicy: Recreate, creationPolicy: Orphan}":        "updatePolicy Recreate",
 
+		data + "target: {rollout: true}":                                               "",
+		data + "target: {rollout: true, manifest: {APIVersion: v1, Kind: ConfigMap}}":  "",
+		data + "target: {rollout: true, manifest: {apiVersion: a.b/v1, kind: Secret}}": "rollout needs a Secret or ConfigMap",
+
 		"dataFrom: [{sourceRef: {generatorRef: {kind: Password, name: a}}}]":           "",
 		"dataFrom: [{extract: {key: a}, find: {}}]":                                    "exactly one",
 		"dataFrom: [{find: {}, sourceRef: {generatorRef: {kind: Password, name: a}}}]": "exactly one",

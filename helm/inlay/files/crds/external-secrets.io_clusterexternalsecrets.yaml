@@ -526,6 +526,11 @@ spec:
                         maxLength: 253
                         pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
                         type: string
+                      rollout:
+                        description: |-
+                          Restarts the Deployments, StatefulSets and DaemonSets that use the target, or a copy of it, when its content changes.
+                          The target must be a Secret or ConfigMap, and the `rollout` controller must run.
+                        type: boolean
                       serviceAccountName:
                         description: A ServiceAccount in this namespace, as which
                           the target is read and written.
@@ -751,6 +756,10 @@ spec:
                         != ''Secret'' || self.?manifest.?apiVersion.orValue(self.?manifest.?APIVersion.orValue(''v1''))
                         != ''v1'' || self.template.templateFrom.all(t, !has(t.target)
                         || t.target.matches(''^(?i)(|data|labels|annotations|manifest)$''))'
+                    - message: rollout needs a Secret or ConfigMap as the target
+                      rule: '!self.?rollout.orValue(false) || self.?manifest.?kind.orValue(self.?manifest.?Kind.orValue(''Secret''))
+                        in [''Secret'', ''ConfigMap''] && self.?manifest.?apiVersion.orValue(self.?manifest.?APIVersion.orValue(''v1''))
+                        == ''v1'''
                 type: object
                 x-kubernetes-validations:
                 - message: either data or dataFrom must have an entry
@@ -1440,6 +1449,11 @@ spec:
                         maxLength: 253
                         pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
                         type: string
+                      rollout:
+                        description: |-
+                          Restarts the Deployments, StatefulSets and DaemonSets that use the target, or a copy of it, when its content changes.
+                          The target must be a Secret or ConfigMap, and the `rollout` controller must run.
+                        type: boolean
                       serviceAccountName:
                         description: A ServiceAccount in this namespace, as which
                           the target is read and written.
@@ -1665,6 +1679,10 @@ spec:
                         != ''Secret'' || self.?manifest.?apiVersion.orValue(self.?manifest.?APIVersion.orValue(''v1''))
                         != ''v1'' || self.template.templateFrom.all(t, !has(t.target)
                         || t.target.matches(''^(?i)(|data|labels|annotations|manifest)$''))'
+                    - message: rollout needs a Secret or ConfigMap as the target
+                      rule: '!self.?rollout.orValue(false) || self.?manifest.?kind.orValue(self.?manifest.?Kind.orValue(''Secret''))
+                        in [''Secret'', ''ConfigMap''] && self.?manifest.?apiVersion.orValue(self.?manifest.?APIVersion.orValue(''v1''))
+                        == ''v1'''
                 type: object
                 x-kubernetes-validations:
                 - message: either data or dataFrom must have an entry
