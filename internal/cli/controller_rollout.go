@@ -1,5 +1,13 @@
 package cli
 
-import "context"
+import (
+	"context"
 
-func addRollouts(context.Context, *process) error { return nil }
+	runtimemetrics "sigs.k8s.io/controller-runtime/pkg/metrics"
+
+	"inlay.dev/inlay/internal/controller/rollout"
+)
+
+func addRollouts(ctx context.Context, running *process) error {
+	return rollout.Add(ctx, running.cluster, rollout.Options{Home: running.home, Concurrent: running.flags.concurrent, Metrics: runtimemetrics.Registry})
+}

@@ -54,17 +54,22 @@ func (c Change) Reference(kind string) v1.ObjectReference {
 
 // Changes is a source that tells notify of every change to a kind in the shared cache.
 func (c *Cluster) Changes(kind client.Object, notify func(Queue, Change)) source.Source {
-	return source.Kind(c.GetCache(), kind, handler.Funcs{
-		CreateFunc: func(_ context.Context, e event.CreateEvent, queue Queue) {
+	return TypedChanges(c, kind, notify)
+}
+
+// TypedChanges is Changes for a controller with its own type of request.
+func TypedChanges[R comparable](c *Cluster, kind client.Object, notify func(workqueue.TypedRateLimitingInterface[R], Change)) source.TypedSource[R] {
+	return source.TypedKind(c.GetCache(), kind, handler.TypedFuncs[client.Object, R]{
+		CreateFunc: func(_ context.Context, e event.CreateEvent, queue workqueue.TypedRateLimitingInterface[R]) {
 			notify(queue, Change{After: e.Object, Initial: e.IsInInitialList})
 		},
-		UpdateFunc: func(_ context.Context, e event.UpdateEvent, queue Queue) {
+		UpdateFunc: func(_ context.Context, e event.UpdateEvent, queue workqueue.TypedRateLimitingInterface[R]) {
 			// A watch that starts over reports every object again.
 			if e.ObjectOld.GetResourceVersion() != e.ObjectNew.GetResourceVersion() {
 				notify(queue, Change{Before: e.ObjectOld, After: e.ObjectNew})
 			}
 		},
-		DeleteFunc: func(_ context.Context, e event.DeleteEvent, queue Queue) {
+		DeleteFunc: func(_ context.Context, e event.DeleteEvent, queue workqueue.TypedRateLimitingInterface[R]) {
 			notify(queue, Change{Before: e.Object})
 		},
 	})

@@ -1,0 +1,132 @@
+// Package replication copies Secrets and ConfigMaps to the namespaces that their annotations name.
+//
+// The objects of one kind and name, in all namespaces, are a family. Reconciling a family elects its sources, from the cache alone,
+// and queues its places. A place is one namespace's object of that name. Each is written, retried and backed off by itself.
+package replication
+
+import (
+	"context"
+	"slices"
+	"time"
+
+	"github.com/go-logr/logr"
+	"github.com/prometheus/client_golang/prometheus"
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/client-go/util/workqueue"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+	"sigs.k8s.io/controller-runtime/pkg/controller"
+	"sigs.k8s.io/controller-runtime/pkg/reconcile"
+	"sigs.k8s.io/controller-runtime/pkg/source"
+
+	v1 "inlay.dev/inlay/api/externalsecrets/v1"
+	"inlay.dev/inlay/internal/kube"
+)
+
+const (
+	// nameIndex finds the candidates and copies of a name. Other objects are not in it.
+	nameIndex = "replication"
+	// placeTimeout allows for a few requests that each wait for an admission webhook.
+	placeTimeout = time.Minute
+	// namespaceShare is the part of the workers that one namespace can keep waiting.
+	namespaceShare = 4
+)
+
+// Options configures the controller.
+type Options struct {
+	// SourceNamespaces are the only ones whose objects are copied. If it is empty, all are.
+	SourceNamespaces []string
+	// TokenSecrets allows copies of the cluster's own credentials.
+	TokenSecrets bool
+	Concurrent   int
+	Metrics      prometheus.Registerer
+}
+
+// request names a place or, with no namespace, a family.
+type request = v1.ObjectReference
+
+type queue = workqueue.TypedRateLimitingInterface[request]
+
+func familyOf(place request) request { return request{Kind: place.Kind, Name: place.Name} }
+
+func within(family request, namespace string) request {
+	family.Namespace = namespace
+	return family
+}
+
+type reconciler struct {
+	cluster  *kube.Cluster
+	options  Options
+	queue    queue
+	families families
+	turns    turns
+	writes   *prometheus.CounterVec
+}
+
+// Add adds the controller to the manager of a cluster that is seen whole.
+func Add(ctx context.Context, cluster *kube.Cluster, options Options) error {
+	r := &reconciler{cluster: cluster, options: options, turns: turns{limit: max(1, options.Concurrent/namespaceShare)}}
+	r.registerMetrics()
+	replicator, err := controller.NewTyped("replication", cluster.Manager, controller.TypedOptions[request]{
+		Reconciler: r, MaxConcurrentReconciles: options.Concurrent, LogConstructor: r.logger,
+		NewQueue: func(name string, limiter workqueue.TypedRateLimiter[request]) queue {
+			r.queue = workqueue.NewTypedRateLimitingQueueWithConfig(limiter, workqueue.TypedRateLimitingQueueConfig[request]{Name: name})
+			return r.queue
+		},
+	})
+	if err != nil {
+		return err
+	}
+
+	sources := []source.TypedSource[request]{r.changes(kube.NamespaceKind, r.namespaceChanged)}
+	for _, kind := range kube.KeyValueKinds {
+		if err := cluster.GetFieldIndexer().IndexField(ctx, metadataOf(kind), nameIndex, indexByName); err != nil {
+			return err
+		}
+		sources = append(sources, r.changes(kind, func(change kube.Change) { r.objectChanged(kind, change) }))
+	}
+	for _, changes := range sources {
+		if err := replicator.Watch(changes); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (r *reconciler) Reconcile(ctx context.Context, asked request) (reconcile.Result, error) {
+	if asked.Namespace == "" {
+		return reconcile.Result{}, r.reconcileFamily(ctx, asked)
+	}
+	if !r.turns.take(asked) {
+		return reconcile.Result{}, nil
+	}
+	defer r.turns.release(asked.Namespace, r.queue.Add)
+
+	// A shutdown must not come between deleting a copy and making it again.
+	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), placeTimeout)
+	defer cancel()
+	return r.reconcilePlace(ctx, asked)
+}
+
+func (r *reconciler) maySend(namespace string) bool {
+	return len(r.options.SourceNamespaces) == 0 || slices.Contains(r.options.SourceNamespaces, namespace)
+}
+
+func (r *reconciler) logger(asked *request) logr.Logger {
+	logger := r.cluster.GetLogger().WithValues("controller", "replication")
+	if asked == nil {
+		return logger
+	}
+	return logger.WithValues("kind", asked.Kind, "namespace", asked.Namespace, "name", asked.Name)
+}
+
+func metadataOf(kind string) *metav1.PartialObjectMetadata {
+	return kube.Metadata(corev1.SchemeGroupVersion.WithKind(kind))
+}
+
+func indexByName(object client.Object) []string {
+	if hasWish(object) || originOf(object) != "" {
+		return []string{object.GetName()}
+	}
+	return nil
+}

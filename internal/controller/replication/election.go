@@ -1,0 +1,120 @@
+package replication
+
+import (
+	"cmp"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/util/sets"
+)
+
+// candidate is an object with a wish. It is a source, or else it looks like one of Replizieren's copies, which bear no mark.
+type candidate struct {
+	*metav1.ObjectMeta
+	wish
+	// barred means that its namespace may hold no sources.
+	barred bool
+	// established means that marked copies name it.
+	established bool
+	// follows is the source whose annotations it has, if it is not that source.
+	follows *candidate
+}
+
+// election says which namesakes are sources. It never changes once it is made.
+type election struct {
+	// sources are in the order in which they get a namespace that has no copy.
+	sources []*candidate
+	// candidates are by namespace.
+	candidates map[string]*candidate
+	// origins are the namespaces that hold a candidate or that a copy names.
+	origins sets.Set[string]
+}
+
+func elect(namesakes []metav1.PartialObjectMetadata, maySend func(namespace string) bool) *election {
+	e := &election{candidates: map[string]*candidate{}, origins: sets.New[string]()}
+	for i := range namesakes {
+		e.origins.Insert(originOf(&namesakes[i]))
+	}
+	for i := range namesakes {
+		if object := &namesakes[i].ObjectMeta; hasWish(object) {
+			e.candidates[object.Namespace] = &candidate{
+				ObjectMeta: object, wish: parseWish(object.Annotations), barred: !maySend(object.Namespace), established: e.origins.Has(object.Namespace),
+			}
+			e.origins.Insert(object.Namespace)
+		}
+	}
+
+	leaders := map[string]*candidate{}
+	for _, c := range slices.SortedFunc(maps.Values(e.candidates), precedence) {
+		if !c.asksForCopies() {
+			continue
+		}
+		likeness := c.likeness()
+		if leader := leaders[likeness]; leader != nil && (!c.established || c.barred) {
+			c.follows = leader
+		} else if !c.barred {
+			leaders[likeness] = cmp.Or(leader, c)
+			e.sources = append(e.sources, c)
+		}
+	}
+	return e
+}
+
+// precedence puts the oldest first, except that a source which has copies stays one when it is made anew.
+func precedence(a, b *candidate) int {
+	return cmp.Or(
+		trueFirst(!a.barred, !b.barred),
+		trueFirst(a.established, b.established),
+		a.CreationTimestamp.Compare(b.CreationTimestamp.Time),
+		// Replizieren often copies within the second. Its copies lie where the list says, have no owner, and are written last.
+		trueFirst(!a.names.Has(a.Namespace), !b.names.Has(b.Namespace)),
+		trueFirst(len(a.OwnerReferences) > 0, len(b.OwnerReferences) > 0),
+		cmp.Compare(len(a.ResourceVersion), len(b.ResourceVersion)),
+		cmp.Compare(a.ResourceVersion, b.ResourceVersion),
+	)
+}
+
+func trueFirst(a, b bool) int {
+	switch {
+	case a == b:
+		return 0
+	case a:
+		return -1
+	}
+	return 1
+}
+
+// likeness is equal for a source and the copies that Replizieren made of it.
+func (c *candidate) likeness() string {
+	compared := maps.Clone(c.Annotations)
+	onlySelector := c.Annotations[listKey] == "" && c.Annotations[allKey] != "true"
+	maps.DeleteFunc(compared, func(key, _ string) bool {
+		return !strings.HasPrefix(key, replizierenPrefix) && (key != selectorKey || !onlySelector)
+	})
+	return fmt.Sprintf("%q", compared)
+}
+
+// claimants are the sources that want a copy in a namespace.
+func (e *election) claimants(namespace *metav1.ObjectMeta) []*candidate {
+	var claimants []*candidate
+	for _, source := range e.sources {
+		if source.wants(namespace) {
+			claimants = append(claimants, source)
+		}
+	}
+	return claimants
+}
+
+func (c *candidate) wants(namespace *metav1.ObjectMeta) bool {
+	return namespace.Name != c.Namespace && namespace.DeletionTimestamp == nil && c.selects(namespace)
+}
+
+// mayAdopt reports whether an unmarked object can be a copy of source, if its data is equal too.
+func (e *election) mayAdopt(source *candidate, object *metav1.ObjectMeta) bool {
+	judged := e.candidates[object.Namespace]
+	return judged != nil && judged.follows == source && judged.ResourceVersion == object.ResourceVersion &&
+		len(object.OwnerReferences) == 0 && !object.CreationTimestamp.Before(&source.CreationTimestamp)
+}

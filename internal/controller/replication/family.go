@@ -1,0 +1,85 @@
+package replication
+
+import (
+	"context"
+	"fmt"
+	"strings"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/util/sets"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"inlay.dev/inlay/internal/kube"
+)
+
+// reconcileFamily elects the sources, and queues each place that has or should have a copy.
+func (r *reconciler) reconcileFamily(ctx context.Context, name request) error {
+	// From here on changes to the family wake it, so none falls between the read and the election.
+	family := r.families.open(name)
+	namesakes, err := r.cluster.CachedMetadata(ctx, name.Kind, client.MatchingFields{nameIndex: name.Name})
+	if err != nil {
+		return err
+	}
+	if len(namesakes) == 0 {
+		r.families.forget(name)
+		return nil
+	}
+	elected := elect(namesakes, r.maySend)
+	places := family.install(elected)
+
+	listed, err := r.cluster.CachedMetadata(ctx, kube.NamespaceKind)
+	if err != nil {
+		return err
+	}
+	namespaces := make(map[string]*metav1.ObjectMeta, len(listed))
+	for i := range listed {
+		namespace := &listed[i].ObjectMeta
+		if namespaces[namespace.Name] = namespace; len(elected.claimants(namespace)) > 0 {
+			places.Insert(namespace.Name)
+		}
+	}
+	for i := range namesakes {
+		if isMarked(&namesakes[i]) {
+			places.Insert(namesakes[i].Namespace)
+		}
+	}
+	for namespace := range places {
+		r.queue.Add(within(name, namespace))
+	}
+
+	var warnings []warning
+	for _, c := range elected.candidates {
+		warnings = append(warnings, c.warnings(namespaces)...)
+	}
+	family.warned = r.warn(ctx, name.Kind, family.warned, warnings)
+	return nil
+}
+
+func (c *candidate) warnings(namespaces map[string]*metav1.ObjectMeta) []warning {
+	switch own := namespaces[c.Namespace]; {
+	case c.follows != nil && (own == nil || c.follows.wants(own)):
+		// Its place adopts it, or tells the source why not.
+		return nil
+	case c.follows != nil:
+		return []warning{c.warning(reasonNotASource, "not copied: its namesake in the namespace %s has the same annotations, and is the source", c.follows.Namespace)}
+	case c.barred && c.asksForCopies():
+		return []warning{c.warning(reasonNotASource, "not copied: the namespace %s is not in --replication-source-namespaces", c.Namespace)}
+	}
+
+	var warnings []warning
+	if len(c.faults) > 0 {
+		warnings = append(warnings, c.warning(reasonInvalid, "%s", strings.Join(c.faults, "; ")))
+	}
+	var unavailable []string
+	for _, name := range sets.List(c.names) {
+		if namespace := namespaces[name]; namespace == nil {
+			unavailable = append(unavailable, fmt.Sprintf("the namespace %s does not exist", name))
+		} else if name != c.Namespace && refuses(namespace) {
+			unavailable = append(unavailable, fmt.Sprintf("the namespace %s refuses copies", name))
+		}
+	}
+	if len(unavailable) > 0 {
+		warnings = append(warnings, c.warning(reasonUnavailable, "%s", strings.Join(unavailable, "; ")))
+	}
+	return warnings
+}

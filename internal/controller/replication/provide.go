@@ -1,0 +1,128 @@
+package replication
+
+import (
+	"context"
+	"maps"
+	"time"
+
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"sigs.k8s.io/controller-runtime/pkg/log"
+
+	"inlay.dev/inlay/internal/kube"
+)
+
+const fieldManager = "inlay-replication"
+
+// provide makes the place hold a copy of source. A copy that is as it was left is not read, so a change costs one request.
+func (v *visit) provide(ctx context.Context, source *original) error {
+	v.memo.states[source.Namespace] = current
+	present := v.present
+	if present == nil {
+		present = &metav1.ObjectMeta{Namespace: v.place.Namespace, Name: v.place.Name}
+	} else if v.memo.matched == present.ResourceVersion && v.memo.served == source.ResourceVersion {
+		// Whatever a mutating webhook has made of it, another write would end the same.
+		return nil
+	}
+	if present.DeletionTimestamp != nil {
+		v.block(source.candidate, "is being deleted, but a finalizer holds it")
+		return nil
+	}
+
+	want := &kube.KeyValue{ObjectMeta: copyMetadata(source.ObjectMeta, present), Content: source.content}
+	if v.present != nil || v.memo.served == source.ResourceVersion {
+		if err := v.learnShape(ctx); err != nil {
+			return err
+		}
+	}
+	switch held := v.memo.shape; {
+	case v.present == nil:
+	case !isMarked(present) && (held.data != source.shape.data || held.secretType != source.shape.secretType):
+		v.block(source.candidate, "has the same annotations but other data")
+		return nil
+	case held == source.shape && maps.Equal(want.Labels, present.Labels) && maps.Equal(want.Annotations, present.Annotations):
+		v.memo.matched, v.memo.served = present.ResourceVersion, source.ResourceVersion
+		return nil
+	}
+
+	isRepair := v.memo.served == source.ResourceVersion
+	if v.again = v.memo.repairs.wait(time.Now()); isRepair && v.again > 0 {
+		v.memo.states[source.Namespace] = blocked
+		v.warnings = append(v.warnings, source.warning(reasonBackOff, "something keeps changing or deleting the copy in the namespace %s, so it is repaired less and less often", v.place.Namespace))
+		return nil
+	}
+	v.again = 0
+	stored, err := v.write(ctx, want, source.shape)
+	if stored == nil {
+		return redacted(err, source.content)
+	}
+	if isRepair {
+		v.memo.repairs.count(time.Now())
+	}
+	v.memo.version, v.memo.shape = stored.ResourceVersion, shapeOf(stored.Content)
+	v.memo.matched, v.memo.served = stored.ResourceVersion, source.ResourceVersion
+	return nil
+}
+
+// learnShape reads the object, unless its version is known. It fails if the cache has yet to show the object as it is, or that it is gone.
+func (v *visit) learnShape(ctx context.Context) error {
+	if v.present != nil && v.present.ResourceVersion == v.memo.version {
+		return nil
+	}
+	live, err := v.readPresent(ctx)
+	if live != nil {
+		v.memo.version, v.memo.shape = live.ResourceVersion, shapeOf(live.Content)
+	}
+	return err
+}
+
+func (v *visit) readPresent(ctx context.Context) (*kube.KeyValue, error) {
+	live, err := v.client.Get(ctx, v.place.Name)
+	switch {
+	case apierrors.IsNotFound(err) && v.present == nil:
+		return nil, nil
+	case apierrors.IsNotFound(err), err == nil && (v.present == nil || live.ResourceVersion != v.present.ResourceVersion):
+		return nil, errCacheBehind
+	}
+	return live, err
+}
+
+// write gives what is stored, which is nil while a finalizer holds the copy that is to be replaced.
+func (v *visit) write(ctx context.Context, want *kube.KeyValue, next shape) (stored *kube.KeyValue, err error) {
+	action := updated
+	switch {
+	case v.present == nil:
+		action = created
+		stored, err = v.client.Create(ctx, want, metav1.CreateOptions{FieldManager: fieldManager})
+	case v.memo.shape.canBecome(next):
+		stored, err = v.client.Update(ctx, want, metav1.UpdateOptions{FieldManager: fieldManager})
+	default:
+		action = recreated
+		stored, err = v.recreate(ctx, want)
+	}
+	if stored != nil {
+		v.record(ctx, action)
+	}
+	return stored, err
+}
+
+func (v *visit) recreate(ctx context.Context, want *kube.KeyValue) (*kube.KeyValue, error) {
+	successor := &kube.KeyValue{
+		ObjectMeta: metav1.ObjectMeta{Namespace: want.Namespace, Name: want.Name, Labels: want.Labels, Annotations: want.Annotations},
+		Content:    want.Content,
+	}
+	// An old copy is better than none. The name is the last thing that a create checks.
+	trial := metav1.CreateOptions{FieldManager: fieldManager, DryRun: []string{metav1.DryRunAll}}
+	if _, err := v.client.Create(ctx, successor, trial); err != nil && !apierrors.IsAlreadyExists(err) {
+		return nil, err
+	}
+	if err := v.client.Delete(ctx, v.present); err != nil || len(v.present.Finalizers) > 0 {
+		return nil, err
+	}
+	return v.client.Create(ctx, successor, metav1.CreateOptions{FieldManager: fieldManager})
+}
+
+func (v *visit) record(ctx context.Context, done action) {
+	v.writes.WithLabelValues(v.place.Kind, string(done)).Inc()
+	log.FromContext(ctx).V(1).Info("wrote a copy", "action", done)
+}

@@ -1,0 +1,104 @@
+package replication
+
+import (
+	"context"
+	"time"
+
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+)
+
+// replacementGrace is how long the copies wait for a source that may have been deleted only to be made again.
+const replacementGrace = 2 * time.Second
+
+// withdraw deals with a place that no source serves. A copy there stays, unless its source says or said otherwise.
+func (v *visit) withdraw(ctx context.Context) error {
+	orphaned := v.memo.orphaned
+	v.memo = memo{warned: v.memo.warned, states: v.memo.states}
+	if !v.holdsOwnCopy() {
+		return nil
+	}
+	origin := within(v.place, originOf(v.present))
+	source, err := v.cluster.CachedOrNil(ctx, origin)
+	if err != nil {
+		return err
+	}
+
+	told := parseWish(v.present.Annotations).deletes
+	deletes := told
+	if source != nil && !isMarked(source) {
+		wish := parseWish(source.Annotations)
+		// A mistyped list must not pass for a shorter one.
+		if len(wish.faults) > 0 || wish.selects(v.namespace) {
+			return nil
+		}
+		deletes = wish.deletes
+	} else {
+		if last, seen := v.family.departure(origin.Namespace); seen {
+			deletes = last
+		}
+		if v.memo.orphaned = orphaned; deletes && v.awaitsReplacement() {
+			return nil
+		}
+	}
+
+	switch {
+	case deletes:
+		err = v.remove(ctx, origin, source)
+	case told:
+		err = v.retain(ctx)
+	}
+	if source == nil {
+		source = &metav1.ObjectMeta{Namespace: origin.Namespace, Name: origin.Name}
+	}
+	return v.failed(&candidate{ObjectMeta: source}, err)
+}
+
+func (v *visit) holdsOwnCopy() bool {
+	if v.present == nil || v.present.DeletionTimestamp != nil || takenOver(v.present) {
+		return false
+	}
+	origin := originOf(v.present)
+	return origin != "" && v.maySend(origin) && v.present.Annotations[placeKey] == v.place.Namespace
+}
+
+func (v *visit) awaitsReplacement() bool {
+	if v.memo.orphaned.IsZero() {
+		v.memo.orphaned = time.Now()
+	}
+	v.again = max(0, replacementGrace-time.Since(v.memo.orphaned))
+	return v.again > 0
+}
+
+// remove deletes the copy, if the source is live as it was judged: that version, or absent.
+func (v *visit) remove(ctx context.Context, origin request, judged *metav1.ObjectMeta) error {
+	live, err := v.cluster.KeyValues(origin.Kind, origin.Namespace).Get(ctx, origin.Name)
+	if absent := apierrors.IsNotFound(err); err != nil && !absent {
+		return err
+	} else if absent != (judged == nil) || !absent && live.ResourceVersion != judged.ResourceVersion {
+		return errCacheBehind
+	}
+	copied, err := v.readPresent(ctx)
+	if err != nil {
+		return err
+	}
+	if err := v.client.Delete(ctx, v.present); err != nil {
+		return redacted(err, copied.Content)
+	}
+	v.record(ctx, deleted)
+	return nil
+}
+
+// retain takes a policy off the copy that its source has given up. It would else apply once the source is gone.
+func (v *visit) retain(ctx context.Context) error {
+	copied, err := v.readPresent(ctx)
+	if err != nil {
+		return err
+	}
+	delete(copied.Annotations, deletionKey)
+	if _, err := v.client.Update(ctx, copied, metav1.UpdateOptions{FieldManager: fieldManager}); err != nil {
+		return redacted(err, copied.Content)
+	}
+	v.record(ctx, updated)
+	return nil
+}

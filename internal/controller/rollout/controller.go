@@ -1,0 +1,96 @@
+// Package rollout restarts the workloads that use a marked Secret or ConfigMap when its content changes.
+//
+// It works on one namespace at a time, so that changes which land together share a restart. A copy bears its source's mark and
+// is judged by itself, which is why a restart never comes before the copy. What has been seen, and which restarts are still owed,
+// is kept in a ledger in the controller's own namespace: it outlives both the process and the objects.
+package rollout
+
+import (
+	"cmp"
+	"context"
+	"time"
+
+	"github.com/prometheus/client_golang/prometheus"
+	"github.com/prometheus/client_golang/prometheus/promauto"
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/runtime"
+	appsv1client "k8s.io/client-go/kubernetes/typed/apps/v1"
+	"k8s.io/client-go/rest"
+	"k8s.io/client-go/util/workqueue"
+	"sigs.k8s.io/controller-runtime/pkg/controller"
+	"sigs.k8s.io/controller-runtime/pkg/reconcile"
+	"sigs.k8s.io/controller-runtime/pkg/source"
+
+	"inlay.dev/inlay/internal/kube"
+)
+
+const (
+	defaultQuiet = 2 * time.Second
+	// longestWait bounds, in quiet periods, how long a namespace that never rests puts its restarts off.
+	longestWait = 5
+
+	firstRetry, longestRetry = 50 * time.Millisecond, time.Minute
+	passTimeout              = 5 * time.Minute
+	fieldManager             = "inlay-rollout"
+)
+
+// Options configures the controller.
+type Options struct {
+	// Home is the controller's own namespace, which holds the ledgers and the fingerprint key.
+	Home       string
+	Concurrent int
+	// Quiet is how long a namespace's marked objects must rest before their changes are acted on. By default, two seconds.
+	Quiet   time.Duration
+	Metrics prometheus.Registerer
+}
+
+type reconciler struct {
+	cluster  *kube.Cluster
+	apps     rest.Interface
+	options  Options
+	activity activity
+	shelf    shelf
+
+	restarts *prometheus.CounterVec
+	pending  *prometheus.GaugeVec
+}
+
+// Add adds the controller to the cluster's manager.
+func Add(ctx context.Context, cluster *kube.Cluster, options Options) error {
+	protobuf := rest.CopyConfig(cluster.GetConfig())
+	protobuf.ContentType = runtime.ContentTypeProtobuf
+	apps, err := appsv1client.NewForConfigAndClient(protobuf, cluster.GetHTTPClient())
+	if err != nil {
+		return err
+	}
+	options.Quiet = cmp.Or(options.Quiet, defaultQuiet)
+	metrics := promauto.With(options.Metrics)
+	r := &reconciler{
+		cluster: cluster, apps: apps.RESTClient(), options: options,
+		activity: activity{quiet: options.Quiet, byNamespace: map[string]*burst{}},
+		shelf:    shelf{configMaps: cluster.Core.ConfigMaps(options.Home), secrets: cluster.Core.Secrets(options.Home), held: map[string]*ledger{}},
+		restarts: metrics.NewCounterVec(prometheus.CounterOpts{
+			Name: "inlay_rollout_restarts_total", Help: "Attempts to restart a workload.",
+		}, []string{"kind", "status"}),
+		pending: metrics.NewGaugeVec(prometheus.GaugeOpts{
+			Name: "inlay_rollout_pending_restarts", Help: "How many workloads are owed a restart that has failed so far.",
+		}, []string{"namespace"}),
+	}
+
+	restarter, err := controller.New("rollout", cluster.Manager, controller.Options{
+		Reconciler: r, MaxConcurrentReconciles: options.Concurrent, ReconciliationTimeout: passTimeout,
+		RateLimiter: workqueue.NewTypedItemExponentialFailureRateLimiter[reconcile.Request](firstRetry, longestRetry),
+	})
+	if err != nil {
+		return err
+	}
+	sources := []source.Source{source.Func(r.wakeOnlyNamespace)}
+	for _, kind := range kube.KeyValueKinds {
+		cached := kube.Metadata(corev1.SchemeGroupVersion.WithKind(kind))
+		if err := cluster.GetFieldIndexer().IndexField(ctx, cached, markIndex, indexByMark); err != nil {
+			return err
+		}
+		sources = append(sources, cluster.Changes(cached, func(queue kube.Queue, change kube.Change) { r.objectChanged(queue, kind, change) }))
+	}
+	return kube.Watch(restarter, sources)
+}

@@ -1,0 +1,124 @@
+package rollout
+
+import (
+	"context"
+	"errors"
+	"time"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+	"sigs.k8s.io/controller-runtime/pkg/reconcile"
+
+	"inlay.dev/inlay/internal/fingerprint"
+	"inlay.dev/inlay/internal/kube"
+)
+
+// pass is one reconcile of a namespace.
+type pass struct {
+	*reconciler
+	namespace string
+	// objects are the marked ones, from the cache, by objectID.
+	objects map[string]object
+	key     fingerprint.Key
+	// saved is the ledger as it is kept, and ledger what the pass has made of it.
+	saved, ledger *ledger
+}
+
+type object struct {
+	kind string
+	*metav1.ObjectMeta
+}
+
+func (r *reconciler) Reconcile(ctx context.Context, request reconcile.Request) (reconcile.Result, error) {
+	wait, baselines := r.activity.look(request.Namespace)
+	p := &pass{reconciler: r, namespace: request.Namespace, objects: map[string]object{}}
+	if err := p.open(ctx); err != nil {
+		return reconcile.Result{}, err
+	}
+	// A first sight does not wait: until it is saved, a crash would lose the next change.
+	if err := p.recordNew(ctx, baselines); err != nil {
+		return reconcile.Result{}, err
+	}
+	if wait > 0 {
+		return reconcile.Result{RequeueAfter: wait}, nil
+	}
+
+	changes, err := p.findChanges(ctx)
+	if err != nil {
+		return reconcile.Result{}, err
+	}
+	expiry, err := p.tidy(ctx)
+	if err == nil {
+		err = p.restartFor(ctx, changes)
+	}
+	if err != nil {
+		return reconcile.Result{}, err
+	}
+	return reconcile.Result{RequeueAfter: expiry}, nil
+}
+
+func (p *pass) open(ctx context.Context) (err error) {
+	for _, kind := range kube.KeyValueKinds {
+		listed, err := p.cluster.CachedMetadata(ctx, kind, client.InNamespace(p.namespace), client.MatchingFields{markIndex: marked})
+		if err != nil {
+			return err
+		}
+		for i := range listed {
+			p.objects[objectID(kind, listed[i].Name)] = object{kind, &listed[i].ObjectMeta}
+		}
+	}
+	if len(p.objects) > 0 {
+		if p.key, err = p.shelf.loadKey(ctx); err != nil {
+			return err
+		}
+	}
+	if p.saved, err = p.shelf.load(ctx, p.namespace); err != nil {
+		return err
+	}
+	p.ledger = p.saved.clone()
+	return nil
+}
+
+func (p *pass) save(ctx context.Context) error {
+	if err := p.shelf.save(ctx, p.namespace, p.saved, p.ledger); err != nil {
+		return err
+	}
+	p.saved, p.ledger = p.ledger, p.ledger.clone()
+	return nil
+}
+
+// restartFor saves the changes together with the restarts that they cause, and then makes all that are owed.
+func (p *pass) restartFor(ctx context.Context, changes []change) error {
+	if len(changes)+len(p.ledger.Restarts) == 0 {
+		p.reportPending()
+		return p.save(ctx)
+	}
+	workloads, err := p.listWorkloads(ctx)
+	if err != nil {
+		p.warnOfDelay(changes, err)
+		return err
+	}
+	p.dropSettled(workloads)
+	for _, w := range workloads {
+		p.owe(ctx, w, changes, time.Now())
+	}
+	if err := p.save(ctx); err != nil {
+		p.warnOfDelay(changes, err)
+		return err
+	}
+
+	var failures []error
+	for _, w := range workloads {
+		failures = append(failures, p.pay(ctx, w))
+	}
+	p.reportPending()
+	return errors.Join(append(failures, p.save(ctx))...)
+}
+
+func (p *pass) reportPending() {
+	if owed := len(p.ledger.Restarts); owed > 0 {
+		p.pending.WithLabelValues(p.namespace).Set(float64(owed))
+	} else {
+		p.pending.DeleteLabelValues(p.namespace)
+	}
+}

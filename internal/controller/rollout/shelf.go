@@ -1,0 +1,132 @@
+package rollout
+
+import (
+	"context"
+	"encoding/json"
+	"fmt"
+	"sync"
+
+	corev1 "k8s.io/api/core/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	corev1client "k8s.io/client-go/kubernetes/typed/core/v1"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+	"sigs.k8s.io/controller-runtime/pkg/log"
+
+	"inlay.dev/inlay/internal/fingerprint"
+)
+
+const (
+	ledgerPrefix = "inlay-rollout-"
+	// ledgerLabel holds the namespace that a ledger is for.
+	ledgerLabel = "inlay.dev/rollout-ledger"
+	ledgerKey   = "ledger.json"
+)
+
+// shelf keeps the ledgers and the fingerprint key in the controller's namespace. Where it may not, they last as long as the process.
+type shelf struct {
+	configMaps corev1client.ConfigMapInterface
+	secrets    corev1client.SecretInterface
+
+	mutex sync.Mutex
+	held  map[string]*ledger
+
+	keyMutex sync.Mutex
+	key      *fingerprint.Key
+}
+
+func isClosed(err error) bool { return apierrors.IsForbidden(err) || apierrors.IsNotFound(err) }
+
+// loadKey is first called for the first marked object, so that a cluster with none gets no key.
+func (s *shelf) loadKey(ctx context.Context) (fingerprint.Key, error) {
+	s.keyMutex.Lock()
+	defer s.keyMutex.Unlock()
+	if s.key == nil {
+		key, err := fingerprint.Load(ctx, s.secrets)
+		if isClosed(err) {
+			log.FromContext(ctx).Error(err, "the fingerprint key cannot be kept, so a change made while the controller is down will restart nothing")
+			key = fingerprint.Random()
+		} else if err != nil {
+			return key, fmt.Errorf("reading the fingerprint key: %w", err)
+		}
+		s.key = &key
+	}
+	return *s.key, nil
+}
+
+// load gives a namespace's ledger, which must not be changed.
+func (s *shelf) load(ctx context.Context, namespace string) (*ledger, error) {
+	s.mutex.Lock()
+	held := s.held[namespace]
+	s.mutex.Unlock()
+	if held != nil {
+		return held, nil
+	}
+
+	stored, err := s.configMaps.Get(ctx, ledgerPrefix+namespace, metav1.GetOptions{})
+	switch {
+	case isClosed(err):
+		return &ledger{}, nil
+	case err != nil:
+		return nil, fmt.Errorf("reading the ledger: %w", err)
+	case stored.Labels[ledgerLabel] != namespace:
+		return nil, fmt.Errorf("the ConfigMap %s/%s is in the place of the ledger, and lacks its label %s", stored.Namespace, stored.Name, ledgerLabel)
+	}
+	loaded := &ledger{}
+	if err := json.Unmarshal([]byte(stored.Data[ledgerKey]), loaded); err != nil {
+		log.FromContext(ctx).Error(err, "the ledger cannot be read, and starts anew", "configMap", stored.Name)
+		loaded = &ledger{}
+	}
+	loaded.version = stored.ResourceVersion
+	return loaded, nil
+}
+
+// save puts next in the place of previous. It fails if another process has written the ledger meanwhile.
+func (s *shelf) save(ctx context.Context, namespace string, previous, next *ledger) error {
+	var err error
+	if !next.saysTheSame(previous) {
+		next.version, err = s.write(ctx, namespace, next)
+	}
+	if isClosed(err) {
+		log.FromContext(ctx).Error(err, "the ledger cannot be kept, so a change made while the controller is down may restart nothing")
+		next.version, err = previous.version, nil
+	}
+
+	s.mutex.Lock()
+	defer s.mutex.Unlock()
+	if s.held[namespace] = next; next.isEmpty() || apierrors.IsConflict(err) || apierrors.IsAlreadyExists(err) {
+		delete(s.held, namespace)
+	} else if err != nil {
+		s.held[namespace] = previous
+	}
+	if err != nil {
+		return fmt.Errorf("writing the ledger: %w", err)
+	}
+	return nil
+}
+
+func (s *shelf) write(ctx context.Context, namespace string, next *ledger) (version string, err error) {
+	name := ledgerPrefix + namespace
+	if next.isEmpty() {
+		if next.version != "" {
+			err = s.configMaps.Delete(ctx, name, *metav1.NewRVDeletionPrecondition(next.version))
+		}
+		return "", client.IgnoreNotFound(err)
+	}
+	text, err := json.Marshal(next)
+	if err != nil {
+		return "", err
+	}
+	configMap := &corev1.ConfigMap{
+		ObjectMeta: metav1.ObjectMeta{Name: name, Labels: map[string]string{ledgerLabel: namespace}, ResourceVersion: next.version},
+		Data:       map[string]string{ledgerKey: string(text)},
+	}
+	if next.version != "" {
+		if stored, err := s.configMaps.Update(ctx, configMap, metav1.UpdateOptions{FieldManager: fieldManager}); !apierrors.IsNotFound(err) {
+			return stored.GetResourceVersion(), err
+		}
+		configMap.ResourceVersion = ""
+	}
+	stored, err := s.configMaps.Create(ctx, configMap, metav1.CreateOptions{FieldManager: fieldManager})
+	return stored.GetResourceVersion(), err
+}
