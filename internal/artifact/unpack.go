@@ -13,6 +13,11 @@ import (
 
 const maxPathLength = 4096
 
+// Unpack reads a .tar.gz archive, within the default limits.
+func Unpack(archive []byte) (*Tree, error) {
+	return unpack(archive, Options{MaxSize: defaultMaxSize, MaxFiles: defaultMaxFiles})
+}
+
 func unpack(archive []byte, limits Options) (*Tree, error) {
 	stream, err := gzip.NewReader(bytes.NewReader(archive))
 	if err != nil {

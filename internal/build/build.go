@@ -38,6 +38,23 @@ type Input struct {
 	AllowRemoteBases bool
 	// Strict makes an unset variable with no default an error.
 	Strict bool
+	// Preview is nil for a build that will be applied.
+	Preview *Preview
+}
+
+// Preview makes a build show as much as it can without a cluster. Keyring may be nil, what no key opens becomes
+// placeholders, and an object's fault goes into Result.Remarks and does not stop the others.
+type Preview struct {
+	// MoreVariables says that there are variables whose names are unknown. An unset one then becomes a placeholder.
+	MoreVariables bool
+}
+
+// Remark is what a preview found out about one object.
+type Remark struct {
+	// Err is the fault that would fail the build. The object is unfinished.
+	Err error
+	// Unset lists, sorted, the object's variables that were not set and became empty.
+	Unset []string
 }
 
 // Result is the outcome of a build.
@@ -48,6 +65,12 @@ type Result struct {
 	Unset []string
 	// Read lists, sorted, the files of the source that kustomize read.
 	Read []string
+	// Remarks has an entry for each of the Objects, in a preview.
+	Remarks []Remark
+	// Decrypted says that a key opened something.
+	Decrypted bool
+	// Locked, in a preview, says why the Keyring did not open something.
+	Locked error
 
 	secrets *secrets
 }
@@ -91,20 +114,40 @@ func build(ctx context.Context, input Input) (Result, error) {
 
 	substituter := newSubstituter(input, hidden)
 	seen := identities{}
-	for _, object := range objects {
+	complete := func(object *unstructured.Unstructured) error {
 		// From here on, the object's own name can hold a value.
 		name := describe(object)
 		if err := decrypter.object(ctx, object); err != nil {
-			return Result{}, fmt.Errorf("decryption failed for %s: %w", hidden.mask(name), err)
+			return fmt.Errorf("decryption failed for %s: %w", hidden.mask(name), err)
 		}
 		if err := substituter.object(object); err != nil {
-			return Result{}, fmt.Errorf("post build failed for %s: %w", hidden.mask(name), err)
+			return fmt.Errorf("post build failed for %s: %w", hidden.mask(name), err)
 		}
 		if err := finish(object, input.Kustomization.Spec.CommonMetadata, seen); err != nil {
-			return Result{}, errors.New(hidden.mask(name + ": " + err.Error()))
+			return errors.New(hidden.mask(name + ": " + err.Error()))
 		}
 		hidden.note(object)
+		return nil
 	}
-	objects = slices.DeleteFunc(objects, isKustomizeConfig)
-	return Result{Objects: objects, Unset: slices.Sorted(maps.Keys(substituter.unset)), Read: read, secrets: hidden}, nil
+
+	result := Result{Objects: make([]*unstructured.Unstructured, 0, len(objects)), Read: read, secrets: hidden}
+	for _, object := range objects {
+		substituter.unset = map[string]bool{}
+		err := complete(object)
+		if err != nil && input.Preview == nil {
+			return Result{}, err
+		}
+		unset := slices.Sorted(maps.Keys(substituter.unset))
+		result.Unset = append(result.Unset, unset...)
+		if isKustomizeConfig(object) {
+			continue
+		}
+		result.Objects = append(result.Objects, object)
+		if input.Preview != nil {
+			result.Remarks = append(result.Remarks, Remark{Err: err, Unset: unset})
+		}
+	}
+	slices.Sort(result.Unset)
+	result.Unset, result.Decrypted, result.Locked = slices.Compact(result.Unset), decrypter.opened, decrypter.locked
+	return result, nil
 }

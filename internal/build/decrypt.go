@@ -1,6 +1,7 @@
 package build
 
 import (
+	"cmp"
 	"context"
 	"encoding/base64"
 	"errors"
@@ -19,11 +20,18 @@ import (
 
 const decryptAnnotation = "kustomize.toolkit.fluxcd.io/decrypt"
 
+// errSealed means that a preview goes on with placeholders.
+var errSealed = errors.New("no key opens it")
+
 // decrypter opens what SOPS encrypted, at the same stages as Flux: a generated Secret's name is a hash of what kustomize saw.
 type decrypter struct {
-	// keyring is nil without spec.decryption.
-	keyring *decrypt.Keyring
-	secrets *secrets
+	// enabled says that spec.decryption is set. keyring can be nil even so, in a preview.
+	enabled, preview bool
+	keyring          *decrypt.Keyring
+	secrets          *secrets
+
+	opened bool
+	locked error
 }
 
 func newDecrypter(input Input, hidden *secrets) (*decrypter, error) {
@@ -32,28 +40,39 @@ func newDecrypter(input Input, hidden *secrets) (*decrypter, error) {
 		return &decrypter{secrets: hidden}, nil
 	case settings.Provider != "sops":
 		return nil, fmt.Errorf("spec.decryption.provider: must be sops, not %q", settings.Provider)
-	case input.Keyring == nil:
+	case input.Keyring == nil && input.Preview == nil:
 		return nil, errors.New("spec.decryption: no keys were given")
 	}
-	return &decrypter{keyring: input.Keyring, secrets: hidden}, nil
+	return &decrypter{enabled: true, preview: input.Preview != nil, keyring: input.Keyring, secrets: hidden}, nil
 }
 
 func (d *decrypter) open(ctx context.Context, content []byte, format decrypt.Format) (*decrypt.Document, error) {
+	if d.keyring == nil {
+		return nil, errSealed
+	}
 	document, err := d.keyring.Decrypt(ctx, content, format)
-	if err == nil {
-		d.secrets.decrypted = append(d.secrets.decrypted, document.Secrets()...)
+	switch {
+	case err == nil:
+		d.opened, d.secrets.decrypted = true, append(d.secrets.decrypted, document.Secrets()...)
+	case d.preview && errors.Is(err, decrypt.ErrNoKey):
+		d.locked = cmp.Or(d.locked, err)
+		return nil, errSealed
 	}
 	return document, err
 }
 
 // file decrypts a patch or a generator's file, if it was encrypted in the format that its name or key implies.
 // In another format, it is decrypted later, as a value of the Secret.
-func (d *decrypter) file(ctx context.Context, content []byte, format decrypt.Format) ([]byte, error) {
-	written, encrypted := writtenAs(content, format)
-	if d.keyring == nil || !encrypted || written != format {
+func (d *decrypter) file(ctx context.Context, content []byte, role role) ([]byte, error) {
+	written, encrypted := writtenAs(content, role.encrypted)
+	if !d.enabled || !encrypted || written != role.encrypted {
 		return content, nil
 	}
-	return d.convert(ctx, content, written, format)
+	plain, err := d.convert(ctx, content, written, written)
+	if errors.Is(err, errSealed) {
+		return sealFile(content, role)
+	}
+	return plain, err
 }
 
 func (d *decrypter) convert(ctx context.Context, content []byte, from, to decrypt.Format) ([]byte, error) {
@@ -71,7 +90,7 @@ func (d *decrypter) convert(ctx context.Context, content []byte, from, to decryp
 func (d *decrypter) object(ctx context.Context, object *unstructured.Unstructured) error {
 	_, encrypted, _ := unstructured.NestedFieldNoCopy(object.Object, "sops", "mac")
 	disabled := strings.EqualFold(mark(object, "annotations", decryptAnnotation), kustomizev1.DisabledValue)
-	switch active := d.keyring != nil && !disabled; {
+	switch active := d.enabled && !disabled; {
 	case active && encrypted:
 		return d.manifest(ctx, object)
 	case !isSecret(object):
@@ -96,7 +115,10 @@ func (d *decrypter) manifest(ctx context.Context, object *unstructured.Unstructu
 		return err
 	}
 	document, err := d.open(ctx, text, decrypt.JSON)
-	if err == nil {
+	if errors.Is(err, errSealed) {
+		sealObject(object.Object)
+		return nil
+	} else if err == nil {
 		text, err = document.JSON()
 	}
 	if err != nil {
@@ -119,10 +141,14 @@ func (d *decrypter) secretValues(ctx context.Context, secret *unstructured.Unstr
 		if err != nil || !encrypted {
 			continue
 		}
-		if content, err = d.convert(ctx, content, written, format); err != nil {
+		plain, err := d.convert(ctx, content, written, format)
+		if errors.Is(err, errSealed) {
+			plain, err = sealFile(content, role{})
+		}
+		if err != nil {
 			return fmt.Errorf("key %q %w", key, err)
 		}
-		data[key] = base64.StdEncoding.EncodeToString(content)
+		data[key] = base64.StdEncoding.EncodeToString(plain)
 	}
 	return nil
 }

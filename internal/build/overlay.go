@@ -25,10 +25,12 @@ type overlay struct {
 	content []byte
 }
 
+// Folder gives the folder that a spec.path names. As in Flux, no number of .. leads above the source's root.
+func Folder(specPath string) string { return path.Join(".", path.Join("/", specPath)) }
+
 func newOverlay(input Input) (overlay, error) {
 	spec := &input.Kustomization.Spec
-	// As in Flux, no number of .. leads above the source's root.
-	folder := path.Join(".", path.Join("/", spec.Path))
+	folder := Folder(spec.Path)
 	if info, err := fs.Stat(input.Files, folder); err != nil || !info.IsDir() {
 		return overlay{}, fmt.Errorf("spec.path: %w: %s has no folder %q", ErrPathNotFound, cmp.Or(input.Revision, "the source"), spec.Path)
 	}
@@ -64,9 +66,9 @@ func newOverlay(input Input) (overlay, error) {
 
 func loadOrGenerate(files fs.FS, folder string) (name string, file types.Kustomization, err error) {
 	file.APIVersion, file.Kind = types.KustomizationVersion, types.KustomizationKind
-	name, found := kustomizationIn(files, folder)
+	name, found := KustomizationIn(files, folder)
 	if !found {
-		file.Resources, err = manifestsUnder(files, folder)
+		file.Resources, err = ManifestsUnder(files, folder)
 		if len(file.Resources) == 0 {
 			// kustomize refuses a file that sets nothing.
 			file.Namespace = "_placeholder"
@@ -89,7 +91,8 @@ func loadOrGenerate(files fs.FS, folder string) (name string, file types.Kustomi
 	return name, file, nil
 }
 
-func kustomizationIn(files fs.FS, folder string) (string, bool) {
+// KustomizationIn gives the path of a folder's kustomization file, if it has one.
+func KustomizationIn(files fs.FS, folder string) (string, bool) {
 	for _, base := range konfig.RecognizedKustomizationFileNames() {
 		name := path.Join(folder, base)
 		if info, err := fs.Stat(files, name); err == nil && !info.IsDir() {
@@ -99,8 +102,8 @@ func kustomizationIn(files fs.FS, folder string) (string, bool) {
 	return "", false
 }
 
-// manifestsUnder lists the YAML files below a folder. A folder with a kustomization file stands for all that is in it.
-func manifestsUnder(files fs.FS, folder string) (resources []string, err error) {
+// ManifestsUnder lists the YAML files below a folder. A folder with a kustomization file stands for all that is in it.
+func ManifestsUnder(files fs.FS, folder string) (resources []string, err error) {
 	err = fs.WalkDir(files, folder, func(name string, entry fs.DirEntry, err error) error {
 		if err != nil || name == folder {
 			return err
@@ -110,7 +113,7 @@ func manifestsUnder(files fs.FS, folder string) (resources []string, err error) 
 			if decrypt.FormatOf(name) == decrypt.YAML {
 				resources = append(resources, relative)
 			}
-		} else if _, found := kustomizationIn(files, name); found {
+		} else if _, found := KustomizationIn(files, name); found {
 			resources = append(resources, relative)
 			return fs.SkipDir
 		}

@@ -16,6 +16,9 @@ import (
 	"sigs.k8s.io/yaml"
 )
 
+// ErrRemote means that a build needs a download or a clone, and may make none.
+var ErrRemote = errors.New("remote bases are not allowed")
+
 var (
 	// remoteAddress matches what kustomize downloads or clones.
 	remoteAddress = regexp.MustCompile(`(?i)^(git::)?(https?:|(ssh|file)://|github\.com[/:]|[a-z][a-z0-9-]*@[^/:]*[/:])`)
@@ -24,13 +27,21 @@ var (
 	login = regexp.MustCompile(`://[^/\s]*@`)
 )
 
+// IsRemote reports whether kustomize would download or clone what a kustomization file names.
+func IsRemote(reference string) bool {
+	return remoteAddress.MatchString(reference) && !localClone.MatchString(reference)
+}
+
+// WithoutLogin takes the user and password out of an address.
+func WithoutLogin(address string) string { return login.ReplaceAllString(address, "://") }
+
 // checkReference must run before kustomize follows a reference, since downloads and clones bypass the file system.
 func (v *view) checkReference(reference string) error {
 	switch {
 	case localClone.MatchString(reference):
 		return fmt.Errorf("%q: %w", reference, errOutside)
 	case !v.allowRemote && remoteAddress.MatchString(reference):
-		return fmt.Errorf("%q is not in the source, and remote bases are not allowed", login.ReplaceAllString(reference, "://"))
+		return fmt.Errorf("%q is not in the source, and %w", WithoutLogin(reference), ErrRemote)
 	}
 	return v.checkPlugins([]byte(reference))
 }

@@ -41,6 +41,16 @@ func (v *view) learn(folder string, content []byte) error {
 	return err
 }
 
+// References lists all that kustomize may load for a kustomization file: paths, addresses and inline documents.
+func References(file *types.Kustomization) (all []string) {
+	references(file, func(reference string, _ role) {
+		if reference != "" {
+			all = append(all, reference)
+		}
+	})
+	return all
+}
+
 // references visits all that kustomize may load for a file: paths, addresses and inline documents.
 func references(file *types.Kustomization, visit func(string, role)) {
 	//nolint:staticcheck // kustomize still follows its deprecated fields.

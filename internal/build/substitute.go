@@ -13,6 +13,8 @@ import (
 	"github.com/fluxcd/pkg/envsubst"
 	"github.com/fluxcd/pkg/envsubst/parse"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+
+	"inlay.dev/inlay/internal/placeholder"
 )
 
 const (
@@ -37,16 +39,19 @@ type substituter struct {
 	secrets *secrets
 	enabled bool
 	invalid error
-	unset   map[string]bool
+	// assume says that a variable which is not set may be among those whose names are unknown.
+	assume bool
 
-	// used and missing are the variables that the object at hand names.
-	used, missing map[string]bool
+	// used and missing are the variables that the object at hand names, and unset the missing ones that show in it.
+	used, missing, unset map[string]bool
+	// assumed are its variables that get a placeholder.
+	assumed map[string]bool
 }
 
 func newSubstituter(input Input, hidden *secrets) *substituter {
 	always := input.Kustomization.GetSubstituteStrategy() == kustomizev1.SubstituteStrategyAlways
-	s := &substituter{input: input, secrets: hidden, unset: map[string]bool{}}
-	s.enabled = input.Kustomization.Spec.PostBuild != nil && (always || len(input.Variables) > 0)
+	s := &substituter{input: input, secrets: hidden, assume: input.Preview != nil && input.Preview.MoreVariables}
+	s.enabled = input.Kustomization.Spec.PostBuild != nil && (always || s.assume || len(input.Variables) > 0)
 	for _, name := range slices.Sorted(maps.Keys(input.Variables)) {
 		if s.invalid == nil && !variableName.MatchString(name) {
 			s.invalid = fmt.Errorf("spec.postBuild: the variable name %q is invalid: it must match %s", name, variableName)
@@ -62,7 +67,7 @@ func (s *substituter) object(object *unstructured.Unstructured) (err error) {
 	if s.invalid != nil {
 		return s.invalid
 	}
-	s.used, s.missing = map[string]bool{}, map[string]bool{}
+	s.used, s.missing, s.assumed = map[string]bool{}, map[string]bool{}, map[string]bool{}
 	switch mode := s.mode(object); mode {
 	case textMode:
 		err = s.inText(object)
@@ -113,6 +118,8 @@ func (s *substituter) noteVariables(node parse.Node, shows bool) {
 			if s.input.Secret != nil && s.input.Secret(node.Param) {
 				s.secrets.addVariable(node.Param, value)
 			}
+		case !hasDefault && s.assume:
+			s.assumed[node.Param] = true
 		case !hasDefault:
 			name := s.printable(node.Param)
 			s.missing[name] = true
@@ -124,6 +131,13 @@ func (s *substituter) noteVariables(node parse.Node, shows bool) {
 			s.noteVariables(argument, shows && (!hasDefault || value == ""))
 		}
 	}
+}
+
+func (s *substituter) value(name string) string {
+	if s.assumed[name] {
+		return placeholder.For(s.printable(name))
+	}
+	return s.input.Variables[name]
 }
 
 func (s *substituter) printable(name string) string {

@@ -79,7 +79,7 @@ func (s *substituter) expandString(text string) (string, error) {
 		if utf8.ValidString(s.input.Variables[last]) {
 			last = name
 		}
-		return s.input.Variables[name], true
+		return s.value(name), true
 	})
 	if err == nil && !utf8.ValidString(text) {
 		// JSON would replace the bytes without a word.

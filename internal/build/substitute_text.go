@@ -1,6 +1,7 @@
 package build
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"maps"
@@ -26,7 +27,7 @@ func (s *substituter) inText(object *unstructured.Unstructured) error {
 	if err != nil {
 		return err
 	}
-	result, valid := expandYAML(template, s.input.Variables)
+	result, valid := expandYAML(template, s.value)
 	if !valid {
 		return fmt.Errorf("it is not valid YAML after the substitution of %s%s", s.culprit(template), quoteHint)
 	}
@@ -39,8 +40,8 @@ func hasExpression(text string) bool {
 }
 
 // expandYAML gives no error, since the parser's would quote values.
-func expandYAML(template *envsubst.Template, variables map[string]string) (object map[string]any, valid bool) {
-	text, err := template.Execute(func(name string) (string, bool) { return strings.ReplaceAll(variables[name], "\n", ""), true })
+func expandYAML(template *envsubst.Template, value func(name string) string) (object map[string]any, valid bool) {
+	text, err := template.Execute(func(name string) (string, bool) { return strings.ReplaceAll(value(name), "\n", ""), true })
 	if err != nil {
 		return nil, false
 	}
@@ -51,9 +52,10 @@ func expandYAML(template *envsubst.Template, variables map[string]string) (objec
 
 // culprit names the first variable whose value breaks the YAML. Values are swapped for a harmless word until it parses.
 func (s *substituter) culprit(template *envsubst.Template) string {
-	trial := maps.Clone(s.input.Variables)
+	swapped := map[string]string{}
+	trial := func(name string) string { return cmp.Or(swapped[name], s.value(name)) }
 	for _, name := range slices.Backward(slices.Sorted(maps.Keys(s.used))) {
-		trial[name] = "x"
+		swapped[name] = "x"
 		if _, valid := expandYAML(template, trial); valid {
 			return name
 		}

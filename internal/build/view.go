@@ -127,7 +127,7 @@ func (v *view) prepare(absolute string, content []byte) ([]byte, error) {
 		}
 	}
 	if _, inside := inSource(absolute); inside && role.encrypted != "" {
-		return v.decrypter.file(v.ctx, content, role.encrypted)
+		return v.decrypter.file(v.ctx, content, role)
 	}
 	return content, nil
 }

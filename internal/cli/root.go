@@ -37,10 +37,14 @@ func Run(ctx context.Context, args []string, stdin io.Reader, stdout, stderr io.
 		},
 	}
 	root.AddCommand(
+		buildCommand(),
 		checkCommand(),
 		controllerCommand(),
 		crdsCommand(),
+		diffCommand(),
+		getCommand(),
 		renderCommand(),
+		testCommand(),
 		versionCommand(),
 	)
 	root.SetArgs(args)

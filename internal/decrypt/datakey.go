@@ -126,7 +126,7 @@ func (k *Keyring) dataKey(ctx context.Context, metadata sops.Metadata) ([]byte, 
 	if groups > 1 {
 		causes = slices.Insert(causes, 0, fmt.Sprintf("it needs %d of its %d key groups, and %d opened", needed, groups, len(shares)))
 	}
-	return nil, fmt.Errorf("cannot be decrypted: %s", cmp.Or(strings.Join(causes, "; "), "it names no key"))
+	return nil, fmt.Errorf("%w: %s", ErrNoKey, cmp.Or(strings.Join(causes, "; "), "it names no key"))
 }
 
 func (k *Keyring) open(ctx context.Context, key masterKey) ([]byte, error) {

@@ -22,6 +22,9 @@ import (
 // ErrNotEncrypted means that a file has no SOPS metadata.
 var ErrNotEncrypted = errors.New("is not encrypted with SOPS")
 
+// ErrNoKey means that none of the keys at hand opens a file.
+var ErrNoKey = errors.New("cannot be decrypted")
+
 var errMAC = errors.New("fails its MAC check: it was edited, or its keys were reordered, without sops")
 
 // Decrypt opens a file. Its errors read as what follows the file's name.

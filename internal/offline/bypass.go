@@ -24,10 +24,7 @@ var (
 
 // bypassPlaceholders makes the actions that need a real value, such as a certificate to parse, print a placeholder.
 func (j *job) bypassPlaceholders() {
-	texts := make(map[string]string, len(j.values))
-	for key, value := range j.values {
-		texts[key] = string(value)
-	}
+	texts := j.texts()
 	for _, source := range j.sources() {
 		keys := keysIn(source.text, j.templateOptions())
 		first := slices.IndexFunc(keys, func(key string) bool { return j.placeholders[key] })
@@ -44,6 +41,14 @@ func (j *job) bypassPlaceholders() {
 			source.replace(editor.text)
 		}
 	}
+}
+
+func (j *job) texts() map[string]string {
+	texts := make(map[string]string, len(j.values))
+	for key, value := range j.values {
+		texts[key] = string(value)
+	}
+	return texts
 }
 
 // editor replaces the pipelines of a template with a constant.
@@ -84,6 +89,13 @@ func (e *editor) offset(failure *template.Error) int {
 
 // bypass replaces the pipeline of the action at offset, if it reads values and wanted agrees for the keys that it names.
 func (e *editor) bypass(offset int, wanted func(keys []string) bool) bool {
+	return e.replace(offset, func(pipeline string, keys []string) (string, bool) {
+		return strconv.Quote(e.standIn), (strings.ContainsAny(pipeline, ".$") || strings.HasPrefix(pipeline, "fail ")) && wanted(keys)
+	})
+}
+
+// replace gives the action at offset the pipeline that choose makes of its own, unless choose declines.
+func (e *editor) replace(offset int, choose func(pipeline string, keys []string) (string, bool)) bool {
 	left, right := e.options.LeftDelimiter, e.options.RightDelimiter
 	start := strings.LastIndex(e.text[:min(offset+len(left), len(e.text))], left)
 	if start < 0 {
@@ -96,10 +108,10 @@ func (e *editor) bypass(offset int, wanted func(keys []string) bool) bool {
 	}
 	parts := actionParts.FindStringSubmatch(e.text[start : start+length])
 	lead, keyword, pipeline, layout := parts[1], parts[2], parts[3], parts[4]
-	if !strings.ContainsAny(pipeline, ".$") && !strings.HasPrefix(pipeline, "fail ") || !wanted(keysIn(left+pipeline+right, e.options)) {
+	constant, chosen := choose(pipeline, keysIn(left+pipeline+right, e.options))
+	if !chosen {
 		return false
 	}
-	constant := strconv.Quote(e.standIn)
 	if keyword == "range" {
 		constant = "list"
 	}

@@ -8,6 +8,7 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
 	v1 "inlay.dev/inlay/api/externalsecrets/v1"
+	"inlay.dev/inlay/internal/placeholder"
 )
 
 // encodedField names the field that holds base64, if the kind has one.
@@ -48,7 +49,7 @@ func content(target *unstructured.Unstructured) map[string]any {
 func setContent(target *unstructured.Unstructured, fields map[string]any) {
 	entries, _ := fields[encodedField(target)].(map[string]any)
 	for key, entry := range entries {
-		if text, _ := entry.(string); !strings.Contains(text, maskStart) && !strings.Contains(text, placeholderPrefix) {
+		if text, _ := entry.(string); !strings.Contains(text, maskStart) && !strings.Contains(text, placeholder.Prefix) {
 			entries[key] = base64.StdEncoding.EncodeToString([]byte(text))
 		}
 	}

@@ -1,17 +1,13 @@
 package offline
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
-	"regexp"
 	"slices"
-	"strings"
-
-	"k8s.io/apimachinery/pkg/util/validation"
 
 	v1 "inlay.dev/inlay/api/externalsecrets/v1"
+	"inlay.dev/inlay/internal/placeholder"
 	"inlay.dev/inlay/internal/stores"
 	"inlay.dev/inlay/internal/values"
 	"inlay.dev/inlay/pkg/providers"
@@ -20,15 +16,8 @@ import (
 // settledKind is the kind of store of a data entry whose value is set after the fetch. The entry stays, so errors keep their indexes.
 const settledKind = "Settled"
 
-// placeholderPrefix starts every value that stands for one out of reach. It is valid in a key and in a label.
-const placeholderPrefix = "PLACEHOLDER_"
-
-var notInWord = regexp.MustCompile(`\W+`)
-
-func placeholder(key string) string {
-	text := placeholderPrefix + cmp.Or(strings.Trim(notInWord.ReplaceAllString(key, "_"), "_"), "value")
-	return strings.TrimRight(text[:min(len(text), validation.LabelValueMaxLength)], "_")
-}
+// UnknownKeys starts the key that stands for those of an extract or find that could not be read.
+const UnknownKeys = placeholder.Prefix + "keys_of"
 
 // fetch sets the job's values: given ones, then those of the stores that can be read, then placeholders.
 func (j *job) fetch(ctx context.Context) error {
@@ -60,7 +49,7 @@ func (j *job) fetch(ctx context.Context) error {
 
 // makeUp gives the placeholder for a name. Rewrites may move it to any key, so it is remembered by its text.
 func (j *job) makeUp(name string) []byte {
-	text := placeholder(name)
+	text := placeholder.For(name)
 	j.madeUp[text] = true
 	return []byte(text)
 }
@@ -157,7 +146,7 @@ func (j *job) connect(ctx context.Context, store v1.SecretStoreRef) (providers.R
 	switch {
 	case err == nil || j.options.Fetch:
 		return reader, err
-	case errors.Is(absence, ErrAbsent), errors.Is(absence, errEncrypted):
+	case errors.Is(absence, ErrAbsent), errors.Is(absence, ErrUnreadable):
 		j.note("%v, so its values are placeholders", absence)
 	case errors.Is(err, errRemote):
 		j.note("%s %v, so its values are placeholders", ref, errRemote)

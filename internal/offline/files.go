@@ -7,16 +7,19 @@ import (
 	"fmt"
 	"maps"
 	"reflect"
+	"slices"
 	"strings"
 	"sync"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/util/validation/field"
 	kjson "sigs.k8s.io/json"
 
 	v1 "inlay.dev/inlay/api/externalsecrets/v1"
 	"inlay.dev/inlay/internal/artifact"
 	"inlay.dev/inlay/internal/manifests"
+	"inlay.dev/inlay/internal/placeholder"
 	"inlay.dev/inlay/pkg/providers"
 )
 
@@ -28,12 +31,23 @@ const (
 var (
 	// ErrAbsent means that an object is not among the files.
 	ErrAbsent = errors.New("is not among the files")
-	// errEncrypted means that an object is there only as SOPS encrypted it.
-	errEncrypted = errors.New("is encrypted with SOPS")
+	// ErrUnreadable means that an object is there only as SOPS encrypted it, or with placeholders where values are needed.
+	ErrUnreadable = errors.New("cannot be read here")
+
+	errEncrypted    = unreadable("is encrypted with SOPS")
+	errPlaceholders = unreadable("has placeholders for values")
 )
+
+type unreadable string
+
+func (u unreadable) Error() string      { return string(u) }
+func (unreadable) Is(target error) bool { return target == ErrUnreadable }
 
 // Files stands in for a cluster. It is safe for concurrent use.
 type Files struct {
+	// Sources, if set, gives the files of a Flux source that are encrypted with SOPS.
+	Sources func(v1.ObjectReference) (map[string][]byte, bool)
+
 	objects []manifests.Object
 	// byReference holds more than one object where the files disagree.
 	byReference map[v1.ObjectReference][]manifests.Object
@@ -91,6 +105,8 @@ func (f *Files) find(ref v1.ObjectReference) (manifests.Object, error) {
 		return manifests.Object{}, fmt.Errorf("%s differs between %s and %s", ref, found[0].Position, found[1].Position)
 	case found[0].Object["sops"] != nil:
 		return manifests.Object{}, fmt.Errorf("%s at %s %w", ref, found[0].Position, errEncrypted)
+	case (ref.Kind == v1.SecretKind || strings.HasSuffix(ref.Kind, v1.SecretStoreKind)) && placeholder.In(found[0].Object):
+		return manifests.Object{}, fmt.Errorf("%s at %s %w", ref, found[0].Position, errPlaceholders)
 	default:
 		return found[0], nil
 	}
@@ -146,7 +162,9 @@ func (f *Files) NamespaceLabels(_ context.Context, name string) (map[string]stri
 
 // Object reads a Secret, ConfigMap or ServiceAccount.
 func (f *Files) Object(_ context.Context, ref v1.ObjectReference) (providers.Object, error) {
-	if artifact.IsSource(ref.Kind) {
+	if files, found := f.source(ref); found {
+		return providers.Object{Reference: ref, Data: files}, nil
+	} else if artifact.IsSource(ref.Kind) {
 		return providers.Object{}, fmt.Errorf("only a cluster serves the files of %s; give the values with --values", ref)
 	}
 	var secret corev1.Secret
@@ -169,6 +187,13 @@ func (f *Files) Object(_ context.Context, ref v1.ObjectReference) (providers.Obj
 	return providers.Object{Reference: ref, Labels: secret.Labels, Annotations: secret.Annotations, Data: data}, nil
 }
 
+func (f *Files) source(ref v1.ObjectReference) (map[string][]byte, bool) {
+	if f.Sources == nil || !artifact.IsSource(ref.Kind) {
+		return nil, false
+	}
+	return f.Sources(ref)
+}
+
 // Version is constant, since files are read once.
 func (f *Files) Version(context.Context, v1.ObjectReference) string { return "" }
 
@@ -183,5 +208,10 @@ func (f *Files) Admit(ctx context.Context, object manifests.Object) error {
 	if err != nil {
 		return err
 	}
-	return describeFaults(kind.Validate(ctx, object.Object))
+	// The real value may well be valid.
+	madeUp := func(fault *field.Error) bool {
+		text, _ := fault.BadValue.(string)
+		return placeholder.In(text)
+	}
+	return describeFaults(slices.DeleteFunc(kind.Validate(ctx, object.Object), madeUp))
 }

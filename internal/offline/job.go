@@ -12,6 +12,7 @@ import (
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
 	v1 "inlay.dev/inlay/api/externalsecrets/v1"
+	"inlay.dev/inlay/internal/placeholder"
 	"inlay.dev/inlay/internal/schemas"
 	"inlay.dev/inlay/pkg/providers"
 	"inlay.dev/inlay/pkg/targets"
@@ -32,6 +33,7 @@ type job struct {
 	// madeUp holds the texts of placeholders, and placeholders the keys that have one as their value.
 	madeUp, placeholders map[string]bool
 	notes                []string
+	unmasked             *unstructured.Unstructured
 }
 
 func (j *job) run(ctx context.Context) (*unstructured.Unstructured, error) {
@@ -48,6 +50,9 @@ func (j *job) run(ctx context.Context) (*unstructured.Unstructured, error) {
 		j.note("there is no data, so no target is written")
 		return nil, nil
 	}
+	if j.options.Steady {
+		j.steady()
+	}
 	target, err := j.compose()
 	if err != nil {
 		return nil, err
@@ -55,7 +60,7 @@ func (j *job) run(ctx context.Context) (*unstructured.Unstructured, error) {
 	if err := j.validate(ctx, target); err != nil {
 		return nil, err
 	}
-	if !j.options.ShowSecrets {
+	if j.unmasked = target.DeepCopy(); !j.options.ShowSecrets {
 		j.mask(target)
 	}
 	return target, nil
@@ -128,7 +133,7 @@ func (j *job) renderOpaque() *unstructured.Unstructured {
 	}
 	data, _ := content(target)["data"].(map[string]any)
 	for key, text := range data {
-		if j.madeUp[key] || key == jsonKey && strings.Contains(fmt.Sprint(text), placeholderPrefix) {
+		if j.madeUp[key] || key == jsonKey && strings.Contains(fmt.Sprint(text), placeholder.Prefix) {
 			target.Object["type"] = declared
 			return target
 		}

@@ -13,6 +13,7 @@ import (
 
 	v1 "inlay.dev/inlay/api/externalsecrets/v1"
 	"inlay.dev/inlay/internal/manifests"
+	"inlay.dev/inlay/internal/placeholder"
 	"inlay.dev/inlay/internal/stores"
 	"inlay.dev/inlay/pkg/providers"
 )
@@ -30,6 +31,10 @@ type Options struct {
 	Delimiters v1.Delimiters
 	// ShowSecrets leaves fetched values unmasked.
 	ShowSecrets bool
+	// AgeKeys, laid out as in a keys Secret, open the SOPS stores whose own keys are not among the files.
+	AgeKeys map[string][]byte
+	// Steady puts placeholders where templates give something random, salted or dated.
+	Steady bool
 }
 
 // Renderer renders the ExternalSecrets of one set of files. It is safe for concurrent use.
@@ -45,7 +50,7 @@ func NewRenderer(files *Files, options Options) *Renderer {
 	return &Renderer{
 		files:   files,
 		options: options,
-		pool:    stores.NewPool(files, stores.Options{Providers: adapt(options.Providers, files, options.Fetch), AllowAmbient: options.Fetch}),
+		pool:    stores.NewPool(files, stores.Options{Providers: adapt(options.Providers, files, options), AllowAmbient: options.Fetch}),
 		given:   newGiven(options.Given, files),
 	}
 }
@@ -61,6 +66,8 @@ type Result struct {
 	Source manifests.Object
 	// Target is nil if there is none to write, or Err is set.
 	Target *unstructured.Unstructured
+	// Unmasked is Target with its values.
+	Unmasked *unstructured.Unstructured
 	// Notes say how the target may differ from the cluster's.
 	Notes []string
 	Err   error
@@ -84,7 +91,7 @@ func (r *Renderer) RenderAll(ctx context.Context) []Result {
 		case !ours, slices.Contains([]string{"PushSecret", "ClusterPushSecret"}, kind):
 			continue
 		case kind == clusterExternalSecretKind:
-			results = append(results, r.renderChildren(ctx, object)...)
+			results = append(results, r.RenderChildren(ctx, object)...)
 			continue
 		case kind == v1.ExternalSecretKind:
 			result = r.Render(ctx, object)
@@ -98,7 +105,8 @@ func (r *Renderer) RenderAll(ctx context.Context) []Result {
 	return results
 }
 
-func (r *Renderer) renderChildren(ctx context.Context, parent manifests.Object) (results []Result) {
+// RenderChildren renders the ExternalSecrets of a ClusterExternalSecret.
+func (r *Renderer) RenderChildren(ctx context.Context, parent manifests.Object) (results []Result) {
 	children, err := r.files.Children(ctx, parent, "")
 	switch {
 	case err != nil:
@@ -119,11 +127,13 @@ func (r *Renderer) Render(ctx context.Context, object manifests.Object) Result {
 	if object.Object["sops"] != nil {
 		result.Err = errEncrypted
 	} else if result.Err = r.files.Admit(ctx, object); result.Err == nil {
-		result.Err = convert(withoutStatus(object), job.es)
+		if result.Err = convert(withoutStatus(object), job.es); result.Err != nil && placeholder.In(object.Object) {
+			result.Err = fmt.Errorf("it %w: %w", errPlaceholders, result.Err)
+		}
 	}
 	if result.Err == nil {
 		result.Target, result.Err = job.run(ctx)
 	}
-	result.Notes = job.notes
+	result.Notes, result.Unmasked = job.notes, job.unmasked
 	return result
 }

@@ -17,12 +17,16 @@ import (
 var errRemote = errors.New("is read only with --fetch")
 
 // adapt makes providers fit for a laptop. With fetch they may use the user's identity, and without it they open no connection.
-func adapt(all []providers.Provider, files *Files, fetch bool) []providers.Provider {
+func adapt(all []providers.Provider, files *Files, options Options) []providers.Provider {
 	adapted := slices.Clone(all)
 	for i, provider := range all {
 		adapted[i].Open = func(ctx context.Context, config providers.Config) (providers.Client, error) {
 			switch settings := config.Spec.Provider; {
-			case fetch:
+			case settings.SOPS != nil && needsGivenKeys(config, files, options.AgeKeys):
+				config.Spec = config.Spec.DeepCopy()
+				config.Spec.Provider.SOPS.KeysRef = &v1.SOPSSecretSelector{Name: givenKeysName, Namespace: givenKeysName}
+				config.Credentials = givenKeys{config.Credentials, options.AgeKeys}
+			case options.Fetch:
 				config.Spec = withOwnIdentity(config, files)
 			case settings.Fake != nil:
 			case settings.SOPS != nil && canDecrypt(ctx, config, files):
@@ -61,15 +65,42 @@ func locate(ref v1.ObjectReference, config providers.Config) v1.ObjectReference 
 }
 
 func (f *Files) readable(ref v1.ObjectReference) bool {
+	if _, found := f.source(ref); found {
+		return true
+	}
 	_, err := f.find(ref)
-	return !errors.Is(err, ErrAbsent) && !errors.Is(err, errEncrypted)
+	return !errors.Is(err, ErrAbsent) && !errors.Is(err, ErrUnreadable)
+}
+
+// needsGivenKeys reports whether the files hold a SOPS store's source and not its keys, and the user gave some.
+func needsGivenKeys(config providers.Config, files *Files, given map[string][]byte) bool {
+	settings := config.Spec.Provider.SOPS
+	source := &v1.SecretStore{Spec: v1.SecretStoreSpec{Provider: v1.Provider{SOPS: &v1.SOPSProvider{Source: settings.Source}}}}
+	return len(given) > 0 && (settings.KeysRef == nil || !files.readable(locate(settings.KeysRef.Reference(), config))) &&
+		!slices.ContainsFunc(stores.Dependencies(source, config.Namespace), func(ref v1.ObjectReference) bool { return !files.readable(ref) })
+}
+
+// givenKeysName is no object's name.
+const givenKeysName = "(your age keys)"
+
+// givenKeys serves the user's age keys as a Secret.
+type givenKeys struct {
+	providers.Credentials
+	keys map[string][]byte
+}
+
+func (g givenKeys) Object(ctx context.Context, ref v1.ObjectReference) (providers.Object, error) {
+	if ref.Name == givenKeysName {
+		return providers.Object{Reference: ref, Data: g.keys}, nil
+	}
+	return g.Credentials.Object(ctx, ref)
 }
 
 // canDecrypt reports whether the files hold a SOPS store's source, and a key that needs no service.
 func canDecrypt(ctx context.Context, config providers.Config, files *Files) bool {
 	settings := config.Spec.Provider.SOPS
 	needed := stores.Dependencies(&v1.SecretStore{Spec: *config.Spec}, config.Namespace)
-	if settings.KeysRef == nil || settings.Source.ConfigMap == nil && settings.Source.Secret == nil ||
+	if settings.KeysRef == nil ||
 		slices.ContainsFunc(needed, func(ref v1.ObjectReference) bool { return !files.readable(ref) }) {
 		return false
 	}

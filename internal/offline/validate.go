@@ -9,6 +9,7 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/util/validation/field"
 
+	"inlay.dev/inlay/internal/placeholder"
 	"inlay.dev/inlay/internal/redact"
 	"inlay.dev/inlay/internal/schemas"
 )
@@ -55,12 +56,12 @@ func realValueMayMend(fault *field.Error, uncertain []string) bool {
 	if fault.Type == field.ErrorTypeRequired {
 		// The field may be among the keys that are not known.
 		return slices.ContainsFunc(uncertain, func(leaf string) bool {
-			parent, _, hasUnknownKeys := strings.Cut(leaf, placeholderPrefix)
+			parent, _, hasUnknownKeys := strings.Cut(leaf, placeholder.Prefix)
 			return hasUnknownKeys && strings.HasPrefix(path, parent)
 		})
 	}
 	if fault.Detail == schemas.UnknownField {
-		return strings.Contains(path, placeholderPrefix)
+		return strings.Contains(path, placeholder.Prefix)
 	}
 	return slices.ContainsFunc(uncertain, func(leaf string) bool { return strings.HasPrefix(leaf, path) })
 }
@@ -74,7 +75,7 @@ func (j *job) uncertainPaths(target *unstructured.Unstructured) (paths []string)
 		}
 	}
 	walk(content(target), ".", func(path string, leaf any) {
-		if text := fmt.Sprint(leaf); strings.Contains(path+text, placeholderPrefix) || !strings.Contains(certain, text) {
+		if text := fmt.Sprint(leaf); strings.Contains(path+text, placeholder.Prefix) || !strings.Contains(certain, text) {
 			paths = append(paths, path)
 		}
 	})

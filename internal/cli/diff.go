@@ -1,0 +1,119 @@
+package cli
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"maps"
+	"os"
+	"path/filepath"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"inlay.dev/inlay/internal/repo"
+	"inlay.dev/inlay/internal/repo/diff"
+	"inlay.dev/inlay/internal/repo/report"
+	"inlay.dev/inlay/internal/repo/tree"
+)
+
+func diffCommand() *cobra.Command {
+	command := &cobra.Command{
+		Use:   "diff --base GIT_REF|DIR",
+		Short: "Show what a change to a Flux repository does to the cluster, with no cluster",
+		Long: `Build the work tree and a base, and show the changes by object and field.
+A changed secret shows as changed, without its value.`,
+		Example: `  inlay diff --base origin/main
+  inlay diff --base ../main --root clusters/production -o markdown`,
+		Args: cobra.NoArgs,
+	}
+	flags := addRepositoryFlags(command)
+	base := command.Flags().String("base", "", "what to compare with: a `GIT_REF|DIR`")
+	format := choiceFlag(command, "output", "o", "the format", "text", "markdown", "json")
+	color := choiceFlag(command, "color", "", "when to colour text", "auto", "always", "never")
+	exitCode := command.Flags().Bool("exit-code", false, "exit with 1 if anything changes")
+	cobra.CheckErr(command.MarkFlagRequired("base"))
+
+	command.RunE = func(command *cobra.Command, _ []string) error {
+		space := &workspace{}
+		defer space.close()
+		if err := flags.open(command, space); err != nil {
+			return err
+		}
+		baseFiles, err := space.openBase(command.Context(), flags.path, *base)
+		if err != nil {
+			return fmt.Errorf("--base %s: %w", report.Printable(*base), err)
+		}
+		head, err := loadRepository(command, space.options)
+		if err != nil {
+			return err
+		}
+		before, err := space.loadBase(command, baseFiles, head.Root)
+		if err != nil {
+			return fmt.Errorf("--base %s: %w", report.Printable(*base), err)
+		}
+
+		out := command.OutOrStdout()
+		result := report.Diff{Changes: diff.Compare(before, head.Units), Faults: remark(command, head.Units)}
+		result.Color = color.value == "always" || color.value == "auto" && isTerminal(out) && os.Getenv("NO_COLOR") == ""
+		write := map[string]func(io.Writer) error{"text": result.Text, "markdown": result.Markdown, "json": result.JSON}[format.value]
+		if err := errors.Join(write(out), asError(result.Faults)); err != nil || !*exitCode || len(result.Changes) == 0 {
+			return err
+		}
+		return errors.New("there are changes")
+	}
+	return command
+}
+
+// openBase gives the base's files. A base that is a folder of the work tree is taken out of that.
+func (w *workspace) openBase(ctx context.Context, path, base string) (*tree.Tree, error) {
+	info, err := os.Stat(base)
+	isFolder := err == nil && info.IsDir()
+	// No ref starts with a dot or a slash.
+	if !strings.HasPrefix(base, ".") && !filepath.IsAbs(base) {
+		switch commit, err := tree.Commit(ctx, path, base); {
+		case err == nil && isFolder:
+			return nil, usagef("it is both a folder and a Git ref; write ./%s or %s^0", base, base)
+		case err == nil:
+			files, closer, err := tree.FromGit(ctx, path, commit)
+			if err == nil {
+				w.closers = append(w.closers, closer)
+			}
+			return files, err
+		case !isFolder:
+			return nil, fmt.Errorf("it is no folder, and %w", err)
+		}
+	}
+	if inner, inside := within(path, base); inside && inner != "." {
+		w.options.Files = w.options.Files.Select(func(name string) (string, bool) { return name, !strings.HasPrefix(name, inner+"/") })
+	}
+	return w.openFolder(base, "")
+}
+
+// loadBase gives no Units for a base from before the cluster was added. Its faults are only notes, or no change could mend them.
+func (w *workspace) loadBase(command *cobra.Command, files *tree.Tree, root string) ([]*repo.Unit, error) {
+	options := w.options
+	options.Files, options.Root, options.Sources = files, root, maps.Clone(options.Sources)
+	for source, folder := range w.inner {
+		options.Sources[source] = files.Sub(folder)
+	}
+	base, err := loadRepository(command, options)
+	if errors.Is(err, repo.ErrNoRoot) && w.options.Root == "" {
+		// The root may have moved.
+		options.Root = ""
+		base, err = loadRepository(command, options)
+	}
+	if errors.Is(err, repo.ErrNoRoot) {
+		command.PrintErrf("note: the base has nothing in %s, so all is new\n", report.Printable(root))
+		return nil, nil
+	} else if err != nil {
+		return nil, err
+	}
+	for _, unit := range base.Units {
+		if unit.State == repo.Failed {
+			command.PrintErrln("note: the base does not build, so what it lacks shows as added:", report.Printable(unit.Findings[0].String()))
+		}
+	}
+	return base.Units, nil
+}

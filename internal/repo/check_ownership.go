@@ -1,0 +1,39 @@
+package repo
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"strings"
+)
+
+// clusterScoped lists common kinds of no namespace that kustomize does not know, and so gives one.
+var clusterScoped = []string{"ClusterSecretStore", clusterExternalSecretKind, "ClusterGenerator", "ClusterIssuer", "ClusterPolicy", "GatewayClass"}
+
+func checkOwnership(_ context.Context, r *Repository) (findings []Finding) {
+	unscoped := map[ID]bool{}
+	for _, object := range r.world.objects {
+		if object.key.Kind == "CustomResourceDefinition" && object.text("spec", "scope") == "Cluster" {
+			unscoped[ID{Group: object.text("spec", "group"), Kind: object.text("spec", "names", "kind")}] = true
+		}
+	}
+	first := map[ID]*Object{}
+	for _, unit := range r.Units {
+		for _, object := range r.world.own(unit) {
+			key := object.Key()
+			if unscoped[ID{Group: key.Group, Kind: key.Kind}] || slices.Contains(clusterScoped, key.Kind) {
+				key.Namespace = ""
+			}
+			switch earlier, policy := first[key], object.text("metadata", "annotations", "kustomize.toolkit.fluxcd.io/ssa"); {
+			case strings.EqualFold(policy, "IfNotPresent") || strings.EqualFold(policy, "Ignore"):
+				// It leaves an object that exists to its owner.
+			case earlier == nil:
+				first[key] = object
+			case earlier.Owner != unit:
+				findings = append(findings, object.Finding(Error, OwnershipCheck,
+					fmt.Sprintf("both %s and %s apply it; the former has it from %s", earlier.Owner.ID, unit.ID, earlier.Position(""))))
+			}
+		}
+	}
+	return findings
+}

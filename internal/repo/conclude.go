@@ -1,0 +1,141 @@
+package repo
+
+import (
+	"bytes"
+	"cmp"
+	"context"
+	"fmt"
+	"regexp"
+	"slices"
+	"strings"
+
+	v1 "inlay.dev/inlay/api/externalsecrets/v1"
+	"inlay.dev/inlay/internal/build"
+	"inlay.dev/inlay/internal/decrypt"
+	"inlay.dev/inlay/internal/manifests"
+	"inlay.dev/inlay/internal/placeholder"
+)
+
+// conclude fills a Unit's exported fields from its last build.
+func (w *world) conclude(ctx context.Context, unit *Unit) {
+	unit.describe()
+	for _, fault := range unit.outcome.faults {
+		finding := cmp.Or(fault.object, unit.Definition).finding(fault.position, fault.message)
+		if fault.object != nil && fault.object.Owner == unit {
+			// Its message names the object.
+			finding.Subject = unit.ID.String()
+		}
+		unit.Findings = append(unit.Findings, finding.as(Error, BuildCheck))
+	}
+	if unit.outcome.locked != nil {
+		unit.Notes = append(unit.Notes, "a file has placeholders for values, since it "+unit.outcome.locked.Error())
+	}
+	w.findMissingObjects(unit)
+	for _, object := range w.own(unit) {
+		for _, name := range object.unset {
+			unit.Findings = append(unit.Findings, Finding{
+				Severity: Warning, Check: VariablesCheck, Position: w.findUse(object, name), Subject: unit.ID.String(),
+				Message: fmt.Sprintf("the variable %s is not set, and becomes empty in %s", name, object.ID()),
+			})
+		}
+		w.addTargets(ctx, unit, object)
+	}
+	if unit.State == Failed {
+		unit.Targets = nil
+	} else {
+		unit.Objects = w.own(unit)
+	}
+	for i := range unit.Findings {
+		unit.Findings[i].Unit = unit
+	}
+}
+
+func (u *Unit) describe() {
+	switch u.State, u.Reason = Built, u.outcome.lacks; {
+	case len(u.outcome.faults) > 0:
+		u.State, u.Reason = Failed, ""
+	case u.outcome.skipped:
+		u.State = Skipped
+	case u.Reason != "":
+		u.State = Partial
+	}
+	object := u.plan.twin
+	if object == nil {
+		return
+	}
+	source := sourceOf(object, "")
+	u.Source, u.Path, u.Suspended = source.Kind+"/"+source.Path(), build.Folder(object.Spec.Path), object.Spec.Suspend
+	u.Variables = u.plan.variables.listed
+	for _, dependency := range object.Spec.DependsOn {
+		u.DependsOn = append(u.DependsOn, kustomizationID(u.ID.Cluster, cmp.Or(dependency.Namespace, object.Namespace), dependency.Name))
+	}
+}
+
+func (w *world) findMissingObjects(unit *Unit) {
+	for _, index := range unit.plan.variables.missing {
+		ref := unit.plan.actual.Spec.PostBuild.SubstituteFrom[index]
+		if placeholder.In(ref.Name) || w.isLost(ID{Kind: ref.Kind, Name: ref.Name}) {
+			continue
+		}
+		message := fmt.Sprintf("spec.postBuild.substituteFrom[%d]: %s %s/%s is missing", index, ref.Kind, unit.key.Namespace, ref.Name)
+		severity, hint := Error, "; if it is made outside the repository, give it with --existing"
+		if w.followsUnknown(unit, map[*Unit]bool{}) {
+			severity, hint = Warning, ", unless it comes from a dependency that is not built here"
+		}
+		unit.Findings = append(unit.Findings, unit.Definition.Finding(severity, SubstituteFromCheck, scrub(message, unit.Definition)+hint))
+	}
+}
+
+// followsUnknown reports whether a Unit depends, at any distance, on one whose objects are not all known.
+func (w *world) followsUnknown(unit *Unit, seen map[*Unit]bool) bool {
+	seen[unit] = true
+	return slices.ContainsFunc(unit.dependencies(), func(id ID) bool {
+		other := w.live[id]
+		return other != nil && !seen[other] && (other.outcome.lacks != "" || w.followsUnknown(other, seen))
+	})
+}
+
+// findUse gives the place where a variable is used: in the object's own document, in a file that patches it, or in its Kustomization.
+func (w *world) findUse(object *Object, name string) manifests.Position {
+	use := regexp.MustCompile(`^\s*(?:[^#\s].*)??(?:^|[^$])\$\{#?` + regexp.QuoteMeta(name) + `(?:[}/^,#%]|:[^=?+-])`)
+	starts := []manifests.Position{object.origin()}
+	for _, name := range object.Owner.outcome.read {
+		if file := object.Owner.plan.files.File(name); file != nil && bytes.Contains(w.parse(file).content, []byte("${")) {
+			starts = append(starts, manifests.Position{File: file.Origin})
+		}
+	}
+	for _, start := range append(starts, object.Owner.Definition.origin()) {
+		if file := w.parsedFile(start.File); file != nil {
+			for i, line := range strings.Split(string(decrypt.PlainText(file.content)), "\n") {
+				if i+1 >= start.Line && use.MatchString(line) {
+					return manifests.Position{File: start.File, Line: i + 1}
+				}
+			}
+		}
+	}
+	return starts[0]
+}
+
+func (w *world) addTargets(ctx context.Context, unit *Unit, object *Object) {
+	if object.key.Group != v1.GroupVersion.Group {
+		return
+	}
+	if isStore(object) {
+		renderer := w.renderer(object.key.Cluster, false)
+		if err := renderer.files.Admit(ctx, renderer.input(object)); err != nil {
+			unit.Findings = append(unit.Findings, object.Finding(Error, TemplateCheck, scrub(err.Error(), object)))
+		}
+	}
+	if _, writes := externalSpec(object); !writes {
+		return
+	}
+	rendered := w.render(ctx, object)
+	unit.Targets, unit.Notes = append(unit.Targets, rendered.targets...), append(unit.Notes, rendered.notes...)
+	for _, message := range rendered.faults {
+		unit.Findings = append(unit.Findings, object.Finding(Error, TemplateCheck, message))
+	}
+}
+
+func isStore(object *Object) bool {
+	return object.is(v1.GroupVersion.Group, v1.SecretStoreKind) || object.is(v1.GroupVersion.Group, v1.ClusterSecretStoreKind)
+}

@@ -1,0 +1,208 @@
+package repo
+
+import (
+	"cmp"
+	"encoding/base64"
+	"maps"
+	"path"
+	"strings"
+
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/util/json"
+
+	v1 "inlay.dev/inlay/api/externalsecrets/v1"
+	"inlay.dev/inlay/internal/manifests"
+	"inlay.dev/inlay/internal/placeholder"
+)
+
+// ID identifies an object.
+type ID struct {
+	// Cluster is empty for the one that syncs the repository. For another, it names the kubeconfig that reaches it.
+	Cluster, Group, Kind, Namespace, Name string
+}
+
+func idOf(object *unstructured.Unstructured, cluster string) ID {
+	return ID{cluster, object.GroupVersionKind().Group, object.GetKind(), object.GetNamespace(), object.GetName()}
+}
+
+// Path gives NAMESPACE/NAME.
+func (id ID) Path() string { return strings.TrimPrefix(id.Namespace+"/"+id.Name, "/") }
+
+func (id ID) String() string {
+	if id.Cluster != "" {
+		return id.Kind + " " + id.Path() + " in the cluster " + id.Cluster
+	}
+	return id.Kind + " " + id.Path()
+}
+
+// Compare orders IDs.
+func (id ID) Compare(other ID) int {
+	return cmp.Or(cmp.Compare(id.Cluster, other.Cluster), cmp.Compare(id.Namespace, other.Namespace),
+		cmp.Compare(id.Name, other.Name), cmp.Compare(id.Kind, other.Kind), cmp.Compare(id.Group, other.Group))
+}
+
+// Object is something that the cluster gets. Its maps must not be changed.
+type Object struct {
+	// Real may hold secrets, even in its name. It is for judging, and never for a message.
+	Real *unstructured.Unstructured
+	// Shown is Real with its secrets masked, unless they are to be shown.
+	Shown *unstructured.Unstructured
+	// Owner is the Unit that applies it or its ExternalSecret.
+	Owner *Unit
+	// ExternalSecret is set for a target.
+	ExternalSecret *Object
+
+	// twin was built with placeholders for secrets. It is Real itself if there are none.
+	twin *unstructured.Unstructured
+	// key has the real names, and a namespace even if the object names none.
+	key   ID
+	unset []string
+	// origin gives the start of the document that it comes from.
+	origin func() manifests.Position
+	loader *loader
+}
+
+// newObject takes over actual and twin, which may be the same.
+func (l *loader) newObject(actual, twin *unstructured.Unstructured, cluster, namespace string) *Object {
+	object := &Object{Real: actual, Shown: actual, twin: actual, key: idOf(actual, cluster), loader: l}
+	object.key.Namespace = cmp.Or(object.key.Namespace, namespace)
+	showPlaceholders(actual)
+	if !l.options.Render.ShowSecrets && twin != actual {
+		showPlaceholders(twin)
+		if shown, differs := mask(actual.Object, twin.Object, masked); differs {
+			object.twin, object.Shown = twin, &unstructured.Unstructured{Object: shown.(map[string]any)}
+		}
+	}
+	return object
+}
+
+// ID is fit to show.
+func (o *Object) ID() ID {
+	id := idOf(o.Shown, o.key.Cluster)
+	if o.Owner != nil && o.Owner.parsed != nil && o.key.Cluster != "" {
+		id.Cluster = o.Owner.parsed.shownCluster
+	}
+	return id
+}
+
+// Key is the same for two Objects that are one in the cluster. It may hold secrets.
+func (o *Object) Key() ID { return idOf(o.Real, o.key.Cluster) }
+
+func (o *Object) hasSecrets() bool { return o.twin != o.Real }
+
+func (o *Object) is(group, kind string) bool { return o.key.Group == group && o.key.Kind == kind }
+
+// text gives a string of the real object, or nothing.
+func (o *Object) text(fields ...string) string {
+	text, _, _ := unstructured.NestedString(o.Real.Object, fields...)
+	return text
+}
+
+// Position gives the file and line of a field such as spec.data[2], or of the nearest one above it that the file has.
+// Other text may follow the field's path. With no path it gives the object's first line.
+func (o *Object) Position(field string) manifests.Position {
+	position := o.origin()
+	if file := o.loader.parsedFile(position.File); file != nil && position.Line > 0 {
+		position.Line = manifests.Locate(file.content, position.Line, field)
+	}
+	return position
+}
+
+// decode goes through JSON, whose errors name the field and quote no text.
+func decode(node, into any) error {
+	encoded, err := json.Marshal(node)
+	if err != nil {
+		return err
+	}
+	return json.Unmarshal(encoded, into)
+}
+
+func isSecret(object *unstructured.Unstructured) bool {
+	return object.GetKind() == v1.SecretKind && object.GetAPIVersion() == "v1"
+}
+
+// showPlaceholders decodes the values of a Secret that hold a placeholder, to be read, and for the API server to refuse.
+func showPlaceholders(object *unstructured.Unstructured) {
+	if data, _ := object.Object["data"].(map[string]any); isSecret(object) {
+		for key, value := range data {
+			if text := decodeValue(value); placeholder.In(text) {
+				data[key] = text
+			}
+		}
+	}
+}
+
+// decodeValue leaves what is not base64 as it is.
+func decodeValue(value any) string {
+	text, _ := value.(string)
+	if decoded, err := base64.StdEncoding.DecodeString(text); err == nil {
+		return string(decoded)
+	}
+	return text
+}
+
+// dataOf gives the keys of a Secret or, without its binaryData as in Flux, a ConfigMap.
+func dataOf(object *unstructured.Unstructured) map[string]string {
+	values := map[string]string{}
+	for _, field := range []string{"data", "stringData"} {
+		entries, _ := object.Object[field].(map[string]any)
+		for key, value := range entries {
+			if values[key], _ = value.(string); field == "data" && isSecret(object) {
+				values[key] = decodeValue(value)
+			}
+		}
+	}
+	return values
+}
+
+// withoutValues gives a twin for any object: a Secret's values are secret even where a file has them in plain text.
+func withoutValues(object *unstructured.Unstructured) *unstructured.Unstructured {
+	if !isSecret(object) {
+		return object
+	}
+	twin := object.DeepCopy()
+	showPlaceholders(twin)
+	for _, field := range []string{"data", "stringData"} {
+		entries, isMap := twin.Object[field].(map[string]any)
+		if !isMap && twin.Object[field] != nil {
+			twin.Object[field] = placeholder.For(field)
+		}
+		for key, value := range entries {
+			if text, _ := value.(string); !placeholder.Is(text) {
+				entries[key] = placeholder.For(key)
+			}
+		}
+	}
+	// kubectl keeps a copy of the values there.
+	const lastApplied = "kubectl.kubernetes.io/last-applied-configuration"
+	if annotations := twin.GetAnnotations(); annotations[lastApplied] != "" {
+		annotations[lastApplied] = placeholder.For("configuration")
+		twin.SetAnnotations(annotations)
+	}
+	return twin
+}
+
+// inNamespace gives a copy that shares all but the metadata's own fields.
+func inNamespace(object *unstructured.Unstructured, namespace string) *unstructured.Unstructured {
+	result := &unstructured.Unstructured{Object: maps.Clone(object.Object)}
+	if metadata, isMap := object.Object["metadata"].(map[string]any); isMap {
+		result.Object["metadata"] = maps.Clone(metadata)
+	}
+	result.SetNamespace(namespace)
+	return result
+}
+
+// labelOwner adds the labels by which a controller knows its objects.
+func labelOwner(objects []*unstructured.Unstructured, prefix string, owner ID) {
+	for _, object := range objects {
+		metadata, _ := object.Object["metadata"].(map[string]any)
+		labels, _ := metadata["labels"].(map[string]any)
+		if labels == nil {
+			labels = map[string]any{}
+		}
+		labels[path.Join(prefix, "name")], labels[path.Join(prefix, "namespace")] = owner.Name, owner.Namespace
+		if metadata != nil {
+			metadata["labels"] = labels
+		}
+	}
+}

@@ -1,0 +1,45 @@
+// Package report writes what the repository commands find, for people and for CI systems.
+//
+// Names, paths and messages come from a repository that anyone may have proposed a change to, so each format escapes them.
+package report
+
+import (
+	"encoding/json"
+	"fmt"
+	"io"
+	"strconv"
+	"strings"
+	"unicode"
+)
+
+// Printable escapes line breaks and whatever else would steer a terminal.
+func Printable(text string) string {
+	var result strings.Builder
+	for _, char := range text {
+		if unicode.IsGraphic(char) {
+			result.WriteRune(char)
+		} else {
+			result.WriteString(strings.Trim(strconv.QuoteRune(char), "'"))
+		}
+	}
+	return result.String()
+}
+
+func count(number int, noun string) string {
+	if number != 1 {
+		noun += "s"
+	}
+	return fmt.Sprint(number, " ", noun)
+}
+
+func writeJSON(out io.Writer, value any) error {
+	encoder := json.NewEncoder(out)
+	encoder.SetEscapeHTML(false)
+	encoder.SetIndent("", "  ")
+	return encoder.Encode(value)
+}
+
+func write(out io.Writer, text *strings.Builder) error {
+	_, err := io.WriteString(out, text.String())
+	return err
+}

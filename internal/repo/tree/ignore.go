@@ -1,0 +1,51 @@
+package tree
+
+import (
+	"bytes"
+	"maps"
+	"path"
+	"slices"
+	"strings"
+
+	"github.com/fluxcd/pkg/sourceignore"
+	"github.com/fluxcd/pkg/sourceignore/gitignore"
+
+	"inlay.dev/inlay/internal/decrypt"
+)
+
+const krmIgnoreFile = ".krmignore"
+
+// AsArtifact leaves out what source-controller would: its default exclusions and those of .sourceignore files.
+// A source's spec.ignore, if not empty, comes in the place of the defaults.
+// What .krmignore files match is left out of listings only, so a kustomization file can still name it.
+func (t *Tree) AsArtifact(specIgnore string) *Tree {
+	patterns := sourceignore.VCSPatterns(nil)
+	if specIgnore == "" {
+		patterns = append(patterns, sourceignore.DefaultPatterns(nil)...)
+	}
+	excluded := gitignore.NewMatcher(slices.Concat(patterns, t.patterns(sourceignore.IgnoreFile), sourceignore.ReadPatterns(strings.NewReader(specIgnore), nil)))
+	hidden := gitignore.NewMatcher(t.patterns(krmIgnoreFile))
+
+	files, unlisted := map[string]*File{}, map[string]bool{}
+	for name, file := range t.files {
+		if steps := strings.Split(name, "/"); !excluded.Match(steps, false) {
+			if files[name] = file; t.unlisted[name] || hidden.Match(steps, false) {
+				unlisted[name] = true
+			}
+		}
+	}
+	return newTree(files, unlisted)
+}
+
+// patterns reads the ignore files of a name. Deeper ones come later, and so win.
+func (t *Tree) patterns(base string) (patterns []gitignore.Pattern) {
+	names := slices.DeleteFunc(slices.Collect(maps.Keys(t.files)), func(name string) bool { return path.Base(name) != base })
+	slices.SortFunc(names, func(a, b string) int { return len(a) - len(b) })
+	for _, name := range names {
+		// One that cannot be read, such as a link that leads out, is not in the artifact either.
+		content, _ := t.files[name].Read()
+		steps := strings.Split(name, "/")
+		patterns = append(patterns, sourceignore.ReadPatterns(bytes.NewReader(decrypt.PlainText(content)), steps[:len(steps)-1])...)
+	}
+	return patterns
+}
