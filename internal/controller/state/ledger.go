@@ -1,0 +1,170 @@
+package state
+
+import (
+	"cmp"
+	"strings"
+	"sync"
+	"time"
+
+	"github.com/google/btree"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/types"
+	toolscache "k8s.io/client-go/tools/cache"
+
+	datapiov1 "inlay.dev/inlay/api/datapio/v1"
+	"inlay.dev/inlay/internal/kube"
+	"inlay.dev/inlay/internal/rules"
+)
+
+const maxListed = 10
+
+type key = toolscache.ObjectName
+
+func keyOf(object metav1.Object) key { return toolscache.MetaObjectToName(object) }
+
+// judged is one version of one object.
+type judged struct {
+	key     key
+	uid     types.UID
+	version string
+}
+
+// finding is an object that offends or cannot be judged.
+type finding struct {
+	judged
+	verdict rules.Verdict
+
+	// spared says that the webhook chose to leave it.
+	spared bool
+	// trouble is why the last action failed. The next waits for notBefore, even if the object changes.
+	trouble   *failure
+	failures  int
+	notBefore time.Time
+	retry     *time.Timer
+}
+
+// ledger holds a rule's verdicts, and no objects. Nothing that a change costs depends on how many objects comply.
+type ledger struct {
+	rule *rules.Rule
+	// work is raised when a round may have something to do, and changed when the status may differ.
+	work, changed signal
+
+	mutex     sync.Mutex
+	complying map[key]struct{}
+	findings  map[key]*finding
+	// These are sorted, so that the status finds its first ten without a scan.
+	offenders, undecided, troubled *btree.BTreeG[*finding]
+	// due are the offenders for the next round.
+	due map[*finding]struct{}
+	// doomed has the version of each offender that is to be deleted. One that has changed since still counts against the limit.
+	doomed map[*finding]string
+}
+
+func newLedger(rule *rules.Rule, changed signal) *ledger {
+	sorted := func() *btree.BTreeG[*finding] {
+		return btree.NewG(16, func(a, b *finding) bool {
+			return cmp.Or(strings.Compare(a.key.Namespace, b.key.Namespace), strings.Compare(a.key.Name, b.key.Name)) < 0
+		})
+	}
+	return &ledger{
+		rule: rule, work: newSignal(), changed: changed,
+		complying: map[key]struct{}{}, findings: map[key]*finding{},
+		offenders: sorted(), undecided: sorted(), troubled: sorted(),
+		due: map[*finding]struct{}{}, doomed: map[*finding]string{},
+	}
+}
+
+func (l *ledger) record(object judged, verdict rules.Verdict) {
+	l.mutex.Lock()
+	defer l.mutex.Unlock()
+	if _, complied := l.complying[object.key]; complied && verdict.Outcome == rules.Complies {
+		return
+	}
+	defer l.changed.raise()
+	found := l.findings[object.key]
+	if found == nil || found.uid != object.uid || found.verdict.Outcome != verdict.Outcome {
+		l.remove(object.key)
+		found = &finding{}
+	}
+	found.judged, found.verdict, found.spared = object, verdict, false
+
+	switch verdict.Outcome {
+	case rules.Complies:
+		l.complying[object.key] = struct{}{}
+	case rules.Undecided:
+		l.findings[object.key] = found
+		l.undecided.ReplaceOrInsert(found)
+	case rules.Offends:
+		l.findings[object.key] = found
+		l.offenders.ReplaceOrInsert(found)
+		l.schedule(found)
+	}
+}
+
+func (l *ledger) forget(object key) {
+	l.mutex.Lock()
+	defer l.mutex.Unlock()
+	l.remove(object)
+}
+
+func (l *ledger) remove(object key) {
+	if _, complied := l.complying[object]; complied {
+		delete(l.complying, object)
+		l.changed.raise()
+	}
+	found := l.findings[object]
+	if found == nil {
+		return
+	}
+	found.stopRetry()
+	delete(l.findings, object)
+	l.offenders.Delete(found)
+	l.undecided.Delete(found)
+	l.troubled.Delete(found)
+	delete(l.due, found)
+	l.reprieve(found)
+	l.changed.raise()
+}
+
+func (l *ledger) close() {
+	l.mutex.Lock()
+	defer l.mutex.Unlock()
+	for _, found := range l.findings {
+		found.stopRetry()
+	}
+}
+
+// summary is what a status says of a ledger.
+type summary struct {
+	complying, offending, undecided, troubled, doomed int
+	firstOffenders, firstUndecided                    []datapiov1.Finding
+	firstTrouble                                      failure
+}
+
+func (l *ledger) summarize() summary {
+	l.mutex.Lock()
+	defer l.mutex.Unlock()
+	result := summary{
+		complying: len(l.complying), offending: l.offenders.Len(), undecided: l.undecided.Len(), troubled: l.troubled.Len(), doomed: len(l.doomed),
+		firstOffenders: firstOf(l.offenders), firstUndecided: firstOf(l.undecided),
+	}
+	if first, exists := l.troubled.Min(); exists {
+		result.firstTrouble = failure{first.trouble.reason, first.key.String() + ": " + first.trouble.message}
+	}
+	return result
+}
+
+func firstOf(sorted *btree.BTreeG[*finding]) []datapiov1.Finding {
+	var listed []datapiov1.Finding
+	sorted.Ascend(func(found *finding) bool {
+		message := found.verdict.Reason
+		if found.trouble != nil {
+			message += "; " + found.trouble.message
+		} else if found.spared {
+			message += "; the webhook leaves it"
+		}
+		listed = append(listed, datapiov1.Finding{Namespace: found.key.Namespace, Name: found.key.Name, Message: kube.Message(message)})
+		return len(listed) < maxListed
+	})
+	return listed
+}

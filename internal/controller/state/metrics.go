@@ -1,0 +1,65 @@
+package state
+
+import (
+	"github.com/prometheus/client_golang/prometheus"
+	"github.com/prometheus/client_golang/prometheus/promauto"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	datapiov1 "inlay.dev/inlay/api/datapio/v1"
+)
+
+const (
+	actionDelete, actionPatch, actionWebhook = "delete", "patch", "webhook"
+	resultSuccess, resultError               = "success", "error"
+)
+
+type metrics struct {
+	conditions, objects *prometheus.GaugeVec
+	actions             *prometheus.CounterVec
+}
+
+func newMetrics(registry prometheus.Registerer) *metrics {
+	factory := promauto.With(registry)
+	return &metrics{
+		conditions: factory.NewGaugeVec(prometheus.GaugeOpts{
+			Name: "statereconciler_status_condition", Help: "1 for the status that a condition of the StateReconciler has, 0 for the others.",
+		}, []string{"name", "condition", "status"}),
+		objects: factory.NewGaugeVec(prometheus.GaugeOpts{
+			Name: "statereconciler_objects", Help: "The objects that the StateReconciler observes, by verdict.",
+		}, []string{"name", "verdict"}),
+		actions: factory.NewCounterVec(prometheus.CounterOpts{
+			Name: "statereconciler_actions_total", Help: "The deletes, patches and webhook calls of the StateReconciler.",
+		}, []string{"name", "action", "result"}),
+	}
+}
+
+func (m *metrics) show(rule string, status datapiov1.StateReconcilerStatus) {
+	for verdict, count := range map[string]int{"complying": status.Complying, "offending": status.Offending, "undecided": status.Undecided} {
+		m.objects.WithLabelValues(rule, verdict).Set(float64(count))
+	}
+	for _, condition := range status.Conditions {
+		for _, possible := range []metav1.ConditionStatus{metav1.ConditionTrue, metav1.ConditionFalse, metav1.ConditionUnknown} {
+			value := 0.0
+			if possible == condition.Status {
+				value = 1
+			}
+			m.conditions.WithLabelValues(rule, condition.Type, string(possible)).Set(value)
+		}
+	}
+	// The series exist before the first action, or increase() would miss it.
+	for _, action := range []string{actionDelete, actionPatch, actionWebhook} {
+		m.actions.WithLabelValues(rule, action, resultSuccess)
+		m.actions.WithLabelValues(rule, action, resultError)
+	}
+}
+
+func (m *metrics) acted(rule, action, result string) {
+	m.actions.WithLabelValues(rule, action, result).Inc()
+}
+
+func (m *metrics) forget(rule string) {
+	labels := prometheus.Labels{"name": rule}
+	m.conditions.DeletePartialMatch(labels)
+	m.objects.DeletePartialMatch(labels)
+	m.actions.DeletePartialMatch(labels)
+}

@@ -1,0 +1,86 @@
+package state
+
+import (
+	"context"
+	"encoding/json"
+	"fmt"
+	"time"
+
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/apimachinery/pkg/types"
+
+	datapiov1 "inlay.dev/inlay/api/datapio/v1"
+	"inlay.dev/inlay/internal/rules"
+)
+
+const (
+	fieldManager = "inlay-state"
+	// freePatches is how often a patch may be undone before that counts as a fight.
+	freePatches = 3
+	// patchMemory outlasts the longest backoff, and the ten minutes at which GitOps tools commonly revert.
+	patchMemory = 30 * time.Minute
+)
+
+// patchHistory counts the patches of one object that worked, each within patchMemory of the one before.
+type patchHistory struct {
+	patches int
+	// held says that the undoing of the last has had its backoff.
+	held bool
+}
+
+func (s *session) historyOf(target judged) patchHistory {
+	stored, _ := s.patched.Get(target.uid)
+	history, _ := stored.(patchHistory)
+	return history
+}
+
+// holdIfContested backs off from an object that keeps offending again after it was mended.
+func (s *session) holdIfContested(target judged) bool {
+	history := s.historyOf(target)
+	if history.patches < freePatches || history.held {
+		return false
+	}
+	s.patched.Set(target.uid, patchHistory{history.patches, true}, patchMemory)
+	message := fmt.Sprintf("the patch has been undone %d times; does another controller manage the field?", history.patches)
+	s.ledger.backOff(target, &failure{datapiov1.ReasonPatchUndone, message}, history.patches-freePatches)
+	return true
+}
+
+func (s *session) patch(ctx context.Context, target judged, patch map[string]any) {
+	patched, err := s.sendPatch(ctx, target, patch)
+	switch {
+	case overtaken(err):
+		s.ledger.lookAgain(target)
+	case err != nil:
+		s.failed(ctx, actionPatch, target, s.explainRefusal(ctx, actionPatch, target, patch, err))
+	case s.scope.Includes(patched) && s.rule.Judge(patched.Object).Outcome == rules.Offends:
+		s.failed(ctx, actionPatch, target, &failure{datapiov1.ReasonPatchIneffective, "the patch was applied, but does not make it comply"})
+	default:
+		s.patched.Set(target.uid, patchHistory{patches: s.historyOf(target).patches + 1}, patchMemory)
+		s.succeeded(actionPatch, datapiov1.EventPatched, target)
+	}
+}
+
+func (s *session) sendPatch(ctx context.Context, target judged, patch map[string]any) (*unstructured.Unstructured, error) {
+	locked := unstructured.Unstructured{Object: runtime.DeepCopyJSON(patch)}
+	locked.SetUID(target.uid)
+	locked.SetResourceVersion(target.version)
+	body, err := json.Marshal(locked.Object)
+	if err != nil {
+		return nil, err
+	}
+	send := func(format types.PatchType) (*unstructured.Unstructured, error) {
+		options := metav1.PatchOptions{FieldManager: fieldManager, FieldValidation: metav1.FieldValidationStrict}
+		return s.objects.Namespace(target.key.Namespace).Patch(ctx, target.key.Name, format, body, options)
+	}
+	if !s.refusesStrategic.Load() {
+		if patched, err := send(types.StrategicMergePatchType); !apierrors.IsUnsupportedMediaType(err) {
+			return patched, err
+		}
+		s.refusesStrategic.Store(true)
+	}
+	return send(types.MergePatchType)
+}

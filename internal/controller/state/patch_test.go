@@ -1,0 +1,122 @@
+package state_test
+
+import (
+	"net/http"
+	"strings"
+	"sync"
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+
+	datapiov1 "inlay.dev/inlay/api/datapio/v1"
+)
+
+func TestABuiltInKindGetsAStrategicPatch(t *testing.T) {
+	w := parallelWorld(t)
+	deployment := w.create(`
+apiVersion: apps/v1
+kind: Deployment
+metadata: {namespace: $NS, name: shop}
+spec:
+  selector: {matchLabels: {app: shop}}
+  template:
+    metadata: {labels: {app: shop}}
+    spec: {containers: [{name: app, image: "app:1"}, {name: proxy, image: "proxy:1"}]}`)
+	w.rule(`
+observe: {apiVersion: apps/v1, kind: Deployment, namespaces: [$NS]}
+match: {field: "spec.template.spec.containers[*].image", where: [$nin, ["proxy:1"]]}
+reconcile: {patch: {spec: {template: {spec: {containers: [{name: proxy, image: "proxy:2"}]}}}}}`)
+	w.awaitCounts(1, 0, 0)
+	containers, _, _ := unstructured.NestedSlice(w.live(deployment).Object, "spec", "template", "spec", "containers")
+	require.Len(t, containers, 2)
+	assert.Subset(t, containers[0], map[string]any{"image": "app:1"})
+	assert.Subset(t, containers[1], map[string]any{"image": "proxy:2"})
+	assert.Equal(t, 1, w.writes())
+}
+
+func TestACustomResourceGetsAMergePatch(t *testing.T) {
+	w := parallelWorld(t)
+	widget := w.create("{apiVersion: example.com/v1, kind: Widget, metadata: {namespace: $NS, name: a}, spec: {debug: true, ports: [1, 2], kept: 1}}")
+	w.rule(widgets + "match: {cel: '!has(object.spec.debug)'}\nreconcile: {patch: {spec: {debug: null, ports: [3]}}}")
+	w.awaitCounts(1, 0, 0)
+	assert.Equal(t, map[string]any{"ports": []any{int64(3)}, "kept": int64(1)}, w.live(widget).Object["spec"])
+}
+
+// patchTimes records when the controller patches an object in the namespace.
+func (w *world) patchTimes() func() []time.Time {
+	var mutex sync.Mutex
+	var times []time.Time
+	w.onRequest(func(request *http.Request) (*http.Response, error) {
+		mutex.Lock()
+		defer mutex.Unlock()
+		if request.Method == http.MethodPatch && strings.Contains(request.URL.Path, "/namespaces/") {
+			times = append(times, time.Now())
+		}
+		return nil, nil
+	})
+	return func() []time.Time {
+		mutex.Lock()
+		defer mutex.Unlock()
+		return times
+	}
+}
+
+func TestAPatchThatDoesNotMendIsBackedOff(t *testing.T) {
+	w := parallelWorld(t)
+	times := w.patchTimes()
+	offender := w.configMap("offender", "bad")
+	w.rule(configMaps + mustBeGood + "reconcile: {patch: {metadata: {labels: {other: label}}}}")
+	assert.Equal(t, w.name+"/offender: the patch was applied, but does not make it comply", ready(w.awaitReason(datapiov1.ReasonPatchIneffective)).Message)
+	w.setState(offender, "worse")
+	w.await("a second try", func() bool { return len(times()) > 1 })
+	assert.GreaterOrEqual(t, times()[1].Sub(times()[0]), time.Second, "a change does not cut the wait short")
+
+	w.setState(offender, "good")
+	w.awaitReason(datapiov1.ReasonEnforcing)
+}
+
+func TestAPatchThatIsUndoneIsBackedOff(t *testing.T) {
+	for name, observer := range map[string]string{
+		"in scope":     configMaps,
+		"out of scope": "observe: {apiVersion: v1, kind: ConfigMap, namespaces: [$NS], labelSelector: {matchLabels: {state: bad}}}\n",
+	} {
+		t.Run(name, func(t *testing.T) {
+			w := parallelWorld(t)
+			times := w.patchTimes()
+			offender := w.configMap("offender", "bad")
+			w.rule(observer + mustBeGood + makesGood)
+			for range 3 {
+				w.awaitGood(offender)
+				w.setState(offender, "bad")
+			}
+			w.awaitGood(offender)
+			assert.GreaterOrEqual(t, times()[3].Sub(times()[2]), time.Second)
+			w.setState(offender, "bad")
+			assert.Contains(t, w.awaitEvent(datapiov1.ReasonPatchUndone).Message, "has been undone")
+		})
+	}
+}
+
+func TestARefusedPatchShowsItsCauseAndNoValue(t *testing.T) {
+	const value = "hunter2-in-the-patch"
+	for name, test := range map[string]struct{ patch, cause string }{
+		"invalid":  {"{metadata: {labels: {state: '" + value + " !'}}}", "metadata.labels: Invalid value"},
+		"mistyped": {"{metadata: {lables: {state: " + value + "}}}", `unknown field "metadata.lables"`},
+	} {
+		t.Run(name, func(t *testing.T) {
+			w := parallelWorld(t)
+			secret := w.create("{apiVersion: v1, kind: Secret, metadata: {namespace: $NS, name: a, labels: {state: bad}}, stringData: {password: hunter2-in-the-secret}}")
+			w.rule(secrets + mustBeGood + "reconcile: {patch: " + test.patch + "}")
+			found := w.awaitReason(datapiov1.ReasonActionFailed)
+			assert.Contains(t, ready(found).Message, test.cause)
+			for _, text := range []string{ready(found).Message, found.Offenders[0].Message, w.awaitEvent(datapiov1.ReasonActionFailed).Message, w.logged()} {
+				assert.NotContains(t, text, "hunter2")
+				assert.NotContains(t, text, "aHVudGVy")
+			}
+			w.assertUntouched(secret)
+		})
+	}
+}
