@@ -42,6 +42,7 @@ func addReplication(ctx context.Context, running *process) error {
 		return usageError{errors.New("the replication controller copies between namespaces, and so cannot run with --namespace")}
 	}
 	return replication.Add(ctx, running.cluster, replication.Options{
+		Home:             running.home,
 		SourceNamespaces: flags.replication.sourceNamespaces,
 		TokenSecrets:     flags.replication.tokenSecrets,
 		Concurrent:       flags.concurrent,

@@ -67,8 +67,8 @@ func (w *world) mutateSecretsIn(namespace, patch string) {
 func (w *world) refuseConfigMapsIn(namespace string) (lift func()) {
 	return w.admit(namespace, "configmaps", func(object []byte) admissionv1.AdmissionResponse {
 		var configMap corev1.ConfigMap
-		if !assert.NoError(w, json.Unmarshal(object, &configMap)) {
-			return admissionv1.AdmissionResponse{}
+		if err := json.Unmarshal(object, &configMap); err != nil {
+			return admissionv1.AdmissionResponse{Result: &metav1.Status{Message: err.Error()}}
 		}
 		value := configMap.Data["key"]
 		return admissionv1.AdmissionResponse{

@@ -85,7 +85,7 @@ func BenchmarkFanOut(b *testing.B) {
 	w.put(w.home, "first", "inlay.dev/replicate-selector: team="+w.name)
 	w.awaitCopies("current", namespaces)
 
-	// The plain client's Secrets are the copies under another name, which the controller takes for unrelated.
+	// The plain client's Secrets are the copies under another name. The controller is stopped while it writes them.
 	copies, err := core.Secrets("").List(ctx, metav1.ListOptions{FieldSelector: "metadata.name=" + w.name + ",metadata.namespace!=" + w.home})
 	require.NoError(b, err)
 	plain, plainName := make([]*corev1.Secret, namespaces), newName()
@@ -97,9 +97,11 @@ func BenchmarkFanOut(b *testing.B) {
 	})
 
 	var ours, theirs time.Duration
+	idleWrites := 0
 	for b.Loop() {
 		value := newName()
 		ours += timeUntilSeen(b, core, w.name, value, namespaces+1, func() { w.Patch(w.in(w.home), w.data(value)) })
+		w.Stop(b)
 		theirs += timeUntilSeen(b, core, plainName, value, namespaces, func() {
 			concurrently(b, namespaces, func(i int) (err error) {
 				plain[i].Data["key"], plain[i].ManagedFields = []byte(value), nil
@@ -107,17 +109,17 @@ func BenchmarkFanOut(b *testing.B) {
 				return err
 			})
 		})
+		before := len(w.changes())
+		w.start()
+		w.awaitCopies("current", namespaces)
+		idleWrites += len(w.changes()) - before
 	}
-	writes := len(w.changes())
-	w.Stop(b)
-	w.start()
-	w.awaitCopies("current", namespaces)
 
 	b.ReportMetric(ours.Seconds()/float64(b.N), "s/change")
 	b.ReportMetric(theirs.Seconds()/float64(b.N), "s/plain")
 	b.ReportMetric(ours.Seconds()/theirs.Seconds(), "ratio")
-	b.ReportMetric(float64(writes)/float64(b.N), "writes/change")
-	b.ReportMetric(float64(len(w.changes())-writes), "writes/restart")
+	b.ReportMetric(float64(len(w.changes())-idleWrites)/float64(b.N), "writes/change")
+	b.ReportMetric(float64(idleWrites)/float64(b.N), "writes/restart")
 }
 
 // BenchmarkUnrelatedSecrets gives the heap that both controllers keep for 5,000 Secrets of 50 KiB that are none of their business.

@@ -34,6 +34,8 @@ const (
 
 // Options configures the controller.
 type Options struct {
+	// Home is the controller's own namespace, where no copy may take a name that starts with "inlay-".
+	Home string
 	// SourceNamespaces are the only ones whose objects are copied. If it is empty, all are.
 	SourceNamespaces []string
 	// TokenSecrets allows copies of the cluster's own credentials.
@@ -68,7 +70,7 @@ func Add(ctx context.Context, cluster *kube.Cluster, options Options) error {
 	r := &reconciler{cluster: cluster, options: options, turns: turns{limit: max(1, options.Concurrent/namespaceShare)}}
 	r.registerMetrics()
 	replicator, err := controller.NewTyped("replication", cluster.Manager, controller.TypedOptions[request]{
-		Reconciler: r, MaxConcurrentReconciles: options.Concurrent, LogConstructor: r.logger,
+		Reconciler: r, MaxConcurrentReconciles: options.Concurrent, ReconciliationTimeout: placeTimeout, LogConstructor: r.logger,
 		NewQueue: func(name string, limiter workqueue.TypedRateLimiter[request]) queue {
 			r.queue = workqueue.NewTypedRateLimitingQueueWithConfig(limiter, workqueue.TypedRateLimitingQueueConfig[request]{Name: name})
 			return r.queue
@@ -94,6 +96,12 @@ func Add(ctx context.Context, cluster *kube.Cluster, options Options) error {
 }
 
 func (r *reconciler) Reconcile(ctx context.Context, asked request) (reconcile.Result, error) {
+	select {
+	case <-ctx.Done():
+		// The queue is being drained for a shutdown.
+		return reconcile.Result{}, nil
+	default:
+	}
 	if asked.Namespace == "" {
 		return reconcile.Result{}, r.reconcileFamily(ctx, asked)
 	}
@@ -102,9 +110,6 @@ func (r *reconciler) Reconcile(ctx context.Context, asked request) (reconcile.Re
 	}
 	defer r.turns.release(asked.Namespace, r.queue.Add)
 
-	// A shutdown must not come between deleting a copy and making it again.
-	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), placeTimeout)
-	defer cancel()
 	return r.reconcilePlace(ctx, asked)
 }
 

@@ -3,6 +3,7 @@ package replication
 import (
 	"context"
 	"errors"
+	"strings"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
@@ -40,7 +41,7 @@ func (r *reconciler) reconcilePlace(ctx context.Context, place request) (reconci
 	v.memo.states = map[string]state{}
 
 	err := v.settle(ctx)
-	if errors.Is(err, errCacheBehind) {
+	if errors.Is(err, errCacheBehind) || errors.Is(err, context.Canceled) {
 		return reconcile.Result{}, nil
 	}
 	v.memo.warned = r.warn(ctx, place.Kind, v.memo.warned, v.warnings)
@@ -95,6 +96,9 @@ func (v *visit) settle(ctx context.Context) (err error) {
 // obstacle says what keeps a source from the place, if anything does.
 func (v *visit) obstacle(source *candidate, holder *original) string {
 	switch {
+	case v.place.Namespace == v.options.Home && strings.HasPrefix(v.place.Name, "inlay-"):
+		// Whoever can make a source could else plant the fingerprint key or a rollout ledger.
+		return "is reserved for Inlay"
 	case v.present == nil && holder == nil:
 		return ""
 	case v.present == nil:

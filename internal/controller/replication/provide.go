@@ -12,7 +12,10 @@ import (
 	"inlay.dev/inlay/internal/kube"
 )
 
-const fieldManager = "inlay-replication"
+const (
+	fieldManager    = "inlay-replication"
+	recreateTimeout = 20 * time.Second
+)
 
 // provide makes the place hold a copy of source. A copy that is as it was left is not read, so a change costs one request.
 func (v *visit) provide(ctx context.Context, source *original) error {
@@ -116,6 +119,9 @@ func (v *visit) recreate(ctx context.Context, want *kube.KeyValue) (*kube.KeyVal
 	if _, err := v.client.Create(ctx, successor, trial); err != nil && !apierrors.IsAlreadyExists(err) {
 		return nil, err
 	}
+	// A shutdown must not come between the next two requests.
+	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), recreateTimeout)
+	defer cancel()
 	if err := v.client.Delete(ctx, v.present); err != nil || len(v.present.Finalizers) > 0 {
 		return nil, err
 	}

@@ -7,6 +7,8 @@ import (
 	"testing"
 
 	"github.com/stretchr/testify/assert"
+
+	"inlay.dev/inlay/internal/fingerprint"
 )
 
 func TestTheAnnotationsSelectNamespaces(t *testing.T) {
@@ -132,6 +134,19 @@ func TestOnlyTheAllowedNamespacesAreSources(t *testing.T) {
 	w.settle()
 	tenant.holds(t, "", w.a)
 	assert.Empty(t, w.Requests("/namespaces/"+w.b+"/secrets"), "they are not even read")
+}
+
+func TestNoCopyTakesANameOfInlaysOwn(t *testing.T) {
+	w := soleWorld(t, "Secret")
+	ordinary := w.sibling()
+	w.name, w.options.Home = fingerprint.SecretName, w.b
+	w.put(w.home, "1", to(w.a, w.b))
+	ordinary.put(w.home, "1", to(w.b))
+	w.start()
+	w.await("1", w.a)
+	ordinary.await("1", w.b)
+	w.AwaitEvent(w.in(w.home), "Warning ReplicaConflict .*"+w.b+" is reserved")
+	w.holds(t, "", w.b)
 }
 
 func TestTokensAreCopiedOnlyWithTheFlag(t *testing.T) {

@@ -8,6 +8,7 @@ package rollout
 import (
 	"cmp"
 	"context"
+	"errors"
 	"time"
 
 	"github.com/prometheus/client_golang/prometheus"
@@ -45,11 +46,12 @@ type Options struct {
 }
 
 type reconciler struct {
-	cluster  *kube.Cluster
-	apps     rest.Interface
-	options  Options
-	activity activity
-	shelf    shelf
+	cluster   *kube.Cluster
+	apps      rest.Interface
+	options   Options
+	activity  activity
+	shelf     shelf
+	announcer announcer
 
 	restarts *prometheus.CounterVec
 	pending  *prometheus.GaugeVec
@@ -67,8 +69,9 @@ func Add(ctx context.Context, cluster *kube.Cluster, options Options) error {
 	metrics := promauto.With(options.Metrics)
 	r := &reconciler{
 		cluster: cluster, apps: apps.RESTClient(), options: options,
-		activity: activity{quiet: options.Quiet, byNamespace: map[string]*burst{}},
-		shelf:    shelf{configMaps: cluster.Core.ConfigMaps(options.Home), secrets: cluster.Core.Secrets(options.Home), held: map[string]*ledger{}},
+		activity:  activity{quiet: options.Quiet, byNamespace: map[string]*burst{}},
+		shelf:     shelf{configMaps: cluster.Core.ConfigMaps(options.Home), secrets: cluster.Core.Secrets(options.Home), held: map[string]*ledger{}},
+		announcer: announcer{events: cluster.Events, backlog: make(chan announcement, announcementBacklog)},
 		restarts: metrics.NewCounterVec(prometheus.CounterOpts{
 			Name: "inlay_rollout_restarts_total", Help: "Attempts to restart a workload.",
 		}, []string{"kind", "status"}),
@@ -92,5 +95,5 @@ func Add(ctx context.Context, cluster *kube.Cluster, options Options) error {
 		}
 		sources = append(sources, cluster.Changes(cached, func(queue kube.Queue, change kube.Change) { r.objectChanged(queue, kind, change) }))
 	}
-	return kube.Watch(restarter, sources)
+	return errors.Join(kube.Watch(restarter, sources), cluster.Add(r.announcer))
 }

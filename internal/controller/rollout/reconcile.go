@@ -93,7 +93,7 @@ func (p *pass) restartFor(ctx context.Context, changes []change) error {
 		p.reportPending()
 		return p.save(ctx)
 	}
-	workloads, err := p.listWorkloads(ctx)
+	workloads, err := p.listWorkloads(ctx, changes)
 	if err != nil {
 		p.warnOfDelay(changes, err)
 		return err

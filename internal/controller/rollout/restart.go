@@ -21,7 +21,11 @@ import (
 	"inlay.dev/inlay/internal/redact"
 )
 
-const reasonRestarted, reasonFailed = "Restarted", "RestartFailed"
+const (
+	reasonRestarted = "Restarted"
+	reasonFailed    = "RestartFailed"
+	reasonInvalid   = "InvalidAnnotation"
+)
 
 // stampKey is secret.restartedAt or configmap.restartedAt.
 func stampKey(kind string) string { return strings.ToLower(kind) + ".restartedAt" }
@@ -72,8 +76,8 @@ func (p *pass) predates(ctx context.Context, w workload, c change) bool {
 	}
 	// Timestamps have whole seconds, and one apply often changes an object and makes a workload. Versions tell their order,
 	// since both kinds are in one etcd. Where they are not, or the version is minutes old, the request fails.
-	if then, err := p.list(ctx, w.kind, kube.AsOf(w.Name, c.after.Version)); err == nil {
-		return len(then) > 0 && then[0].UID == w.UID
+	if then, err := p.list(ctx, w.kind, kube.AsOf(w.Name, c.after.Version), func(then workload) bool { return then.UID == w.UID }); err == nil {
+		return len(then) > 0
 	}
 	// The removal of a key leaves no time behind.
 	return c.written.IsZero() || !created.After(c.written) || c.after.Keys < c.before.Keys
@@ -116,7 +120,7 @@ func (p *pass) pay(ctx context.Context, w workload) error {
 	}
 	delete(p.ledger.Restarts, w.id())
 	p.restarts.WithLabelValues(w.kind, "success").Inc()
-	p.cluster.Events.Event(subject, corev1.EventTypeNormal, reasonRestarted, kube.Message("restarted because "+cause))
+	p.announcer.announce(subject, kube.Message("restarted because "+cause))
 	log.FromContext(ctx).Info("restarted", "workload", w.id(), "cause", cause)
 	return nil
 }

@@ -40,10 +40,10 @@ func TestEveryUseOfEveryKindIsRestarted(t *testing.T) {
 
 			w.change(used, "second")
 			w.awaitRestarts(1, users...)
-			w.AwaitEvent(users[0], "Normal Restarted .*"+kind+" app changed")
 			w.expect(0, bystanders...)
 			assert.InDelta(t, 6, w.Metric(t, "inlay_rollout_restarts_total", "DaemonSet", "success"), 0)
 			for _, user := range users {
+				w.AwaitEvent(user, "Normal Restarted .*"+kind+" app changed")
 				stamps, key := w.stamps(user), strings.ToLower(kind)+".restartedAt"
 				assert.Equal(t, []string{key}, slices.Collect(maps.Keys(stamps)))
 				assert.Regexp(t, `^\d{4}-\d\d-\d\dT\d\d:\d\d:\d\dZ$`, stamps[key])

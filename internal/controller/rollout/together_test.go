@@ -68,10 +68,11 @@ func TestTheRestartSurvivesTheNextApply(t *testing.T) {
 // This controller sees every namespace, so the test does not run in parallel.
 func TestACopysUsersRestartOnlyOnceItHoldsTheChange(t *testing.T) {
 	w := stoppedWorld(t)
-	w.Start(t, cluster.Config, "", func(ctx context.Context, connected *kube.Cluster, registry prometheus.Registerer) error {
+	add := func(ctx context.Context, connected *kube.Cluster, registry prometheus.Registerer) error {
 		w.options.Metrics = registry
 		return errors.Join(rollout.Add(ctx, connected, w.options), replication.Add(ctx, connected, replication.Options{Concurrent: 4, Metrics: registry}))
-	})
+	}
+	w.Start(t, cluster.Config, "", add)
 	source := w.watched("Secret", "app")
 	prompt, late, foreign := stoppedWorld(t), stoppedWorld(t), stoppedWorld(t)
 	w.Create(foreign.named("Secret", "app"), source.Data("theirs"))
@@ -93,4 +94,12 @@ func TestACopysUsersRestartOnlyOnceItHoldsTheChange(t *testing.T) {
 	w.awaitRestarts(1, users[late])
 	foreign.expect(0, users[foreign])
 	prompt.expect(1, users[prompt], users[w])
+
+	// Only the ledger itself can lead the controller back to a namespace where nothing is marked.
+	w.Stop(t)
+	for _, kind := range kube.KeyValueKinds {
+		w.Patch(foreign.named(kind, "marker-1"), "metadata: {annotations: null}")
+	}
+	w.Start(t, cluster.Config, "", add)
+	w.Eventually(func(t *assert.CollectT) { assert.Empty(t, foreign.ledgerText()) })
 }

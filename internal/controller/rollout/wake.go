@@ -70,7 +70,7 @@ func (r *reconciler) checkSpelling(kind string, change kube.Change) {
 			continue
 		}
 		if !says(after, key, "") && !says(after, key, "true") && !says(after, key, "false") {
-			r.cluster.Events.Eventf(kube.Subject(kind, after), corev1.EventTypeWarning, "InvalidAnnotation", `%s must be "true" or "false"`, key)
+			r.cluster.Events.Eventf(kube.Subject(kind, after), corev1.EventTypeWarning, reasonInvalid, `%s must be "true" or "false"`, key)
 		}
 	}
 }

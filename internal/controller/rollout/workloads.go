@@ -8,11 +8,11 @@ import (
 
 	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
-	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/util/sets"
 	"k8s.io/client-go/kubernetes/scheme"
+	"k8s.io/client-go/tools/pager"
 
 	v1 "inlay.dev/inlay/api/externalsecrets/v1"
 )
@@ -29,39 +29,55 @@ func (w workload) id() string { return objectID(w.kind, w.Name) }
 
 func resourceOf(kind string) string { return strings.ToLower(kind) + "s" }
 
-// listWorkloads gives those that may be restarted. They are read live, and only after a change.
-func (p *pass) listWorkloads(ctx context.Context) ([]workload, error) {
+// listWorkloads gives those that use a changed object or are owed a restart, and have not opted out. They are read live.
+func (p *pass) listWorkloads(ctx context.Context, changes []change) ([]workload, error) {
+	concerned := func(w workload) bool {
+		if w.DeletionTimestamp != nil || says(w, v1.AnnotationRollout, "false") || says(w.template, v1.AnnotationRollout, "false") {
+			return false
+		}
+		_, owed := p.ledger.Restarts[w.id()]
+		used := usedBy(&w.template.Spec)
+		return owed || slices.ContainsFunc(changes, func(c change) bool { return used.Has(objectID(c.kind, c.Name)) })
+	}
 	var all []workload
 	for _, kind := range workloadKinds {
-		listed, err := p.list(ctx, kind, metav1.ListOptions{})
+		listed, err := p.list(ctx, kind, metav1.ListOptions{}, concerned)
 		if err != nil {
 			return nil, err
 		}
 		all = append(all, listed...)
 	}
-	return slices.DeleteFunc(all, func(w workload) bool {
-		return w.DeletionTimestamp != nil || says(w, v1.AnnotationRollout, "false") || says(w.template, v1.AnnotationRollout, "false")
-	}), nil
+	return all, nil
 }
 
-func (p *pass) list(ctx context.Context, kind string, options metav1.ListOptions) ([]workload, error) {
-	list, err := p.apps.Get().Namespace(p.namespace).Resource(resourceOf(kind)).VersionedParams(&options, scheme.ParameterCodec).Do(ctx).Get()
-	if err != nil {
-		return nil, fmt.Errorf("listing %ss: %w", kind, err)
-	}
-	var workloads []workload
-	err = meta.EachListItem(list, func(item runtime.Object) error {
+// list reads page by page, and holds on to only what keep wants.
+func (p *pass) list(ctx context.Context, kind string, options metav1.ListOptions, keep func(workload) bool) ([]workload, error) {
+	pages := pager.New(func(ctx context.Context, options metav1.ListOptions) (runtime.Object, error) {
+		return p.apps.Get().Namespace(p.namespace).Resource(resourceOf(kind)).VersionedParams(&options, scheme.ParameterCodec).Do(ctx).Get()
+	})
+	pages.PageBufferSize = 0
+	var kept []workload
+	err := pages.EachListItemWithAlloc(ctx, options, func(item runtime.Object) error {
+		var w workload
 		switch item := item.(type) {
 		case *appsv1.Deployment:
-			workloads = append(workloads, workload{kind, &item.ObjectMeta, &item.Spec.Template})
+			w = workload{kind, &item.ObjectMeta, &item.Spec.Template}
 		case *appsv1.StatefulSet:
-			workloads = append(workloads, workload{kind, &item.ObjectMeta, &item.Spec.Template})
+			w = workload{kind, &item.ObjectMeta, &item.Spec.Template}
 		case *appsv1.DaemonSet:
-			workloads = append(workloads, workload{kind, &item.ObjectMeta, &item.Spec.Template})
+			w = workload{kind, &item.ObjectMeta, &item.Spec.Template}
+		default:
+			return fmt.Errorf("the API server answered with a %T", item)
+		}
+		if keep(w) {
+			kept = append(kept, w)
 		}
 		return nil
 	})
-	return workloads, err
+	if err != nil {
+		return nil, fmt.Errorf("listing %ss: %w", kind, err)
+	}
+	return kept, nil
 }
 
 // uses is a set of objectIDs.
