@@ -18,6 +18,8 @@ const (
 	issuer = "https://login.example.com"
 
 	readApplied = `kubectl get deployment shop -o jsonpath='{..env[0].value}'`
+	readCopy    = `kubectl -n checkout get secret database -o go-template='{{base64decode .data.password}}'`
+	readRestart = `kubectl -n checkout get events --field-selector reason=Restarted -o jsonpath='{..message}'`
 )
 
 var readTargets = []string{
@@ -33,7 +35,7 @@ type story struct {
 }
 
 func (s *story) tell(ctx context.Context) error {
-	s.say("1. Install the chart with examples/values.yaml and kustomization.enabled. No pod can run here, so bin/inlay runs as the chart's ServiceAccounts.")
+	s.say("1. Install the chart with examples/values.yaml, kustomization.enabled and replication.enabled. No pod can run here, so bin/inlay runs as the chart's ServiceAccounts.")
 	controller, err := s.prepare(ctx)
 	if err != nil {
 		return err
@@ -70,11 +72,28 @@ func (s *story) tell(ctx context.Context) error {
 	s.show(ctx, "vault kv put -field=version secret/cluster/settings dns.zone=example.org")
 	s.await(ctx, readApplied, "https://shop.example.org")
 
+	s.showRestart(ctx)
+
 	if s.err != nil {
 		return fmt.Errorf("%w\nThe controllers' logs:\n%s%s", s.err, &controller.Output, &applier.Output)
 	}
 	s.say("Done. Stopping the servers.")
 	return nil
+}
+
+func (s *story) showRestart(ctx context.Context) {
+	s.say("7. Copy a Secret to a second namespace, where a Deployment uses it.")
+	s.show(ctx, "vault kv put -field=version secret/shop/database password=password-one")
+	s.show(ctx, "kubectl create namespace checkout")
+	s.show(ctx, "kubectl apply -f examples/replication/externalsecret.yaml")
+	s.await(ctx, readCopy, "password-one")
+	s.show(ctx, "kubectl -n checkout apply -f examples/replication/deployment.yaml")
+
+	s.say("8. Rotate the password. The copy follows, and then the Deployment restarts.")
+	s.show(ctx, "vault kv put -field=version secret/shop/database password=password-two")
+	s.await(ctx, readCopy, "password-two")
+	s.await(ctx, readRestart, "restarted because Secret database changed")
+	s.show(ctx, "kubectl -n checkout get deployment checkout -o jsonpath='{.spec.template.metadata.annotations}'")
 }
 
 func (s *story) prepare(ctx context.Context) (*stack.Controller, error) {
@@ -90,7 +109,7 @@ func (s *story) prepare(ctx context.Context) (*stack.Controller, error) {
 	if err := s.PublishExample(ctx, namespace, "shop", "flux-substitute/repository"); err != nil {
 		return nil, err
 	}
-	if err := s.InstallChart(ctx, "kustomization: {enabled: true}"); err != nil {
+	if err := s.InstallChart(ctx, "{kustomization: {enabled: true}, replication: {enabled: true}}"); err != nil {
 		return nil, err
 	}
 	return s.StartController(ctx)
