@@ -55,7 +55,7 @@ func Connect(config *rest.Config, namespace string, options manager.Options) (*C
 	if err := errors.Join(corev1.AddToScheme(options.Scheme), v1.AddToScheme(options.Scheme), v1alpha1.AddToScheme(options.Scheme)); err != nil {
 		return nil, err
 	}
-	options.Cache = cache.Options{DefaultTransform: slim, ReaderFailOnMissingInformer: true, SyncPeriod: new(time.Duration(0))}
+	options.Cache = cache.Options{NewInformer: newInformer, DefaultTransform: slim, ReaderFailOnMissingInformer: true, SyncPeriod: new(time.Duration(0))}
 	if namespace != "" {
 		options.Cache.DefaultNamespaces = map[string]cache.Config{namespace: {}}
 	}
@@ -119,16 +119,4 @@ func (c *Cluster) As(namespace, name string) (dynamic.Interface, error) {
 	account := transport.ImpersonationConfig{UserName: "system:serviceaccount:" + namespace + ":" + name}
 	impersonating := &http.Client{Transport: transport.NewImpersonatingRoundTripper(account, c.GetHTTPClient().Transport)}
 	return dynamic.NewForConfigAndClient(c.GetConfig(), impersonating)
-}
-
-// slim drops from a cached object what is large and never read from the cache.
-func slim(cached any) (any, error) {
-	if object, isObject := cached.(metav1.Object); isObject {
-		object.SetManagedFields(nil)
-	}
-	// On a Secret this annotation holds the data. On an ExternalSecret it is part of the synced version, and stays.
-	if metadata, isMetadata := cached.(*metav1.PartialObjectMetadata); isMetadata {
-		delete(metadata.Annotations, corev1.LastAppliedConfigAnnotation)
-	}
-	return cached, nil
 }

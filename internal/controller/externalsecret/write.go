@@ -32,8 +32,10 @@ func (p *pass) write(ctx context.Context, read inputs) (result, error) {
 	}
 	situation := targets.Situation{ExternalSecret: p.es}
 	var err error
-	if situation.Live, err = p.target.read(ctx); err != nil {
-		return result{}, err
+	if !p.createsUnread(ctx, read) {
+		if situation.Live, err = p.target.read(ctx); err != nil {
+			return result{}, err
+		}
 	}
 	if p.unchanged(read, situation.Live) {
 		return result{stored: situation.Live}, nil
@@ -64,6 +66,11 @@ func (p *pass) write(ctx context.Context, read inputs) (result, error) {
 			return result{}, err
 		}
 	}
+}
+
+// createsUnread reports whether the sync can only be a plain create. That fails if the object has come meanwhile, so the cache's word is enough.
+func (p *pass) createsUnread(ctx context.Context, read inputs) bool {
+	return p.target.isKeyValue() && p.es.Spec.Target.Creation() != v1.CreationMerge && len(read.Data) > 0 && p.status.Target == nil && p.watchedVersion(ctx) == ""
 }
 
 // mayHaveLanded reports whether a write that gave an error could still have been stored, so that its leases must stay.
