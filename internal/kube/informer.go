@@ -14,9 +14,12 @@ import (
 
 const pageSize = 100
 
-// newInformer makes an informer that slims its first list page by page. Where the server cannot stream a list, client-go asks for it
+// newInformer makes an informer that slims a list of metadata page by page. Where the server cannot stream a list, client-go asks for it
 // in one piece, and the metadata of objects that kubectl applied holds a whole copy of each.
 func newInformer(source toolscache.ListerWatcher, example runtime.Object, resync time.Duration, indexers toolscache.Indexers) toolscache.SharedIndexInformer {
+	if _, isMetadata := example.(*metav1.PartialObjectMetadata); !isMetadata {
+		return toolscache.NewSharedIndexInformer(source, example, resync, indexers)
+	}
 	whole := toolscache.ToListerWatcherWithContext(source)
 	pages := &pager.ListPager{PageSize: pageSize, PageFn: func(ctx context.Context, options metav1.ListOptions) (runtime.Object, error) {
 		page, err := whole.ListWithContext(ctx, options)

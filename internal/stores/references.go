@@ -34,8 +34,10 @@ func appendReferences(found []reference, value reflect.Value, path string) []ref
 		if referrer, names := reflect.TypeAssert[v1.Referrer](value.Addr()); names && referrer.Reference().Name != "" {
 			return append(found, reference{referrer.Reference(), path})
 		}
-		for field, member := range value.Fields() {
-			if name, _, _ := strings.Cut(field.Tag.Get("json"), ","); field.IsExported() {
+		for i := range value.NumField() {
+			// This runs at each sync, and most fields are not set.
+			if member := value.Field(i); member.CanInterface() && member.Kind() != reflect.String && !member.IsZero() {
+				name, _, _ := strings.Cut(value.Type().Field(i).Tag.Get("json"), ",")
 				found = appendReferences(found, member, strings.TrimSuffix(path+"."+name, "."))
 			}
 		}

@@ -120,7 +120,7 @@ func TestAnotherControllerClassIsLeftAlone(t *testing.T) {
 	w.start()
 	w.awaitStore("store", metav1.ConditionTrue, v1.ReasonStoreValid, "")
 	w.settle(secret)
-	assert.Zero(t, w.count(`^PATCH \S+/(externalsecrets/app|secretstores/other)`))
+	assert.Zero(t, w.count(`^(PUT|PATCH) \S+/(externalsecrets/app|secretstores/other)`))
 
 	w.options.Class = "other"
 	w.restart()

@@ -10,6 +10,7 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/equality"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/log"
@@ -119,9 +120,16 @@ func (p *pass) writeStatus(ctx context.Context) error {
 	}
 	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), statusTimeout)
 	defer cancel()
+	// An update costs the API server less than a patch, but holds only while nothing else has changed.
+	written := p.es.DeepCopy()
+	written.Status = *p.status.DeepCopy()
+	err := p.cluster.GetClient().Status().Update(ctx, written)
 	identity := metav1.ObjectMeta{Namespace: p.es.Namespace, Name: p.es.Name, UID: p.es.UID}
-	written := &v1.ExternalSecret{ObjectMeta: identity}
-	if err := kube.WriteStatus(ctx, p.cluster.GetClient(), written, p.status); err != nil {
+	if apierrors.IsConflict(err) {
+		written = &v1.ExternalSecret{ObjectMeta: identity}
+		err = kube.WriteStatus(ctx, p.cluster.GetClient(), written, p.status)
+	}
+	if err != nil {
 		unwritten = &v1.ExternalSecret{ObjectMeta: identity, Status: p.status}
 		return err
 	}

@@ -13,7 +13,7 @@ import (
 func TestAPassingFaultStartsNoRead(t *testing.T) {
 	forEachKind(t, func(w *world, kind targetKind) {
 		w.store.set("app", `{"a": "1"}`)
-		w.loseRequest(`^PATCH \S+/externalsecrets/app/status`)
+		w.loseRequest(`^PUT \S+/externalsecrets/app/status`)
 		w.declare("app", kind, "")
 		w.awaitSync("app")
 

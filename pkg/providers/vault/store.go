@@ -16,6 +16,8 @@ type store struct {
 	*session
 	engine engine
 	reads  providers.Reads[read, json.RawMessage]
+	// documents are shared once they are parsed, since each property asks for the whole.
+	documents providers.Reads[read, []byte]
 }
 
 // read is what one request asks for.
@@ -59,18 +61,21 @@ func (s *store) Extract(ctx context.Context, ref providers.Ref) (map[string][]by
 
 // document gives a secret as a JSON object.
 func (s *store) document(ctx context.Context, secret location, version string) ([]byte, error) {
-	data, err := s.read(ctx, read{path: secret.dataPath(), version: version})
-	if err != nil {
-		return nil, err
-	}
-	if secret.versioned {
-		var versioned struct{ Data json.RawMessage }
-		if json.Unmarshal(data, &versioned) != nil || versioned.Data == nil {
-			return nil, fmt.Errorf("%s: the answer is not that of a KV v2 engine; check %s.version", secret.dataPath(), s.field)
+	what := read{path: secret.dataPath(), version: version}
+	return s.documents.Do(ctx, what, func(ctx context.Context) ([]byte, error) {
+		data, err := s.readAlone(ctx, what)
+		if err != nil {
+			return nil, err
 		}
-		data = versioned.Data
-	}
-	return normalize(data)
+		if secret.versioned {
+			var versioned struct{ Data json.RawMessage }
+			if json.Unmarshal(data, &versioned) != nil || versioned.Data == nil {
+				return nil, fmt.Errorf("%s: the answer is not that of a KV v2 engine; check %s.version", what.path, s.field)
+			}
+			data = versioned.Data
+		}
+		return normalize(data)
+	})
 }
 
 func (s *store) metadata(ctx context.Context, secret location) (map[string]string, error) {
@@ -121,27 +126,29 @@ func (s *store) confirmAbsence(ctx context.Context, missing location, notFound e
 
 // read gives the `data` of Vault's answer.
 func (s *store) read(ctx context.Context, what read) (json.RawMessage, error) {
-	return s.reads.Do(ctx, what, func(ctx context.Context) (json.RawMessage, error) {
-		query := url.Values{}
-		if what.version != "" {
-			query.Set("version", what.version)
-		}
-		if what.list {
-			query.Set("list", "true")
-		}
-		body, err := s.do(ctx, request{path: what.path, query: query})
-		var answer struct{ Data json.RawMessage }
-		switch _, isLoginFailure := errors.AsType[loginError](err); {
-		case isLoginFailure:
-			return nil, err
-		case isAbsent(err):
-			err = providers.ErrNotFound
-		case err == nil && (json.Unmarshal(body, &answer) != nil || answer.Data == nil):
-			err = errUnreadable
-		}
-		if _, refused := errors.AsType[*refusal](err); refused || errors.Is(err, providers.ErrNotFound) {
-			err = fmt.Errorf("%s: %w", what.path, err)
-		}
-		return answer.Data, err
-	})
+	return s.reads.Do(ctx, what, func(ctx context.Context) (json.RawMessage, error) { return s.readAlone(ctx, what) })
+}
+
+func (s *store) readAlone(ctx context.Context, what read) (json.RawMessage, error) {
+	query := url.Values{}
+	if what.version != "" {
+		query.Set("version", what.version)
+	}
+	if what.list {
+		query.Set("list", "true")
+	}
+	body, err := s.do(ctx, request{path: what.path, query: query})
+	var answer struct{ Data json.RawMessage }
+	switch _, isLoginFailure := errors.AsType[loginError](err); {
+	case isLoginFailure:
+		return nil, err
+	case isAbsent(err):
+		err = providers.ErrNotFound
+	case err == nil && (json.Unmarshal(body, &answer) != nil || answer.Data == nil):
+		err = errUnreadable
+	}
+	if _, refused := errors.AsType[*refusal](err); refused || errors.Is(err, providers.ErrNotFound) {
+		err = fmt.Errorf("%s: %w", what.path, err)
+	}
+	return answer.Data, err
 }
