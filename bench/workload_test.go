@@ -88,13 +88,15 @@ func syncPlainly(b *testing.B, admin client.Client, kind targetKind, declared []
 		target.SetKind(kind.kind)
 		target.SetNamespace(namespace)
 		target.SetName(es.Name)
+		target.SetLabels(map[string]string{v1.LabelManaged: "true"})
+		target.SetOwnerReferences([]metav1.OwnerReference{*metav1.NewControllerRef(es, v1.GroupVersion.WithKind(v1.ExternalSecretKind))})
 		if err := unstructured.SetNestedStringMap(target.Object, secretAt(secretPath(index)), kind.dataPath...); err != nil {
 			return err
 		}
 		if err := admin.Create(ctx, target); err != nil {
 			return err
 		}
-		es.Status.RefreshTime = new(metav1.Now())
+		es.Status.RefreshTime, es.Status.SyncedResourceVersion, es.Status.Binding.Name = new(metav1.Now()), es.SyncVersion(), es.Name
 		es.Status.Conditions = es.Status.Conditions.WithReady(metav1.ConditionTrue, v1.ReasonSecretSynced, "synced")
 		return admin.Status().Update(ctx, es)
 	})

@@ -92,7 +92,10 @@ func Explain(err error) error {
 		return err
 	case answer.HTTPStatusCode()/100 == 2:
 		return ErrUnreadable
-	default:
-		return fmt.Errorf("the server answered %d %s", answer.HTTPStatusCode(), http.StatusText(answer.HTTPStatusCode()))
 	}
+	err = fmt.Errorf("the server answered %d %s", answer.HTTPStatusCode(), http.StatusText(answer.HTTPStatusCode()))
+	if answer.HTTPStatusCode() == http.StatusUnauthorized {
+		return providers.CredentialError{Cause: err}
+	}
+	return err
 }

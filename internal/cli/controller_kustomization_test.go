@@ -53,3 +53,15 @@ func TestTheKustomizationCRDsAreFluxs(t *testing.T) {
 	assert.Empty(t, stdout)
 	assert.Contains(t, stderr, "flux install")
 }
+
+func TestEachShardHasItsOwnLease(t *testing.T) {
+	lease := func(args string) string {
+		flags, err := parseControllerFlags(t, args)
+		require.NoError(t, err)
+		return flags.leaseName()
+	}
+	assert.Equal(t, "inlay-controller", lease(""))
+	assert.NotEqual(t, lease("--watch-label-selector=shard=a"), lease("--watch-label-selector=shard=b"))
+	assert.Equal(t, lease("--watch-label-selector=a=1,b=2"), lease("--watch-label-selector=b=2,a=1"))
+	assert.Equal(t, "own", lease("--watch-label-selector=shard=a --leader-election-id=own"))
+}

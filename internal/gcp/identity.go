@@ -107,7 +107,11 @@ func (i *Identity) Token(ctx context.Context) (string, error) {
 	token, err := i.token(ctx)
 	if err != nil {
 		// Flattened, so that the login's refusal is never taken for that of the request which needed it.
-		return "", fmt.Errorf("%s: logging in: %s", i.field, Cause(err).Error())
+		failure := fmt.Errorf("%s: logging in: %s", i.field, Cause(err).Error())
+		if _, refused := errors.AsType[providers.CredentialError](err); refused {
+			return "", providers.CredentialError{Cause: failure}
+		}
+		return "", failure
 	}
 	return token.Value, nil
 }

@@ -7,6 +7,7 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/client-go/util/workqueue"
+	"sigs.k8s.io/controller-runtime/pkg/cache"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/controller"
 	"sigs.k8s.io/controller-runtime/pkg/event"
@@ -59,6 +60,8 @@ func (c *Cluster) Changes(kind client.Object, notify func(Queue, Change)) source
 
 // TypedChanges is Changes for a controller with its own type of request.
 func TypedChanges[R comparable](c *Cluster, kind client.Object, notify func(workqueue.TypedRateLimitingInterface[R], Change)) source.TypedSource[R] {
+	// A replica that waits for the lease has then listed the kind, and takes over at once. The source reports an error, and tries again.
+	_, _ = c.GetCache().GetInformer(context.Background(), kind, cache.BlockUntilSynced(false))
 	return source.TypedKind(c.GetCache(), kind, handler.TypedFuncs[client.Object, R]{
 		CreateFunc: func(_ context.Context, e event.CreateEvent, queue workqueue.TypedRateLimitingInterface[R]) {
 			notify(queue, Change{After: e.Object, Initial: e.IsInInitialList})

@@ -14,11 +14,24 @@ const (
 	readLifetime = time.Minute
 )
 
-type dueKey struct{}
+type syncKey struct{}
 
-// WithDue says when the sync that uses ctx became due. Any read that started after that is fresh enough for it.
+// syncReads is what one sync has read.
+type syncReads struct {
+	due time.Time
+	// pinned maps each pin to its read. Two properties of a secret, such as a user and a password, must come from one version of it.
+	pinned sync.Map
+}
+
+type pin[K comparable, V any] struct {
+	reads *Reads[K, V]
+	key   K
+}
+
+// WithDue starts a sync that became due at the given time. Any read that started after that is fresh enough for it.
+// Once it has read a key, it gets the same answer each time.
 func WithDue(ctx context.Context, due time.Time) context.Context {
-	return context.WithValue(ctx, dueKey{}, due)
+	return context.WithValue(ctx, syncKey{}, &syncReads{due: due})
 }
 
 // Reads lets syncs share the reads of one Client, and never serves a stale one. The zero value is ready for use.
@@ -38,12 +51,30 @@ type read[V any] struct {
 // Do gives the result of a read of key that started after ctx became due, calling fetch if there is none.
 // A failure is shared only with those who were waiting for it. Callers must not change the value.
 func (r *Reads[K, V]) Do(ctx context.Context, key K, fetch func(context.Context) (V, error)) (V, error) {
-	due, known := ctx.Value(dueKey{}).(time.Time)
+	caller, known := ctx.Value(syncKey{}).(*syncReads)
 	if !known {
 		return guard(func() (V, error) { return fetch(ctx) })
 	}
+	if earlier, found := caller.pinned.Load(pin[K, V]{r, key}); found {
+		return earlier.(*read[V]).value, nil
+	}
 
+	shared := r.join(ctx, key, caller.due, fetch)
+	select {
+	case <-shared.done:
+		if shared.err == nil {
+			caller.pinned.Store(pin[K, V]{r, key}, shared)
+		}
+		return shared.value, shared.err
+	case <-ctx.Done():
+		var none V
+		return none, context.Cause(ctx)
+	}
+}
+
+func (r *Reads[K, V]) join(ctx context.Context, key K, due time.Time, fetch func(context.Context) (V, error)) *read[V] {
 	r.mutex.Lock()
+	defer r.mutex.Unlock()
 	shared := r.latest[key]
 	if shared == nil || !shared.started.After(due) {
 		shared = &read[V]{started: time.Now(), done: make(chan struct{})}
@@ -53,15 +84,7 @@ func (r *Reads[K, V]) Do(ctx context.Context, key K, fetch func(context.Context)
 		r.latest[key] = shared
 		go r.run(context.WithoutCancel(ctx), key, shared, fetch)
 	}
-	r.mutex.Unlock()
-
-	select {
-	case <-shared.done:
-		return shared.value, shared.err
-	case <-ctx.Done():
-		var none V
-		return none, context.Cause(ctx)
-	}
+	return shared
 }
 
 func (r *Reads[K, V]) run(ctx context.Context, key K, shared *read[V], fetch func(context.Context) (V, error)) {

@@ -44,10 +44,11 @@ func becomeDue(t *testing.T) context.Context {
 func TestSyncsThatWereDueShareARead(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		var service service
+		due := time.Now()
 		ctx := becomeDue(t)
 		var syncs sync.WaitGroup
 		for range 20 {
-			syncs.Go(func() { assert.EqualValues(t, 1, service.number(ctx, t, "a")) })
+			syncs.Go(func() { assert.EqualValues(t, 1, service.number(WithDue(t.Context(), due), t, "a")) })
 		}
 		syncs.Wait()
 		assert.EqualValues(t, 1, service.number(ctx, t, "a"), "a finished read serves too")
@@ -66,6 +67,18 @@ func TestAReadThatStartedEarlierIsStale(t *testing.T) {
 		assert.EqualValues(t, 2, service.number(becomeDue(t), t, "a"), "even while it is running")
 		first.Wait()
 		assert.EqualValues(t, 3, service.number(becomeDue(t), t, "a"))
+	})
+}
+
+func TestASyncSeesOneVersionOfAKey(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		var service service
+		slow := becomeDue(t)
+		assert.EqualValues(t, 1, service.number(slow, t, "a"))
+		assert.EqualValues(t, 2, service.number(becomeDue(t), t, "a"))
+		assert.EqualValues(t, 1, service.number(slow, t, "a"), "although another sync has read it since")
+		time.Sleep(2 * readLifetime)
+		assert.EqualValues(t, 1, service.number(slow, t, "a"), "however long it takes")
 	})
 }
 

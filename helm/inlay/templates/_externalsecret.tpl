@@ -4,7 +4,7 @@
 {{- $impersonation := .Values.impersonation }}
 {{- $writes := not $impersonation.defaultServiceAccount -}}
 - {apiGroups: [external-secrets.io], resources: [externalsecrets, secretstores], verbs: [get, list, watch, patch]}
-- {apiGroups: [external-secrets.io], resources: [externalsecrets/status, secretstores/status], verbs: [patch]}
+- {apiGroups: [external-secrets.io], resources: [externalsecrets/status, secretstores/status], verbs: [patch, update]}
 # Some API servers ask for this right of whoever sets a blocking owner reference.
 - {apiGroups: [external-secrets.io], resources: [externalsecrets/finalizers], verbs: [update]}
 - {apiGroups: [""], resources: [secrets, configmaps], verbs: [get, list, watch]}

@@ -16,6 +16,7 @@ import (
 	"github.com/prometheus/client_golang/prometheus"
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
+	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/client-go/rest"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/config"
@@ -54,9 +55,11 @@ type world struct {
 	store     *memoryStore
 	options   externalsecret.Options
 	// scope is the controller's --namespace.
-	scope    string
-	log      testenv.Output
-	registry *prometheus.Registry
+	scope     string
+	shard     labels.Selector
+	log       testenv.Output
+	registry  *prometheus.Registry
+	connected *kube.Cluster
 	// interrupt begins the controller's shutdown, and stop waits for its end too.
 	interrupt, stop func()
 
@@ -72,7 +75,7 @@ type world struct {
 // newWorld starts a controller that serves only the test's namespace, so that tests can run side by side.
 func newWorld(t testing.TB, configure ...func(*world)) *world {
 	t.Helper()
-	w := &world{TB: t, namespace: cluster.Namespace(t), store: &memoryStore{}}
+	w := &world{TB: t, namespace: cluster.Namespace(t), store: &memoryStore{}, shard: labels.Everything()}
 	w.scope = w.namespace
 	// One worker takes events in order, which settle relies on.
 	w.options = externalsecret.Options{Class: "default", Concurrent: 1, Guard: externalsecret.Guard{AllowNonSecret: true, Kinds: externalsecret.DefaultKinds}}
@@ -104,6 +107,7 @@ func (w *world) start() {
 		Controller: config.Controller{SkipNameValidation: new(true)},
 	})
 	require.NoError(w, err)
+	connected.Shard, w.connected = w.shard, connected
 
 	ctx, cancel := context.WithCancel(context.Background())
 	w.registry = prometheus.NewRegistry()

@@ -1,8 +1,11 @@
 package externalsecret_test
 
 import (
+	"cmp"
 	"context"
 	"maps"
+	"slices"
+	"strings"
 	"sync"
 
 	"inlay.dev/inlay/pkg/providers"
@@ -12,8 +15,30 @@ import (
 type memoryStore struct {
 	mutex   sync.Mutex
 	secrets map[string]string
-	failure error
-	reads   map[string]int
+	// failure is that of reads and checks, and readFailure that of reads alone.
+	failure, readFailure error
+	reads                map[string]int
+	// order lists the keys as they were asked for. A read of a key that starts with hanging waits until gate is closed.
+	order []string
+	gate  chan struct{}
+}
+
+const hanging = "hanging"
+
+// hang makes reads hang until the function that it gives is called.
+func (s *memoryStore) hang() (release func()) {
+	s.mutex.Lock()
+	defer s.mutex.Unlock()
+	gate := make(chan struct{})
+	s.gate = gate
+	return func() { close(gate) }
+}
+
+// readOrder lists the reads of the keys that start with prefix.
+func (s *memoryStore) readOrder(prefix string) []string {
+	s.mutex.Lock()
+	defer s.mutex.Unlock()
+	return slices.DeleteFunc(slices.Clone(s.order), func(key string) bool { return !strings.HasPrefix(key, prefix) })
 }
 
 func (s *memoryStore) provider() providers.Provider {
@@ -39,19 +64,37 @@ func (s *memoryStore) fail(err error) {
 	s.failure = err
 }
 
+func (s *memoryStore) failReads(err error) {
+	s.mutex.Lock()
+	defer s.mutex.Unlock()
+	s.readFailure = err
+}
+
 func (s *memoryStore) readsOf(key string) int {
 	s.mutex.Lock()
 	defer s.mutex.Unlock()
 	return s.reads[key]
 }
 
-func (s *memoryStore) Get(_ context.Context, ref providers.Ref) ([]byte, error) {
+func (s *memoryStore) Get(ctx context.Context, ref providers.Ref) ([]byte, error) {
+	s.mutex.Lock()
+	s.order = append(s.order, ref.Key)
+	gate := s.gate
+	s.mutex.Unlock()
+	if gate != nil && strings.HasPrefix(ref.Key, hanging) {
+		select {
+		case <-gate:
+		case <-ctx.Done():
+			return nil, ctx.Err()
+		}
+	}
+
 	s.mutex.Lock()
 	defer s.mutex.Unlock()
 	s.reads = maps.Collect(maps.All(s.reads))
 	s.reads[ref.Key]++
-	if s.failure != nil {
-		return nil, s.failure
+	if err := cmp.Or(s.failure, s.readFailure); err != nil {
+		return nil, err
 	}
 	value, found := s.secrets[ref.Key]
 	if !found {

@@ -70,7 +70,11 @@ func (p *pass) write(ctx context.Context, read inputs) (result, error) {
 
 // createsUnread reports whether the sync can only be a plain create. That fails if the object has come meanwhile, so the cache's word is enough.
 func (p *pass) createsUnread(ctx context.Context, read inputs) bool {
-	return p.target.isKeyValue() && p.es.Spec.Target.Creation() != v1.CreationMerge && len(read.Data) > 0 && p.status.Target == nil && p.watchedVersion(ctx) == ""
+	target := &p.es.Spec.Target
+	// A ServiceAccount that may not read must fail now, and not at its first refresh.
+	impersonates := target.ServiceAccountName != "" || p.options.DefaultServiceAccount != ""
+	isFirst := p.status.Target == nil && len(read.Data) > 0 && target.Creation() != v1.CreationMerge
+	return isFirst && !impersonates && p.target.isKeyValue() && p.watchedVersion(ctx) == ""
 }
 
 // mayHaveLanded reports whether a write that gave an error could still have been stored, so that its leases must stay.

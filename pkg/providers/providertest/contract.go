@@ -79,7 +79,7 @@ func (c Contract) Run(t *testing.T) {
 	t.Run("extract", c.extract)
 	t.Run("missing", c.missing)
 	t.Run("find", c.find)
-	for _, fault := range []Fault{Denied, Throttled, Broken, Garbled, Dropped, TimedOut, Redirected} {
+	for _, fault := range []Fault{Denied, Unauthorized, Throttled, Broken, Garbled, Dropped, TimedOut, Redirected} {
 		if !slices.Contains(c.Lacks.Faults, fault) {
 			t.Run(string(fault), func(t *testing.T) { c.meet(t, fault) })
 		}

@@ -53,10 +53,24 @@ func (c Contract) meet(t *testing.T, fault Fault) {
 		err := call(ctx)
 		cancel()
 		requireFailure(t, err, false, name)
+		// Where everything is denied, a new login is too.
+		if fault != Denied {
+			require.Equal(t, fault == Unauthorized, pausesStore(err), "%s: is %q a CredentialError?", name, err)
+		}
 	}
 
 	faults.Set(Healthy)
 	require.Eventually(t, func() bool { return calls["Extract"](t.Context()) == nil }, time.Minute, hopelessWait, "the client must work again")
+
+	if fault == Denied {
+		faults.Plan(Denied, 0, 1)
+		require.False(t, pausesStore(calls["Extract"](t.Context())), "one denied key must not pause the store")
+	}
+}
+
+func pausesStore(err error) bool {
+	_, is := errors.AsType[providers.CredentialError](err)
+	return is
 }
 
 func (c Contract) throttledOnce(t *testing.T) {

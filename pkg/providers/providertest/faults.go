@@ -25,6 +25,8 @@ const (
 	Healthy Fault = ""
 	// Denied answers 403.
 	Denied Fault = "denied"
+	// Unauthorized answers 401.
+	Unauthorized Fault = "unauthorized"
 	// Throttled answers 429.
 	Throttled Fault = "throttled"
 	// Broken answers 502, with a page that holds Planted.
@@ -120,6 +122,8 @@ func (f *Faults) Wrap(service http.Handler) http.Handler {
 		switch fault {
 		case Denied:
 			http.Error(w, "denied", http.StatusForbidden)
+		case Unauthorized:
+			http.Error(w, "unauthorized", http.StatusUnauthorized)
 		case Throttled:
 			w.Header().Set("Retry-After", "0")
 			http.Error(w, "slow down", http.StatusTooManyRequests)

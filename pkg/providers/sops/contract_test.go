@@ -42,6 +42,7 @@ func TestContract(t *testing.T) {
 		},
 		// The Kubernetes client retries, and turns every other fault into an error like a denial.
 		Lacks: providertest.Lacks{Tags: true, Retry: true, Faults: []providertest.Fault{
+			providertest.Unauthorized,
 			providertest.Throttled, providertest.Broken, providertest.Garbled, providertest.Dropped, providertest.TimedOut, providertest.Redirected,
 		}},
 	}.Run(t)

@@ -154,7 +154,11 @@ func (c *connection) sendOnce(ctx context.Context, token string, request request
 		return nil, fmt.Errorf("reading Vault's answer: %w", err)
 	}
 	if response.StatusCode/100 != 2 {
-		return nil, newRefusal(response.Response, body, append([]string{token}, request.private...))
+		refused := newRefusal(response.Response, body, append([]string{token}, request.private...))
+		if refused.status == http.StatusUnauthorized {
+			return nil, providers.CredentialError{Cause: refused}
+		}
+		return nil, refused
 	}
 	return body, nil
 }

@@ -175,6 +175,8 @@ func TestARefusedLoginIsNotRepeatedByEverySync(t *testing.T) {
 	started := time.Now()
 	atOnce(func() {
 		assert.ErrorContains(t, client.Check(t.Context()), "spec.provider.vault.auth.appRole: login at auth/approle/login")
+		_, err := client.Get(t.Context(), forbidden)
+		assert.True(t, pausesStore(err), err)
 	})
 	assert.LessOrEqual(t, store.logins(), 1+int(time.Since(started)/refusalPause))
 
