@@ -25,8 +25,11 @@ import (
 	"inlay.dev/inlay/api/generators/v1alpha1"
 )
 
-// readinessTimeout is within the second that a probe waits by default.
-const readinessTimeout = 500 * time.Millisecond
+const (
+	// readinessTimeout is within the second that a probe waits by default.
+	readinessTimeout = 500 * time.Millisecond
+	unsyncedShutdown = 2 * time.Second
+)
 
 // Cluster is a controller manager and the clients that its controllers share.
 type Cluster struct {
@@ -93,7 +96,32 @@ func (c *Cluster) Start(ctx context.Context) error {
 	if err := c.flux.start(ctx, c); err != nil {
 		return err
 	}
-	return c.Manager.Start(ctx)
+	synced, stopped := make(chan struct{}), make(chan error, 1)
+	if err := c.Add(onEveryReplica(func() { close(synced) })); err != nil {
+		return err
+	}
+	go func() { stopped <- c.Manager.Start(ctx) }()
+	abandoned := make(chan struct{})
+	defer context.AfterFunc(ctx, func() { time.AfterFunc(unsyncedShutdown, func() { close(abandoned) }) })()
+	select {
+	case err := <-stopped:
+		return err
+	case <-synced:
+		return <-stopped
+	case <-abandoned:
+		// The manager would go on waiting for a kind that it may not list. No controller has begun, so there is nothing to finish.
+		return nil
+	}
+}
+
+// onEveryReplica runs once the caches have synced, whether or not the process leads.
+type onEveryReplica func()
+
+func (run onEveryReplica) NeedLeaderElection() bool { return false }
+
+func (run onEveryReplica) Start(context.Context) error {
+	run()
+	return nil
 }
 
 // CachesSynced is a readiness check. It fails while a kind that the controllers watch cannot be listed.

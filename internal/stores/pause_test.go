@@ -38,7 +38,7 @@ func TestOneRefusedKeyPausesNoOther(t *testing.T) {
 	now := time.Now()
 	held.record("odd", errRevoked, now)
 	held.record("odd", errRevoked, now)
-	assert.Error(t, held.admit("odd", now))
+	require.Error(t, held.admit("odd", now))
 	assert.NoError(t, held.admit("other", now))
 }
 

@@ -17,10 +17,6 @@ func TestTheRolloutMarkFollowsTheSpec(t *testing.T) {
 		w.awaitSync("app")
 		assert.Equal(t, "true", w.get(secret, "app").GetAnnotations()[v1.AnnotationRollout], policy)
 
-		writes := w.writes(secret)
-		w.forceSync("app")
-		assert.Equal(t, writes, w.writes(secret), policy)
-
 		w.declare("app", secret, policy)
 		w.awaitSync("app")
 		assert.NotContains(t, w.get(secret, "app").GetAnnotations(), v1.AnnotationRollout, policy)

@@ -174,9 +174,9 @@ func TestARefusedLoginIsNotRepeatedByEverySync(t *testing.T) {
 	client := store.open()
 	started := time.Now()
 	atOnce(func() {
-		assert.ErrorContains(t, client.Check(t.Context()), "spec.provider.vault.auth.appRole: login at auth/approle/login")
 		_, err := client.Get(t.Context(), forbidden)
 		assert.True(t, pausesStore(err), err)
+		assert.ErrorContains(t, client.Check(t.Context()), "spec.provider.vault.auth.appRole: login at auth/approle/login")
 	})
 	assert.LessOrEqual(t, store.logins(), 1+int(time.Since(started)/refusalPause))
 
