@@ -50,6 +50,16 @@ func BenchmarkOneChange(b *testing.B) {
 	}
 }
 
+// BenchmarkOneDeletion is the time from an offender's creation to its end.
+func BenchmarkOneDeletion(b *testing.B) {
+	w := newWorld(b)
+	w.rule(configMaps + mustBeGood + deletes + "maxDeletions: 10000")
+	w.awaitCounts(0, 0, 0)
+	for b.Loop() {
+		w.awaitGone(w.configMap("offender", "bad"))
+	}
+}
+
 func liveHeap() float64 {
 	var memory runtime.MemStats
 	// The second collection empties the pools.

@@ -15,7 +15,7 @@ import (
 // and the write fails if the rule has changed, even before the watch says so.
 func (s *session) deleteDoomed(ctx context.Context) {
 	batch := s.ledger.takeDoomed(s.rule.MaxDeletions - s.budget.used())
-	if len(batch) == 0 {
+	if len(batch) == 0 || ctx.Err() != nil {
 		return
 	}
 	s.budget.spend(len(batch))
@@ -39,8 +39,7 @@ func (s *session) delete(ctx context.Context, target judged) {
 		s.succeeded(actionDelete, datapiov1.EventDeleted, target)
 		return
 	}
-	// After a timeout or a fault of the server the object may be gone, so that attempt stays counted.
-	if refusal, answered := errors.AsType[*apierrors.StatusError](err); answered && refusal.ErrStatus.Code < http.StatusInternalServerError {
+	if s.survived(ctx, target, err) {
 		s.budget.refund(1)
 	}
 	if overtaken(err) {
@@ -49,4 +48,18 @@ func (s *session) delete(ctx context.Context, target judged) {
 		s.failed(ctx, actionDelete, target, s.explainRefusal(ctx, actionDelete, target, nil, err))
 	}
 	s.report.stale.raise()
+}
+
+// survived reports whether a failed delete is known to have had no effect. One that timed out can still take place.
+func (s *session) survived(ctx context.Context, target judged, err error) bool {
+	refusal, answered := errors.AsType[*apierrors.StatusError](err)
+	if !answered || refusal.ErrStatus.Code == http.StatusGatewayTimeout {
+		return false
+	}
+	if refusal.ErrStatus.Code < http.StatusInternalServerError {
+		return true
+	}
+	// An admission webhook that is down gives the same code as a failure in the middle of the write.
+	live, err := s.objects.Namespace(target.key.Namespace).Get(ctx, target.key.Name, metav1.GetOptions{})
+	return err == nil && live.GetResourceVersion() == target.version
 }

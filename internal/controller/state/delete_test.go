@@ -156,6 +156,26 @@ func TestNothingIsDeletedUnrecorded(t *testing.T) {
 	w.awaitGone(offender)
 }
 
+func TestAFailedDeleteCountsOnlyIfItMayHaveHappened(t *testing.T) {
+	for code, counts := range map[int]bool{http.StatusBadRequest: false, http.StatusInternalServerError: false, http.StatusGatewayTimeout: true} {
+		t.Run(http.StatusText(code), func(t *testing.T) {
+			w := parallelWorld(t)
+			w.create("{apiVersion: v1, kind: Secret, metadata: {namespace: $NS, name: a, labels: {state: bad}}, stringData: {password: hunter2}}")
+			w.onRequest(func(request *http.Request) (*http.Response, error) {
+				if request.Method != http.MethodDelete {
+					return nil, nil
+				}
+				return respond(code, fmt.Sprintf(`{"apiVersion": "v1", "kind": "Status", "status": "Failure", "code": %d, "message": "policy keeps hunter2"}`, code))
+			})
+			w.rule(secrets + mustBeGood + deletes)
+			found := w.awaitStatus(func(s status) bool {
+				return ready(s).Reason == datapiov1.ReasonActionFailed && (recentDeletions(s) > 0) == counts
+			})
+			assert.Equal(t, w.name+"/a: the delete failed: policy keeps <redacted>", ready(found).Message)
+		})
+	}
+}
+
 func TestAChangedOrDeletedRuleStopsAtOnce(t *testing.T) {
 	for name, stop := range map[string]func(*world){
 		"changed": func(w *world) { w.changeRule("{dryRun: true}") },

@@ -103,7 +103,7 @@ func (o observer) RoundTrip(request *http.Request) (*http.Response, error) {
 	for segment := range strings.SplitSeq(request.URL.Path, "/") {
 		if w, found := inlay.worlds.Load(segment); found {
 			if intercept := w.(*world).see(request); intercept != nil {
-				if response, err := intercept(request); response != nil || err != nil {
+				if response, err := intercept(request); response != nil || err != nil { //nolint:bodyclose // The caller closes it.
 					return response, err
 				}
 			}

@@ -1,9 +1,8 @@
 package state_test
 
 import (
-	"bytes"
+	"errors"
 	"fmt"
-	"io"
 	"net/http"
 	"os"
 	"strings"
@@ -105,13 +104,24 @@ func TestAnExpiredWatchListsAgain(t *testing.T) {
 			return nil, nil
 		}
 		w.setState(missed, "bad")
-		expired := `{"type": "ERROR", "object": {"apiVersion": "v1", "kind": "Status", "status": "Failure", "reason": "Expired", "code": 410}}`
-		return &http.Response{StatusCode: http.StatusOK, Header: http.Header{"Content-Type": {"application/json"}}, Body: io.NopCloser(bytes.NewBufferString(expired))}, nil
+		return respond(http.StatusOK, `{"type": "ERROR", "object": {"apiVersion": "v1", "kind": "Status", "status": "Failure", "reason": "Expired", "code": 410}}`)
 	})
 	w.rule(configMaps + mustBeGood + deletes)
 	w.awaitGone(missed)
 	assert.Equal(t, 2, w.count(`configmaps\?limit=`))
 	assert.NotContains(t, w.logged(), datapiov1.ReasonWatchFailed)
+}
+
+func TestARuleActsOnlyWhileItSeesAllItsNamespaces(t *testing.T) {
+	w := parallelWorld(t)
+	unreachable := newWorld(t)
+	unreachable.onRequest(func(*http.Request) (*http.Response, error) { return nil, errors.New("unreachable") })
+	offenders := []*unstructured.Unstructured{w.configMap("a", "bad"), unreachable.configMap("a", "bad")}
+	w.rule(mustBeGood + deletes + "observe: {apiVersion: v1, kind: ConfigMap, namespaces: [$NS, " + unreachable.name + "]}")
+	assert.Contains(t, ready(w.awaitReason(datapiov1.ReasonWatchFailed)).Message, "unreachable")
+	w.assertUntouched(offenders...)
+	unreachable.onRequest(nil)
+	w.awaitGone(offenders...)
 }
 
 func TestTheStatusListsTheFirstOffendersOfEveryPage(t *testing.T) {

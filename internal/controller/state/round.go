@@ -11,8 +11,10 @@ import (
 	datapiov1 "inlay.dev/inlay/api/datapio/v1"
 )
 
-// gatherTime lets offenders that come in a burst meet the limit on deletions together.
-const gatherTime = 250 * time.Millisecond
+const (
+	quietTime  = 200 * time.Millisecond
+	gatherTime = 800 * time.Millisecond
+)
 
 // keepActing works in rounds. A round deletes last, when the webhook has been asked about every offender and their number is known.
 func (s *session) keepActing(ctx context.Context) {
@@ -27,12 +29,20 @@ func (s *session) keepActing(ctx context.Context) {
 		if s.rule.DryRun {
 			continue
 		}
-		if s.rule.Action.Patch == nil && !sleep(ctx, gatherTime) {
-			return
+		if s.rule.Action.Patch == nil {
+			gather(ctx, s.ledger.work)
 		}
-		s.ledger.work.lower()
 		s.each(ctx, s.ledger.takeDue(), s.mend)
 		s.deleteDoomed(ctx)
+	}
+}
+
+// gather waits for a burst of offenders to end, so that they meet the limit on deletions together.
+func gather(ctx context.Context, work signal) {
+	for range gatherTime / quietTime {
+		if !sleep(ctx, quietTime) || !work.lower() {
+			return
+		}
 	}
 }
 

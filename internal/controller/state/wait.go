@@ -37,9 +37,12 @@ func (s signal) raise() {
 	}
 }
 
-func (s signal) lower() {
+// lower reports whether it was raised.
+func (s signal) lower() bool {
 	select {
 	case <-s:
+		return true
 	default:
+		return false
 	}
 }

@@ -3,6 +3,7 @@ package state_test
 import (
 	"context"
 	"fmt"
+	"io"
 	"net/http"
 	"regexp"
 	"strings"
@@ -38,6 +39,11 @@ const (
 type status = datapiov1.StateReconcilerStatus
 
 type interceptor func(*http.Request) (*http.Response, error)
+
+// respond answers in the API server's place.
+func respond(code int, body string) (*http.Response, error) {
+	return &http.Response{StatusCode: code, Header: http.Header{"Content-Type": {"application/json"}}, Body: io.NopCloser(strings.NewReader(body))}, nil
+}
 
 // world is one test's namespace, and its rule of the same name.
 type world struct {
