@@ -13,7 +13,7 @@ import (
 )
 
 // repositoryChecks run after the built-in ones.
-func repositoryChecks() []repo.Check { return nil }
+func repositoryChecks() []repo.Check { return []repo.Check{repo.CheckState} }
 
 func testCommand() *cobra.Command {
 	command := &cobra.Command{
@@ -21,7 +21,8 @@ func testCommand() *cobra.Command {
 		Short: "Find the faults of a Flux repository, with no cluster",
 		Long: `Build a Flux repository and report, each with its file and line: build errors,
 unset variables, missing substituteFrom objects, missing or cyclic dependencies,
-template faults, objects that two Kustomizations own, and files that nothing reaches.`,
+template faults, objects that two Kustomizations own, files that nothing reaches,
+and objects that offend a StateReconciler.`,
 		Example: `  inlay test
   inlay test --root clusters/production --strict -o github`,
 		Args: cobra.NoArgs,

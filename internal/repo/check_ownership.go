@@ -8,15 +8,21 @@ import (
 )
 
 // clusterScoped lists common kinds of no namespace that kustomize does not know, and so gives one.
-var clusterScoped = []string{"ClusterSecretStore", clusterExternalSecretKind, "ClusterGenerator", "ClusterIssuer", "ClusterPolicy", "GatewayClass"}
+var clusterScoped = []string{"ClusterSecretStore", clusterExternalSecretKind, "ClusterGenerator", "ClusterIssuer", "ClusterPolicy", "GatewayClass", "StateReconciler"}
 
-func checkOwnership(_ context.Context, r *Repository) (findings []Finding) {
+// unscopedKinds has the kinds that the repository's CRDs give no namespace.
+func (w *world) unscopedKinds() map[ID]bool {
 	unscoped := map[ID]bool{}
-	for _, object := range r.world.objects {
+	for _, object := range w.objects {
 		if object.key.Kind == "CustomResourceDefinition" && object.text("spec", "scope") == "Cluster" {
 			unscoped[ID{Group: object.text("spec", "group"), Kind: object.text("spec", "names", "kind")}] = true
 		}
 	}
+	return unscoped
+}
+
+func checkOwnership(_ context.Context, r *Repository) (findings []Finding) {
+	unscoped := r.world.unscopedKinds()
 	first := map[ID]*Object{}
 	for _, unit := range r.Units {
 		for _, object := range r.world.own(unit) {
