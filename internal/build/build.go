@@ -45,8 +45,8 @@ type Input struct {
 // Preview makes a build show as much as it can without a cluster. Keyring may be nil, what no key opens becomes
 // placeholders, and an object's fault goes into Result.Remarks and does not stop the others.
 type Preview struct {
-	// MoreVariables says that there are variables whose names are unknown. An unset one then becomes a placeholder.
-	MoreVariables bool
+	// Assume is set where there are variables whose names are unknown. It gives the text for one that is not set.
+	Assume func(name string) string
 }
 
 // Remark is what a preview found out about one object.

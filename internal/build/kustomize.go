@@ -36,11 +36,19 @@ var (
 	conflictDump = regexp.MustCompile(`(?s)(ID conflict).*`)
 )
 
+// Prepare does what the first build would otherwise wait for. It can run beside other work.
+func Prepare() { loadSchema() }
+
 // kustomize gives the objects of the overlay at spec.path, and the files that were read for them.
 func kustomize(ctx context.Context, input Input, decrypter *decrypter) ([]*unstructured.Unstructured, []string, error) {
 	root, err := newOverlay(input)
 	if err != nil {
 		return nil, nil, err
+	}
+	if input.Preview != nil {
+		if objects, read, done := runSharded(ctx, input, root, decrypter); done {
+			return objects, read, nil
+		}
 	}
 	files := newView(ctx, input, root, decrypter)
 	objects, err := runShared(files)
@@ -96,6 +104,10 @@ func toObjects(resources resmap.ResMap) ([]*unstructured.Unstructured, error) {
 	objects := make([]*unstructured.Unstructured, resources.Size())
 	for i, resource := range resources.Resources() {
 		objects[i] = &unstructured.Unstructured{}
+		if fields, plain := plainValue(resource.YNode()); plain {
+			objects[i].Object, _ = fields.(map[string]any)
+			continue
+		}
 		text, err := resource.MarshalJSON()
 		if err == nil {
 			err = json.Unmarshal(text, &objects[i].Object)

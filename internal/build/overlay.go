@@ -22,6 +22,7 @@ import (
 // Flux's own generator cannot make it, since it reads only from disk.
 type overlay struct {
 	name    string
+	file    types.Kustomization
 	content []byte
 }
 
@@ -61,7 +62,7 @@ func newOverlay(input Input) (overlay, error) {
 	file.Components = append(file.Components, components...)
 
 	content, err := yaml.Marshal(file)
-	return overlay{name: name, content: content}, err
+	return overlay{name: name, file: file, content: content}, err
 }
 
 func loadOrGenerate(files fs.FS, folder string) (name string, file types.Kustomization, err error) {

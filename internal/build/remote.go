@@ -1,6 +1,7 @@
 package build
 
 import (
+	"bytes"
 	"cmp"
 	"errors"
 	"fmt"
@@ -60,7 +61,8 @@ type pluginFiles struct {
 
 // checkPlugins checks the references of the built-in generators and transformers that a text configures, if any.
 func (v *view) checkPlugins(text []byte) (err error) {
-	if v.allowRemote || len(text) == 0 {
+	// Parsing every file twice would slow a build by a fifth. Only an escape could spell the word in another way.
+	if v.allowRemote || !bytes.Contains(text, []byte(konfig.BuiltinPluginApiVersion)) && !bytes.Contains(text, []byte(`\`)) {
 		return nil
 	}
 	check := func(reference string, _ role) { err = cmp.Or(err, v.checkReference(reference)) }

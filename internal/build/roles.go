@@ -29,6 +29,9 @@ func (v *view) learn(folder string, content []byte) error {
 		return errOwnSchema
 	}
 
+	//nolint:staticcheck // kustomize still follows its deprecated fields.
+	v.links = v.links || len(file.Vars)+len(file.Configurations)+len(file.Crds) > 0
+
 	var err error
 	references(&file, func(reference string, added role) {
 		err = cmp.Or(err, v.checkReference(reference))

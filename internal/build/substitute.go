@@ -13,8 +13,6 @@ import (
 	"github.com/fluxcd/pkg/envsubst"
 	"github.com/fluxcd/pkg/envsubst/parse"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
-
-	"inlay.dev/inlay/internal/placeholder"
 )
 
 const (
@@ -50,7 +48,7 @@ type substituter struct {
 
 func newSubstituter(input Input, hidden *secrets) *substituter {
 	always := input.Kustomization.GetSubstituteStrategy() == kustomizev1.SubstituteStrategyAlways
-	s := &substituter{input: input, secrets: hidden, assume: input.Preview != nil && input.Preview.MoreVariables}
+	s := &substituter{input: input, secrets: hidden, assume: input.Preview != nil && input.Preview.Assume != nil}
 	s.enabled = input.Kustomization.Spec.PostBuild != nil && (always || s.assume || len(input.Variables) > 0)
 	for _, name := range slices.Sorted(maps.Keys(input.Variables)) {
 		if s.invalid == nil && !variableName.MatchString(name) {
@@ -135,7 +133,7 @@ func (s *substituter) noteVariables(node parse.Node, shows bool) {
 
 func (s *substituter) value(name string) string {
 	if s.assumed[name] {
-		return placeholder.For(s.printable(name))
+		return s.input.Preview.Assume(s.printable(name))
 	}
 	return s.input.Variables[name]
 }

@@ -36,6 +36,8 @@ type view struct {
 
 	roles map[string]role
 	read  map[string]bool
+	// links says that a kustomization file ties objects together by rules of its own.
+	links bool
 	// refusal ends the run. It is kept here because kustomize drops some errors of reading.
 	refusal error
 }

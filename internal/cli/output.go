@@ -5,9 +5,11 @@ import (
 	"encoding/json"
 	"errors"
 	"io"
+	"runtime"
 
 	"github.com/spf13/pflag"
 	"go.yaml.in/yaml/v2"
+	"golang.org/x/sync/errgroup"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 )
 
@@ -52,11 +54,16 @@ func (f *outputFormat) print(out io.Writer, objects []*unstructured.Unstructured
 	}
 	// This encoder quotes what kubectl would read as another type. Going through JSON first would refuse some control characters.
 	documents := make([][]byte, len(items))
+	var group errgroup.Group
+	group.SetLimit(runtime.GOMAXPROCS(0))
 	for i, item := range items {
-		var err error
-		if documents[i], err = yaml.Marshal(item); err != nil {
+		group.Go(func() (err error) {
+			documents[i], err = yaml.Marshal(item)
 			return err
-		}
+		})
+	}
+	if err := group.Wait(); err != nil {
+		return err
 	}
 	_, err := out.Write(bytes.Join(documents, []byte("---\n")))
 	return err

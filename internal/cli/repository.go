@@ -7,6 +7,7 @@ import (
 	"maps"
 	"os"
 	"path/filepath"
+	"runtime/debug"
 	"slices"
 	"strings"
 	"sync"
@@ -20,6 +21,8 @@ import (
 	"inlay.dev/inlay/internal/repo"
 	"inlay.dev/inlay/internal/repo/tree"
 )
+
+const collectAtPercent = 400
 
 // repositoryFlags are the flags of every command that works on a Flux repository.
 type repositoryFlags struct {
@@ -170,6 +173,10 @@ func (f *repositoryFlags) readAgeKeys() (map[string][]byte, error) {
 }
 
 func loadRepository(command *cobra.Command, options repo.Options) (*repo.Repository, error) {
+	if os.Getenv("GOGC") == "" {
+		// kustomize makes much garbage and keeps little, and the process is soon over.
+		debug.SetGCPercent(collectAtPercent)
+	}
 	progress := newProgress(command.ErrOrStderr())
 	defer progress.clear()
 	options.Progress = progress.show

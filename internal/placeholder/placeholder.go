@@ -17,7 +17,8 @@ const Prefix = "PLACEHOLDER_"
 const digestBytes = 4
 
 var (
-	notInWord = regexp.MustCompile(`\W+`)
+	notInWord  = regexp.MustCompile(`\W+`)
+	unresolved = regexp.MustCompile(Prefix + `(\w+?)_UNRESOLVED`)
 	// Pattern matches a placeholder, also after a substitution has changed its case.
 	Pattern = regexp.MustCompile(`(?:` + Prefix + `|` + strings.ToLower(Prefix) + `)\w*`)
 )
@@ -29,6 +30,19 @@ func For(name string) string { return shortened(name, validation.LabelValueMaxLe
 func Sealed(name, ciphertext string) string {
 	digest := sha256.Sum256([]byte(ciphertext))
 	return fmt.Sprintf("%s_%x", shortened(name, validation.LabelValueMaxLength-1-2*digestBytes), digest[:digestBytes])
+}
+
+// Unresolved gives the placeholder for a variable whose source is missing. Unlike ${name}, it passes for a value.
+func Unresolved(name string) string {
+	return Prefix + notInWord.ReplaceAllString(name, "_") + "_UNRESOLVED"
+}
+
+// AsWritten turns those placeholders back into ${name}.
+func AsWritten(text string) string {
+	if !strings.Contains(text, Prefix) {
+		return text
+	}
+	return unresolved.ReplaceAllString(text, "$${$1}")
 }
 
 func shortened(name string, limit int) string {

@@ -49,11 +49,11 @@ func (l *loader) run(ctx context.Context, unit *Unit, files fs.FS) (*outcome, er
 	plan := unit.plan
 	input := build.Input{
 		Kustomization: plan.actual, Files: files, AllowRemoteBases: l.options.RemoteBases, Keyring: l.keyring,
-		Variables: plan.variables.actual, Secret: plan.variables.isSecret, Preview: &build.Preview{MoreVariables: plan.variables.more},
+		Variables: plan.variables.actual, Secret: plan.variables.isSecret, Preview: plan.variables.preview(plan.variables.more),
 	}
 	twinInput := build.Input{
 		Kustomization: twinSpec(plan), Files: files, AllowRemoteBases: l.options.RemoteBases,
-		Variables: plan.variables.twin, Preview: &build.Preview{MoreVariables: plan.variables.twinMore},
+		Variables: plan.variables.twin, Preview: plan.variables.preview(plan.variables.twinMore),
 	}
 	actual, err := build.Build(ctx, input)
 	twin, twinErr := actual, err
@@ -112,15 +112,18 @@ func (l *loader) adopt(unit *Unit, result *outcome, actual, twins []*unstructure
 	}
 	for i, twin := range twinsOf(actual, twins) {
 		object := l.newObject(actual[i], withoutValues(twin), cluster, unit.key.Namespace)
-		object.Owner, object.origin = unit, func() manifests.Position {
+		object.Owner, object.origin = unit, sync.OnceValue(func() manifests.Position {
+			if position, found := l.onlyDocument(twin, unit.plan.files, result.read); found {
+				return position
+			}
 			if origins := result.origins(); i < len(origins) && origins[i].File != "" {
 				return origins[i]
 			}
-			if unit.Definition.Owner == unit {
+			if unit.Definition.Owner != nil && unit.Definition.Owner.Within(unit) {
 				return manifests.Position{File: l.folder}
 			}
 			return unit.Definition.origin()
-		}
+		})
 		result.objects = append(result.objects, object)
 	}
 }

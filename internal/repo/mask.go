@@ -29,10 +29,10 @@ type Hidden struct {
 // Comparable gives the fields of Shown, with a Hidden for each mask. reflect.DeepEqual then sees a changed secret.
 func (o *Object) Comparable() map[string]any {
 	if !o.hasSecrets() {
-		return o.Real.Object
+		return o.Shown.Object
 	}
 	fields, _ := mask(o.Real.Object, o.twin.Object, func(hidden Hidden) any { return hidden })
-	return fields.(map[string]any)
+	return asWritten(fields).(map[string]any)
 }
 
 // Equal compares the real values.

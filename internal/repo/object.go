@@ -73,7 +73,31 @@ func (l *loader) newObject(actual, twin *unstructured.Unstructured, cluster, nam
 			object.twin, object.Shown = twin, &unstructured.Unstructured{Object: shown.(map[string]any)}
 		}
 	}
+	if placeholder.In(object.Shown.Object) {
+		object.Shown = &unstructured.Unstructured{Object: asWritten(object.Shown.Object).(map[string]any)}
+	}
 	return object
+}
+
+// asWritten copies a node, and shows each variable whose source is missing as ${name}.
+func asWritten(node any) any {
+	switch node := node.(type) {
+	case string:
+		return placeholder.AsWritten(node)
+	case map[string]any:
+		fields := make(map[string]any, len(node))
+		for key, child := range node {
+			fields[placeholder.AsWritten(key)] = asWritten(child)
+		}
+		return fields
+	case []any:
+		items := make([]any, len(node))
+		for i, child := range node {
+			items[i] = asWritten(child)
+		}
+		return items
+	}
+	return node
 }
 
 // ID is fit to show.

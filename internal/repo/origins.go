@@ -1,6 +1,7 @@
 package repo
 
 import (
+	"bytes"
 	"context"
 	"path"
 	"regexp"
@@ -60,6 +61,26 @@ func (l *loader) parsedFile(origin string) *parsedFile {
 
 func fixed(position manifests.Position) func() manifests.Position {
 	return func() manifests.Position { return position }
+}
+
+// onlyDocument finds an object's place at no cost where just one document of the files that were read has its kind and name.
+func (l *loader) onlyDocument(object *unstructured.Unstructured, files *tree.Tree, read []string) (position manifests.Position, found bool) {
+	kind, name := object.GetKind(), object.GetName()
+	for _, path := range read {
+		file := files.File(path)
+		if file == nil || !bytes.Contains(l.parse(file).content, []byte(name)) {
+			continue
+		}
+		for _, document := range l.parse(file).objects() {
+			if document.GetKind() == kind && document.GetName() == name && document.GetAPIVersion() == object.GetAPIVersion() {
+				if found {
+					return position, false
+				}
+				position, found = document.Position, true
+			}
+		}
+	}
+	return position, found
 }
 
 // findOrigins builds once more, and has kustomize say where each object comes from.

@@ -13,6 +13,7 @@ import (
 	"slices"
 
 	v1 "inlay.dev/inlay/api/externalsecrets/v1"
+	"inlay.dev/inlay/internal/build"
 	"inlay.dev/inlay/internal/decrypt"
 	"inlay.dev/inlay/internal/manifests"
 	"inlay.dev/inlay/internal/offline"
@@ -51,6 +52,7 @@ type Repository struct {
 
 // Load fails only if there is nothing to build. The faults of what it builds are the Units' findings.
 func Load(ctx context.Context, options Options) (*Repository, error) {
+	go build.Prepare()
 	l := newLoader(options)
 	if len(options.Render.AgeKeys) > 0 || options.Render.Fetch {
 		keyring, err := decrypt.NewKeyring(options.Render.AgeKeys, decrypt.Options{Ambient: options.Render.Fetch, SkipMAC: true})

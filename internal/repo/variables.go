@@ -32,7 +32,18 @@ type variables struct {
 }
 
 func (v variables) equal(other variables) bool {
-	return v.more == other.more && v.twinMore == other.twinMore && maps.Equal(v.actual, other.actual) && maps.Equal(v.twin, other.twin)
+	return v.more == other.more && v.twinMore == other.twinMore && slices.Equal(v.missing, other.missing) &&
+		maps.Equal(v.actual, other.actual) && maps.Equal(v.twin, other.twin)
+}
+
+func (v variables) preview(more bool) *build.Preview {
+	switch {
+	case len(v.missing) > 0:
+		return &build.Preview{Assume: placeholder.Unresolved}
+	case more:
+		return &build.Preview{Assume: placeholder.For}
+	}
+	return &build.Preview{}
 }
 
 func (v variables) isSecret(name string) bool {
