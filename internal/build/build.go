@@ -71,6 +71,8 @@ type Result struct {
 	Decrypted bool
 	// Locked, in a preview, says why the Keyring did not open something.
 	Locked error
+	// LeftOut, in a preview, says that a patch was not applied, since even its target is encrypted.
+	LeftOut bool
 
 	secrets *secrets
 }
@@ -148,6 +150,7 @@ func build(ctx context.Context, input Input) (Result, error) {
 		}
 	}
 	slices.Sort(result.Unset)
-	result.Unset, result.Decrypted, result.Locked = slices.Compact(result.Unset), decrypter.opened, decrypter.locked
+	result.Unset = slices.Compact(result.Unset)
+	result.Decrypted, result.Locked, result.LeftOut = decrypter.opened, decrypter.locked, decrypter.leftOut
 	return result, nil
 }

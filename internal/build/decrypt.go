@@ -30,8 +30,8 @@ type decrypter struct {
 	keyring          *decrypt.Keyring
 	secrets          *secrets
 
-	opened bool
-	locked error
+	opened, leftOut bool
+	locked          error
 }
 
 func newDecrypter(input Input, hidden *secrets) (*decrypter, error) {
@@ -70,7 +70,8 @@ func (d *decrypter) file(ctx context.Context, content []byte, role role) ([]byte
 	}
 	plain, err := d.convert(ctx, content, written, written)
 	if errors.Is(err, errSealed) {
-		return sealFile(content, role)
+		plain, err = sealFile(content, role)
+		d.leftOut = d.leftOut || len(plain) == 0
 	}
 	return plain, err
 }

@@ -77,7 +77,7 @@ func runSharded(ctx context.Context, input Input, root overlay, whole *decrypter
 	for _, shard := range shards {
 		own := shard.files.decrypter
 		whole.secrets.decrypted = append(whole.secrets.decrypted, own.secrets.decrypted...)
-		whole.opened, whole.locked = whole.opened || own.opened, cmp.Or(whole.locked, own.locked)
+		whole.opened, whole.leftOut, whole.locked = whole.opened || own.opened, whole.leftOut || own.leftOut, cmp.Or(whole.locked, own.locked)
 	}
 	return objects, slices.Sorted(maps.Keys(read)), true
 }

@@ -90,7 +90,7 @@ func remark(command *cobra.Command, units []*repo.Unit) (faults []repo.Finding) 
 			command.PrintErrf("note: %s is %s: %s\n", report.Printable(unit.ID.String()), unit.State, report.Printable(unit.Reason))
 		}
 		for _, finding := range unit.Findings {
-			if finding.Check == repo.BuildCheck || finding.Check == repo.TemplateCheck {
+			if finding.Severity == repo.Error && finding.Check != repo.SubstituteFromCheck {
 				faults = append(faults, finding)
 			} else {
 				command.PrintErrln("note:", report.Printable(finding.String()))

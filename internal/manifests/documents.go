@@ -14,6 +14,7 @@ import (
 	yamlnode "go.yaml.in/yaml/v3"
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
+	"sigs.k8s.io/yaml"
 )
 
 // document is one YAML document or JSON value of a file.
@@ -27,6 +28,7 @@ var (
 	marker = regexp.MustCompile(`^(?:---|\.\.\.)(?:\s|$)`)
 	// syntaxError matches the parser's fixed phrases. Its other errors quote the input.
 	syntaxError = regexp.MustCompile(`^yaml: (?:line (\d+): )?((?:found|did not|could not|mapping|block|control|exceeded|document contains) .*)`)
+	misplaced   = regexp.MustCompile(`^did not find expected (?:key|'-' indicator|node content)`)
 	lineEnds    = strings.NewReplacer("\r\n", "\n", "\r", "\n")
 )
 
@@ -110,12 +112,28 @@ func (d document) syntaxError(err error) error {
 	message := fmt.Sprint(err)
 	if match := syntaxError.FindStringSubmatch(message); match != nil {
 		line, _ := strconv.Atoi(match[1])
-		return &Error{d.position(line), errors.New("invalid YAML: " + match[2] + d.hint())}
+		return &Error{d.position(d.faultyLine(line, match[2])), errors.New("invalid YAML: " + match[2] + d.hint())}
 	}
 	if strings.Contains(message, "anchor") {
 		return &Error{d.start, errors.New("invalid YAML: an alias has no anchor or contains itself; quote a value that starts with *")}
 	}
 	return &Error{d.start, errors.New("invalid YAML: a value does not fit its tag, or JSON cannot hold it")}
+}
+
+// faultyLine corrects the line of a fault in the structure. The parser gives that above the start of the map or list that holds it.
+func (d document) faultyLine(line int, phrase string) int {
+	switch {
+	case strings.HasPrefix(phrase, "did not find expected ','"):
+		return line + 1
+	case misplaced.MatchString(phrase):
+		// The older parser gives the line above the fault itself.
+		_, err := yaml.YAMLToJSON(d.text)
+		if match := syntaxError.FindStringSubmatch(fmt.Sprint(err)); match != nil && match[2] == phrase {
+			line, _ = strconv.Atoi(match[1])
+			return line + 1
+		}
+	}
+	return line
 }
 
 // hints name what pasting leaves in a file, since the parser's own words do not.

@@ -21,6 +21,9 @@ const UnknownKeys = placeholder.Prefix + "keys_of"
 
 // fetch sets the job's values: given ones, then those of the stores that can be read, then placeholders.
 func (j *job) fetch(ctx context.Context) error {
+	if j.options.Steady {
+		j.sealed = j.ciphertext(ctx)
+	}
 	spec := j.es.Spec.DeepCopy()
 	settled, err := j.settle(ctx, spec)
 	if err != nil {
@@ -50,7 +53,10 @@ func (j *job) fetch(ctx context.Context) error {
 // makeUp gives the placeholder for a name. Rewrites may move it to any key, so it is remembered by its text.
 func (j *job) makeUp(name string) []byte {
 	text := placeholder.For(name)
-	j.madeUp[text] = true
+	if j.madeUp[text] = true; j.sealed != "" {
+		text = placeholder.Sealed(name, j.sealed)
+		j.madeUp[text] = true
+	}
 	return []byte(text)
 }
 
@@ -118,8 +124,7 @@ func (j *job) completeDataFrom(unknown []string) {
 	copied := spec == nil || spec.MergePolicy == v1.TemplateMerge || len(spec.Data)+len(spec.TemplateFrom) == 0
 	if len(j.given.loose) == 0 && (copied || len(j.values) == before) {
 		for _, name := range unknown {
-			value := j.makeUp("keys of " + name)
-			j.values[string(value)] = value
+			j.values[placeholder.For("keys of "+name)] = j.makeUp("keys of " + name)
 		}
 	}
 }

@@ -32,8 +32,10 @@ type job struct {
 	values  map[string][]byte
 	// madeUp holds the texts of placeholders, and placeholders the keys that have one as their value.
 	madeUp, placeholders map[string]bool
-	notes                []string
-	unmasked             *unstructured.Unstructured
+	// sealed is the ciphertext that the placeholders stand for, if that is known.
+	sealed   string
+	notes    []string
+	unmasked *unstructured.Unstructured
 }
 
 func (j *job) run(ctx context.Context) (*unstructured.Unstructured, error) {

@@ -33,7 +33,8 @@ type Options struct {
 	ShowSecrets bool
 	// AgeKeys, laid out as in a keys Secret, open the SOPS stores whose own keys are not among the files.
 	AgeKeys map[string][]byte
-	// Steady puts placeholders where templates give something random, salted or dated.
+	// Steady makes the output change only when the input does: placeholders follow the ciphertext that they stand for,
+	// and stand for what templates give that is random, salted or dated.
 	Steady bool
 }
 

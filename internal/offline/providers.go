@@ -75,9 +75,8 @@ func (f *Files) readable(ref v1.ObjectReference) bool {
 // needsGivenKeys reports whether the files hold a SOPS store's source and not its keys, and the user gave some.
 func needsGivenKeys(config providers.Config, files *Files, given map[string][]byte) bool {
 	settings := config.Spec.Provider.SOPS
-	source := &v1.SecretStore{Spec: v1.SecretStoreSpec{Provider: v1.Provider{SOPS: &v1.SOPSProvider{Source: settings.Source}}}}
 	return len(given) > 0 && (settings.KeysRef == nil || !files.readable(locate(settings.KeysRef.Reference(), config))) &&
-		!slices.ContainsFunc(stores.Dependencies(source, config.Namespace), func(ref v1.ObjectReference) bool { return !files.readable(ref) })
+		!slices.ContainsFunc(sopsSources(settings, config.Namespace), func(ref v1.ObjectReference) bool { return !files.readable(ref) })
 }
 
 // givenKeysName is no object's name.

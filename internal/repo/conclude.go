@@ -9,6 +9,8 @@ import (
 	"slices"
 	"strings"
 
+	kustomizev1 "github.com/fluxcd/kustomize-controller/api/v1"
+
 	v1 "inlay.dev/inlay/api/externalsecrets/v1"
 	"inlay.dev/inlay/internal/build"
 	"inlay.dev/inlay/internal/decrypt"
@@ -27,15 +29,18 @@ func (w *world) conclude(ctx context.Context, unit *Unit) {
 		}
 		unit.Findings = append(unit.Findings, finding.as(Error, BuildCheck))
 	}
-	if unit.outcome.locked != nil {
-		unit.Notes = append(unit.Notes, "a file has placeholders for values, since it "+unit.outcome.locked.Error())
+	if unit.Notes = unit.outcome.notes; unit.parsed != nil {
+		for _, field := range unit.parsed.unknown {
+			message := scrub(field, unit.Definition) + ": is not a field of " + kustomizev1.GroupVersion.String() + ", and has no effect here"
+			unit.Findings = append(unit.Findings, unit.Definition.Finding(Warning, BuildCheck, message))
+		}
 	}
 	w.findMissingObjects(unit)
 	for _, object := range w.own(unit) {
 		for _, name := range object.unset {
 			unit.Findings = append(unit.Findings, Finding{
 				Severity: Warning, Check: VariablesCheck, Position: w.findUse(object, name), Subject: unit.ID.String(),
-				Message: fmt.Sprintf("the variable %s is not set, and becomes empty in %s", name, object.ID()),
+				Message: fmt.Sprintf("the variable %s is not set, and becomes empty in %s", scrub(name, unit.Definition), object.ID()),
 			})
 		}
 		w.addTargets(ctx, unit, object)

@@ -69,7 +69,13 @@ func (l *loader) run(ctx context.Context, unit *Unit, files fs.FS) (*outcome, er
 		placeAtHome(actual.Objects, twin.Objects)
 	}
 
-	result := &outcome{read: actual.Read, locked: actual.Locked}
+	result := &outcome{read: actual.Read}
+	if actual.Locked != nil {
+		result.notes = append(result.notes, "a file has placeholders for values, since it "+actual.Locked.Error())
+	}
+	if actual.LeftOut {
+		result.notes = append(result.notes, "a patch is left out, since only a key could tell what it patches")
+	}
 	result.origins = sync.OnceValue(func() []manifests.Position { return l.findOrigins(ctx, twinInput, plan.files, len(actual.Objects)) })
 	l.adopt(unit, result, actual.Objects, twin.Objects)
 	for i, remark := range actual.Remarks {

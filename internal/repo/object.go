@@ -5,6 +5,7 @@ import (
 	"encoding/base64"
 	"maps"
 	"path"
+	"reflect"
 	"strings"
 
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
@@ -111,6 +112,18 @@ func (o *Object) ID() ID {
 
 // Key is the same for two Objects that are one in the cluster. It may hold secrets.
 func (o *Object) Key() ID { return idOf(o.Real, o.key.Cluster) }
+
+// shownNamespace is that of the object or, if it names none, of its owner.
+func (o *Object) shownNamespace() string {
+	if namespace := o.Shown.GetNamespace(); namespace != "" || o.Owner == nil || o.Owner.plan.twin == nil {
+		return cmp.Or(namespace, homeNamespace)
+	}
+	return o.Owner.plan.twin.Namespace
+}
+
+func (o *Object) equal(other *Object) bool {
+	return o == other || reflect.DeepEqual(o.Real, other.Real) && reflect.DeepEqual(o.twin, other.twin)
+}
 
 func (o *Object) hasSecrets() bool { return o.twin != o.Real }
 

@@ -14,6 +14,7 @@ import (
 
 	kustomizev1 "github.com/fluxcd/kustomize-controller/api/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	kjson "sigs.k8s.io/json"
 
 	"inlay.dev/inlay/internal/build"
 	"inlay.dev/inlay/internal/placeholder"
@@ -37,7 +38,7 @@ type plan struct {
 }
 
 func (p *plan) sameBuild(other *plan) bool {
-	return p.skip == other.skip && p.files == other.files && slices.Equal(p.inputs, other.inputs) && p.variables.equal(other.variables) &&
+	return p.skip == other.skip && p.files == other.files && slices.EqualFunc(p.inputs, other.inputs, (*Object).equal) && p.variables.equal(other.variables) &&
 		(p.fault == nil) == (other.fault == nil) && (p.fault == nil || *p.fault == *other.fault) &&
 		reflect.DeepEqual(p.actual, other.actual) && reflect.DeepEqual(p.twin, other.twin)
 }
@@ -47,6 +48,8 @@ type definition struct {
 	of           *Object
 	actual, twin *kustomizev1.Kustomization
 	err          error
+	// unknown lists the paths of fields that the API lacks.
+	unknown []string
 	// cluster is where its objects go.
 	cluster, shownCluster string
 }
@@ -103,14 +106,12 @@ func sourceOf(object *kustomizev1.Kustomization, cluster string) ID {
 
 func parseDefinition(object *Object) *definition {
 	parsed := &definition{of: object, cluster: object.key.Cluster, shownCluster: object.ID().Cluster}
-	if parsed.actual, parsed.err = parseKustomization(object.Real, object.key.Namespace); parsed.err != nil {
-		return parsed
-	}
+	parsed.actual, parsed.unknown, parsed.err = parseKustomization(object.Real, object.key.Namespace)
 	if parsed.twin = parsed.actual; object.hasSecrets() {
 		// What does not parse is missing from the twin, and so is masked.
-		parsed.twin, _ = parseKustomization(object.twin, object.key.Namespace)
+		parsed.twin, _, _ = parseKustomization(object.twin, object.shownNamespace())
 	}
-	if ref := parsed.actual.Spec.SourceRef; ref.Kind == "" || ref.Name == "" {
+	if ref := parsed.actual.Spec.SourceRef; parsed.err == nil && (ref.Kind == "" || ref.Name == "") {
 		parsed.err = errors.New("spec.sourceRef: kind and name must be set")
 	}
 	parsed.cluster = cmp.Or(remoteCluster(parsed.actual), parsed.cluster)
@@ -132,8 +133,8 @@ func remoteCluster(object *kustomizev1.Kustomization) string {
 var unbuilt = []string{"interval", "retryInterval", "timeout", "prune", "suspend", "force", "wait"}
 
 // parseKustomization keeps only what a build reads of the metadata, so that other changes to it cost none.
-func parseKustomization(object *unstructured.Unstructured, namespace string) (*kustomizev1.Kustomization, error) {
-	parsed := &kustomizev1.Kustomization{}
+func parseKustomization(object *unstructured.Unstructured, namespace string) (parsed *kustomizev1.Kustomization, unknown []string, err error) {
+	parsed = &kustomizev1.Kustomization{}
 	parsed.Name, parsed.Namespace = object.GetName(), cmp.Or(object.GetNamespace(), namespace)
 	parsed.Annotations = object.GetAnnotations()
 	spec, _ := object.Object["spec"].(map[string]any)
@@ -141,18 +142,26 @@ func parseKustomization(object *unstructured.Unstructured, namespace string) (*k
 		if text, _ := spec[field].(string); slices.Contains(unbuilt, field) && (placeholder.In(text) || strings.Contains(text, "${")) {
 			continue
 		}
-		if err := decode(map[string]any{field: spec[field]}, &parsed.Spec); err != nil {
-			return parsed, fmt.Errorf("spec.%s: %s", field, scrubType(err))
+		// What came from JSON has a JSON form.
+		encoded, _ := json.Marshal(map[string]any{field: spec[field]})
+		strays, fault := kjson.UnmarshalStrict(encoded, &parsed.Spec, kjson.DisallowUnknownFields)
+		if fault != nil && err == nil {
+			err = errors.New("spec." + describeFault(field, fault))
+		}
+		for _, stray := range strays {
+			if placed, ok := errors.AsType[kjson.FieldError](stray); ok {
+				unknown = append(unknown, "spec."+placed.FieldPath())
+			}
 		}
 	}
-	return parsed, nil
+	return parsed, unknown, err
 }
 
-// scrubType words a decoder's complaint for the author of the YAML. That of a duration would quote its text.
-func scrubType(err error) string {
+// describeFault words a decoder's complaint for the author of the YAML. That of a duration would quote its text.
+func describeFault(field string, err error) string {
 	if mismatch, ok := errors.AsType[*json.UnmarshalTypeError](err); ok {
 		found, _, _ := strings.Cut(mismatch.Value, " ")
-		return fmt.Sprintf("%s takes no %s", mismatch.Field, found)
+		return fmt.Sprintf("%s: has a %s where a %s belongs", cmp.Or(mismatch.Field, field), found, mismatch.Type.Kind())
 	}
-	return "is not valid"
+	return field + ": is not valid"
 }

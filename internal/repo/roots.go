@@ -50,7 +50,12 @@ func (s *scanner) roots() []string {
 	if len(roots) > 0 {
 		return slices.Sorted(maps.Keys(roots))
 	}
+	return s.likelyRoots(names, files, appliers, entered)
+}
 
+// likelyRoots goes up from the files of the Kustomizations and ResourceSets that nothing applies.
+func (s *scanner) likelyRoots(names, files []string, appliers map[string][]string, entered map[string]bool) []string {
+	roots, includers := map[string]bool{}, s.includers(names, appliers)
 	for _, object := range s.find(names, resourceset.Group) {
 		if object.GetKind() == resourceset.Kind {
 			files = append(files, object.Position.File)
@@ -58,8 +63,13 @@ func (s *scanner) roots() []string {
 	}
 	for _, name := range files {
 		// A file that is switched off in a kustomization file is still below a folder that a Kustomization applies.
-		if len(appliers[name]) == 0 && !anyAbove(path.Dir(name), entered) {
-			roots[s.topFolder(name)] = true
+		if len(appliers[name]) > 0 || anyAbove(path.Dir(name), entered) {
+			continue
+		}
+		for _, top := range append([]string{name}, includers[name]...) {
+			if len(includers[top]) == 0 {
+				roots[rootOf(top)] = true
+			}
 		}
 	}
 	return s.outermost(roots)
@@ -70,19 +80,27 @@ func anyAbove(folder string, folders map[string]bool) bool {
 	return folder != "." && (folders[path.Dir(folder)] || anyAbove(path.Dir(folder), folders))
 }
 
-// topFolder gives the cluster's folder that holds a file, or the highest one whose kustomization leads to it, or its own.
-func (s *scanner) topFolder(name string) string {
+// includers gives, for each file, the kustomization files that lead to it, apart from those that Kustomizations read.
+func (s *scanner) includers(names []string, appliers map[string][]string) map[string][]string {
+	includers := map[string][]string{}
+	for _, name := range names {
+		if file, _ := build.KustomizationIn(s.files, path.Dir(name)); file == name && len(appliers[name]) == 0 {
+			for included := range s.reach(path.Dir(name)) {
+				if included != name {
+					includers[included] = append(includers[included], name)
+				}
+			}
+		}
+	}
+	return includers
+}
+
+// rootOf gives the cluster's folder that holds a file, or else the file's own.
+func rootOf(name string) string {
 	if match := clusterFolder.FindStringSubmatch(name); match != nil {
 		return match[1]
 	}
-	top := path.Dir(name)
-	for folder := top; folder != "."; {
-		folder = path.Dir(folder)
-		if _, found := build.KustomizationIn(s.files, folder); found && s.reach(folder)[name] {
-			top = folder
-		}
-	}
-	return top
+	return path.Dir(name)
 }
 
 // outermost leaves out the folders that another one leads into, such as a base that clusters share.

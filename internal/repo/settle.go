@@ -18,7 +18,7 @@ import (
 
 const (
 	// maxBuilds ends a Unit that feeds on its own output, and maxDepth and maxUnits one that breeds under ever new names.
-	maxBuilds, maxDepth, maxUnits = 12, 32, 20_000
+	maxBuilds, maxDepth, maxUnits = 16, 32, 20_000
 )
 
 var errRestless = errors.New("it never settles: each build changes its own definition or variables")

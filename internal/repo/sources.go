@@ -95,7 +95,7 @@ func (w *world) generate(object *Object, spec generator.Spec, index, depth int) 
 		return failed(": it is made of itself")
 	}
 	artifact, inputs := spec.Artifacts[index], map[string]*tree.Tree{}
-	recipe := fmt.Sprintf("%p %d", object, index)
+	recipe := fmt.Sprintf("%v %d %q", object.key, index, artifact)
 	for _, input := range spec.Sources {
 		if !slices.ContainsFunc(artifact.Copy, func(operation generator.Copy) bool { return operation.Alias() == input.Alias }) {
 			continue
@@ -105,7 +105,7 @@ func (w *world) generate(object *Object, spec generator.Spec, index, depth int) 
 		if found.files == nil {
 			return source{fault: found.fault, lacks: cmp.Or(found.lacks, scrub(path.Join(id.Kind, id.Path()), object))}
 		}
-		inputs[input.Alias], recipe = found.files, fmt.Sprintf("%s %p", recipe, found.files)
+		inputs[input.Alias], recipe = found.files, fmt.Sprintf("%s %q %p", recipe, input.Alias, found.files)
 	}
 	return w.trees.get(treeKey{recipe: recipe}, func() source {
 		files, err := artifact.Generate(inputs)

@@ -64,7 +64,7 @@ type outcome struct {
 	// lacks says what was left out, or with skipped why all was.
 	lacks   string
 	skipped bool
-	locked  error
+	notes   []string
 	// read lists the files of the source that went into it.
 	read []string
 	// origins gives the place of each object. It takes another build, and so is called only for a message.

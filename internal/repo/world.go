@@ -108,10 +108,7 @@ func (w *world) isLost(id ID) bool { return w.lost()[ID{Kind: id.Kind, Name: id.
 func (w *world) listed() (listed []*Unit) {
 	children := map[*Unit][]*Unit{}
 	for _, unit := range w.units {
-		unit.ID = unit.Definition.ID()
-		if unit.ID.Namespace == "" && unit.Definition.Owner != nil {
-			unit.ID.Namespace = unit.Definition.Owner.ID.Namespace
-		}
+		unit.ID = unit.Definition.ID().withNamespace(unit.Definition.shownNamespace())
 		children[unit.Parent] = append(children[unit.Parent], unit)
 	}
 	top := children[nil]

@@ -16,9 +16,10 @@ var notInSlug = regexp.MustCompile(`[^a-z0-9]+`)
 // parse gives a function that renders the template for one set of inputs.
 func parse(text string) (func(io.Writer, inputs) error, error) {
 	var current inputs
-	// The hermetic functions read neither the environment nor the clock.
+	// The hermetic functions read neither the environment nor the clock, and every run must give the same.
 	functions := sprig.HermeticTxtFuncMap()
 	functions["inputs"] = func() inputs { return current }
+	functions["randInt"] = func(least, _ int) int { return least }
 	functions["toYaml"], functions["mustToYaml"] = toYAML, toYAML
 	functions["slugify"] = func(text string) string { return slug(text, "-", validation.LabelValueMaxLength) }
 

@@ -1,0 +1,3 @@
+namespace: fleet-blog
+resources: [ks.yaml]
+components: [../../components/own-namespace]

@@ -1,0 +1,3 @@
+namespace: flux-system
+resources: [ks.yaml]
+transformers: [target.yaml]

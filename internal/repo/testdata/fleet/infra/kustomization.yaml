@@ -1,0 +1,1 @@
+resources: [namespaces.yaml, secrets.sops.yaml, stores.yaml]

@@ -1,0 +1,2 @@
+# source-controller excludes this by default.
+creation_rules: []

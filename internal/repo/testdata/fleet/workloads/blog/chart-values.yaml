@@ -1,0 +1,2 @@
+# .sourceignore keeps this from the build.
+replicas: 2
