@@ -33,6 +33,8 @@ func startController(b *testing.B, shell kubetest.Shell) controller {
 	require.NoError(b, err)
 	command := shell.Command(context.Background(), filepath.Join(testenv.Root(), "bin", "inlay"),
 		"controller", "--metrics-addr="+metrics, "--live-addr=0", "--unsafe-allow-non-secret-targets", "--disable-non-secret-target-warnings")
+	// The shell tunes the garbage collector of its programs.
+	command.Env = []string{"KUBECONFIG=" + shell.Kubeconfig()}
 	process, err := testenv.StartProcess(command, func(context.Context) error { return nil })
 	require.NoError(b, err)
 	b.Cleanup(process.Kill)
