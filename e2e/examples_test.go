@@ -34,8 +34,8 @@ func TestExamples(t *testing.T) {
 	entries, err := os.ReadDir(stack.Example(""))
 	require.NoError(t, err)
 	for _, entry := range entries {
-		// The other tests are built on the first two, and the state controller has its own.
-		if !entry.IsDir() || slices.Contains([]string{"stores", "three-targets", "state-reconciler"}, entry.Name()) {
+		// The other tests are built on the first two, and the last two have tests of their own.
+		if !entry.IsDir() || slices.Contains([]string{"stores", "three-targets", "replication", "state-reconciler"}, entry.Name()) {
 			continue
 		}
 		t.Run(entry.Name(), func(t *testing.T) {

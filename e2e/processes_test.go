@@ -5,6 +5,7 @@ import (
 	"crypto/rand"
 	"fmt"
 	"net/http"
+	"path"
 	"strings"
 	"sync"
 	"sync/atomic"
@@ -145,17 +146,23 @@ func TestEachShardServesItsOwn(t *testing.T) {
 	assert.NotContains(t, shard.Output.String()+rest.Output.String(), "forbidden")
 }
 
+// startUnsynced starts a process that is alive and not ready, since its list of a resource is held up.
+func startUnsynced(t *testing.T, resource string) (controller *stack.Controller, release func()) {
+	t.Helper()
+	proxy, address := proxytest.StartForCluster(t, servers.Cluster.Config)
+	await, release := hold(t, proxy, func(request *http.Request) bool { return path.Base(request.URL.Path) == resource })
+	controller = startPod(t, stack.Pod{APIServer: address, Unready: true})
+	await()
+	_, err := controller.Get(t.Context(), "health", "/readyz")
+	require.ErrorContains(t, err, "500 Internal Server Error", resource)
+	return controller, release
+}
+
 func TestReadinessWaitsForTheCaches(t *testing.T) {
 	install(t, sharded)
-	// The first process is the leader, and the second a standby.
-	for _, path := range []string{"/api/v1/secrets", "/apis/external-secrets.io/v1/externalsecrets"} {
-		proxy, address := proxytest.StartForCluster(t, servers.Cluster.Config)
-		await, release := hold(t, proxy, func(request *http.Request) bool { return request.URL.Path == path })
-		controller := startPod(t, stack.Pod{APIServer: address, Unready: true})
-		await()
-		_, err := controller.Get(t.Context(), "health", "/readyz")
-		require.ErrorContains(t, err, "500", path)
-
+	// The first process becomes the leader. The second is a standby, which must be able to work as soon as it leads.
+	for _, resource := range []string{"externalsecrets", "secrets"} {
+		controller, release := startUnsynced(t, resource)
 		release()
 		eventually(t, func(c *assert.CollectT) {
 			_, err := controller.Get(t.Context(), "health", "/readyz")
@@ -163,6 +170,14 @@ func TestReadinessWaitsForTheCaches(t *testing.T) {
 			assert.NotEmpty(c, holderOf(c, "inlay-controller"))
 		})
 	}
+}
+
+func TestShutdownDoesNotWaitForTheCaches(t *testing.T) {
+	install(t, sharded)
+	controller, _ := startUnsynced(t, "secrets")
+	controller.Stop()
+	code, _ := controller.ExitCode()
+	assert.Zero(t, code, "it had to be killed")
 }
 
 func TestShutdownFinishesTheWritesInFlight(t *testing.T) {
