@@ -27,6 +27,7 @@ type Proxy struct {
 
 	front       *httptest.Server
 	interceptor atomic.Pointer[Interceptor]
+	watches     atomic.Int64
 }
 
 // Start starts a proxy to a plain HTTP server.
@@ -60,6 +61,10 @@ func start(t testing.TB, address string, transport http.RoundTripper, listen fun
 	proxy := &Proxy{}
 	proxy.Intercept(nil)
 	proxy.front = httptest.NewUnstartedServer(http.HandlerFunc(func(answer http.ResponseWriter, request *http.Request) {
+		if request.URL.Query().Has("watch") {
+			proxy.watches.Add(1)
+			defer proxy.watches.Add(-1)
+		}
 		if intercept := *proxy.interceptor.Load(); intercept != nil {
 			intercept(answer, request, server)
 			return
@@ -81,3 +86,6 @@ func start(t testing.TB, address string, transport http.RoundTripper, listen fun
 
 // Intercept hands the requests from now on to interceptor or, if that is nil, to the server.
 func (p *Proxy) Intercept(interceptor Interceptor) { p.interceptor.Store(&interceptor) }
+
+// Watches counts the watches that are open through a proxy to an API server.
+func (p *Proxy) Watches() int64 { return p.watches.Load() }
