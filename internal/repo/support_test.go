@@ -37,8 +37,10 @@ func (f files) with(changes files) files {
 }
 
 // fleet gives the fixture's files.
-func fleet(t testing.TB) files {
-	folder, closer, err := tree.FromDisk("testdata/fleet", "")
+func fleet(t testing.TB) files { return readFolder(t, "testdata/fleet") }
+
+func readFolder(t testing.TB, path string) files {
+	folder, closer, err := tree.FromDisk(path, "")
 	require.NoError(t, err)
 	defer closer.Close()
 	all := files{}

@@ -1,0 +1,122 @@
+package repo_test
+
+import (
+	"bytes"
+	"cmp"
+	"fmt"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"strings"
+	"syscall"
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/require"
+
+	"inlay.dev/inlay/internal/testenv"
+	"inlay.dev/inlay/internal/testenv/sopstest"
+)
+
+// apps makes a repository about as large as a well-filled home cluster's.
+const apps = 78
+
+// generate writes a repository in which one parent patches all of its children, which is the hardest shape for kustomize.
+func generate(b *testing.B, count int) string {
+	source := files{
+		"cluster/ks.yaml": ks("apps", "apps", `patches: [{target: {kind: Kustomization}, patch: '{apiVersion: kustomize.toolkit.fluxcd.io/v1, kind: Kustomization, metadata: {name: any},
+			spec: {patches: [{target: {kind: HelmRelease}, patch: "{apiVersion: helm.toolkit.fluxcd.io/v2, kind: HelmRelease, metadata: {name: any}, spec: {timeout: 9m}}"}]}}'}]`),
+		"component/kustomization.yaml": "apiVersion: kustomize.config.k8s.io/v1alpha1\nkind: Component\nresources: [backup.yaml]",
+		"component/backup.yaml": object("ExternalSecret", `"${APP}-backup"`,
+			"spec: {secretStoreRef: {name: vault}, dataFrom: [{extract: {key: backup}}], target: {template: {data: {url: '{{ .bucket }}/${APP}'}}}}"),
+	}
+	values := "spec:\n  values:\n"
+	for i := range 40 {
+		values += fmt.Sprintf("    part%d:\n      image: registry.example.com/part:%d\n      replicas: 2\n", i, i)
+	}
+	for i := range count {
+		name, team := fmt.Sprint("app", i), fmt.Sprint("apps/team", i/6)
+		folder := team + "/" + name
+		source[team+"/kustomization.yaml"] = cmp.Or(source[team+"/kustomization.yaml"], "resources:\n") + "  - " + name + "/ks.yaml\n"
+		source[folder+"/ks.yaml"] = ks(name, folder+"/app", "targetNamespace: "+name, "components: [../../../../component]", "postBuild: {substitute: {APP: "+name+"}}")
+		source[folder+"/app/kustomization.yaml"] = "resources: [release.yaml, more.yaml]\nconfigMapGenerator: [{name: settings, literals: [a=b]}]"
+		source[folder+"/app/release.yaml"] = object("HelmRelease", name, values)
+		source[folder+"/app/more.yaml"] = configMap("host", "${APP}.example.com") + configMap("zone", "${ZONE:=north}")
+	}
+	top := b.TempDir()
+	for name, content := range source {
+		require.NoError(b, os.MkdirAll(filepath.Join(top, filepath.Dir(name)), 0o700))
+		require.NoError(b, os.WriteFile(filepath.Join(top, name), []byte(strings.ReplaceAll(content, "\t", " ")), 0o600))
+	}
+	return top
+}
+
+// cost adds up the runs of one command.
+type cost struct {
+	wall, cpu time.Duration
+	// peak is the largest resident memory, in the system's unit.
+	peak    int64
+	objects int
+}
+
+func (c *cost) run(b *testing.B, folder, program string, arguments ...string) {
+	command := exec.CommandContext(b.Context(), program, arguments...)
+	command.Dir, command.Env = folder, []string{"HOME=" + b.TempDir()}
+	start := time.Now()
+	output, err := command.Output()
+	c.wall += time.Since(start)
+	require.NoError(b, err, "%s; make build writes bin/inlay", program)
+	c.cpu += command.ProcessState.UserTime() + command.ProcessState.SystemTime()
+	c.peak = max(c.peak, command.ProcessState.SysUsage().(*syscall.Rusage).Maxrss)
+	c.objects = bytes.Count(output, []byte("\nkind: "))
+}
+
+func (c *cost) runInlay(b *testing.B, folder string) {
+	c.run(b, folder, filepath.Join(testenv.Root(), "bin", "inlay"), "build")
+}
+
+func (c *cost) report(b *testing.B, name string) {
+	b.ReportMetric(float64(c.wall.Milliseconds())/float64(b.N), name+"-ms")
+	b.ReportMetric(float64(c.cpu.Milliseconds())/float64(b.N), name+"-cpu-ms")
+	b.ReportMetric(float64(c.peak>>10), name+"-MiB")
+	b.ReportMetric(float64(c.objects), name+"-objects")
+}
+
+// BenchmarkBesideFlux takes the repository at INLAY_BENCH_REPO, which must have one root, or else a generated one.
+func BenchmarkBesideFlux(b *testing.B) {
+	folder := generate(b, apps)
+	if given := os.Getenv("INLAY_BENCH_REPO"); given != "" {
+		// flux build writes into the tree.
+		folder = b.TempDir()
+		require.NoError(b, os.CopyFS(folder, os.DirFS(given)))
+	}
+	top := load(b, readFolder(b, folder)).Root
+	definition := sopstest.WriteFile(b, "root.yaml", ks("flux-system", top))
+	var inlay, flux cost
+	for b.Loop() {
+		inlay.runInlay(b, folder)
+		flux.run(b, folder, testenv.Program(b, "flux"), "build", "kustomization", "flux-system", "--path", top, "--kustomization-file", definition,
+			"--dry-run", "--recursive", "--local-sources", "GitRepository/flux-system/flux-system=.")
+	}
+	inlay.report(b, "inlay")
+	flux.report(b, "flux")
+	ratio := float64(inlay.wall) / float64(flux.wall)
+	b.ReportMetric(ratio, "time-ratio")
+	require.GreaterOrEqual(b, inlay.objects, flux.objects)
+	require.LessOrEqual(b, ratio, 0.5)
+}
+
+func BenchmarkTenTimesTheSize(b *testing.B) {
+	smallFolder, largeFolder := generate(b, apps), generate(b, 10*apps)
+	var small, large cost
+	for b.Loop() {
+		small.runInlay(b, smallFolder)
+		large.runInlay(b, largeFolder)
+	}
+	small.report(b, "small")
+	large.report(b, "large")
+	for unit, ratio := range map[string]float64{"time-ratio": float64(large.wall) / float64(small.wall), "memory-ratio": float64(large.peak) / float64(small.peak)} {
+		b.ReportMetric(ratio, unit)
+		require.LessOrEqual(b, ratio, 11.0, unit)
+	}
+}
