@@ -94,6 +94,8 @@ func run(files *view) ([]*unstructured.Unstructured, error) {
 	if err != nil {
 		message := strings.NewReplacer(mountPoint+"/", "", mountPoint, ".").Replace(detours.ReplaceAllString(err.Error(), ""))
 		message = conflictDump.ReplaceAllString(message, "$1: two objects get the same kind, namespace and name")
+		// What follows is the content of a document that is no map.
+		message, _, _ = strings.Cut(message, ": node contents:")
 		// Not wrapped: kustomize quotes the patches and files that it cannot use.
 		return nil, errors.New("kustomize build failed: " + files.decrypter.secrets.mask(message))
 	}

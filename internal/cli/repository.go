@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"log"
 	"maps"
 	"os"
 	"path/filepath"
@@ -67,6 +68,20 @@ func (w *workspace) openFolder(folder, shownAs string) (*tree.Tree, error) {
 	return files, err
 }
 
+// silenceKustomize drops the advice on deprecated fields that kustomize prints for each build, with no file's name and in no order.
+// The command keeps the standard error that it was given.
+func (w *workspace) silenceKustomize(command *cobra.Command) error {
+	if command.ErrOrStderr() != os.Stderr {
+		return nil
+	}
+	nowhere, err := os.OpenFile(os.DevNull, os.O_WRONLY, 0)
+	if err == nil {
+		os.Stderr, w.closers = nowhere, append(w.closers, nowhere)
+		log.SetOutput(nowhere)
+	}
+	return err
+}
+
 // run loads the repository and gives it to work.
 func (f *repositoryFlags) run(command *cobra.Command, work func(*repo.Repository) error) error {
 	space := &workspace{}
@@ -83,6 +98,9 @@ func (f *repositoryFlags) run(command *cobra.Command, work func(*repo.Repository
 
 func (f *repositoryFlags) open(command *cobra.Command, space *workspace) (err error) {
 	options := &space.options
+	if err := space.silenceKustomize(command); err != nil {
+		return err
+	}
 	if f.root != "" {
 		root, inside := within(f.path, f.root)
 		if !filepath.IsAbs(f.root) {

@@ -162,3 +162,12 @@ func TestDiffAgainstARefOrAFolder(t *testing.T) {
 	assert.Equal(t, exitFailed, code)
 	assert.Contains(t, stderr, "it is no folder, and git knows no such commit")
 }
+
+func TestProgressShowsOnlyOnATerminalAndLeavesNothing(t *testing.T) {
+	var text strings.Builder
+	for _, line := range []*progress{newProgress(&text), {out: &text}} {
+		line.show(1, 2)
+		line.clear()
+	}
+	assert.Equal(t, "\rBuilding: 1 of 2\x1b[K\r\x1b[K", text.String())
+}

@@ -43,6 +43,9 @@ func (w *world) conclude(ctx context.Context, unit *Unit) {
 				Message: fmt.Sprintf("the variable %s is not set, and becomes empty in %s", scrub(name, unit.Definition), object.ID()),
 			})
 		}
+		if id := object.ID(); id.Group == kustomizev1.GroupVersion.Group && id.Kind != kustomizev1.KustomizationKind {
+			unit.Findings = append(unit.Findings, object.Finding(Error, BuildCheck, "kind: must be Kustomization, the one kind of "+id.Group))
+		}
 		w.addTargets(ctx, unit, object)
 	}
 	if unit.State == Failed {
@@ -126,9 +129,8 @@ func (w *world) addTargets(ctx context.Context, unit *Unit, object *Object) {
 		return
 	}
 	if isStore(object) {
-		renderer := w.renderer(object.key.Cluster, false)
-		if err := renderer.files.Admit(ctx, renderer.input(object)); err != nil {
-			unit.Findings = append(unit.Findings, object.Finding(Error, TemplateCheck, scrub(err.Error(), object)))
+		if err := w.admit(ctx, object); err != nil {
+			unit.Findings = append(unit.Findings, object.Finding(Warning, TemplateCheck, scrub(err.Error(), object)+"; the store is left out"))
 		}
 	}
 	if _, writes := externalSpec(object); !writes {

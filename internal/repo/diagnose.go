@@ -60,10 +60,14 @@ type diagnosis struct {
 func (l *loader) diagnose(ctx context.Context, files *editedFiles, spec *kustomizev1.KustomizationSpec) *diagnosis {
 	d := &diagnosis{loader: l, files: files, verdicts: map[string]bool{}, inside: map[string]bool{}}
 	d.probe = func(name string) error {
+		if ctx.Err() != nil {
+			return nil //nolint:nilerr // Load reports it. Until then, nothing more is looked into.
+		}
 		files.edits[probeFile] = kustomizationOf("../" + name)
 		defer delete(files.edits, probeFile)
 		alone := &kustomizev1.Kustomization{Spec: kustomizev1.KustomizationSpec{Path: path.Dir(probeFile), Decryption: spec.Decryption}}
-		_, err := build.Build(ctx, build.Input{Kustomization: alone, Files: files, AllowRemoteBases: l.options.RemoteBases, Preview: &build.Preview{}})
+		// A build that is given up goes on reading, and the edits are about to change.
+		_, err := build.Build(context.WithoutCancel(ctx), build.Input{Kustomization: alone, Files: files, AllowRemoteBases: l.options.RemoteBases, Preview: &build.Preview{}})
 		return err
 	}
 	folder := build.Folder(spec.Path)
@@ -112,7 +116,13 @@ func (d *diagnosis) addSyntax(name string, otherwise error) {
 			}
 		}
 	}
-	if len(d.faults) == before && otherwise != nil {
+	if len(d.faults) > before || otherwise == nil {
+		return
+	}
+	content, _ := d.files.Tree.ReadFile(name)
+	if above, _, found := bytes.Cut(content, []byte(":\u00A0")); found {
+		d.add(name, 1+bytes.Count(above, []byte("\n")), "invalid YAML: replace the no-break space after the colon")
+	} else {
 		d.add(name, 1, otherwise.Error())
 	}
 }

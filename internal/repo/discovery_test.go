@@ -150,8 +150,12 @@ func TestSourcesAreMapped(t *testing.T) {
 	otherBranch := strings.Replace(of("app", "GitRepository, name: r"), `path: "app"`, "path: elsewhere", 1) +
 		object("GitRepository", "r", `spec: {url: "https://example.com/team/fleet", ref: {branch: tenant}}`)
 	assert.Equal(t, repo.Skipped, states(load(t, source.with(files{"c/ks.yaml": otherBranch}), remotes))["app"])
-	instance := object("FluxInstance", "flux", `spec: {sync: {name: r, path: c, url: "https://example.com/team/fleet"}}`)
-	assert.Equal(t, repo.Built, states(load(t, source.with(files{"c/ks.yaml": of("app", "GitRepository, name: r") + instance}), remotes))["app"])
+	for _, syncsRoot := range []string{
+		object("FluxInstance", "flux", "spec: {sync: {name: r, path: c}}"),
+		strings.Replace(ks("self", "c"), "name: flux-system}", "name: r}", 1),
+	} {
+		assert.Equal(t, repo.Built, states(load(t, source.with(files{"c/ks.yaml": of("app", "GitRepository, name: r") + syncsRoot})))["app"], syncsRoot)
+	}
 
 	mapped := load(t, source.with(files{"c/ks.yaml": of("app", "Bucket, name: b")}), remotes, func(options *repo.Options) {
 		options.Sources = map[v1.ObjectReference]*tree.Tree{{Kind: "Bucket", Namespace: "flux-system", Name: "b"}: files{"app/b.yaml": configMap("foreign", "x")}.tree()}

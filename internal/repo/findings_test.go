@@ -42,6 +42,10 @@ func TestEveryFaultHasItsFileAndLine(t *testing.T) {
 		"a path that is not there":           {files{"c/more.yaml": ks("b", "nowhere")}, []string{`c/more.yaml:5 error build: Kustomization flux-system/b: spec.path: ...no folder "nowhere"`}},
 		"a number for a variable": {files{"c/ks.yaml": ks("app", "app", "postBuild: {substitute: {A: 1}}")},
 			[]string{"c/ks.yaml:6 error build: ...spec.postBuild.substitute...: has a number where a string belongs"}},
+		"a mistyped kind":  {files{"app/ks.yaml": strings.Replace(ks("b", "b"), "kind: Kustomization", "kind: Kustomisation", 1)}, []string{"app/ks.yaml:3 error build: ...kind: must be Kustomization..."}},
+		"a no-break space": {files{"app/kustomization.yaml": "# A comment.\nresources:\u00A0[a.yaml]"}, []string{"app/a.yaml:1 warning files: ...", "app/kustomization.yaml:2 error build: ...no-break space..."}},
+		"an invalid store, and not each of its users": {files{"app/es.yaml": object("SecretStore", "s", "spec:\n  provider:\n    fake: {data: [], extra: 1}") +
+			object("ExternalSecret", "es", "spec: {secretStoreRef: {name: s}, data: [{secretKey: a, remoteRef: {key: k}}]}")}, []string{"app/es.yaml:7 warning template: SecretStore flux-system/s: spec.provider.fake.extra: ..."}},
 		"a mistyped field": {files{"c/ks.yaml": ks("app", "app", "wait: true", "dependOn: []")}, []string{"c/ks.yaml:7 warning build: ...spec.dependOn: is not a field..."}},
 		"each object that substitution breaks": {files{"c/ks.yaml": ks("app", "app", `postBuild: {substitute: {A: "a: b"}}`), "app/b.yaml": configMap("b", "${A}") + configMap("c", "${A}")},
 			[]string{"app/b.yaml:2 error build: ...ConfigMap/flux-system/b...substitution of A...", "app/b.yaml:8 error build: ...ConfigMap/flux-system/c..."}},

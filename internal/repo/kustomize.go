@@ -166,7 +166,7 @@ func (l *loader) expand(unit *Unit) *outcome {
 	result := &outcome{origins: func() []manifests.Position { return nil }}
 	l.adopt(unit, result, actual.Objects, twin.Objects)
 	if len(actual.Remote) > 0 {
-		result.lacks, result.skipped = "only a cluster has the inputs of "+strings.Join(twin.Remote, ", "), len(actual.Objects) == 0
+		result.lacks, result.skipped = "only a cluster has the inputs of "+strings.Join(twin.Remote, ", and of "), len(actual.Objects) == 0
 	}
 	return result
 }

@@ -62,7 +62,7 @@ func (l *loader) plantRoot(ctx context.Context) error {
 	}}
 	for _, instance := range l.scan.instances(l.scan.files.Names()) {
 		if instance.folder == l.folder {
-			definition = instance.patched(ctx, definition)
+			definition, l.rootSources[instance.source] = instance.patched(ctx, definition), true
 			break
 		}
 	}
@@ -155,7 +155,16 @@ func (s *scanner) inChart(name, root string) bool {
 func (w *world) findSuccessor() *Object {
 	for _, object := range w.root.built() {
 		if object.is(kustomizev1.GroupVersion.Group, kustomizev1.KustomizationKind) && build.Folder(object.text("spec", "path")) == w.folder {
-			if parsed := parseDefinition(object); parsed.err == nil && parsed.cluster == "" && w.source(sourceOf(parsed.actual, ""), 0).isWorkTree {
+			parsed := parseDefinition(object)
+			if parsed.err != nil || parsed.cluster != "" {
+				continue
+			}
+			// It names the folder that it is in, so its source is this repository. Every source has a top folder, though.
+			from := sourceOf(parsed.actual, "")
+			if w.folder != "." {
+				w.rootSources[from] = true
+			}
+			if w.source(from, 0).isWorkTree {
 				return object
 			}
 		}

@@ -1,6 +1,7 @@
 package repo
 
 import (
+	"cmp"
 	"maps"
 	"path"
 	"regexp"
@@ -127,6 +128,7 @@ func (s *scanner) outermost(folders map[string]bool) (roots []string) {
 // instance is the settings of a FluxInstance that syncs a folder of the tree.
 type instance struct {
 	folder   string
+	source   ID
 	settings map[string]any
 }
 
@@ -136,7 +138,10 @@ func (s *scanner) instances(names []string) (instances []instance) {
 		place := map[string][]string{instanceKind: {"spec"}, "HelmRelease": {"spec", "values", "instance"}}[object.GetKind()]
 		settings, _, _ := unstructured.NestedMap(object.Object, place...)
 		if synced, found, _ := unstructured.NestedString(settings, "sync", "path"); found && s.files.IsFolder(build.Folder(synced)) {
-			instances = append(instances, instance{build.Folder(synced), settings})
+			kind, _, _ := unstructured.NestedString(settings, "sync", "kind")
+			name, _, _ := unstructured.NestedString(settings, "sync", "name")
+			namespace := cmp.Or(object.GetNamespace(), homeNamespace)
+			instances = append(instances, instance{build.Folder(synced), ID{"", sourceGroup, cmp.Or(kind, gitKind), namespace, cmp.Or(name, namespace)}, settings})
 		}
 	}
 	return instances

@@ -36,16 +36,20 @@ type loader struct {
 	rootFiles map[string][]byte
 	// successor is the Kustomization in the root folder that applies that folder, if there is one.
 	successor *Object
-	existing  []*Object
-	known     map[ID]*Unit
+	// rootSources are the sources that the root is synced from, for which the work tree stands.
+	rootSources map[ID]bool
+	existing    []*Object
+	known       map[ID]*Unit
 
-	trees  memo[treeKey, source]
-	parsed sync.Map
-	done   int
+	trees    memo[treeKey, source]
+	admitted memo[*Object, error]
+	parsed   sync.Map
+	done     int
 }
 
 func newLoader(options Options) *loader {
 	l := &loader{options: options, known: map[ID]*Unit{}}
+	l.rootSources = map[ID]bool{{"", sourceGroup, gitKind, homeNamespace, homeNamespace}: true}
 	l.options.Render.Steady = true
 	l.scan = &scanner{loader: l, files: l.artifact(options.Files, "").files}
 	for _, given := range options.Existing {

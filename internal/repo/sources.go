@@ -10,7 +10,6 @@ import (
 
 	v1 "inlay.dev/inlay/api/externalsecrets/v1"
 	"inlay.dev/inlay/internal/repo/generator"
-	"inlay.dev/inlay/internal/repo/resourceset"
 	"inlay.dev/inlay/internal/repo/tree"
 )
 
@@ -48,19 +47,12 @@ func (w *world) source(id ID, depth int) source {
 		return w.artifact(mapped, ignore)
 	case id.Kind == "ExternalArtifact":
 		return w.generated(id, depth)
-	case id.Kind != gitKind:
-	case id.Namespace == homeNamespace && id.Name == homeNamespace:
+	case w.rootSources[id]:
 		return w.artifact(w.options.Files, ignore)
-	case object != nil && w.isRemote(object.text("spec", "url")):
+	case id.Kind == gitKind && object != nil && w.isRemote(object.text("spec", "url")):
 		found := w.artifact(w.options.Files, ignore)
 		found.otherRef = object.text("spec", "ref", "tag") != "" || !slices.Contains([]string{"", "main", "master"}, object.text("spec", "ref", "branch"))
 		return found
-	case object == nil:
-		for _, instance := range w.groups[ID{id.Cluster, resourceset.Group, instanceKind, id.Namespace, ""}] {
-			if cmp.Or(instance.text("spec", "sync", "name"), id.Namespace) == id.Name && w.isRemote(instance.text("spec", "sync", "url")) {
-				return w.artifact(w.options.Files, "")
-			}
-		}
 	}
 	return source{}
 }

@@ -60,34 +60,43 @@ type rendererKey struct {
 
 type renderer struct {
 	*offline.Renderer
-	files *offline.Files
-	twin  bool
+	twin bool
 }
 
 // renderer serves a cluster's objects or their twins. That of the twins opens no store that needs a key or a connection.
-func (w *world) renderer(cluster string, twin bool) *renderer {
+func (w *world) renderer(ctx context.Context, cluster string, twin bool) *renderer {
 	return w.renderers.get(rendererKey{cluster, twin}, func() *renderer {
 		result, options := &renderer{twin: twin}, w.options.Render
 		var objects []manifests.Object
 		for _, object := range w.objects {
+			if isStore(object) && w.admit(ctx, object) != nil {
+				// Its users get placeholders, and their own faults still show.
+				continue
+			}
 			if object.key.Cluster == cluster && slices.Contains([]string{"", v1.GroupVersion.Group, "apiextensions.k8s.io"}, object.key.Group) {
 				objects = append(objects, result.input(object))
 			}
 		}
-		if result.files = offline.NewFiles(objects, homeNamespace); twin {
+		files := offline.NewFiles(objects, homeNamespace)
+		if twin {
 			options.Fetch, options.AgeKeys = false, nil
 		} else {
-			result.files.Sources = func(ref v1.ObjectReference) (map[string][]byte, bool) {
-				files := w.sealedFiles(ID{cluster, sourceGroup, ref.Kind, ref.Namespace, ref.Name})
-				return files, files != nil
+			files.Sources = func(ref v1.ObjectReference) (map[string][]byte, bool) {
+				sealed := w.sealedFiles(ID{cluster, sourceGroup, ref.Kind, ref.Namespace, ref.Name})
+				return sealed, sealed != nil
 			}
 		}
-		result.Renderer = offline.NewRenderer(result.files, options)
+		result.Renderer = offline.NewRenderer(files, options)
 		w.mutex.Lock()
 		defer w.mutex.Unlock()
 		w.closers = append(w.closers, result.Close)
 		return result
 	})
+}
+
+// admit refuses a store as the API server would.
+func (l *loader) admit(ctx context.Context, store *Object) error {
+	return l.admitted.get(store, func() error { return (&offline.Files{}).Admit(ctx, (&renderer{}).input(store)) })
 }
 
 // input names the Unit in the place of a file, which would take another build to find.
@@ -134,12 +143,12 @@ func (w *world) sealedFiles(id ID) map[string][]byte {
 
 func (w *world) render(ctx context.Context, object *Object) rendering {
 	return w.rendered.get(object, func() (all rendering) {
-		results := w.renderer(object.key.Cluster, false).render(ctx, object)
+		results := w.renderer(ctx, object.key.Cluster, false).render(ctx, object)
 		// Masking hides fetched values. A secret that was substituted into a template would pass for the author's text.
 		authors := w.withTemplates(object)
 		twins := results
 		if slices.ContainsFunc(authors, (*Object).hasSecrets) {
-			twins = w.renderer(object.key.Cluster, true).render(ctx, object)
+			twins = w.renderer(ctx, object.key.Cluster, true).render(ctx, object)
 		}
 		for i, result := range results {
 			var twin offline.Result

@@ -159,7 +159,7 @@ func (w *world) original(id ID, object *Object) ID {
 	}
 	for _, namesake := range w.namesakes[id.withNamespace("")] {
 		all, listed := namesake.text("metadata", "annotations", "replizieren.dev/replicate-all"), namesake.text("metadata", "annotations", "replizieren.dev/replicate")
-		if all == "true" || all == "" && listed == "true" || slices.Contains(strings.Split(strings.ReplaceAll(listed, " ", ""), ","), id.Namespace) {
+		if all == "true" || all == "" && listed == "true" || slices.Contains(strings.Fields(strings.ReplaceAll(listed, ",", " ")), id.Namespace) {
 			return namesake.key
 		}
 	}

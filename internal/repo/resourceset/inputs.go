@@ -42,7 +42,7 @@ func (s *spec) inputSets(set *unstructured.Unstructured, providers []*unstructur
 			values, _, _ := unstructured.NestedMap(provider.Object, "spec", "defaultValues")
 			exported = []inputs{values}
 		} else {
-			remote = append(remote, provider.GetName())
+			remote = append(remote, fmt.Sprintf("%s, whose type is %q", provider.GetName(), kind))
 		}
 		supplies = append(supplies, supplyOf(provider, exported))
 	}
