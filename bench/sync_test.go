@@ -8,6 +8,7 @@ import (
 
 	"github.com/go-logr/logr"
 	"github.com/stretchr/testify/require"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/log"
@@ -58,6 +59,7 @@ func timePlainClient(b *testing.B, kind targetKind, count int) time.Duration {
 	b.Helper()
 	cluster := startCluster(b)
 	defer cluster.Stop()
+	require.NoError(b, cluster.Client.List(b.Context(), &metav1.PartialObjectMetadataList{TypeMeta: metav1.TypeMeta{APIVersion: kind.apiVersion, Kind: kind.kind}}))
 	declared := declare(b, cluster.Client, kind, count)
 	await := watchSyncs(b, cluster.Client, count)
 	start := time.Now()
@@ -83,6 +85,9 @@ func prepare(b *testing.B, kind targetKind, count int) run {
 	r.shell, err = r.cluster.NewShell(b.TempDir())
 	require.NoError(b, err)
 	_, err = r.shell.Run(b.Context(), fmt.Sprintf(store, vaulttest.RootToken, r.vault.Address), "kubectl", "create", "--filename=-")
+	require.NoError(b, err)
+	// The server sets a custom kind up at its first use, and meanwhile asks clients to wait a second. In a running cluster that is long past.
+	_, err = r.shell.Run(b.Context(), "", "kubectl", "get", "external-secrets,external-secrets-generators,widgets")
 	require.NoError(b, err)
 	r.declared = declare(b, r.cluster.Client, kind, count)
 	return r
