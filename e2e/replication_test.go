@@ -1,6 +1,9 @@
 package e2e
 
 import (
+	"context"
+	"errors"
+	"path/filepath"
 	"strings"
 	"testing"
 
@@ -13,6 +16,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	v1 "inlay.dev/inlay/api/externalsecrets/v1"
+	"inlay.dev/inlay/internal/testenv"
 	"inlay.dev/inlay/internal/testenv/stack"
 )
 
@@ -64,4 +68,37 @@ func TestAVaultValueReachesCopiesAndRestartsTheirUsers(t *testing.T) {
 		}
 	})
 	assert.NotContains(t, controller.Output.String(), "forbidden", "the chart's rights suffice")
+}
+
+func TestReplizierensFlagsAndMetricsWork(t *testing.T) {
+	home, target := servers.Cluster.Namespace(t), servers.Cluster.Namespace(t)
+	metrics, err := testenv.FreeAddress()
+	require.NoError(t, err)
+	probes, err := testenv.FreeAddress()
+	require.NoError(t, err)
+	command := servers.Command(t.Context(), filepath.Join(testenv.Root(), "bin", "inlay"), "controller", "--controllers=replication,rollout",
+		"--leader-elect", "--metrics-bind-address="+metrics, "--health-probe-bind-address="+probes, "--replication-source-namespaces="+home)
+	command.Env = []string{"KUBECONFIG=" + servers.Kubeconfig(), "RUNTIME_NAMESPACE=" + home}
+	controller, err := testenv.StartProcess(command, func(ctx context.Context) error {
+		_, liveErr := stack.Fetch(ctx, probes, "/healthz")
+		_, readyErr := stack.Fetch(ctx, probes, "/readyz")
+		return errors.Join(liveErr, readyErr)
+	})
+	require.NoError(t, err)
+	defer controller.Stop()
+
+	source := "{apiVersion: v1, kind: ConfigMap, metadata: {name: shared, annotations: {replizieren.dev/replicate: " + target + "}}}"
+	require.NoError(t, servers.Apply(t.Context(), home, source))
+	eventually(t, func(c *assert.CollectT) {
+		require.NoError(c, servers.Cluster.Client.Get(t.Context(), client.ObjectKey{Namespace: target, Name: "shared"}, &corev1.ConfigMap{}))
+		text, err := stack.Fetch(t.Context(), metrics, "/metrics")
+		require.NoError(c, err)
+		for _, name := range []string{
+			"controller_runtime_reconcile_total", "controller_runtime_reconcile_errors_total", "controller_runtime_reconcile_time_seconds_count",
+			"workqueue_depth", "workqueue_adds_total",
+		} {
+			assert.Contains(c, text, name+`{controller="replication"`)
+		}
+		assert.Contains(c, text, `leader_election_master_status{name="inlay-controller"} 1`)
+	})
 }

@@ -42,6 +42,8 @@ type Cluster struct {
 	Core   corev1client.CoreV1Interface
 	Kinds  *Kinds
 	Events record.EventRecorder
+	// EveryEvent is Events without its limit, for what a user must be able to look up.
+	EveryEvent record.EventRecorder
 
 	dynamic     dynamic.Interface
 	broadcaster record.EventBroadcaster
@@ -78,13 +80,15 @@ func Connect(config *rest.Config, namespace string, options manager.Options) (*C
 
 	broadcaster := record.NewBroadcaster()
 	broadcaster.StartRecordingToSink(&corev1client.EventSinkImpl{Interface: core.Events("")})
+	events := broadcaster.NewRecorder(options.Scheme, corev1.EventSource{Component: "inlay"})
 	return &Cluster{
 		Manager:     mgr,
 		Namespace:   namespace,
 		Shard:       labels.Everything(),
 		Core:        core,
 		Kinds:       NewKinds(served),
-		Events:      limitEvents(broadcaster.NewRecorder(options.Scheme, corev1.EventSource{Component: "inlay"})),
+		Events:      limitEvents(events),
+		EveryEvent:  events,
 		dynamic:     untyped,
 		broadcaster: broadcaster,
 	}, nil

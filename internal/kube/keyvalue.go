@@ -19,6 +19,9 @@ import (
 	v1 "inlay.dev/inlay/api/externalsecrets/v1"
 )
 
+// AnnotationReplicaOf marks a KeyValue as a copy. It holds the source's namespace and name, with a slash between them.
+const AnnotationReplicaOf = "inlay.dev/replica-of"
+
 // KeyValueKinds are the kinds of a KeyValue.
 var KeyValueKinds = []string{v1.SecretKind, v1.ConfigMapKind}
 

@@ -10,6 +10,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	v1 "inlay.dev/inlay/api/externalsecrets/v1"
 	"inlay.dev/inlay/internal/testenv/controllertest"
 )
 
@@ -47,15 +48,18 @@ func TestMetadataIsCopiedWithoutTheClaimsOfOthers(t *testing.T) {
 		w.Create(w.in(w.home), w.data("1")+`, metadata: {finalizers: [example.com/hold], `+owner+`,
 			labels: {team: blue, argocd.argoproj.io/secret-type: repository, app.kubernetes.io/instance: a, app.kubernetes.io/managed-by: Helm,
 				kustomize.toolkit.fluxcd.io/name: a, helm.toolkit.fluxcd.io/name: a, applyset.kubernetes.io/part-of: a,
+				resourceset.fluxcd.controlplane.io/name: a,
 				reconcile.external-secrets.io/managed: "true", reconcile.external-secrets.io/created-by: a},
 			annotations: {note: hello, `+to(w.a)+`, argocd.argoproj.io/tracking-id: a, meta.helm.sh/release-name: a,
+				argocd.argoproj.io/sync-options: Prune=false, argocd.argoproj.io/compare-options: IgnoreExtraneous,
 				reconcile.external-secrets.io/data-hash: a, kubectl.kubernetes.io/last-applied-configuration: "{}"}}`)
 		w.await("1", w.a)
 		copied := w.Get(w.in(w.a))
 		assert.Equal(w, map[string]string{"team": "blue", "argocd.argoproj.io/secret-type": "repository"}, copied.GetLabels())
 		assert.Equal(w, map[string]string{
 			"note": "hello", replicate: w.a, "inlay.dev/replica-of": w.home + "/" + w.name, "inlay.dev/replica-in": w.a,
-			"inlay.dev/replica-labels": "argocd.argoproj.io/secret-type,team", "inlay.dev/replica-annotations": "note," + replicate,
+			"inlay.dev/replica-labels": "argocd.argoproj.io/secret-type,team", "argocd.argoproj.io/sync-options": "Prune=false", "argocd.argoproj.io/compare-options": "IgnoreExtraneous",
+			"inlay.dev/replica-annotations": "argocd.argoproj.io/compare-options,argocd.argoproj.io/sync-options,note," + replicate,
 		}, copied.GetAnnotations())
 		assert.Empty(w, copied.GetOwnerReferences())
 		assert.Empty(w, copied.GetFinalizers())
@@ -243,4 +247,27 @@ func TestNewDataNeverFollowsAnOldList(t *testing.T) {
 	w.await("not for b", w.a)
 	w.settle()
 	w.holds(t, "", w.b)
+}
+
+func TestAListThatIsTakenBackStopsTheCopiesUnderWay(t *testing.T) {
+	w := soleWorld(t, "Secret")
+	w.options.Concurrent = 1
+	taken := make(chan struct{})
+	goOn := sync.OnceFunc(func() { close(taken) })
+	defer goOn()
+	w.Intercept("^POST .*/secrets", func(send controllertest.Send) (*http.Response, error) {
+		<-taken
+		return send()
+	})
+	listed := w.put(w.home, "1", to(w.a, w.b))
+	w.start()
+	w.Eventually(func(t *assert.CollectT) { assert.NotEmpty(t, w.Requests("^POST .*/secrets")) })
+
+	w.Patch(w.in(w.home), annotated(to("false")))
+	w.Eventually(func(t *assert.CollectT) {
+		assert.NotEqual(t, listed.GetResourceVersion(), w.connected.Version(w.Context(), v1.ObjectReference{Kind: w.kind, Namespace: w.home, Name: w.name}))
+	})
+	goOn()
+	w.settle()
+	assert.False(t, w.Get(w.in(w.a)) != nil && w.Get(w.in(w.b)) != nil, "only a request that has been sent may still arrive")
 }

@@ -24,7 +24,7 @@ func TestDeleteRemovesCopiesWithTheirEntryOrTheirSource(t *testing.T) {
 		labelled, foreign := cluster.Namespace(w), cluster.Namespace(w)
 		w.Patch(namespace(labelled), "metadata: {labels: {team: "+w.name+"}}")
 		w.put(foreign, "theirs")
-		w.put(w.home, "1", to(w.a, w.b, foreign), deleting, "inlay.dev/replicate-selector: team="+w.name)
+		w.put(w.home, "1", to(w.a, w.b, foreign), `inlay.dev/replica-deletion: "delete "`, "inlay.dev/replicate-selector: team="+w.name)
 		w.await("1", w.a, w.b, labelled)
 
 		w.Patch(namespace(labelled), "metadata: {labels: {team: null}}")

@@ -19,6 +19,9 @@ type candidate struct {
 	barred bool
 	// established means that marked copies name it.
 	established bool
+	// detached is one of Inlay's copies that has lost its source's name, and leftover one of Replizieren's that was not adopted.
+	// Their annotations are another's wish, and do not speak for what they hold now.
+	detached, leftover bool
 	// follows is the source whose annotations it has, if it is not that source.
 	follows *candidate
 }
@@ -33,16 +36,17 @@ type election struct {
 	origins sets.Set[string]
 }
 
-func elect(namesakes []metav1.PartialObjectMetadata, maySend func(namespace string) bool) *election {
+func elect(namesakes []metav1.PartialObjectMetadata, previous *election, maySend func(namespace string) bool) *election {
 	e := &election{candidates: map[string]*candidate{}, origins: sets.New[string]()}
 	for i := range namesakes {
 		e.origins.Insert(originOf(&namesakes[i]))
 	}
 	for i := range namesakes {
 		if object := &namesakes[i].ObjectMeta; hasWish(object) {
-			e.candidates[object.Namespace] = &candidate{
-				ObjectMeta: object, wish: parseWish(object.Annotations), barred: !maySend(object.Namespace), established: e.origins.Has(object.Namespace),
-			}
+			c := &candidate{ObjectMeta: object, wish: parseWish(object.Annotations), barred: !maySend(object.Namespace), established: e.origins.Has(object.Namespace)}
+			c.detached = object.Annotations[placeKey] == object.Namespace
+			c.leftover = !c.detached && previous.tookForACopy(c)
+			e.candidates[object.Namespace] = c
 			e.origins.Insert(object.Namespace)
 		}
 	}
@@ -53,9 +57,9 @@ func elect(namesakes []metav1.PartialObjectMetadata, maySend func(namespace stri
 			continue
 		}
 		likeness := c.likeness()
-		if leader := leaders[likeness]; leader != nil && (!c.established || c.barred) {
+		if leader := leaders[likeness]; leader != nil && (!c.established || !c.mayLead()) {
 			c.follows = leader
-		} else if !c.barred {
+		} else if c.mayLead() {
 			leaders[likeness] = cmp.Or(leader, c)
 			e.sources = append(e.sources, c)
 		}
@@ -63,10 +67,25 @@ func elect(namesakes []metav1.PartialObjectMetadata, maySend func(namespace stri
 	return e
 }
 
+func (c *candidate) mayLead() bool { return !c.barred && !c.detached && !c.leftover }
+
+// tookForACopy reports whether an object lay where its annotations send copies, and was not their source. Nothing can be written on it,
+// so only memory keeps it from spreading its own data once the source changes or goes.
+func (e *election) tookForACopy(c *candidate) bool {
+	if e == nil {
+		return false
+	}
+	was := e.candidates[c.Namespace]
+	if was == nil || was.UID != c.UID || was.likeness() != c.likeness() {
+		return false
+	}
+	return was.leftover || was.follows != nil && (was.all || was.names.Has(was.Namespace))
+}
+
 // precedence puts the oldest first, except that a source which has copies stays one when it is made anew.
 func precedence(a, b *candidate) int {
 	return cmp.Or(
-		trueFirst(!a.barred, !b.barred),
+		trueFirst(a.mayLead(), b.mayLead()),
 		trueFirst(a.established, b.established),
 		a.CreationTimestamp.Compare(b.CreationTimestamp.Time),
 		// Replizieren often copies within the second. Its copies lie where the list says, have no owner, and are written last.

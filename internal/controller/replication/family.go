@@ -24,7 +24,7 @@ func (r *reconciler) reconcileFamily(ctx context.Context, name request) error {
 		r.families.forget(name)
 		return nil
 	}
-	elected := elect(namesakes, r.maySend)
+	elected := elect(namesakes, family.elected(), r.maySend)
 	places := family.install(elected)
 
 	listed, err := r.cluster.CachedMetadata(ctx, kube.NamespaceKind)
@@ -64,6 +64,10 @@ func (c *candidate) warnings(namespaces map[string]*metav1.ObjectMeta) []warning
 		return []warning{c.warning(reasonNotASource, "not copied: its namesake in the namespace %s has the same annotations, and is the source", c.follows.Namespace)}
 	case c.barred && c.asksForCopies():
 		return []warning{c.warning(reasonNotASource, "not copied: the namespace %s is not in --replication-source-namespaces", c.Namespace)}
+	case c.detached && c.asksForCopies():
+		return []warning{c.warning(reasonNotASource, "not copied: it was a copy; to make it a source, remove %s", placeKey)}
+	case c.leftover:
+		return []warning{c.warning(reasonNotASource, "not copied: it was a copy; to make it a source, change its %s annotations", replizierenPrefix)}
 	}
 
 	var warnings []warning

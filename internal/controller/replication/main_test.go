@@ -47,6 +47,8 @@ type world struct {
 	kind, name string
 	home, a, b string
 	options    replication.Options
+	// connected is the view of the controller that this world started.
+	connected *kube.Cluster
 }
 
 func newWorld(t testing.TB, kind string, process *controllertest.Process) *world {
@@ -99,7 +101,7 @@ func forEachKind(t *testing.T, test func(*world)) {
 
 func (w *world) start() {
 	w.Start(w, cluster.Config, "", func(ctx context.Context, connected *kube.Cluster, registry prometheus.Registerer) error {
-		w.options.Metrics = registry
+		w.options.Metrics, w.connected = registry, connected
 		return replication.Add(ctx, connected, w.options)
 	})
 }

@@ -9,13 +9,13 @@ import (
 	"k8s.io/apimachinery/pkg/util/validation"
 
 	v1 "inlay.dev/inlay/api/externalsecrets/v1"
+	"inlay.dev/inlay/internal/kube"
 	"inlay.dev/inlay/internal/tracking"
 )
 
 // The annotations that Inlay puts on a copy.
 const (
-	// sourceKey holds the source's namespace and name.
-	sourceKey = "inlay.dev/replica-of"
+	sourceKey = kube.AnnotationReplicaOf
 	// placeKey holds the copy's own namespace, so that a duplicate that someone made elsewhere is never deleted.
 	placeKey = "inlay.dev/replica-in"
 	// These list the keys that came from the source. Any others are someone else's, and stay.
@@ -25,15 +25,16 @@ const (
 
 // claimPrefixes start the keys by which other tools claim or prune an object.
 var claimPrefixes = []string{
-	"applyset.kubernetes.io/", "argocd.argoproj.io/", "helm.sh/", "helm.toolkit.fluxcd.io/", "kapp.k14s.io/",
-	"kustomize.toolkit.fluxcd.io/", "meta.helm.sh/", "reconcile.external-secrets.io/",
+	"applyset.kubernetes.io/", "argocd.argoproj.io/", "fluxcd.controlplane.io/", "helm.sh/", "helm.toolkit.fluxcd.io/", "kapp.k14s.io/",
+	"kustomize.toolkit.fluxcd.io/", "meta.helm.sh/", "reconcile.external-secrets.io/", "resourceset.fluxcd.controlplane.io/",
 }
 
-// argoSecretType says what a Secret holds, and claims nothing.
-const argoSecretType = "argocd.argoproj.io/secret-type"
+// harmless keys claim nothing. The options are what keeps Argo CD off a copy where it tracks by a label of the user's choice.
+var harmless = []string{"argocd.argoproj.io/compare-options", "argocd.argoproj.io/secret-type", "argocd.argoproj.io/sync-options"}
 
 func isClaim(key string) bool {
-	return tracking.IsMark(key) || key != argoSecretType && slices.ContainsFunc(claimPrefixes, func(prefix string) bool { return strings.HasPrefix(key, prefix) })
+	hasPrefix := func(prefix string) bool { return strings.HasPrefix(key, prefix) }
+	return tracking.IsMark(key) || slices.ContainsFunc(claimPrefixes, hasPrefix) && !slices.Contains(harmless, key)
 }
 
 func isMarked(object metav1.Object) bool {

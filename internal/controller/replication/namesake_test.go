@@ -146,3 +146,46 @@ func TestTakingOverFromReplizieren(t *testing.T) {
 	w.holds(t, "theirs", edited)
 	w.holds(t, "1", unlisted, owned)
 }
+
+func TestACopyThatItsNamespaceHasTakenForItselfIsNoSource(t *testing.T) {
+	w := soleWorld(t, "Secret")
+	w.put(w.home, "1", to(w.a, w.b), deleting)
+	w.start()
+	w.await("1", w.a, w.b)
+	w.Stop(t)
+	w.Patch(w.in(w.b), w.data("theirs")+", "+annotated("inlay.dev/replica-of: null"))
+	w.Delete(w.in(w.home))
+	w.Delete(w.in(w.a))
+	w.start()
+	w.AwaitEvent(w.in(w.b), "Warning NotASource .*inlay.dev/replica-in")
+	w.settle()
+	w.holds(t, "", w.a)
+
+	w.Patch(w.in(w.b), annotated("inlay.dev/replica-in: null"))
+	w.await("theirs", w.a)
+}
+
+func TestAnUnadoptedCopyDoesNotStepInForItsSource(t *testing.T) {
+	w := parallelWorld(t, "Secret")
+	list := to(w.home, w.a, w.b)
+	w.put(w.home, "1", list, deleting)
+	w.await("1", w.a, w.b)
+	w.Patch(w.in(w.b), w.data("theirs")+", "+annotated("inlay.dev/replica-of: null", "inlay.dev/replica-in: null"))
+	w.AwaitEvent(w.in(w.home), "Warning ReplicaConflict .*"+w.b+" has the same annotations but other data")
+
+	w.Patch(w.in(w.home), annotated(to("false")))
+	w.AwaitEvent(w.in(w.b), "Warning NotASource .*was a copy")
+	w.await("", w.a)
+	w.Delete(w.in(w.home))
+	w.settle()
+	w.holds(t, "", w.home, w.a)
+
+	w.put(w.home, "2", list)
+	w.await("2", w.a)
+	w.holds(t, "theirs", w.b)
+
+	// Annotations of its own make it a source.
+	other := cluster.Namespace(t)
+	w.Patch(w.in(w.b), annotated(to(other)))
+	w.await("theirs", other)
+}

@@ -76,7 +76,7 @@ func (v *visit) settle(ctx context.Context) (err error) {
 		if err != nil {
 			return v.failed(source, err)
 		}
-		if read.isToken() && !v.options.TokenSecrets {
+		if read.withheld {
 			v.memo.states[source.Namespace] = blocked
 			continue
 		}

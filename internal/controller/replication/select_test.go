@@ -47,6 +47,10 @@ func TestTheAnnotationsSelectNamespaces(t *testing.T) {
 		"a selector adds to the list":       {annotations: selector + team + ", " + to(a), want: []string{a, b}},
 		"a selector narrows all":            {annotations: selector + team + ", " + all + `"true"`, want: []string{b}},
 		"false turns a selector off":        {annotations: selector + team + ", " + to("false")},
+		"so does another spelling of it":    {annotations: selector + team + ", " + to("False")},
+		"a selector with a trailing comma":  {annotations: selector + `"` + team + `,\n"`, want: []string{b}},
+		"a comma alone is no selector":      {annotations: selector + `",", ` + all + `"true"`, warning: "InvalidAnnotation .*must be a label selector"},
+		"not all in another spelling":       {annotations: all + `"False", ` + to("true"), want: []string{"true"}},
 		"a broken selector selects nothing": {annotations: selector + `"team in", ` + all + `"true"`, warning: "InvalidAnnotation .*must be a label selector"},
 	}
 	families := map[string]*world{}
@@ -169,4 +173,12 @@ func TestTokensAreCopiedOnlyWithTheFlag(t *testing.T) {
 		token.await("1", w.a)
 		assert.Equal(t, secretType, w.Get(token.in(w.a)).Object["type"])
 	}
+}
+
+func TestAGeneratorsOutputIsNeverCopied(t *testing.T) {
+	w := parallelWorld(t, "Secret")
+	w.Create(w.in(w.home), "type: inlay.dev/generator-output, "+w.data("1")+", "+annotated(to(w.a)))
+	w.awaitCopies("blocked", 1)
+	w.holds(t, "", w.a)
+	w.AwaitEvent(w.in(w.home), "Warning NotASource .*type is Inlay's own")
 }

@@ -5,6 +5,7 @@ import (
 	"crypto/sha256"
 	"encoding/binary"
 	"errors"
+	"strings"
 	"sync"
 	"time"
 
@@ -47,10 +48,8 @@ type original struct {
 	*candidate
 	content kube.Content
 	shape   shape
-}
-
-func (o *original) isToken() bool {
-	return o.content.Type == corev1.SecretTypeServiceAccountToken || o.content.Type == corev1.SecretTypeBootstrapToken
+	// withheld means that its type is not copied.
+	withheld bool
 }
 
 // reading is one read of a source.
@@ -60,6 +59,10 @@ type reading struct {
 }
 
 func (r *reconciler) read(ctx context.Context, f *family, source *candidate) (*original, error) {
+	// The next election may wait behind hundreds of places, which must not be served from a list that has been taken back.
+	if r.cluster.Version(ctx, within(f.name, source.Namespace)) != source.ResourceVersion {
+		return nil, errCacheBehind
+	}
 	f.mutex.Lock()
 	shared := f.readings[source.Namespace]
 	if shared == nil || shared.version != source.ResourceVersion {
@@ -92,11 +95,21 @@ func (r *reconciler) readLive(ctx context.Context, kind string, source *candidat
 	if err != nil {
 		return nil, err
 	}
-	read := &original{candidate: source, content: live.Content, shape: shapeOf(live.Content)}
-	if read.isToken() && !r.options.TokenSecrets {
-		r.warn(ctx, kind, nil, []warning{source.warning(reasonToken, "not copied: a %s is a credential of the cluster, and needs --replicate-token-secrets", live.Type)})
+	objections := r.objections(source, live.Type)
+	r.warn(ctx, kind, nil, objections)
+	return &original{candidate: source, content: live.Content, shape: shapeOf(live.Content), withheld: len(objections) > 0}, nil
+}
+
+// objections say why a Secret of a type is not copied.
+func (r *reconciler) objections(source *candidate, secretType corev1.SecretType) []warning {
+	switch {
+	case strings.HasPrefix(string(secretType), "inlay.dev/"):
+		// Whoever can make a source could else choose the password that an ExternalSecret in another namespace takes for generated.
+		return []warning{source.warning(reasonNotASource, "not copied: its type is Inlay's own")}
+	case !r.options.TokenSecrets && (secretType == corev1.SecretTypeServiceAccountToken || secretType == corev1.SecretTypeBootstrapToken):
+		return []warning{source.warning(reasonToken, "not copied: a %s is a credential of the cluster, and needs --replicate-token-secrets", secretType)}
 	}
-	return read, nil
+	return nil
 }
 
 // redacted takes out of an error the values of the objects that the API server or its webhooks were looking at.

@@ -41,15 +41,16 @@ func parseWish(annotations map[string]string) wish {
 	var w wish
 	value := func(key string) string { return strings.TrimSpace(annotations[key]) }
 	list, all := value(listKey), value(allKey)
+	notAll := strings.EqualFold(all, "false")
 
 	// Any other spelling of true copied nothing under Replizieren, and must not begin to reach every namespace.
-	if all != "" && all != "true" && all != "false" {
+	if all != "" && all != "true" && !notAll {
 		w.fault(`%s must be "true" or "false"`, allKey)
 	}
-	switch value(deletionKey) {
-	case "Delete":
+	switch strings.ToLower(value(deletionKey)) {
+	case "delete":
 		w.deletes = true
-	case "", "Retain":
+	case "", "retain":
 	default:
 		w.fault("%s must be Delete or Retain", deletionKey)
 	}
@@ -57,16 +58,16 @@ func parseWish(annotations map[string]string) wish {
 	switch {
 	case all == "true", all == "" && list == "true":
 		w.all = true
-	case list == "false":
+	case strings.EqualFold(list, "false"):
 		return w
-	case list != "true" || all == "false":
+	case list != "true" || notAll:
 		w.parseNames(list)
 	}
 	if text := value(selectorKey); text != "" {
 		// Beside "all" a selector can only be meant to narrow it.
 		w.all = false
 		var err error
-		if w.selector, err = labels.Parse(text); err != nil {
+		if w.selector, err = labels.Parse(strings.Trim(text, ",")); err != nil || w.selector.Empty() {
 			w.selector = nil
 			w.fault(`%s must be a label selector, such as "team=shop,stage in (test,live)"`, selectorKey)
 		}

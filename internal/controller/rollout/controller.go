@@ -8,7 +8,6 @@ package rollout
 import (
 	"cmp"
 	"context"
-	"errors"
 	"time"
 
 	"github.com/prometheus/client_golang/prometheus"
@@ -22,6 +21,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/reconcile"
 	"sigs.k8s.io/controller-runtime/pkg/source"
 
+	v1 "inlay.dev/inlay/api/externalsecrets/v1"
 	"inlay.dev/inlay/internal/kube"
 )
 
@@ -46,12 +46,11 @@ type Options struct {
 }
 
 type reconciler struct {
-	cluster   *kube.Cluster
-	apps      rest.Interface
-	options   Options
-	activity  activity
-	shelf     shelf
-	announcer announcer
+	cluster  *kube.Cluster
+	apps     rest.Interface
+	options  Options
+	activity activity
+	shelf    shelf
 
 	restarts *prometheus.CounterVec
 	pending  *prometheus.GaugeVec
@@ -69,9 +68,8 @@ func Add(ctx context.Context, cluster *kube.Cluster, options Options) error {
 	metrics := promauto.With(options.Metrics)
 	r := &reconciler{
 		cluster: cluster, apps: apps.RESTClient(), options: options,
-		activity:  activity{quiet: options.Quiet, byNamespace: map[string]*burst{}},
-		shelf:     shelf{configMaps: cluster.Core.ConfigMaps(options.Home), secrets: cluster.Core.Secrets(options.Home), held: map[string]*ledger{}},
-		announcer: announcer{events: cluster.Events, backlog: make(chan announcement, announcementBacklog)},
+		activity: activity{quiet: options.Quiet, byNamespace: map[string]*burst{}, seen: map[v1.ObjectReference]time.Time{}},
+		shelf:    shelf{configMaps: cluster.Core.ConfigMaps(options.Home), secrets: cluster.Core.Secrets(options.Home), held: map[string]*ledger{}},
 		restarts: metrics.NewCounterVec(prometheus.CounterOpts{
 			Name: "inlay_rollout_restarts_total", Help: "Attempts to restart a workload.",
 		}, []string{"kind", "status"}),
@@ -95,5 +93,5 @@ func Add(ctx context.Context, cluster *kube.Cluster, options Options) error {
 		}
 		sources = append(sources, cluster.Changes(cached, func(queue kube.Queue, change kube.Change) { r.objectChanged(queue, kind, change) }))
 	}
-	return errors.Join(kube.Watch(restarter, sources), cluster.Add(r.announcer))
+	return kube.Watch(restarter, sources)
 }

@@ -78,6 +78,21 @@ func TestTimestampsDecideOnceThePastIsGone(t *testing.T) {
 	w.expect(0, spared...)
 }
 
+func TestAChangeAfterAnObjectsReturnRestartsAWorkloadMadeSinceItWent(t *testing.T) {
+	w := newWorld(t)
+	used := w.watched("Secret", "app")
+	w.Delete(used)
+	w.Eventually(func(t *assert.CollectT) { assert.Contains(t, w.ledgerText(), `"gone"`) })
+	var app object
+	w.whileDown(func() {
+		w.Create(used, used.Data("first")+", "+mark)
+		w.AwaitNextSecond()
+		app = w.user("app", used)
+		w.change(used, "second")
+	})
+	w.expect(1, app)
+}
+
 func TestAHalfDoneRolloutIsFinishedWithoutARepeat(t *testing.T) {
 	w := newWorld(t)
 	used := w.watched("Secret", "app")
@@ -169,6 +184,18 @@ func TestWithNoHomeItStillRestarts(t *testing.T) {
 		w.change(used, value)
 		w.awaitRestarts(i+1, app)
 	}
+}
+
+func TestALedgerThatIsRefusedNeitherStopsNorRepeatsARestart(t *testing.T) {
+	w := newWorld(t)
+	used := w.watched("Secret", "app")
+	app := w.user("app", used)
+	// The API server then answers as it does for an admission policy, or a ledger past the size limit.
+	w.whileDown(func() { w.Patch(w.ledger(), "immutable: true") })
+	w.change(used, "second")
+	w.awaitRestarts(1, app)
+	w.whileDown(func() {})
+	w.expect(1, app)
 }
 
 func TestTwoProcessesRestartOnce(t *testing.T) {

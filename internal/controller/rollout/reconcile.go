@@ -30,8 +30,12 @@ type object struct {
 }
 
 func (r *reconciler) Reconcile(ctx context.Context, request reconcile.Request) (reconcile.Result, error) {
-	wait, baselines := r.activity.look(request.Namespace)
-	p := &pass{reconciler: r, namespace: request.Namespace, objects: map[string]object{}}
+	objects, err := r.markedObjects(ctx, request.Namespace)
+	if err != nil {
+		return reconcile.Result{}, err
+	}
+	wait, baselines := r.activity.look(request.Namespace, r.sourcesAhead(ctx, objects))
+	p := &pass{reconciler: r, namespace: request.Namespace, objects: objects}
 	if err := p.open(ctx); err != nil {
 		return reconcile.Result{}, err
 	}
@@ -57,16 +61,21 @@ func (r *reconciler) Reconcile(ctx context.Context, request reconcile.Request) (
 	return reconcile.Result{RequeueAfter: expiry}, nil
 }
 
-func (p *pass) open(ctx context.Context) (err error) {
+func (r *reconciler) markedObjects(ctx context.Context, namespace string) (map[string]object, error) {
+	objects := map[string]object{}
 	for _, kind := range kube.KeyValueKinds {
-		listed, err := p.cluster.CachedMetadata(ctx, kind, client.InNamespace(p.namespace), client.MatchingFields{markIndex: marked})
+		listed, err := r.cluster.CachedMetadata(ctx, kind, client.InNamespace(namespace), client.MatchingFields{markIndex: marked})
 		if err != nil {
-			return err
+			return nil, err
 		}
 		for i := range listed {
-			p.objects[objectID(kind, listed[i].Name)] = object{kind, &listed[i].ObjectMeta}
+			objects[objectID(kind, listed[i].Name)] = object{kind, &listed[i].ObjectMeta}
 		}
 	}
+	return objects, nil
+}
+
+func (p *pass) open(ctx context.Context) (err error) {
 	if len(p.objects) > 0 {
 		if p.key, err = p.shelf.loadKey(ctx); err != nil {
 			return err

@@ -69,7 +69,8 @@ func (p *pass) owe(ctx context.Context, w workload, changes []change, now time.T
 func (p *pass) predates(ctx context.Context, w workload, c change) bool {
 	created := w.CreationTimestamp.Time
 	switch {
-	case !c.before.Gone.IsZero() && created.After(c.before.Gone):
+	case !c.before.Gone.IsZero() && created.After(c.before.Gone) && !c.written.After(c.CreationTimestamp.Time):
+		// It was made after the old object went, and the new one has not changed since it came.
 		return false
 	case created.Before(c.written):
 		return true
@@ -110,17 +111,16 @@ func (p *pass) pay(ctx context.Context, w workload) error {
 	err = p.apps.Patch(types.MergePatchType).Namespace(p.namespace).Resource(resourceOf(w.kind)).Name(w.Name).
 		VersionedParams(&metav1.PatchOptions{FieldManager: fieldManager}, scheme.ParameterCodec).Body(body).Do(ctx).Error()
 
-	subject := &corev1.ObjectReference{APIVersion: "apps/v1", Kind: w.kind, Namespace: w.Namespace, Name: w.Name, UID: w.UID}
 	cause := strings.Join(owed.Causes, ", ") + " changed"
 	if err != nil {
 		err = redactedFor(w, err)
 		p.restarts.WithLabelValues(w.kind, "error").Inc()
-		p.cluster.Events.Event(subject, corev1.EventTypeWarning, reasonFailed, kube.Message(fmt.Sprintf("%s, but the restart failed: %s", cause, err)))
+		p.cluster.Events.Event(w.subject(), corev1.EventTypeWarning, reasonFailed, kube.Message(fmt.Sprintf("%s, but the restart failed: %s", cause, err)))
 		return fmt.Errorf("restarting %s: %w", w.id(), err)
 	}
 	delete(p.ledger.Restarts, w.id())
 	p.restarts.WithLabelValues(w.kind, "success").Inc()
-	p.announcer.announce(subject, kube.Message("restarted because "+cause))
+	p.cluster.EveryEvent.Event(w.subject(), corev1.EventTypeNormal, reasonRestarted, kube.Message("restarted because "+cause))
 	log.FromContext(ctx).Info("restarted", "workload", w.id(), "cause", cause)
 	return nil
 }

@@ -179,10 +179,17 @@ func TestAWorkloadCanOptOut(t *testing.T) {
 	itself, itsPods := w.user("itself", used), w.user("its-pods", used)
 	w.Patch(itself, optOut)
 	w.Patch(itsPods, "spec: {template: {"+optOut+"}}")
+	labelled, misspelt, willing := w.user("labelled", used), w.user("misspelt", used), w.user("willing", used)
+	w.Patch(labelled, `metadata: {labels: {inlay.dev/rollout: "False"}}`)
+	w.Patch(misspelt, `metadata: {annotations: {inlay.dev/rollout: "no"}}`)
+	w.Patch(willing, `metadata: {annotations: {inlay.dev/rollout: "true"}}`)
 	w.change(used, "second")
 	w.settle()
-	assert.NotContains(t, w.stamps(itself), secretStamp)
-	assert.NotContains(t, w.stamps(itsPods), secretStamp)
+	for _, spared := range []object{itself, itsPods, labelled, misspelt} {
+		assert.NotContains(t, w.stamps(spared), secretStamp, spared.Name)
+	}
+	assert.Contains(t, w.stamps(willing), secretStamp)
+	w.AwaitEvent(misspelt, `Warning InvalidAnnotation not restarted: .*must be "true" or "false"`)
 }
 
 func TestItCostsNothingWhereNothingIsMarked(t *testing.T) {

@@ -35,7 +35,10 @@ type shelf struct {
 	key      *fingerprint.Key
 }
 
-func isClosed(err error) bool { return apierrors.IsForbidden(err) || apierrors.IsNotFound(err) }
+// isClosed reports a refusal that no retry will mend: for want of a right or the namespace, by an admission policy, or for size.
+func isClosed(err error) bool {
+	return apierrors.IsForbidden(err) || apierrors.IsNotFound(err) || apierrors.IsInvalid(err) || apierrors.IsBadRequest(err) || apierrors.IsRequestEntityTooLargeError(err)
+}
 
 // loadKey is first called for the first marked object, so that a cluster with none gets no key.
 func (s *shelf) loadKey(ctx context.Context) (fingerprint.Key, error) {
@@ -90,6 +93,10 @@ func (s *shelf) save(ctx context.Context, namespace string, previous, next *ledg
 	if isClosed(err) {
 		log.FromContext(ctx).Error(err, "the ledger cannot be kept, so a change made while the controller is down may restart nothing")
 		next.version, err = previous.version, nil
+		// The next process would take what an outdated ledger lacks for changes, and restart for them again.
+		if _, err := s.write(ctx, namespace, &ledger{version: previous.version}); err == nil {
+			next.version = ""
+		}
 	}
 
 	s.mutex.Lock()

@@ -3,7 +3,9 @@ package rollout_test
 import (
 	"context"
 	"errors"
+	"net/http"
 	"testing"
+	"time"
 
 	kustomizev1 "github.com/fluxcd/kustomize-controller/api/v1"
 	"github.com/prometheus/client_golang/prometheus"
@@ -16,6 +18,7 @@ import (
 	"inlay.dev/inlay/internal/controller/replication"
 	"inlay.dev/inlay/internal/controller/rollout"
 	"inlay.dev/inlay/internal/kube"
+	"inlay.dev/inlay/internal/testenv/controllertest"
 )
 
 func TestTheRestartSurvivesTheNextApply(t *testing.T) {
@@ -65,14 +68,40 @@ func TestTheRestartSurvivesTheNextApply(t *testing.T) {
 	assert.Equal(t, restarted, templates())
 }
 
-// This controller sees every namespace, so the test does not run in parallel.
+// startWithReplication runs both controllers over every namespace, so its test must not run in parallel.
+func (w *world) startWithReplication() {
+	w.Start(w, cluster.Config, "", func(ctx context.Context, connected *kube.Cluster, registry prometheus.Registerer) error {
+		w.options.Metrics = registry
+		return errors.Join(rollout.Add(ctx, connected, w.options), replication.Add(ctx, connected, replication.Options{Concurrent: 8, Metrics: registry}))
+	})
+}
+
+func TestCopiesOfChangesThatLandTogetherShareARestart(t *testing.T) {
+	w, far := stoppedWorld(t), stoppedWorld(t)
+	w.options.Quiet = time.Second
+	far.options = w.options
+	secret, configMap := w.named("Secret", "app"), w.named("ConfigMap", "app")
+	for _, source := range []object{secret, configMap} {
+		w.Create(source, source.Data("first")+`, metadata: {annotations: {inlay.dev/rollout: "true", replizieren.dev/replicate: `+far.namespace+"}}")
+	}
+	app := far.user("app", secret, configMap)
+	w.startWithReplication()
+	w.Eventually(func(t *assert.CollectT) { assert.Regexp(t, "ConfigMap app.*Secret app", far.ledgerText()) })
+
+	// As in a long queue of namespaces, one copy comes more than a quiet period after the other.
+	w.Intercept("^PUT .*/"+far.namespace+"/configmaps/", func(send controllertest.Send) (*http.Response, error) {
+		time.Sleep(w.options.Quiet * 3 / 2)
+		return send()
+	})
+	w.change(configMap, "second")
+	w.change(secret, "second")
+	w.Eventually(func(t *assert.CollectT) { assert.Len(t, w.stamps(app), 2) })
+	assert.Equal(t, 1, w.restarts(app))
+}
+
 func TestACopysUsersRestartOnlyOnceItHoldsTheChange(t *testing.T) {
 	w := stoppedWorld(t)
-	add := func(ctx context.Context, connected *kube.Cluster, registry prometheus.Registerer) error {
-		w.options.Metrics = registry
-		return errors.Join(rollout.Add(ctx, connected, w.options), replication.Add(ctx, connected, replication.Options{Concurrent: 4, Metrics: registry}))
-	}
-	w.Start(t, cluster.Config, "", add)
+	w.startWithReplication()
 	source := w.watched("Secret", "app")
 	prompt, late, foreign := stoppedWorld(t), stoppedWorld(t), stoppedWorld(t)
 	w.Create(foreign.named("Secret", "app"), source.Data("theirs"))
@@ -100,6 +129,6 @@ func TestACopysUsersRestartOnlyOnceItHoldsTheChange(t *testing.T) {
 	for _, kind := range kube.KeyValueKinds {
 		w.Patch(foreign.named(kind, "marker-1"), "metadata: {annotations: null}")
 	}
-	w.Start(t, cluster.Config, "", add)
+	w.startWithReplication()
 	w.Eventually(func(t *assert.CollectT) { assert.Empty(t, foreign.ledgerText()) })
 }

@@ -27,17 +27,19 @@ type workload struct {
 
 func (w workload) id() string { return objectID(w.kind, w.Name) }
 
+func (w workload) subject() *corev1.ObjectReference {
+	return &corev1.ObjectReference{APIVersion: "apps/v1", Kind: w.kind, Namespace: w.Namespace, Name: w.Name, UID: w.UID}
+}
+
 func resourceOf(kind string) string { return strings.ToLower(kind) + "s" }
 
 // listWorkloads gives those that use a changed object or are owed a restart, and have not opted out. They are read live.
 func (p *pass) listWorkloads(ctx context.Context, changes []change) ([]workload, error) {
 	concerned := func(w workload) bool {
-		if w.DeletionTimestamp != nil || says(w, v1.AnnotationRollout, "false") || says(w.template, v1.AnnotationRollout, "false") {
-			return false
-		}
 		_, owed := p.ledger.Restarts[w.id()]
 		used := usedBy(&w.template.Spec)
-		return owed || slices.ContainsFunc(changes, func(c change) bool { return used.Has(objectID(c.kind, c.Name)) })
+		affected := owed || slices.ContainsFunc(changes, func(c change) bool { return used.Has(objectID(c.kind, c.Name)) })
+		return affected && w.DeletionTimestamp == nil && !p.optsOut(w)
 	}
 	var all []workload
 	for _, kind := range workloadKinds {
@@ -48,6 +50,21 @@ func (p *pass) listWorkloads(ctx context.Context, changes []change) ([]workload,
 		all = append(all, listed...)
 	}
 	return all, nil
+}
+
+// optsOut takes a value that it cannot understand for a no, since a restart cannot be taken back.
+func (p *pass) optsOut(w workload) bool {
+	for _, entries := range []map[string]string{w.Annotations, w.Labels, w.template.Annotations, w.template.Labels} {
+		switch word(entries, v1.AnnotationRollout) {
+		case "", "true":
+			continue
+		case "false":
+		default:
+			p.cluster.Events.Eventf(w.subject(), corev1.EventTypeWarning, reasonInvalid, `not restarted: %s must be "true" or "false"`, v1.AnnotationRollout)
+		}
+		return true
+	}
+	return false
 }
 
 // list reads page by page, and holds on to only what keep wants.

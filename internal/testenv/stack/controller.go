@@ -116,7 +116,12 @@ func (s *Stack) StartPod(ctx context.Context, wanted Pod) (*Controller, error) {
 
 // Get reads a path from the container port of that name.
 func (c *Controller) Get(ctx context.Context, port, path string) (string, error) {
-	request, err := http.NewRequestWithContext(ctx, http.MethodGet, "http://"+c.addresses[port]+path, nil)
+	return Fetch(ctx, c.addresses[port], path)
+}
+
+// Fetch reads a path from a process that serves HTTP at host:port.
+func Fetch(ctx context.Context, address, path string) (string, error) {
+	request, err := http.NewRequestWithContext(ctx, http.MethodGet, "http://"+address+path, nil)
 	if err != nil {
 		return "", err
 	}
