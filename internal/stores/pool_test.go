@@ -221,3 +221,17 @@ func TestAFailureToOpenIsNotKept(t *testing.T) {
 	_, err = f.identity("blue")
 	assert.NoError(t, err)
 }
+
+func TestOneSyncReadsThroughOneSession(t *testing.T) {
+	f := newFixture(t, namespaced(), tokenIn(""), false)
+	reader, err := f.Reader(t.Context(), f.store.Reference(), "blue")
+	require.NoError(t, err)
+	_, err = reader.Get(t.Context(), providers.Ref{})
+	require.NoError(t, err)
+
+	f.version.Add(1)
+	_, err = f.identity("blue")
+	require.NoError(t, err)
+	_, err = reader.Get(t.Context(), providers.Ref{})
+	assert.ErrorIs(t, err, stores.ErrReplaced)
+}

@@ -2,6 +2,7 @@ package stores
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"time"
 
@@ -9,12 +10,17 @@ import (
 	"inlay.dev/inlay/pkg/providers"
 )
 
+// ErrReplaced ends a sync whose store or credential changed between two reads. Going on could mix two versions of a secret, or two servers.
+var ErrReplaced = errors.New("the store changed during the sync")
+
 // reader is one sync's use of a store. It holds a session only during a call, so its user has nothing to close.
 type reader struct {
 	pool      *Pool
 	store     v1.ObjectReference
 	namespace string
 	last      *session
+	// hasRead binds the sync to last.
+	hasRead bool
 }
 
 func (r *reader) Get(ctx context.Context, ref providers.Ref) ([]byte, error) {
@@ -39,6 +45,7 @@ func call[Request, Result any](ctx context.Context, r *reader, method func(provi
 		return result, err
 	}
 	result, err = method(session.client, ctx, request)
+	r.hasRead = true
 	r.pool.record(session, key, err)
 	if !isAnswer(err) && ctx.Err() == nil {
 		r.pool.Failed.tell(r.store)
@@ -49,6 +56,9 @@ func call[Request, Result any](ctx context.Context, r *reader, method func(provi
 func (r *reader) acquire(ctx context.Context) (*session, error) {
 	if r.last != nil && r.last.reuse() {
 		return r.last, nil
+	}
+	if r.hasRead {
+		return nil, ErrReplaced
 	}
 	store, err := r.pool.objects.Store(ctx, r.store)
 	if err != nil {

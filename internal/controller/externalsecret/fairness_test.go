@@ -166,3 +166,17 @@ func TestAShardServesOnlyItsOwn(t *testing.T) {
 	w.patch("external-secrets.io/v1", "SecretStore", "other", "{metadata: {labels: null}}")
 	w.awaitStore("other", metav1.ConditionTrue, v1.ReasonStoreValid, "")
 }
+
+// BenchmarkLateStore times from the creation of a store to the sync of a user that would otherwise wait an hour.
+func BenchmarkLateStore(b *testing.B) {
+	w := newWorld(b, withoutRetries)
+	w.store.set("app", `{"a": "1"}`)
+	for round := 0; b.Loop(); round++ {
+		b.StopTimer()
+		w.declare("app", secret, "", fmt.Sprintf("secretStoreRef: {name: late-%d}", round))
+		w.awaitFailure("app", "does not exist")
+		b.StartTimer()
+		w.apply(fmt.Sprintf(`{apiVersion: external-secrets.io/v1, kind: SecretStore, metadata: {name: late-%d}, spec: {provider: {fake: {data: []}}}}`, round))
+		w.awaitSync("app")
+	}
+}

@@ -21,6 +21,7 @@ import (
 	"inlay.dev/inlay/internal/kube"
 	"inlay.dev/inlay/internal/retry"
 	"inlay.dev/inlay/internal/schemas"
+	"inlay.dev/inlay/internal/stores"
 	"inlay.dev/inlay/pkg/targets"
 )
 
@@ -92,6 +93,9 @@ func (p *pass) report(ctx context.Context, failure error) (reconcile.Result, err
 	if failure != nil && ctx.Err() != nil && !p.delivered || errors.Is(failure, fair.ErrInterrupted) {
 		// A sync that was cut short says nothing of the ExternalSecret.
 		return reconcile.Result{}, nil
+	}
+	if errors.Is(failure, stores.ErrReplaced) {
+		return reconcile.Result{RequeueAfter: time.Nanosecond}, nil
 	}
 	next := reconcile.Result{Priority: new(kube.PriorityPeriodic)}
 	if failure != nil {
