@@ -2,6 +2,7 @@ package repo
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -11,6 +12,7 @@ import (
 	"strings"
 
 	kustomizev1 "github.com/fluxcd/kustomize-controller/api/v1"
+	"sigs.k8s.io/kustomize/api/konfig"
 	"sigs.k8s.io/kustomize/api/types"
 	"sigs.k8s.io/yaml"
 
@@ -66,6 +68,10 @@ func (l *loader) diagnose(ctx context.Context, files *editedFiles, spec *kustomi
 		files.edits[probeFile] = kustomizationOf("../" + name)
 		defer delete(files.edits, probeFile)
 		alone := &kustomizev1.Kustomization{Spec: kustomizev1.KustomizationSpec{Path: path.Dir(probeFile), Decryption: spec.Decryption}}
+		if name == "." {
+			// kustomize lets no folder include one above it.
+			alone.Spec.Path = name
+		}
 		// A build that is given up goes on reading, and the edits are about to change.
 		_, err := build.Build(context.WithoutCancel(ctx), build.Input{Kustomization: alone, Files: files, AllowRemoteBases: l.options.RemoteBases, Preview: &build.Preview{}})
 		return err
@@ -74,15 +80,12 @@ func (l *loader) diagnose(ctx context.Context, files *editedFiles, spec *kustomi
 	if !files.IsFolder(folder) {
 		return d
 	}
-	if _, found := build.KustomizationIn(files, folder); found {
-		d.folder(folder, true)
-	} else {
+	if _, found := build.KustomizationIn(files, folder); !found {
 		// A tree's own folder can always be listed.
 		entries, _ := build.ManifestsUnder(files, folder)
-		for _, entry := range entries {
-			d.resource(path.Join(folder, entry))
-		}
+		files.edits[path.Join(folder, konfig.DefaultKustomizationFileName())] = kustomizationOf(entries...)
 	}
+	d.folder(folder, true)
 	for _, component := range spec.Components {
 		if _, found := build.KustomizationIn(files, path.Join(folder, component)); found {
 			d.folder(path.Join(folder, component), false)
@@ -179,10 +182,20 @@ func (d *diagnosis) folder(folder string, top bool) (sound bool) {
 		return d.otherFiles(name, content, &file) && sound
 	}
 	if err := d.probe(folder); err != nil {
-		if d.otherFiles(name, content, &file) && sound && !errors.Is(err, build.ErrRemote) {
+		unexplained := d.otherFiles(name, content, &file) && sound && !errors.Is(err, build.ErrRemote)
+		place, resource := d.culprit(name, file)
+		switch {
+		case !unexplained:
+		case place == "":
 			d.add(name, 1, err.Error())
+		case resource != "" && d.files.File(name) == nil:
+			// The kustomization file is made up, so the entry itself is the place.
+			inner, _ := build.KustomizationIn(d.files, resource)
+			d.add(cmp.Or(inner, resource), 1, err.Error())
+		default:
+			d.add(name, manifests.Locate(content, lastLine(content), place), place+": "+err.Error())
 		}
-		if !top {
+		if !top && place == "" {
 			d.files.edits[name] = kustomizationOf()
 		}
 		return false

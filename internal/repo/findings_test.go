@@ -32,12 +32,12 @@ func TestEveryFaultHasItsFileAndLine(t *testing.T) {
 			"app/sub/c.yaml:7 error build: ...repeats the key of line 6",
 			"app/sub/kustomization.yaml:3 error build: ...absent.yaml does not exist...",
 		}},
-		"a patch that fits nothing": {files{"app/sub/kustomization.yaml": "patches: [{path: p.yaml}]", "app/sub/p.yaml": configMap("none", "x")},
-			[]string{"app/sub/kustomization.yaml:1 error build: ...no resource matches strategic merge patch..."}},
+		"a patch that fits nothing": {files{"app/sub/kustomization.yaml": "namePrefix: a\npatches:\n  - path: p.yaml", "app/sub/p.yaml": configMap("none", "x")},
+			[]string{"app/sub/kustomization.yaml:3 error build: ...patches[0]: ...no resource matches strategic merge patch..."}},
 		"a kustomization file that does not parse": {files{"app/sub/kustomization.yaml": "resources:\n  - a\n b: c"}, []string{"app/sub/kustomization.yaml:... error build: ...invalid YAML..."}},
 		"folders that include one another": {files{"app/kustomization.yaml": listed + "  - sub", "app/sub/kustomization.yaml": "resources: [..]"},
 			[]string{"app/sub/kustomization.yaml:1 error build: ...resources[0]: .. leads back to this file"}},
-		"one object twice in a build":        {files{"app/b.yaml": configMap("a", "z")}, []string{"c/ks.yaml:2 error build: ...already registered id..."}},
+		"one object twice in a build":        {files{"app/b.yaml": configMap("a", "z")}, []string{"app/b.yaml:1 error build: ...already registered id..."}},
 		"other YAML where Flux reads it all": {files{"app/values.yaml": "replicas: 2"}, []string{"app/values.yaml:1 error build: ...is not a Kubernetes manifest..."}},
 		"a path that is not there":           {files{"c/more.yaml": ks("b", "nowhere")}, []string{`c/more.yaml:5 error build: Kustomization flux-system/b: spec.path: ...no folder "nowhere"`}},
 		"a number for a variable": {files{"c/ks.yaml": ks("app", "app", "postBuild: {substitute: {A: 1}}")},
@@ -78,6 +78,12 @@ func TestEveryFaultHasItsFileAndLine(t *testing.T) {
 		"a broken parent hides nothing of its children, and what it lost is not missed": {files{
 			"app/bad.yaml": configMap("vars", "x") + "---\na: b: c", "app/ks.yaml": ks("child", "child", from("ConfigMap", "vars"), "dependsOn: [{name: gone}]"), "child/b.yaml": "\tb",
 		}, []string{"app/bad.yaml:8 error build: ...", "app/ks.yaml:7 error dependencies: ...gone is missing", "child/b.yaml:1 error build: Kustomization flux-system/child: ..."}},
+		"nor does a clash in the parent": {files{
+			"app/kustomization.yaml": listed + "  - ks.yaml\n  - again.yaml\n", "app/again.yaml": configMap("a", "z"), "app/ks.yaml": ks("child", "gone"),
+		}, []string{"app/ks.yaml:5 error build: ...", "app/kustomization.yaml:6 error build: ...resources[2]: ...already registered id..."}},
+		"nor its Kustomization's own patch": {files{
+			"c/ks.yaml": ks("app", "app", "patches: [{target: {kind: Secret}, patch: '[]'},\n{target: {kind: ConfigMap}, patch: '[{\"op\": \"remove\", \"path\": \"/x\"}]'}]"), "app/ks.yaml": ks("child", "gone"),
+		}, []string{"app/ks.yaml:5 error build: ...", "c/ks.yaml:7 error build: ...spec.patches[1]: ..."}},
 	} {
 		got := findings(t, load(t, sound.with(test.source), root("c")))
 		if assert.Len(t, got, len(test.want), reason) {
@@ -86,6 +92,13 @@ func TestEveryFaultHasItsFileAndLine(t *testing.T) {
 			}
 		}
 	}
+}
+
+func TestAFaultAtTheTopOfASourceHasItsPlace(t *testing.T) {
+	t.Parallel()
+	found := findings(t, load(t, files{"kustomization.yaml": "resources:\n  - a.yaml\n  - b.yaml", "a.yaml": configMap("a", "x"), "b.yaml": configMap("a", "z")}))
+	require.Len(t, found, 1)
+	assert.Regexp(t, `^kustomization.yaml:3 error build: .*already registered id`, found[0])
 }
 
 func TestAFailedKustomizationAppliesNothing(t *testing.T) {

@@ -25,16 +25,16 @@ func (l *loader) kustomize(ctx context.Context, unit *Unit) *outcome {
 	if unit == l.root {
 		maps.Copy(files.edits, l.rootFiles)
 	}
-	result, err := l.run(ctx, unit, files)
+	result, err := l.run(ctx, unit, unit.plan, files)
 	if err == nil || ctx.Err() != nil {
 		return cmp.Or(result, &outcome{})
 	}
 	examined := l.diagnose(ctx, files, &unit.plan.actual.Spec)
 	if len(examined.faults)+len(examined.remote) == 0 {
-		return failure(nil, err)
+		return l.withoutCulprit(ctx, unit, files, err)
 	}
 
-	if result, err = l.run(ctx, unit, files); err != nil {
+	if result, err = l.run(ctx, unit, unit.plan, files); err != nil {
 		result = &outcome{skipped: true}
 	}
 	result.faults = append(examined.faults, result.faults...)
@@ -45,8 +45,7 @@ func (l *loader) kustomize(ctx context.Context, unit *Unit) *outcome {
 }
 
 // run builds the objects and, if a secret had a part in them, their twins.
-func (l *loader) run(ctx context.Context, unit *Unit, files fs.FS) (*outcome, error) {
-	plan := unit.plan
+func (l *loader) run(ctx context.Context, unit *Unit, plan *plan, files fs.FS) (*outcome, error) {
 	input := build.Input{
 		Kustomization: plan.actual, Files: files, AllowRemoteBases: l.options.RemoteBases, Keyring: l.keyring,
 		Variables: plan.variables.actual, Secret: plan.variables.isSecret, Preview: plan.variables.preview(plan.variables.more),

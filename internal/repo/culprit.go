@@ -1,0 +1,73 @@
+package repo
+
+import (
+	"context"
+	"fmt"
+	"path"
+	"slices"
+
+	"sigs.k8s.io/kustomize/api/types"
+	"sigs.k8s.io/yaml"
+)
+
+// maxTrials bounds the builds that the search for one fault takes.
+const maxTrials = 64
+
+// leaveOneOut takes out the first item without which passes holds, and gives its index, or -1.
+// It starts at the end, since of two that clash the later is the intruder.
+func leaveOneOut[T any](list *[]T, passes func() bool) int {
+	whole := *list
+	for i := len(whole) - 1; i >= max(len(whole)-maxTrials, 0); i-- {
+		if *list = slices.Delete(slices.Clone(whole), i, i+1); passes() {
+			return i
+		}
+	}
+	*list = whole
+	return -1
+}
+
+// culprit edits out of a kustomization file the one entry that keeps its folder from building, and gives its path in the file.
+// If no one entry does, it gives nothing. resource is set if the entry is one of the resources.
+func (d *diagnosis) culprit(name string, file types.Kustomization) (place, resource string) {
+	before, resources := d.files.edits[name], file.Resources
+	passes := func() bool {
+		// What was parsed has a YAML form.
+		d.files.edits[name], _ = yaml.Marshal(file)
+		return d.probe(path.Dir(name)) == nil
+	}
+	if i := leaveOneOut(&file.Patches, passes); i >= 0 {
+		return fmt.Sprintf("patches[%d]", i), ""
+	}
+	if i := leaveOneOut(&file.Replacements, passes); i >= 0 {
+		return fmt.Sprintf("replacements[%d]", i), ""
+	}
+	if i := leaveOneOut(&file.Components, passes); i >= 0 {
+		return fmt.Sprintf("components[%d]", i), ""
+	}
+	if i := leaveOneOut(&file.Resources, passes); i >= 0 {
+		return fmt.Sprintf("resources[%d]", i), path.Join(path.Dir(name), resources[i])
+	}
+	d.files.edits[name] = before
+	return "", ""
+}
+
+// withoutCulprit builds a Kustomization without the one of its own patches that fails it, and gives that as a fault.
+func (l *loader) withoutCulprit(ctx context.Context, unit *Unit, files *editedFiles, err error) *outcome {
+	if unit.Definition.hasSecrets() {
+		// The twin's patches need not match the real ones by their index.
+		return failure(nil, err)
+	}
+	trial := *unit.plan
+	trial.actual = trial.actual.DeepCopy()
+	trial.twin = trial.actual
+	var result *outcome
+	index := leaveOneOut(&trial.actual.Spec.Patches, func() bool {
+		result, _ = l.run(ctx, unit, &trial, files)
+		return result != nil
+	})
+	if index < 0 {
+		return failure(nil, err)
+	}
+	result.faults = append(result.faults, fault{message: fmt.Sprintf("spec.patches[%d]: %v", index, err)})
+	return result
+}
