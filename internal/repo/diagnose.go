@@ -19,31 +19,10 @@ import (
 	"inlay.dev/inlay/internal/build"
 	"inlay.dev/inlay/internal/decrypt"
 	"inlay.dev/inlay/internal/manifests"
-	"inlay.dev/inlay/internal/repo/tree"
 )
 
 // probeFile is made up to build one file or folder by itself.
 const probeFile = ".inlay-probe/kustomization.yaml"
-
-// editedFiles is a tree with some files replaced or added. Folders do not list the added ones.
-type editedFiles struct {
-	*tree.Tree
-	edits map[string][]byte
-}
-
-func (e *editedFiles) ReadFile(name string) ([]byte, error) {
-	if content, edited := e.edits[name]; edited {
-		return content, nil
-	}
-	return e.Tree.ReadFile(name)
-}
-
-func (e *editedFiles) Stat(name string) (fs.FileInfo, error) {
-	if _, edited := e.edits[name]; edited || name == path.Dir(probeFile) {
-		return tree.Info(name, !edited), nil
-	}
-	return e.Tree.Stat(name)
-}
 
 // diagnosis finds out why a build failed. kustomize stops at the first fault and names no line, so this builds
 // the parts one by one, goes into those that fail, and edits each fault out of the files.
@@ -63,7 +42,8 @@ func (l *loader) diagnose(ctx context.Context, files *editedFiles, spec *kustomi
 	d := &diagnosis{loader: l, files: files, verdicts: map[string]bool{}, inside: map[string]bool{}}
 	d.probe = func(name string) error {
 		if ctx.Err() != nil {
-			return nil //nolint:nilerr // Load reports it. Until then, nothing more is looked into.
+			// Load reports it. Until then, nothing more is looked into.
+			return nil
 		}
 		files.edits[probeFile] = kustomizationOf("../" + name)
 		defer delete(files.edits, probeFile)
