@@ -78,7 +78,7 @@ func Connect(config *rest.Config, namespace string, options manager.Options) (*C
 		return nil, err
 	}
 
-	broadcaster := record.NewBroadcaster()
+	broadcaster := record.NewBroadcaster(record.WithCorrelatorOptions(record.CorrelatorOptions{SpamKeyFunc: spamKey}))
 	broadcaster.StartRecordingToSink(&corev1client.EventSinkImpl{Interface: core.Events("")})
 	events := broadcaster.NewRecorder(options.Scheme, corev1.EventSource{Component: "inlay"})
 	return &Cluster{

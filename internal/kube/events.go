@@ -1,6 +1,8 @@
 package kube
 
 import (
+	"strings"
+
 	"golang.org/x/time/rate"
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/runtime"
@@ -9,6 +11,12 @@ import (
 
 // normalEventsPerSecond keeps a burst of syncs from doubling its writes.
 const normalEventsPerSecond = 10
+
+// spamKey gives each reason its own share of an object's Events. With client-go's, 25 routine Warnings would silence a grave one.
+func spamKey(event *corev1.Event) string {
+	about := event.InvolvedObject
+	return strings.Join([]string{about.Kind, about.Namespace, about.Name, string(about.UID), event.Type, event.Reason}, "/")
+}
 
 // limitedEvents drops the Normal Events that pass the limit. A Warning always goes on.
 type limitedEvents struct {
