@@ -102,6 +102,18 @@ func TestTestJudgesByStateReconcilers(t *testing.T) {
 			objects: []string{externalSecret("owned", "Owner"), externalSecret("merged", "Merge")},
 			want:    []string{"Secret shop/owned: .* would ask its webhook"}, fails: true,
 		},
+		"a target has its owner": {
+			rule:    secrets + deletes + "match: {cel: 'object.metadata.?ownerReferences.orValue([]).exists(o, o.kind == \"ExternalSecret\")'}",
+			objects: []string{externalSecret("owned", "Owner"), externalSecret("orphan", "Orphan")},
+			want:    []string{"Secret shop/orphan: it offends"}, fails: true,
+		},
+		"a field left blank is missing": {
+			rule:    "observe: {apiVersion: apps/v1, kind: Deployment, namespaces: '*'}, " + deletes + "match: {field: spec.replicas, where: [$eq, 1]}",
+			objects: []string{"{apiVersion: apps/v1, kind: Deployment, metadata: {namespace: shop, name: a}, spec: {replicas: null}}"},
+		},
+		"a rule without namespaces is reported with no object to judge": {
+			rule: "observe: {apiVersion: v1, kind: Pod}, " + deletes + wantsA, want: []string{"spec.observe.namespaces"}, fails: true,
+		},
 		"a cluster-scoped kind": {
 			rule:    "observe: {apiVersion: v1, kind: Namespace}, reconcile: {deleteExtras: false}, match: {cel: 'object.metadata.labels[\"kubernetes.io/metadata.name\"] == \"a\"'}",
 			objects: []string{"{apiVersion: v1, kind: Namespace, metadata: {name: shop}}", "{apiVersion: v1, kind: Namespace, metadata: {name: kube-system}}"},

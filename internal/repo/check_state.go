@@ -47,6 +47,11 @@ func CheckState(ctx context.Context, r *Repository) (findings []Finding) {
 func compileRule(definition *Object) (*rules.Rule, []Finding) {
 	spec, _ := definition.Real.Object["spec"].(map[string]any)
 	rule, err := rules.Compile(definition.Real.Object)
+	if err == nil {
+		// The scope of any other kind shows only on its objects.
+		namespaced, _ := openapi.IsNamespaceScoped(yaml.TypeMeta{APIVersion: rule.Kind.GroupVersion().String(), Kind: rule.Kind.Kind})
+		_, err = rule.Scope(namespaced, inlayNamespace)
+	}
 	switch {
 	case placeholder.In([]any{spec["observe"], spec["match"]}) || err != nil && placeholder.In(spec):
 		return nil, []Finding{definition.Finding(Warning, stateCheck, "spec: nothing is judged by this rule, since it holds a value that is out of reach")}

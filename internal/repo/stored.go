@@ -3,18 +3,27 @@ package repo
 import (
 	"cmp"
 	"encoding/base64"
+	"maps"
 
 	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
+	v1 "inlay.dev/inlay/api/externalsecrets/v1"
 	"inlay.dev/inlay/internal/placeholder"
 )
 
-// asStored gives a copy with what the API server makes of a Secret's or a Namespace's manifest. Other defaults are not known here.
+// asStored gives a copy with what the API server and Inlay make of a manifest. Other defaults are not known here.
 func asStored(object *Object, namespaced bool) *unstructured.Unstructured {
 	stored := object.Real.DeepCopy()
 	if stored.SetNamespace(""); namespaced {
 		stored.SetNamespace(object.key.Namespace)
+	}
+	dropNulls(stored.Object)
+	if object.ExternalSecret != nil {
+		if es, _ := externalSpec(object.ExternalSecret); es.Spec.Target.Creation() == v1.CreationOwner {
+			stored.SetOwnerReferences([]metav1.OwnerReference{*metav1.NewControllerRef(es, v1.GroupVersion.WithKind(v1.ExternalSecretKind))})
+		}
 	}
 	switch {
 	case object.is("", "Namespace"):
@@ -34,6 +43,21 @@ func asStored(object *Object, namespaced bool) *unstructured.Unstructured {
 		stored.Object["type"] = cmp.Or(object.text("type"), string(corev1.SecretTypeOpaque))
 	}
 	return stored
+}
+
+// dropNulls removes the fields that a manifest leaves blank, which the API server does not store.
+func dropNulls(node any) {
+	switch node := node.(type) {
+	case []any:
+		for _, item := range node {
+			dropNulls(item)
+		}
+	case map[string]any:
+		maps.DeleteFunc(node, func(_ string, field any) bool { return field == nil })
+		for _, field := range node {
+			dropNulls(field)
+		}
+	}
 }
 
 // unknown is of no JSON type, so a rule can compare it with nothing.
