@@ -17,8 +17,13 @@ const (
 // segment matches the next step of a path: its dots, then a bare key, a wildcard or quoted key, or a bracket.
 var segment = regexp.MustCompile(`^(\.{0,2})(?:([\pL\pN_@-]+)|(\*|` + quotedKey + `)|(\[(?:[^\[\]"']|` + quotedKey + `)*\]))`)
 
+var (
+	index    = regexp.MustCompile(`^(?:0|[1-9]\d{0,8})$`)
+	unquoted = regexp.MustCompile(`^\[\s*([\pL_][\pL\pN_-]*)\s*\]$`)
+)
+
 // parsePath reads a JSONPath as klander's rules write it, by way of RFC 9535. The leading $ is optional,
-// and a key after a dot may be quoted, or have hyphens.
+// and a key after a dot may be quoted, have hyphens or be an index. One in brackets needs no quotes.
 func parsePath(text string) (*jsonpath.Path, error) {
 	if len(text) > maxPathLength {
 		return nil, fmt.Errorf("is longer than %d characters", maxPathLength)
@@ -38,12 +43,14 @@ func parsePath(text string) (*jsonpath.Path, error) {
 			standard += dots
 		}
 		switch {
+		case index.MatchString(bare):
+			standard += `["` + bare + `",` + bare + "]"
 		case bare != "":
 			standard += `["` + bare + `"]`
 		case selector != "":
 			standard += "[" + selector + "]"
 		default:
-			standard += bracket
+			standard += unquoted.ReplaceAllString(bracket, `["$1"]`)
 		}
 		rest = rest[len(match[0]):]
 	}

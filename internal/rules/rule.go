@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"reflect"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/labels"
@@ -69,6 +70,9 @@ func (r *Rule) observe(observer datapiov1.Observer) error {
 	}
 	r.Kind, r.Selector = version.WithKind(observer.Kind), labels.Everything()
 	if observer.LabelSelector != nil {
+		if wanted := observer.LabelSelector.MatchLabels; wanted != nil && len(wanted) == 0 {
+			return errors.New("spec.observe.labelSelector: matchLabels is empty, or its label has no value; leave it out to select all")
+		}
 		if r.Selector, err = metav1.LabelSelectorAsSelector(observer.LabelSelector); err != nil {
 			return fmt.Errorf("spec.observe.labelSelector: %w", err)
 		}
@@ -82,6 +86,12 @@ func (r *Rule) observe(observer datapiov1.Observer) error {
 // decode reads the JSON found at path. Keys keep their case, and an unknown one is an error.
 func decode[T any](path string, text []byte, into *T) error {
 	unknown, err := kjson.UnmarshalStrict(text, into)
+	if mistyped, isMistyped := errors.AsType[*json.UnmarshalTypeError](err); isMistyped && mistyped.Field != "" {
+		if mistyped.Type.Kind() == reflect.Bool {
+			return fmt.Errorf("%s.%s: must be true or false; kustomize, and so Flux, makes a string of yes and no", path, mistyped.Field)
+		}
+		return fmt.Errorf("%s.%s: cannot be this JSON %s", path, mistyped.Field, mistyped.Value)
+	}
 	if err := errors.Join(append(unknown, err)...); err != nil {
 		return fmt.Errorf("%s: %w", path, err)
 	}

@@ -15,10 +15,12 @@ func TestInvalidRules(t *testing.T) {
 	nested := func(pattern string) string { return "match: {allOf: [{cel: 'true'}, {oneOf: [" + pattern + "]}]}" }
 	observing := func(more string) string { return "observe: {apiVersion: v1, kind: Pod, " + more + "}" }
 	for fields, message := range map[string]string{
-		"dryrun: true":     `spec: unknown field "dryrun"`,
-		"dryRun: 'true'":   "dryRun",
-		"maxDeletions: -1": "spec.maxDeletions: must not be negative",
-		"match: null":      "spec.match: a pattern has exactly one of",
+		"dryrun: true":                     `spec: unknown field "dryrun"`,
+		"dryRun: 'true'":                   "spec.dryRun: must be true or false",
+		"reconcile: {deleteExtras: 'yes'}": "spec.reconcile.deleteExtras: must be true or false",
+		"maxDeletions: '3'":                "spec.maxDeletions: cannot be this JSON string",
+		"maxDeletions: -1":                 "spec.maxDeletions: must not be negative",
+		"match: null":                      "spec.match: a pattern has exactly one of",
 
 		nested("{Field: a, where: [$eq, 1]}"):              `spec.match.allOf[1].oneOf[0]: unknown field "Field"`,
 		nested("{cel: 'true', allof: []}"):                 `unknown field "allof"`,
@@ -37,6 +39,7 @@ func TestInvalidRules(t *testing.T) {
 		"match: " + strings.Repeat("{oneOf: [", 33) + "{cel: 'true'}" + strings.Repeat("]}", 33): "at most 32 deep",
 
 		"observe: {kind: Pod}":                            "spec.observe: needs a kind, and an apiVersion",
+		observing("labelSelector: {matchLabels: {}}"):     "matchLabels is empty",
 		observing("namespaces: shop"):                     `must be "*" or a list`,
 		observing("namespaces: [a, '']"):                  "namespaces[1]",
 		observing("namespaces: [team-*]"):                 "cannot be the name of a namespace",

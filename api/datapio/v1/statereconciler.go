@@ -67,9 +67,11 @@ type Observer struct {
 	// `*`, or a list of namespaces. `kube-system` and the controller's own namespace are observed only when the list names them.
 	// A namespaced kind needs it. For the kind Namespace it selects by name, and other cluster-scoped kinds ignore it.
 	Namespaces *apiextensionsv1.JSON `json:"namespaces,omitempty"`
-	// Only the objects with these labels.
+	// Only the objects with these labels. An empty `matchLabels` is refused: it is what remains of a label with no value, and would select all.
 	// +kubebuilder:pruning:PreserveUnknownFields
 	// +kubebuilder:validation:XValidation:rule="size(dyn(self)) == (has(self.matchLabels) ? 1 : 0) + (has(self.matchExpressions) ? 1 : 0)",message="no other field than matchLabels and matchExpressions may be set"
+	// +kubebuilder:validation:XValidation:rule="!has(self.matchExpressions) || self.matchExpressions.all(e, e.operator in (has(e.values) && size(e.values) > 0 ? ['In', 'NotIn'] : ['Exists', 'DoesNotExist']))",message="an operator is In or NotIn with values, or Exists or DoesNotExist without"
+	// +kubebuilder:validation:XValidation:rule="!has(self.matchLabels) || size(self.matchLabels) > 0",message="matchLabels is empty, or its label has no value; leave it out to select all"
 	LabelSelector *metav1.LabelSelector `json:"labelSelector,omitempty"`
 }
 
@@ -104,6 +106,7 @@ type Pattern struct {
 // +kubebuilder:validation:XValidation:rule="size(dyn(self)) == (has(self.deleteExtras) ? 1 : 0) + (has(self.patch) ? 1 : 0) + (has(self.webhook) ? 1 : 0) + (has(self.caBundle) ? 1 : 0) + (has(self.timeout) ? 1 : 0)",message="no other field than deleteExtras, patch, webhook, caBundle and timeout may be set"
 // +kubebuilder:validation:XValidation:rule="[has(self.deleteExtras), has(self.patch), has(self.webhook)].exists_one(given, given)",message="exactly one of deleteExtras, patch and webhook must be set"
 // +kubebuilder:validation:XValidation:rule="has(self.webhook) || !has(self.caBundle) && !has(self.timeout)",message="caBundle and timeout need a webhook"
+// +kubebuilder:validation:XValidation:rule="!has(self.caBundle) || !has(self.webhook) || !self.webhook.startsWith('http:')",message="caBundle needs an https URL"
 type Action struct {
 	// If true, delete it. If false, only report it.
 	DeleteExtras *bool `json:"deleteExtras,omitempty"`

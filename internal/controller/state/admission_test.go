@@ -15,6 +15,10 @@ func TestAdmission(t *testing.T) {
 	matching := func(pattern string) string { return configMaps + deletes + "match: " + pattern }
 	acting := func(action string) string { return configMaps + mustBeGood + "reconcile: " + action }
 	observing := func(observer string) string { return mustBeGood + deletes + "observe: " + observer }
+	selecting := func(expression string) string {
+		return observing("{apiVersion: v1, kind: Pod, namespaces: '*', labelSelector: {matchExpressions: [" + expression + "]}}")
+	}
+	require.NoError(t, w.tryRule(selecting("{key: a, operator: NotIn, values: [b]}, {key: c, operator: Exists}"), client.DryRunAll))
 	for spec, refusal := range map[string]string{
 		matching("{}"):                                "exactly one of oneOf",
 		matching("{field: a}"):                        "field and where go together",
@@ -31,8 +35,13 @@ func TestAdmission(t *testing.T) {
 		acting("{webhook: 'file:///hook'}"):           "http or https URL",
 		acting("{webhook: 'http://a', timeout: 2m}"):  "up to 1m",
 
-		observing("{apiVersion: v1, kind: Pod, namespaces: '*', labelselector: {}}"):                   "no other field than apiVersion",
-		observing("{apiVersion: v1, kind: Pod, namespaces: '*', labelSelector: {matchLabel: {a: b}}}"): "no other field than matchLabels",
+		acting("{webhook: 'http://a', caBundle: YQ==}"):  "needs an https URL",
+		selecting("{key: a, operator: in, values: [b]}"): "In or NotIn",
+		selecting("{key: a, operator: NotIn, value: b}"): "In or NotIn",
+
+		observing("{apiVersion: v1, kind: Pod, namespaces: '*', labelSelector: {matchLabels: {app: }}}"): "its label has no value",
+		observing("{apiVersion: v1, kind: Pod, namespaces: '*', labelselector: {}}"):                     "no other field than apiVersion",
+		observing("{apiVersion: v1, kind: Pod, namespaces: '*', labelSelector: {matchLabel: {a: b}}}"):   "no other field than matchLabels",
 
 		configMaps + mustBeGood + deletes + "dryrun: true":     "no other field than observe",
 		configMaps + mustBeGood + deletes + "maxDeletions: -1": "greater than or equal to 0",

@@ -2,7 +2,7 @@
 //
 // Each generation of a rule has its own enforcer, with its own watches and workers, so that no rule can hold up another:
 //
-//	follow (list, watch, judge) → ledger (verdicts) → round (patch, ask, delete)
+//	follow (list, watch, judge) → ledger (verdicts) → mend (patch, ask), delete
 //	                                                → report (status, Events, metrics)
 package state
 
@@ -13,10 +13,9 @@ import (
 
 	"github.com/prometheus/client_golang/prometheus"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/client-go/dynamic"
-	toolscache "k8s.io/client-go/tools/cache"
-	"sigs.k8s.io/controller-runtime/pkg/cache"
 
 	datapiov1 "inlay.dev/inlay/api/datapio/v1"
 	"inlay.dev/inlay/internal/kube"
@@ -33,11 +32,10 @@ type Options struct {
 
 // controller keeps one enforcer running for each rule.
 type controller struct {
-	cluster  *kube.Cluster
-	client   dynamic.Interface
-	options  Options
-	metrics  *metrics
-	informer cache.Informer
+	cluster *kube.Cluster
+	client  dynamic.Interface
+	options Options
+	metrics *metrics
 
 	mutex   sync.Mutex
 	running map[string]*run
@@ -55,36 +53,44 @@ type run struct {
 // Add adds the controller to the manager of a cluster that sees all namespaces.
 func Add(ctx context.Context, cluster *kube.Cluster, options Options) error {
 	client, clientErr := cluster.As("", "")
-	informer, informerErr := cluster.GetCache().GetInformer(ctx, kube.Metadata(datapiov1.GroupVersion.WithKind(datapiov1.StateReconcilerKind)))
+	// The informer fails without the CRD, and keeps the process from being ready until it may list the rules.
+	_, informerErr := cluster.GetCache().GetInformer(ctx, kube.Metadata(datapiov1.GroupVersion.WithKind(datapiov1.StateReconcilerKind)))
 	if err := errors.Join(clientErr, informerErr); err != nil {
 		return err
 	}
 	return cluster.Add(&controller{
-		cluster: cluster, client: client, options: options, metrics: newMetrics(options.Metrics), informer: informer, running: map[string]*run{},
+		cluster: cluster, client: client, options: options, metrics: newMetrics(options.Metrics), running: map[string]*run{},
 	})
+}
+
+func (c *controller) stateReconcilers() dynamic.ResourceInterface {
+	return c.client.Resource(datapiov1.GroupVersion.WithResource("statereconcilers"))
 }
 
 // Start enforces the rules until ctx ends. The manager calls it on the leader only.
 func (c *controller) Start(ctx context.Context) error {
-	_, err := c.informer.AddEventHandler(toolscache.ResourceEventHandlerFuncs{
-		AddFunc:    func(rule any) { c.enforce(ctx, rule.(metav1.Object)) },
-		UpdateFunc: func(_, rule any) { c.enforce(ctx, rule.(metav1.Object)) },
-		DeleteFunc: func(rule any) {
-			if name, err := toolscache.DeletionHandlingObjectToName(rule); err == nil {
-				c.drop(name.Name)
-			}
-		},
-	})
-	if err != nil {
-		return err
+	for logged := false; ; logged = true {
+		watching := newSignal()
+		err := c.followRules(ctx, watching)
+		if !sleep(ctx, firstRetry) {
+			return nil
+		}
+		if watching.lower() || !logged {
+			c.cluster.GetLogger().Error(err, "the rules cannot be watched, and none acts until they can", "controller", "state")
+		}
 	}
-	<-ctx.Done()
-	// Once the lock has been free, no enforcer can start.
-	c.mutex.Lock()
-	clear(c.running)
-	c.mutex.Unlock()
-	c.all.Wait()
-	return nil
+}
+
+// followRules enforces the rules for as long as it can see them change. An informer would hide a broken watch, and leave an old rule at work.
+func (c *controller) followRules(ctx context.Context, watching signal) error {
+	defer c.all.Wait()
+	ctx, stop := context.WithCancel(ctx)
+	defer stop()
+	return feed{
+		objects: c.stateReconcilers(),
+		changed: func(rule *unstructured.Unstructured) { c.enforce(ctx, rule) },
+		gone:    func(rule *unstructured.Unstructured) { c.drop(rule.GetName()) },
+	}.follow(ctx, watching)
 }
 
 // enforce replaces a rule's enforcer, unless it serves this generation already.
@@ -97,7 +103,7 @@ func (c *controller) enforce(ctx context.Context, rule metav1.Object) {
 	c.mutex.Lock()
 	defer c.mutex.Unlock()
 	previous := c.running[name]
-	if ctx.Err() != nil || previous != nil && previous.uid == rule.GetUID() && previous.generation == rule.GetGeneration() {
+	if previous != nil && previous.uid == rule.GetUID() && previous.generation == rule.GetGeneration() {
 		return
 	}
 	if previous != nil {

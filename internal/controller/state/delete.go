@@ -4,17 +4,53 @@ import (
 	"context"
 	"errors"
 	"net/http"
+	"time"
 
+	"golang.org/x/sync/errgroup"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	datapiov1 "inlay.dev/inlay/api/datapio/v1"
 )
 
+const (
+	quietTime  = 200 * time.Millisecond
+	gatherTime = 800 * time.Millisecond
+)
+
+// keepDeleting deletes in batches, each once its size is known.
+func (s *session) keepDeleting(ctx context.Context) {
+	for {
+		select {
+		case <-ctx.Done():
+			return
+		case <-s.ledger.work:
+		case <-s.budget.nextRelease():
+			s.report.stale.raise()
+		}
+		if !s.rule.DryRun {
+			gather(ctx, s.ledger.work)
+			s.ledger.awaitAnswers(ctx, s.allowance())
+			s.deleteDoomed(ctx)
+		}
+	}
+}
+
+func (s *session) allowance() int { return s.rule.MaxDeletions - s.budget.used() }
+
+// gather waits for a burst of offenders to end, so that they meet the limit on deletions together.
+func gather(ctx context.Context, work signal) {
+	for range gatherTime / quietTime {
+		if !sleep(ctx, quietTime) || !work.lower() {
+			return
+		}
+	}
+}
+
 // deleteDoomed deletes all of the doomed or none. It records them in the status first: a crash then cannot lose the count,
 // and the write fails if the rule has changed, even before the watch says so.
 func (s *session) deleteDoomed(ctx context.Context) {
-	batch := s.ledger.takeDoomed(s.rule.MaxDeletions - s.budget.used())
+	batch := s.ledger.takeDoomed(s.allowance())
 	if len(batch) == 0 || ctx.Err() != nil {
 		return
 	}
@@ -26,10 +62,22 @@ func (s *session) deleteDoomed(ctx context.Context) {
 		}
 		return
 	}
-	s.budget.refund(s.each(ctx, batch, s.delete))
+	var group errgroup.Group
+	group.SetLimit(s.options.Concurrent)
+	for _, target := range batch {
+		group.Go(func() error {
+			s.delete(ctx, target)
+			return nil
+		})
+	}
+	_ = group.Wait()
 }
 
 func (s *session) delete(ctx context.Context, target judged) {
+	if ctx.Err() != nil {
+		s.budget.refund(1)
+		return
+	}
 	err := s.objects.Namespace(target.key.Namespace).Delete(ctx, target.key.Name, metav1.DeleteOptions{
 		Preconditions: &metav1.Preconditions{UID: &target.uid, ResourceVersion: &target.version},
 		// As kubectl does. The API's default would leave a Job's pods behind.
@@ -39,27 +87,20 @@ func (s *session) delete(ctx context.Context, target judged) {
 		s.succeeded(actionDelete, datapiov1.EventDeleted, target)
 		return
 	}
-	if s.survived(ctx, target, err) {
+	live, readErr := s.read(ctx, target)
+	if survived(err, target.is(live)) {
 		s.budget.refund(1)
 	}
-	if overtaken(err) {
-		s.ledger.lookAgain(target)
-	} else {
-		s.failed(ctx, actionDelete, target, s.explainRefusal(ctx, actionDelete, target, nil, err))
-	}
+	s.refused(ctx, actionDelete, target, refusal{err: err, live: live, readErr: readErr})
 	s.report.stale.raise()
 }
 
 // survived reports whether a failed delete is known to have had no effect. One that timed out can still take place.
-func (s *session) survived(ctx context.Context, target judged, err error) bool {
-	refusal, answered := errors.AsType[*apierrors.StatusError](err)
-	if !answered || refusal.ErrStatus.Code == http.StatusGatewayTimeout {
+func survived(err error, unchanged bool) bool {
+	status, answered := errors.AsType[*apierrors.StatusError](err)
+	if !answered || status.ErrStatus.Code == http.StatusGatewayTimeout {
 		return false
 	}
-	if refusal.ErrStatus.Code < http.StatusInternalServerError {
-		return true
-	}
 	// An admission webhook that is down gives the same code as a failure in the middle of the write.
-	live, err := s.objects.Namespace(target.key.Namespace).Get(ctx, target.key.Name, metav1.GetOptions{})
-	return err == nil && live.GetResourceVersion() == target.version
+	return status.ErrStatus.Code < http.StatusInternalServerError || unchanged
 }

@@ -136,7 +136,6 @@ func TestTheLimitSurvivesAChangeAndARestartUntilItsTimeIsUp(t *testing.T) {
 	require.NoError(t, cluster.Client.Status().Patch(t.Context(), w.emptyRule(), client.RawPatch(types.MergePatchType, []byte(aged))))
 	w.before(http.MethodDelete, func() { assert.False(t, time.Now().Before(release), "a delete came before the window had passed") })
 	inlay.start()
-	t.Parallel()
 	w.awaitGone(second...)
 }
 
@@ -200,4 +199,41 @@ func TestAChangedOrDeletedRuleStopsAtOnce(t *testing.T) {
 			w.assertUntouched(offenders...)
 		})
 	}
+}
+
+// An admission webhook chooses the code of its refusal.
+func TestARefusalThatLooksLikeARaceIsReported(t *testing.T) {
+	for name, test := range map[string]struct {
+		method, action string
+		code           int
+	}{
+		"delete": {http.MethodDelete, deletes, http.StatusConflict},
+		"patch":  {http.MethodPatch, makesGood, http.StatusNotFound},
+	} {
+		t.Run(name, func(t *testing.T) {
+			w := parallelWorld(t)
+			w.configMap("a", "bad")
+			w.onRequest(func(request *http.Request) (*http.Response, error) {
+				if request.Method != test.method || !strings.Contains(request.URL.Path, "/namespaces/") {
+					return nil, nil
+				}
+				return respond(test.code, fmt.Sprintf(`{"apiVersion": "v1", "kind": "Status", "status": "Failure", "code": %d, "message": "in use"}`, test.code))
+			})
+			w.rule(configMaps + mustBeGood + test.action)
+			assert.Equal(t, w.name+"/a: the "+name+" failed: in use", ready(w.awaitReason(datapiov1.ReasonActionFailed)).Message)
+		})
+	}
+}
+
+// Offenders that come one by one have each had a Warning by the time the default limit is reached.
+func TestTheLimitHasItsEventAfterManyOtherWarnings(t *testing.T) {
+	w := parallelWorld(t)
+	w.configMap("a", "bad")
+	w.rule(configMaps + mustBeGood + deletes + "dryRun: true")
+	for limit := range 26 {
+		w.changeRule(fmt.Sprintf("{maxDeletions: %d}", limit))
+		w.awaitCounts(0, 1, 0)
+	}
+	w.changeRule("{maxDeletions: 0, dryRun: false}")
+	w.awaitEvent(datapiov1.ReasonTooManyDeletions)
 }

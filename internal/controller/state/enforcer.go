@@ -13,7 +13,6 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
 	utilcache "k8s.io/apimachinery/pkg/util/cache"
-	"k8s.io/client-go/dynamic"
 
 	datapiov1 "inlay.dev/inlay/api/datapio/v1"
 	"inlay.dev/inlay/internal/kube"
@@ -47,10 +46,6 @@ func (c *controller) newEnforcer(rule metav1.Object) *enforcer {
 	}
 }
 
-func (e *enforcer) stateReconcilers() dynamic.ResourceInterface {
-	return e.client.Resource(datapiov1.GroupVersion.WithResource("statereconcilers"))
-}
-
 func (e *enforcer) run(ctx context.Context) {
 	manifest, loaded := e.load(ctx)
 	if !loaded {
@@ -72,7 +67,7 @@ func (e *enforcer) run(ctx context.Context) {
 	e.keepObserving(ctx)
 }
 
-// load reads the rule live, since a cache may lack the deletions that the previous enforcer recorded last.
+// load reads the rule live, since its watch may not yet show the deletions that the previous enforcer recorded last.
 // If the rule has moved on, it waits to be replaced.
 func (e *enforcer) load(ctx context.Context) (map[string]any, bool) {
 	for failures := 0; ; failures++ {

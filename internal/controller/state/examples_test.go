@@ -33,9 +33,11 @@ func TestExampleNoHandMadeSecrets(t *testing.T) {
 	w := parallelWorld(t)
 	w.create("{apiVersion: v1, kind: Secret, metadata: {namespace: $NS, name: target, labels: {reconcile.external-secrets.io/managed: 'true'}}}")
 	w.create("{apiVersion: v1, kind: Secret, metadata: {namespace: $NS, name: release}, type: helm.sh/release.v1}")
+	w.create("{apiVersion: v1, kind: Secret, metadata: {namespace: $NS, name: generated}, type: inlay.dev/generator-output}")
+	w.create("{apiVersion: v1, kind: Secret, metadata: {namespace: $NS, name: copy, annotations: {inlay.dev/replica-of: source/copy}}}")
 	handMade := w.create("{apiVersion: v1, kind: Secret, metadata: {namespace: $NS, name: hand-made}}")
 	w.applyExample("no-hand-made-secrets.yaml")
-	assert.Equal(t, "hand-made", w.awaitCounts(2, 1, 0).Offenders[0].Name)
+	assert.Equal(t, "hand-made", w.awaitCounts(4, 1, 0).Offenders[0].Name)
 	w.changeRule("{dryRun: null}")
 	w.awaitGone(handMade)
 }

@@ -6,6 +6,7 @@ import (
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
 	datapiov1 "inlay.dev/inlay/api/datapio/v1"
 	"inlay.dev/inlay/internal/redact"
@@ -23,17 +24,33 @@ func reasonFor(err error, otherwise string) string {
 	return otherwise
 }
 
-// overtaken reports whether an object is no longer the one that was judged.
+// overtaken reports whether an error is the one for an object that is no longer as it was judged.
 func overtaken(err error) bool { return apierrors.IsConflict(err) || apierrors.IsNotFound(err) }
 
-// explainRefusal reads the object, since validation and admission quote it and the ledger holds none of its values.
-func (s *session) explainRefusal(ctx context.Context, verb string, target judged, patch map[string]any, err error) *failure {
-	reason := reasonFor(err, datapiov1.ReasonActionFailed)
-	live, readErr := s.objects.Namespace(target.key.Namespace).Get(ctx, target.key.Name, metav1.GetOptions{})
-	if readErr != nil {
-		return &failure{reason, fmt.Sprintf("the %s failed; the cause can quote values, and is withheld since the object cannot be read: %v", verb, redact.New(nil).Error(readErr))}
+func (s *session) read(ctx context.Context, target judged) (*unstructured.Unstructured, error) {
+	return s.objects.Namespace(target.key.Namespace).Get(ctx, target.key.Name, metav1.GetOptions{})
+}
+
+// refusal is a write that failed, and the object as it was read afterwards: validation and admission quote it, and the ledger holds none of its values.
+type refusal struct {
+	err, readErr error
+	patch        map[string]any
+	live         *unstructured.Unstructured
+}
+
+func (s *session) refused(ctx context.Context, verb string, target judged, r refusal) {
+	var message string
+	switch {
+	// An admission webhook can give the code of a race, for an object that has not changed.
+	case overtaken(r.err) && !target.is(r.live):
+		s.ledger.lookAgain(target)
+		return
+	case r.readErr != nil:
+		message = fmt.Sprintf("the %s failed; the cause can quote values, and is withheld since the object cannot be read: %v", verb, redact.New(nil).Error(r.readErr))
+	default:
+		message = fmt.Sprintf("the %s failed: %v", verb, redact.New(nil, r.live.Object, r.patch).Error(r.err))
 	}
-	return &failure{reason, fmt.Sprintf("the %s failed: %v", verb, redact.New(nil, live.Object, patch).Error(err))}
+	s.failed(ctx, verb, target, &failure{reasonFor(r.err, datapiov1.ReasonActionFailed), message})
 }
 
 func explainRead(err error) *failure {

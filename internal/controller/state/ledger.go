@@ -8,8 +8,10 @@ import (
 
 	"github.com/google/btree"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/types"
 	toolscache "k8s.io/client-go/tools/cache"
+	"k8s.io/client-go/util/workqueue"
 
 	datapiov1 "inlay.dev/inlay/api/datapio/v1"
 	"inlay.dev/inlay/internal/kube"
@@ -29,6 +31,10 @@ type judged struct {
 	version string
 }
 
+func (j judged) is(live *unstructured.Unstructured) bool {
+	return live != nil && live.GetResourceVersion() == j.version
+}
+
 // finding is an object that offends or cannot be judged.
 type finding struct {
 	judged
@@ -46,18 +52,20 @@ type finding struct {
 // ledger holds a rule's verdicts, and no objects. Nothing that a change costs depends on how many objects comply.
 type ledger struct {
 	rule *rules.Rule
-	// work is raised when a round may have something to do, and changed when the status may differ.
-	work, changed signal
+	// work is raised when there may be something to delete, asked when a webhook's call has ended, and changed when the status may differ.
+	work, asked, changed signal
+	// due are the offenders to patch or to ask about.
+	due workqueue.TypedInterface[key]
 
 	mutex     sync.Mutex
 	complying map[key]struct{}
 	findings  map[key]*finding
 	// These are sorted, so that the status finds its first ten without a scan.
 	offenders, undecided, troubled *btree.BTreeG[*finding]
-	// due are the offenders for the next round.
-	due map[*finding]struct{}
 	// doomed has the version of each offender that is to be deleted. One that has changed since still counts against the limit.
 	doomed map[*finding]string
+	// unanswered are the offenders that the webhook may yet doom. awaited are those of them that the next deletes wait for.
+	unanswered, awaited map[*finding]struct{}
 }
 
 func newLedger(rule *rules.Rule, changed signal) *ledger {
@@ -67,10 +75,10 @@ func newLedger(rule *rules.Rule, changed signal) *ledger {
 		})
 	}
 	return &ledger{
-		rule: rule, work: newSignal(), changed: changed,
+		rule: rule, work: newSignal(), asked: newSignal(), changed: changed, due: workqueue.NewTyped[key](),
 		complying: map[key]struct{}{}, findings: map[key]*finding{},
 		offenders: sorted(), undecided: sorted(), troubled: sorted(),
-		due: map[*finding]struct{}{}, doomed: map[*finding]string{},
+		doomed: map[*finding]string{}, unanswered: map[*finding]struct{}{},
 	}
 }
 
@@ -121,12 +129,14 @@ func (l *ledger) remove(object key) {
 	l.offenders.Delete(found)
 	l.undecided.Delete(found)
 	l.troubled.Delete(found)
-	delete(l.due, found)
+	delete(l.unanswered, found)
+	l.stopAwaiting(found)
 	l.reprieve(found)
 	l.changed.raise()
 }
 
 func (l *ledger) close() {
+	l.due.ShutDown()
 	l.mutex.Lock()
 	defer l.mutex.Unlock()
 	for _, found := range l.findings {

@@ -1,6 +1,7 @@
 package state_test
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"net/http"
@@ -185,4 +186,42 @@ func TestADryRunOnlyReports(t *testing.T) {
 			w.await("the rule acts", func() bool { return !assert.ObjectsAreEqual(offender, w.live(offender)) })
 		})
 	}
+}
+
+// After an outage, the watch of a rule's objects can be back long before that of the rules.
+func TestNoRuleActsWhileItsChangesCannotBeSeen(t *testing.T) {
+	w := newWorld(t)
+	before := w.configMap("before", "bad")
+	inlay.stop()
+	w.rule(configMaps + mustBeGood + makesGood)
+	var down, watchesObjects atomic.Bool
+	outage, begin := context.WithCancel(t.Context())
+	inlay.worlds.Store("statereconcilers", w)
+	defer inlay.worlds.Delete("statereconcilers")
+	w.onRequest(func(request *http.Request) (*http.Response, error) {
+		query, ofRules := request.URL.Query(), strings.HasSuffix(request.URL.Path, "/statereconcilers")
+		switch {
+		case ofRules && down.Load():
+			return nil, errors.New("unreachable")
+		case !query.Has("watch") || query.Has("sendInitialEvents"):
+		case !ofRules:
+			watchesObjects.Store(true)
+			context.AfterFunc(request.Context(), func() { watchesObjects.Store(false) })
+		case outage.Err() == nil:
+			<-outage.Done()
+			return nil, errors.New("unreachable")
+		}
+		return nil, nil
+	})
+	inlay.start()
+	w.awaitGood(before)
+
+	down.Store(true)
+	begin()
+	w.changeRule("{dryRun: true}")
+	w.await("the rule stops", func() bool { return !watchesObjects.Load() })
+	after := w.configMap("after", "bad")
+	down.Store(false)
+	assert.Equal(t, datapiov1.ReasonDryRun, ready(w.awaitCounts(1, 1, 0)).Reason)
+	w.assertUntouched(after)
 }

@@ -52,10 +52,9 @@ func (s *session) holdIfContested(target judged) bool {
 func (s *session) patch(ctx context.Context, target judged, patch map[string]any) {
 	patched, err := s.sendPatch(ctx, target, patch)
 	switch {
-	case overtaken(err):
-		s.ledger.lookAgain(target)
 	case err != nil:
-		s.failed(ctx, actionPatch, target, s.explainRefusal(ctx, actionPatch, target, patch, err))
+		live, readErr := s.read(ctx, target)
+		s.refused(ctx, actionPatch, target, refusal{err: err, patch: patch, live: live, readErr: readErr})
 	case s.scope.Includes(patched) && s.rule.Judge(patched.Object).Outcome == rules.Offends:
 		s.failed(ctx, actionPatch, target, &failure{datapiov1.ReasonPatchIneffective, "the patch was applied, but does not make it comply"})
 	default:

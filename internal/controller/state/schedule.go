@@ -3,25 +3,22 @@ package state
 import (
 	"time"
 
-	datapiov1 "inlay.dev/inlay/api/datapio/v1"
 	"inlay.dev/inlay/internal/rules"
 )
 
-// askAgainAfter lets a webhook change its mind about an object that stays as it is.
-const askAgainAfter = 10 * time.Minute
-
-// schedule hands an offender to the next round. The caller holds the lock.
+// schedule hands an offender to the rule's action. The caller holds the lock.
 func (l *ledger) schedule(found *finding) {
-	action := l.rule.Action
-	switch {
+	switch action := l.rule.Action; {
 	case action.Delete:
 		l.doomed[found] = found.version
-	case l.rule.DryRun || action.Patch == nil && action.Webhook == nil:
-		return
-	default:
-		l.due[found] = struct{}{}
+		l.work.raise()
+	case l.rule.DryRun:
+	case action.Webhook != nil:
+		l.unanswered[found] = struct{}{}
+		l.due.Add(found.key)
+	case action.Patch != nil:
+		l.due.Add(found.key)
 	}
-	l.work.raise()
 }
 
 // reprieve takes an offender off the doomed, which can bring the rest under the limit. The caller holds the lock.
@@ -55,19 +52,26 @@ func (l *ledger) update(object judged, change func(*finding)) {
 	}
 }
 
-// takeDue gives the offenders to patch or to ask about. Those that are backed off return by their timers.
-func (l *ledger) takeDue() []judged {
-	l.mutex.Lock()
-	defer l.mutex.Unlock()
-	var taken []judged
-	for found := range l.due {
-		if !time.Now().Before(found.notBefore) {
-			taken = append(taken, found.judged)
+// serve mends the offenders that are due until the ledger is closed. Of several callers, no two have one object at once.
+func (l *ledger) serve(mend func(judged)) {
+	for {
+		object, closed := l.due.Get()
+		if closed {
+			return
 		}
+		l.mutex.Lock()
+		if found := l.findings[object]; found != nil {
+			// One that is backed off returns by its timer.
+			if target := found.judged; found.verdict.Outcome == rules.Offends && !time.Now().Before(found.notBefore) {
+				l.mutex.Unlock()
+				mend(target)
+				l.mutex.Lock()
+			}
+			l.stopAwaiting(found)
+		}
+		l.mutex.Unlock()
+		l.due.Done(object)
 	}
-	// A cleared map would keep its size, and every later round would walk it.
-	l.due = map[*finding]struct{}{}
-	return taken
 }
 
 // takeDoomed gives the offenders to delete now, or none if more than allowed are doomed.
@@ -85,28 +89,6 @@ func (l *ledger) takeDoomed(allowed int) []judged {
 		}
 	}
 	return taken
-}
-
-// doom records that the webhook wants this version deleted.
-func (l *ledger) doom(object judged) {
-	l.update(object, func(found *finding) {
-		l.doomed[found] = object.version
-		// A delete that was refused stays in the status until one succeeds.
-		if found.trouble != nil && found.trouble.reason == datapiov1.ReasonWebhookFailed {
-			l.clearTrouble(found)
-		}
-		l.scheduleAfter(found, askAgainAfter)
-	})
-}
-
-// spare records that the webhook leaves this version alone.
-func (l *ledger) spare(object judged) {
-	l.update(object, func(found *finding) {
-		found.spared = found.version == object.version
-		l.reprieve(found)
-		l.clearTrouble(found)
-		l.scheduleAfter(found, askAgainAfter)
-	})
 }
 
 func (l *ledger) clearTrouble(found *finding) {
@@ -132,6 +114,3 @@ func (l *ledger) backOff(object judged, trouble *failure, strikes int) {
 		l.scheduleAfter(found, delay)
 	})
 }
-
-// pardon records that the webhook no longer wants an object deleted.
-func (l *ledger) pardon(object judged) { l.update(object, l.reprieve) }

@@ -90,10 +90,11 @@ func TestTheWebhookDecides(t *testing.T) {
 	w.rule(configMaps + mustBeGood + hook.action())
 	w.awaitGone(deleted)
 	w.awaitGood(patched)
-	found := w.awaitCounts(2, 1, 0)
+	found := w.awaitStatus(func(s status) bool {
+		return s.Complying == 2 && s.Offending == 1 && strings.Contains(s.Offenders[0].Message, "the webhook leaves it")
+	})
 	w.assertUntouched(spared)
 	assert.Equal(t, datapiov1.ReasonEnforcing, ready(found).Reason)
-	assert.Contains(t, found.Offenders[0].Message, "the webhook leaves it")
 	assert.EqualValues(t, 3, hook.calls.Load())
 
 	w.change(spared, `data: {answer: '{"delete": true}'}`)
@@ -226,10 +227,14 @@ metadata:
   annotations:
     kubectl.kubernetes.io/last-applied-configuration: '{"stringData": {"password": "hunter2-before"}}'
     kapp.k14s.io/original: '{"stringData": {"password": "hunter2-before"}}'
+    kopf.zalando.org/last-handled-configuration: '{"data": {"password": "hunter2-before"}}'
+    example.com/backup: "kind: Secret\nstringData:\n  password: hunter2-before"
+    example.com/settings: '{"key": "hunter2\n\"quoted\" & more"}'
+    example.com/link: https://db/?key=hunter2%0A%22quoted%22+%26+more
     example.com/url: postgres://shop:hunter2-now@db
     example.com/copy: ` + encoded + `
     example.com/owner: shop
-stringData: {password: hunter2-now, user: shop}`)
+stringData: {password: hunter2-now, user: shop, key: "hunter2\n\"quoted\" & more"}`)
 	w.rule(secrets + mustBeGood + hook.action())
 	w.awaitGood(secret)
 	body := <-bodies
@@ -239,4 +244,83 @@ stringData: {password: hunter2-now, user: shop}`)
 	assert.Contains(t, body, `"example.com/owner":"shop"`)
 	assert.Equal(t, secret.Object["data"], w.live(secret).Object["data"])
 	assert.Equal(t, secret.GetAnnotations(), w.live(secret).GetAnnotations())
+}
+
+func TestAWebhookThatEchoesASecretsAnnotationsChangesNone(t *testing.T) {
+	w := parallelWorld(t)
+	hook := w.serve(func(out http.ResponseWriter, request *http.Request) {
+		object := w.askedAbout(request)
+		object.SetLabels(map[string]string{"state": "good"})
+		spec, err := json.Marshal(map[string]any{"patch": object.Object})
+		assert.NoError(w, err)
+		answer(string(spec))(out, request)
+	})
+	secret := w.create("{apiVersion: v1, kind: Secret, metadata: {namespace: $NS, name: a, labels: {state: bad}, annotations: {host: db.example.com}}, stringData: {host: db.example.com}}")
+	w.rule(secrets + mustBeGood + hook.action())
+	w.awaitGood(secret)
+	assert.Equal(t, secret.GetAnnotations(), w.live(secret).GetAnnotations())
+	assert.Equal(t, secret.Object["data"], w.live(secret).Object["data"])
+}
+
+func TestACallThatHangsHoldsUpNoOtherOffender(t *testing.T) {
+	w := parallelWorld(t)
+	var givenUp atomic.Bool
+	hook := w.serve(func(out http.ResponseWriter, request *http.Request) {
+		switch w.askedAbout(request).GetName() {
+		case "slow":
+			w.hang(out, request)
+			givenUp.Store(true)
+		case "deleted":
+			answer(`{"delete": true}`)(out, request)
+		default:
+			answer(`{"patch": {"metadata": {"labels": {"state": "good"}}}}`)(out, request)
+		}
+	})
+	w.configMap("slow", "bad")
+	w.rule(configMaps + mustBeGood + "reconcile: {webhook: '" + hook.URL + "', timeout: 1m}")
+	w.await("the call hangs", func() bool { return hook.calls.Load() == 1 })
+	w.awaitGood(w.configMap("patched", "bad"))
+	w.awaitGone(w.configMap("deleted", "bad"))
+	assert.False(t, givenUp.Load())
+}
+
+func TestDeletesWaitForAnAnswerThatCanPassTheLimit(t *testing.T) {
+	w := parallelWorld(t)
+	release := make(chan struct{})
+	hook := w.serve(func(out http.ResponseWriter, request *http.Request) {
+		if w.askedAbout(request).GetName() == "offender-00" {
+			select {
+			case <-release:
+			case <-w.Context().Done():
+			}
+		}
+		answer(`{"delete": true}`)(out, request)
+	})
+	w.offenders("offender", 3)
+	w.rule(configMaps + mustBeGood + "maxDeletions: 2\nreconcile: {webhook: '" + hook.URL + "', timeout: 1m}")
+	w.await("it is asked about each", func() bool { return hook.calls.Load() == 3 })
+	w.awaitRound()
+	close(release)
+	assert.Contains(t, ready(w.awaitReason(datapiov1.ReasonTooManyDeletions)).Message, "would delete 3 after 0")
+	assert.Zero(t, w.writes())
+}
+
+func TestAWebhookThatComesBackIsAskedAboutAllBeforeAnyIsDeleted(t *testing.T) {
+	w := parallelWorld(t)
+	var back atomic.Bool
+	hook := w.serve(func(out http.ResponseWriter, request *http.Request) {
+		if w.askedAbout(request).GetName() == "late" || back.Load() {
+			back.Store(true)
+			answer(`{"delete": true}`)(out, request)
+		} else {
+			reply(http.StatusServiceUnavailable, "")(out, request)
+		}
+	})
+	w.offenders("early", 2)
+	w.rule(configMaps + mustBeGood + hook.action() + "maxDeletions: 2")
+	w.await("both calls fail", func() bool { return hook.calls.Load() >= 2 })
+	w.awaitReason(datapiov1.ReasonWebhookFailed)
+	w.configMap("late", "bad")
+	assert.Contains(t, ready(w.awaitReason(datapiov1.ReasonTooManyDeletions)).Message, "would delete 3 after 0")
+	assert.Zero(t, w.writes())
 }

@@ -2,8 +2,12 @@ package state
 
 import (
 	"encoding/base64"
+	"encoding/json"
 	"maps"
+	"net/url"
 	"regexp"
+	"slices"
+	"strconv"
 	"strings"
 
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
@@ -21,6 +25,9 @@ const (
 // revealing matches the annotations in which tools keep a copy or a plain hash of an object, perhaps of an earlier version or compressed.
 var revealing = regexp.MustCompile(`last-applied|^kapp\.k14s\.io/original|^objectset\.rio\.cattle\.io/applied$|^openshift\.io/token-secret\.value$|/data-hash$`)
 
+// manifest matches a copy of a Secret under any other name, as JSON or YAML. Its values can be earlier ones.
+var manifest = regexp.MustCompile(`\b(?:data|stringData)[\\"']*\s*:`)
+
 // withoutSecretValues gives what a webhook may see of an object.
 // A Secret's keys go with its values: a webhook that echoed empty ones in its patch would erase the Secret.
 func withoutSecretValues(object *unstructured.Unstructured) *unstructured.Unstructured {
@@ -34,16 +41,37 @@ func withoutSecretValues(object *unstructured.Unstructured) *unstructured.Unstru
 	annotations := object.GetAnnotations()
 	maps.DeleteFunc(annotations, func(name, _ string) bool { return revealing.MatchString(name) })
 	data, _, _ := unstructured.NestedStringMap(object.Object, "data")
+	var spellings []string
 	for _, encoded := range data {
-		// The API server has checked the encoding.
-		decoded, _ := base64.StdEncoding.DecodeString(encoded)
-		value := strings.TrimSpace(string(decoded))
-		for name, text := range annotations {
-			if len(value) >= minRecognizable && (strings.Contains(text, value) || strings.Contains(text, encoded)) {
-				annotations[name] = withheld
-			}
+		spellings = append(spellings, spell(encoded)...)
+	}
+	for name, text := range annotations {
+		if manifest.MatchString(text) || slices.ContainsFunc(spellings, func(value string) bool { return strings.Contains(text, value) }) {
+			annotations[name] = withheld
 		}
 	}
 	bare.SetAnnotations(annotations)
 	return bare
+}
+
+// spell gives the forms in which a text can hold a Secret's value.
+func spell(encoded string) []string {
+	// The API server has checked the encoding.
+	decoded, _ := base64.StdEncoding.DecodeString(encoded)
+	value := strings.TrimSpace(string(decoded))
+	if len(value) < minRecognizable {
+		return nil
+	}
+	// A string always has a JSON form. Go's escapes <, > and &, which others do not.
+	asJSON, _ := json.Marshal(value)
+	quoted := strconv.Quote(value)
+	return []string{value, strings.TrimRight(encoded, "="), string(asJSON[1 : len(asJSON)-1]), quoted[1 : len(quoted)-1], url.QueryEscape(value), url.PathEscape(value)}
+}
+
+// withoutEchoes keeps a webhook that returns the annotations it was sent from overwriting those that were withheld.
+func withoutEchoes(patch map[string]any) map[string]any {
+	field, _, _ := unstructured.NestedFieldNoCopy(patch, "metadata", "annotations")
+	annotations, _ := field.(map[string]any)
+	maps.DeleteFunc(annotations, func(_ string, text any) bool { return text == withheld })
+	return patch
 }

@@ -134,7 +134,9 @@ spec:
                     minLength: 1
                     type: string
                   labelSelector:
-                    description: Only the objects with these labels.
+                    description: 'Only the objects with these labels. An empty `matchLabels`
+                      is refused: it is what remains of a label with no value, and
+                      would select all.'
                     properties:
                       matchExpressions:
                         description: matchExpressions is a list of label selector
@@ -185,6 +187,14 @@ spec:
                         may be set
                       rule: 'size(dyn(self)) == (has(self.matchLabels) ? 1 : 0) +
                         (has(self.matchExpressions) ? 1 : 0)'
+                    - message: an operator is In or NotIn with values, or Exists or
+                        DoesNotExist without
+                      rule: '!has(self.matchExpressions) || self.matchExpressions.all(e,
+                        e.operator in (has(e.values) && size(e.values) > 0 ? [''In'',
+                        ''NotIn''] : [''Exists'', ''DoesNotExist'']))'
+                    - message: matchLabels is empty, or its label has no value; leave
+                        it out to select all
+                      rule: '!has(self.matchLabels) || size(self.matchLabels) > 0'
                   namespaces:
                     description: |-
                       `*`, or a list of namespaces. `kube-system` and the controller's own namespace are observed only when the list names them.
@@ -248,6 +258,8 @@ spec:
                     given)'
                 - message: caBundle and timeout need a webhook
                   rule: has(self.webhook) || !has(self.caBundle) && !has(self.timeout)
+                - message: caBundle needs an https URL
+                  rule: '!has(self.caBundle) || !has(self.webhook) || !self.webhook.startsWith(''http:'')'
             required:
             - match
             - observe

@@ -2,71 +2,27 @@ package state
 
 import (
 	"context"
-	"time"
+	"sync"
 
-	"golang.org/x/sync/errgroup"
 	corev1 "k8s.io/api/core/v1"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	datapiov1 "inlay.dev/inlay/api/datapio/v1"
 )
 
-const (
-	quietTime  = 200 * time.Millisecond
-	gatherTime = 800 * time.Millisecond
-)
-
-// keepActing works in rounds. A round deletes last, when the webhook has been asked about every offender and their number is known.
+// keepActing runs until ctx ends. Offenders are mended one by one, so that a call which hangs holds up no other.
 func (s *session) keepActing(ctx context.Context) {
-	for {
-		select {
-		case <-ctx.Done():
-			return
-		case <-s.ledger.work:
-		case <-s.budget.nextRelease():
-			s.report.stale.raise()
-		}
-		if s.rule.DryRun {
-			continue
-		}
-		if s.rule.Action.Patch == nil {
-			gather(ctx, s.ledger.work)
-		}
-		s.each(ctx, s.ledger.takeDue(), s.mend)
-		s.deleteDoomed(ctx)
+	var workers sync.WaitGroup
+	defer workers.Wait()
+	defer s.ledger.due.ShutDown()
+	for range s.options.Concurrent {
+		workers.Go(func() { s.ledger.serve(func(target judged) { s.mend(ctx, target) }) })
 	}
-}
-
-// gather waits for a burst of offenders to end, so that they meet the limit on deletions together.
-func gather(ctx context.Context, work signal) {
-	for range gatherTime / quietTime {
-		if !sleep(ctx, quietTime) || !work.lower() {
-			return
-		}
-	}
-}
-
-// each acts on the objects side by side, and gives the number that it did not reach before ctx ended.
-func (s *session) each(ctx context.Context, objects []judged, act func(context.Context, judged)) (skipped int) {
-	var group errgroup.Group
-	group.SetLimit(s.options.Concurrent)
-	for i, object := range objects {
-		if ctx.Err() != nil {
-			skipped = len(objects) - i
-			break
-		}
-		group.Go(func() error {
-			act(ctx, object)
-			return nil
-		})
-	}
-	_ = group.Wait()
-	return skipped
+	s.keepDeleting(ctx)
 }
 
 func (s *session) mend(ctx context.Context, target judged) {
 	switch {
-	case s.holdIfContested(target):
+	case ctx.Err() != nil || s.holdIfContested(target):
 	case s.webhook != nil:
 		s.consult(ctx, target)
 	default:
@@ -75,8 +31,8 @@ func (s *session) mend(ctx context.Context, target judged) {
 }
 
 func (s *session) consult(ctx context.Context, target judged) {
-	live, err := s.objects.Namespace(target.key.Namespace).Get(ctx, target.key.Name, metav1.GetOptions{})
-	if overtaken(err) || err == nil && live.GetResourceVersion() != target.version {
+	live, err := s.read(ctx, target)
+	if overtaken(err) || err == nil && !target.is(live) {
 		s.ledger.lookAgain(target)
 		return
 	} else if err != nil {
@@ -92,7 +48,7 @@ func (s *session) consult(ctx context.Context, target judged) {
 	switch {
 	case answer.Patch != nil:
 		s.ledger.pardon(target)
-		s.patch(ctx, target, answer.Patch)
+		s.patch(ctx, target, withoutEchoes(answer.Patch))
 	case *answer.Delete:
 		s.ledger.doom(target)
 	default:

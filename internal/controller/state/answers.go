@@ -1,0 +1,90 @@
+package state
+
+import (
+	"context"
+	"time"
+
+	datapiov1 "inlay.dev/inlay/api/datapio/v1"
+)
+
+// askAgainAfter lets a webhook change its mind about an object that stays as it is.
+const askAgainAfter = 10 * time.Minute
+
+func (l *ledger) answered(object judged, change func(*finding)) {
+	l.update(object, func(found *finding) {
+		if found.version == object.version {
+			delete(l.unanswered, found)
+		}
+		change(found)
+		l.scheduleAfter(found, askAgainAfter)
+	})
+}
+
+// doom records that the webhook wants this version deleted.
+func (l *ledger) doom(object judged) {
+	l.answered(object, func(found *finding) {
+		l.doomed[found] = object.version
+		l.work.raise()
+		// A delete that was refused stays in the status until one succeeds.
+		if found.callFailed() {
+			l.clearTrouble(found)
+		}
+	})
+}
+
+// spare records that the webhook leaves this version alone.
+func (l *ledger) spare(object judged) {
+	l.answered(object, func(found *finding) {
+		found.spared = found.version == object.version
+		l.reprieve(found)
+		l.clearTrouble(found)
+	})
+}
+
+// pardon records that the webhook wants this version patched.
+func (l *ledger) pardon(object judged) { l.answered(object, l.reprieve) }
+
+func (f *finding) callFailed() bool {
+	return f.trouble != nil && f.trouble.reason == datapiov1.ReasonWebhookFailed
+}
+
+// awaitAnswers holds the deletes back while the answers that are missing now could take them past allowed.
+// Later offenders are not waited for, or a steady flow of them would stop all deletes.
+func (l *ledger) awaitAnswers(ctx context.Context, allowed int) {
+	l.mutex.Lock()
+	defer l.mutex.Unlock()
+	inDoubt := func() bool {
+		return len(l.doomed) > 0 && len(l.doomed) <= allowed && len(l.doomed)+len(l.unanswered) > allowed
+	}
+	if !inDoubt() {
+		return
+	}
+	l.awaited = map[*finding]struct{}{}
+	for found := range l.unanswered {
+		if time.Now().Before(found.notBefore) {
+			if !found.callFailed() {
+				continue
+			}
+			// The webhook answers again, so these need not trickle in by their backoffs.
+			found.notBefore = time.Time{}
+			found.stopRetry()
+			l.due.Add(found.key)
+		}
+		l.awaited[found] = struct{}{}
+	}
+	for len(l.awaited) > 0 && inDoubt() && ctx.Err() == nil {
+		l.mutex.Unlock()
+		select {
+		case <-l.asked:
+		case <-ctx.Done():
+		}
+		l.mutex.Lock()
+	}
+	l.awaited = nil
+}
+
+// stopAwaiting needs the lock.
+func (l *ledger) stopAwaiting(found *finding) {
+	delete(l.awaited, found)
+	l.asked.raise()
+}

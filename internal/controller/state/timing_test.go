@@ -1,0 +1,88 @@
+package state
+
+import (
+	"context"
+	"testing"
+	"testing/synctest"
+	"time"
+
+	"github.com/stretchr/testify/assert"
+
+	"inlay.dev/inlay/internal/rules"
+)
+
+func TestABurstIsGatheredForLessThanASecond(t *testing.T) {
+	const pause = 90 * time.Millisecond
+	for offenders, want := range map[int]time.Duration{0: 200 * time.Millisecond, 4: 600 * time.Millisecond, 50: 800 * time.Millisecond} {
+		synctest.Test(t, func(t *testing.T) {
+			work, began := newSignal(), time.Now()
+			go func() {
+				for range offenders {
+					if sleep(t.Context(), pause) {
+						work.raise()
+					}
+				}
+			}()
+			gather(t.Context(), work)
+			assert.Equal(t, want, time.Since(began))
+		})
+	}
+}
+
+func TestTheWebhookIsAskedAgainEveryTenMinutes(t *testing.T) {
+	for name, answer := range map[string]func(*ledger, judged){"spared": (*ledger).spare, "doomed but over the limit": (*ledger).doom} {
+		t.Run(name, func(t *testing.T) {
+			synctest.Test(t, func(t *testing.T) {
+				l := newLedger(&rules.Rule{Action: rules.Action{Webhook: &rules.Webhook{}}}, newSignal())
+				defer l.close()
+				began, calls := time.Now(), make(chan time.Duration, 100)
+				go l.serve(func(target judged) {
+					calls <- time.Since(began)
+					answer(l, target)
+				})
+				record := func(version string, outcome rules.Outcome) {
+					l.record(judged{key{Name: "a"}, "uid", version}, rules.Verdict{Outcome: outcome})
+				}
+				record("1", rules.Offends)
+				time.Sleep(25 * time.Minute)
+				record("2", rules.Offends)
+				time.Sleep(11 * time.Minute)
+				record("3", rules.Complies)
+				time.Sleep(time.Hour)
+
+				var minutes []float64
+				for len(calls) > 0 {
+					minutes = append(minutes, (<-calls).Minutes())
+				}
+				assert.Equal(t, []float64{0, 10, 20, 25, 35}, minutes)
+			})
+		})
+	}
+}
+
+func TestASteadyFlowOfOffendersDoesNotStopDeletes(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		l := newLedger(&rules.Rule{Action: rules.Action{Webhook: &rules.Webhook{}}}, newSignal())
+		defer l.close()
+		offend := func(name string) {
+			l.record(judged{key{Name: name}, "uid", "1"}, rules.Verdict{Outcome: rules.Offends})
+		}
+		go l.serve(func(target judged) {
+			if target.key.Name == "doomed" {
+				l.doom(target)
+			} else if sleep(t.Context(), time.Second) {
+				l.spare(target)
+				offend(target.key.Name + "+")
+			}
+		})
+		offend("doomed")
+		offend("spared")
+		synctest.Wait()
+		began := time.Now()
+		ctx, cancel := context.WithTimeout(t.Context(), time.Minute)
+		defer cancel()
+		l.awaitAnswers(ctx, 1)
+		assert.Equal(t, time.Second, time.Since(began))
+		assert.Len(t, l.takeDoomed(1), 1)
+	})
+}
