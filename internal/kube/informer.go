@@ -37,7 +37,7 @@ func newInformer(source toolscache.ListerWatcher, example runtime.Object, resync
 			list, _, err := pages.ListWithAlloc(ctx, metav1.ListOptions{})
 			return list, err
 		},
-		WatchFuncWithContext: whole.WatchWithContext,
+		WatchFuncWithContext: drained(whole.WatchWithContext),
 	}, example, resync, indexers)
 }
 
