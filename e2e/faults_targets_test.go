@@ -23,12 +23,12 @@ import (
 )
 
 // Under deletionPolicy Delete, a fault that was taken for a missing secret would cost the target a key, or its life.
-const rotatingExternalSecret = `---
+const rotatingExternalSecret = `
 apiVersion: external-secrets.io/v1
 kind: ExternalSecret
 metadata: {name: %[1]s}
 spec:
-  refreshInterval: 1s
+  refreshInterval: %[5]s
   secretStoreRef: {name: vault}
   data:
     - {secretKey: clientID, remoteRef: {key: rotating/%[2]s, property: clientID}}
@@ -58,17 +58,11 @@ func newRotation(t *testing.T, vaultAddress string, paths int) *rotation {
 	// The base64 of a value starts with that of the marker, whose length is a multiple of three.
 	r := &rotation{tenant: newTenant(t), marker: newValue()[:30], latest: map[string]*atomic.Int64{}}
 	handedOut = append(handedOut, r.marker)
-	documents := strings.Replace(readFile(t, stack.Example("stores/vault.yaml")), "https://vault.example.com:8200", vaultAddress, 1)
+	r.apply(strings.Replace(readFile(t, stack.Example("stores/vault.yaml")), "https://vault.example.com:8200", vaultAddress, 1))
 	for i := range paths {
 		path := fmt.Sprint("path-", i)
 		r.latest[path] = &atomic.Int64{}
 		require.NoError(t, r.put(t.Context(), path))
-		for _, kind := range threeTargets {
-			documents += fmt.Sprintf(rotatingExternalSecret, path+"-"+kind.externalSecret, path, kind.APIVersion, kind.Kind)
-			if kind == toCustomResource {
-				documents += rotatingTemplate
-			}
-		}
 	}
 
 	var watches sync.WaitGroup
@@ -76,8 +70,20 @@ func newRotation(t *testing.T, vaultAddress string, paths int) *rotation {
 	for _, kind := range threeTargets {
 		watches.Go(func() { r.watch(kind) })
 	}
-	r.apply(documents)
 	return r
+}
+
+// refreshEvery applies the ExternalSecrets.
+func (r *rotation) refreshEvery(interval string) {
+	for path := range r.latest {
+		for _, kind := range threeTargets {
+			document := fmt.Sprintf(rotatingExternalSecret, path+"-"+kind.externalSecret, path, kind.APIVersion, kind.Kind, interval)
+			if kind == toCustomResource {
+				document += rotatingTemplate
+			}
+			r.apply(document)
+		}
+	}
 }
 
 func (r *rotation) values(path string, version int64) map[string]any {

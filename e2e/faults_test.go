@@ -18,6 +18,7 @@ import (
 	"github.com/stretchr/testify/require"
 	"k8s.io/client-go/rest"
 
+	"inlay.dev/inlay/internal/testenv"
 	"inlay.dev/inlay/internal/testenv/proxytest"
 	"inlay.dev/inlay/internal/testenv/stack"
 )
@@ -73,9 +74,10 @@ func TestFaults(t *testing.T) {
 		paths = 15
 	}
 	s.rotation = newRotation(t, s.vault.URL, paths)
-	s.awaitLatest()
+	s.rest()
 	before := usageOf(t, s.controller, s.api)
 
+	s.refreshEvery("1s")
 	stopRotating := s.rotate()
 	begin := time.Now()
 	for round := 0; round == 0 || time.Since(begin) < *soak && !t.Failed(); round++ {
@@ -88,15 +90,26 @@ func TestFaults(t *testing.T) {
 	stopRotating()
 
 	s.awaitLatest()
+	s.rest()
 	var after usage
-	eventually(t, func(c *assert.CollectT) {
+	settled := assert.EventuallyWithT(t, func(c *assert.CollectT) {
 		after = usageOf(t, s.controller, s.api)
 		// A watch that is still backing off has fewer goroutines, which would hide a leak.
 		assert.GreaterOrEqual(c, after.watches, before.watches, "watches")
 		assert.LessOrEqual(c, after.goroutines, before.goroutines+5, "goroutines")
 		assert.LessOrEqual(c, after.heapMiB, before.heapMiB*1.2+1, "MiB of live heap")
-	})
+	}, testenv.Patience, testenv.Poll)
+	if !settled {
+		t.Logf("The goroutines were started by:\n%s", goroutineCensus(t, s.controller))
+	}
 	t.Logf("%d versions of targets checked; watches, goroutines and MiB of heap were %.1f before the faults, and %.1f after", s.checked.Load(), before, after)
+}
+
+// rest leaves the controller with no work and no idle connection to Vault, whose goroutines would blur the count.
+func (s *storm) rest() {
+	s.refreshEvery("1h")
+	s.awaitLatest()
+	s.vault.Disconnect()
 }
 
 // round causes every fault once. Most of Vault's come on top of one of the API server's.

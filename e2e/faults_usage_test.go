@@ -1,9 +1,13 @@
 package e2e
 
 import (
+	"fmt"
+	"maps"
 	"regexp"
 	"slices"
 	"strconv"
+	"strings"
+	"syscall"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
@@ -38,4 +42,22 @@ func sample(t require.TestingT, metrics, name string) float64 {
 	value, err := strconv.ParseFloat(series[1], 64)
 	require.NoError(t, err)
 	return value
+}
+
+// goroutineCensus ends a controller with a dump of its goroutines, and counts them by the function that started them.
+func goroutineCensus(t *testing.T, controller *stack.Controller) string {
+	require.NoError(t, syscall.Kill(controller.PID(), syscall.SIGQUIT))
+	eventually(t, func(c *assert.CollectT) {
+		_, ended := controller.ExitCode()
+		assert.True(c, ended)
+	})
+	counts := map[string]int{}
+	for _, creator := range regexp.MustCompile(`(?m)^created by (\S+)`).FindAllStringSubmatch(controller.Output.String(), -1) {
+		counts[creator[1]]++
+	}
+	var census strings.Builder
+	for _, creator := range slices.Sorted(maps.Keys(counts)) {
+		fmt.Fprintf(&census, "%5d %s\n", counts[creator], creator)
+	}
+	return census.String()
 }

@@ -11,7 +11,6 @@ import (
 	"net/url"
 	"sync/atomic"
 	"testing"
-	"time"
 
 	"github.com/stretchr/testify/require"
 	"k8s.io/client-go/rest"
@@ -73,12 +72,10 @@ func start(t testing.TB, address string, transport http.RoundTripper, listen fun
 	}))
 	proxy.front.EnableHTTP2 = true
 	proxy.front.Config.ErrorLog = quiet
-	// A client's pool of idle connections would look like leaked goroutines.
-	proxy.front.Config.IdleTimeout = 500 * time.Millisecond
 	listen(proxy.front)
 	proxy.URL = proxy.front.URL
 	t.Cleanup(func() {
-		proxy.front.CloseClientConnections()
+		proxy.Disconnect()
 		proxy.front.Close()
 	})
 	return proxy
@@ -86,6 +83,9 @@ func start(t testing.TB, address string, transport http.RoundTripper, listen fun
 
 // Intercept hands the requests from now on to interceptor or, if that is nil, to the server.
 func (p *Proxy) Intercept(interceptor Interceptor) { p.interceptor.Store(&interceptor) }
+
+// Disconnect closes the clients' connections.
+func (p *Proxy) Disconnect() { p.front.CloseClientConnections() }
 
 // Watches counts the watches that are open through a proxy to an API server.
 func (p *Proxy) Watches() int64 { return p.watches.Load() }
