@@ -33,11 +33,11 @@ type Watches[Holder comparable] struct {
 	started   func(Holder)
 
 	mutex   sync.Mutex
-	running map[Selection]*watch[Holder]
+	running map[Selection]*heldWatch[Holder]
 	held    map[Holder]Selection
 }
 
-type watch[Holder comparable] struct {
+type heldWatch[Holder comparable] struct {
 	store   toolscache.Store
 	stop    context.CancelFunc
 	holders map[Holder]struct{}
@@ -49,7 +49,7 @@ func NewWatches[Holder comparable](ctx context.Context, cluster *Cluster, change
 	client, err := metadata.NewForConfigAndClient(cluster.GetConfig(), cluster.GetHTTPClient())
 	return &Watches[Holder]{
 		ctx: ctx, client: client, namespace: cluster.Namespace, changed: changed, started: started,
-		running: map[Selection]*watch[Holder]{}, held: map[Holder]Selection{},
+		running: map[Selection]*heldWatch[Holder]{}, held: map[Holder]Selection{},
 	}, err
 }
 
@@ -100,7 +100,7 @@ func (w *Watches[Holder]) release(holder Holder) {
 	}
 }
 
-func (w *Watches[Holder]) start(selection Selection) *watch[Holder] {
+func (w *Watches[Holder]) start(selection Selection) *heldWatch[Holder] {
 	selectLabels := func(options *metav1.ListOptions) { options.LabelSelector = selection.Selector }
 	informer := metadatainformer.NewFilteredMetadataInformer(w.client, selection.Resource.GroupVersionResource, w.namespace, 0, nil, selectLabels).Informer()
 	notify := func(object any) {
@@ -121,7 +121,7 @@ func (w *Watches[Holder]) start(selection Selection) *watch[Holder] {
 	})
 
 	ctx, stop := context.WithCancel(w.ctx)
-	running := &watch[Holder]{store: informer.GetStore(), stop: stop, holders: map[Holder]struct{}{}}
+	running := &heldWatch[Holder]{store: informer.GetStore(), stop: stop, holders: map[Holder]struct{}{}}
 	go informer.RunWithContext(ctx)
 	go func() {
 		if toolscache.WaitForCacheSync(ctx.Done(), informer.HasSynced) {
