@@ -1,6 +1,7 @@
 package externalsecret_test
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"net/http"
@@ -75,6 +76,27 @@ func TestAChangeEndsAReadThatHangs(t *testing.T) {
 	w.declare(name, secret, "name: "+name, "secretStoreRef: {name: slow}", "dataFrom: [{extract: {key: quick}}]")
 	w.awaitSync(name)
 	assert.Empty(t, w.events(name, v1.EventUpdateFailed), "a read that was given up is no failure")
+}
+
+func TestASharedReadNeverTakesATargetBack(t *testing.T) {
+	t.Parallel()
+	w := newWorld(t, func(w *world) { w.options.Concurrent, w.store.shared = 2, &providers.Reads[string, []byte]{} })
+	release := w.store.hang()
+	w.store.set(hanging, `{"a": "new"}`)
+	w.declare(hanging, secret, "")
+	w.awaitReads(hanging, 1)
+	w.forceSync(hanging)
+	w.settle(secret)
+
+	// Another sync's read begins later, but reaches the store first, just before a rotation.
+	_, err := w.store.shared.Do(providers.WithDue(t.Context(), time.Now()), hanging, func(context.Context) ([]byte, error) {
+		return []byte(`{"a": "old"}`), nil
+	})
+	require.NoError(t, err)
+	release()
+
+	w.awaitSync(hanging)
+	assert.Equal(t, keys{"a": "new"}, w.keys(secret))
 }
 
 func TestAUsersChangeGoesAheadOfRefreshes(t *testing.T) {

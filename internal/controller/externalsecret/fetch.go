@@ -35,13 +35,14 @@ func (p *pass) fetch(ctx context.Context, due time.Time) (inputs, error) {
 	}
 
 	delimiters := template.Options{LeftDelimiter: p.options.Delimiters.Left, RightDelimiter: p.options.Delimiters.Right}
-	err := fair.Wait(providers.WithDue(ctx, due), func(ctx context.Context) (err error) {
+	err := fair.Wait(providers.WithDue(ctx, later(due, p.memo.read)), func(ctx context.Context) (err error) {
 		read.Result, err = values.Fetch(ctx, &p.es.Spec, p, delimiters)
 		return err
 	})
 	if err != nil {
 		return inputs{}, err
 	}
+	p.memory.update(p.key, func(memo *memo) { memo.read = time.Now() })
 	for _, missing := range read.Missing {
 		if !missing.Optional {
 			p.cluster.Events.Eventf(p.es, corev1.EventTypeNormal, v1.EventMissingProviderSecret, "%s: the store has no secret %q", missing.Path, missing.Key)

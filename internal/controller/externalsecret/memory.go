@@ -22,6 +22,8 @@ type memo struct {
 	notified string
 	// woken is when the ExternalSecret last changed or failed. Only a read from after that will do for it.
 	woken time.Time
+	// read is when the last sync had its values. A read that began before could have been answered first, with older ones.
+	read time.Time
 	// changed means that a user's change is waiting for its reconcile.
 	changed bool
 	// settings are the stores and credentials of the reconcile under way. If one changes, a read that hangs is given up.

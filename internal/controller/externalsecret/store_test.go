@@ -21,6 +21,8 @@ type memoryStore struct {
 	// order lists the keys as they were asked for. A read of a key that starts with hanging waits until gate is closed.
 	order []string
 	gate  chan struct{}
+	// shared, if set, shares reads as a real provider does.
+	shared *providers.Reads[string, []byte]
 }
 
 const hanging = "hanging"
@@ -77,6 +79,13 @@ func (s *memoryStore) readsOf(key string) int {
 }
 
 func (s *memoryStore) Get(ctx context.Context, ref providers.Ref) ([]byte, error) {
+	if s.shared == nil {
+		return s.read(ctx, ref)
+	}
+	return s.shared.Do(ctx, ref.Key, func(ctx context.Context) ([]byte, error) { return s.read(ctx, ref) })
+}
+
+func (s *memoryStore) read(ctx context.Context, ref providers.Ref) ([]byte, error) {
 	s.mutex.Lock()
 	s.order = append(s.order, ref.Key)
 	gate := s.gate
