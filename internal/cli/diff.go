@@ -55,10 +55,10 @@ A changed secret shows as changed, without its value.`,
 		}
 
 		out := command.OutOrStdout()
-		result := report.Diff{Changes: diff.Compare(before, head.Units), Faults: remark(command, head.Units)}
+		result := report.Diff{Changes: diff.Compare(before, head.Units), Gaps: diff.Gaps(before, head.Units), Faults: remark(command, head.Units)}
 		result.Color = color.value == "always" || color.value == "auto" && isTerminal(out) && os.Getenv("NO_COLOR") == ""
 		write := map[string]func(io.Writer) error{"text": result.Text, "markdown": result.Markdown, "json": result.JSON}[format.value]
-		if err := errors.Join(write(out), asError(result.Faults)); err != nil || !*exitCode || len(result.Changes) == 0 {
+		if err := errors.Join(write(out), asError(result.Faults)); err != nil || !*exitCode || len(result.Changes)+len(result.Gaps) == 0 {
 			return err
 		}
 		return errors.New("there are changes")
@@ -88,7 +88,7 @@ func (w *workspace) openBase(ctx context.Context, path, base string) (*tree.Tree
 	if inner, inside := within(path, base); inside && inner != "." {
 		w.options.Files = w.options.Files.Select(func(name string) (string, bool) { return name, !strings.HasPrefix(name, inner+"/") })
 	}
-	return w.openFolder(base, "")
+	return w.openFolder(ctx, base, "")
 }
 
 // loadBase gives no Units for a base from before the cluster was added. Its faults are only notes, or no change could mend them.
@@ -96,7 +96,10 @@ func (w *workspace) loadBase(command *cobra.Command, files *tree.Tree, root stri
 	options := w.options
 	options.Files, options.Root, options.Sources = files, root, maps.Clone(options.Sources)
 	for source, folder := range w.inner {
-		options.Sources[source] = files.Sub(folder)
+		// One that the base lacks is likely a clone that Git does not track.
+		if files.IsFolder(folder) {
+			options.Sources[source] = files.Sub(folder)
+		}
 	}
 	base, err := loadRepository(command, options)
 	if errors.Is(err, repo.ErrNoRoot) && w.options.Root == "" {

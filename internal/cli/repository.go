@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"io"
@@ -60,8 +61,8 @@ func (w *workspace) close() {
 	}
 }
 
-func (w *workspace) openFolder(folder, shownAs string) (*tree.Tree, error) {
-	files, closer, err := tree.FromDisk(folder, shownAs)
+func (w *workspace) openFolder(ctx context.Context, folder, shownAs string) (*tree.Tree, error) {
+	files, closer, err := tree.FromWorkTree(ctx, folder, shownAs)
 	if err == nil {
 		w.closers = append(w.closers, closer)
 	}
@@ -116,7 +117,7 @@ func (f *repositoryFlags) open(command *cobra.Command, space *workspace) (err er
 	if options.Render.AgeKeys, err = f.readAgeKeys(); err != nil {
 		return err
 	}
-	if options.Files, err = space.openFolder(f.path, ""); err != nil {
+	if options.Files, err = space.openFolder(command.Context(), f.path, ""); err != nil {
 		return fmt.Errorf("--path: %w", err)
 	}
 	options.RemoteBases = f.remoteBases
@@ -130,10 +131,10 @@ func (f *repositoryFlags) open(command *cobra.Command, space *workspace) (err er
 			options.Existing[i].Position.File = name
 		}
 	}
-	return f.openSources(space)
+	return f.openSources(command.Context(), space)
 }
 
-func (f *repositoryFlags) openSources(space *workspace) (err error) {
+func (f *repositoryFlags) openSources(ctx context.Context, space *workspace) (err error) {
 	space.options.Sources, space.inner = map[v1.ObjectReference]*tree.Tree{}, map[v1.ObjectReference]string{}
 	for _, mapping := range f.sources {
 		source, folder, _ := strings.Cut(mapping, "=")
@@ -147,7 +148,7 @@ func (f *repositoryFlags) openSources(space *workspace) (err error) {
 		}
 		if name, inside := within(f.path, folder); inside && space.options.Files.IsFolder(name) {
 			space.inner[ref], space.options.Sources[ref] = name, space.options.Files.Sub(name)
-		} else if space.options.Sources[ref], err = space.openFolder(folder, filepath.ToSlash(folder)); err != nil {
+		} else if space.options.Sources[ref], err = space.openFolder(ctx, folder, filepath.ToSlash(folder)); err != nil {
 			return fmt.Errorf("--source: %w", err)
 		}
 	}

@@ -97,3 +97,23 @@ func TestAChangedSecretShowsWithoutItsValue(t *testing.T) {
 	}
 	assert.Equal(t, []string{"changed Secret s; stringData.a <masked>><masked>"}, summarise(compare(t, plain("hush-1"), plain("hush-2"))))
 }
+
+func TestAChangeInWhatIsNotBuiltIsNamed(t *testing.T) {
+	t.Parallel()
+	base := files{
+		"c/ks.yaml": ks("app", "app"), "c/far.yaml": strings.Replace(ks("far", ""), "GitRepository", "Bucket", 1),
+		"app/kustomization.yaml": "resources: [https://example.com/v1.yaml]",
+	}
+	gaps := func(head files) []diff.Gap {
+		return diff.Gaps(load(t, base, root("c")).Units, load(t, base.with(head), root("c")).Units)
+	}
+	assert.Empty(t, gaps(nil))
+	assert.Empty(t, gaps(files{"app/kustomization.yaml": "a: b: c"}), "a fault is reported as one")
+	assert.Equal(t, []diff.Gap{{Owner: "Kustomization flux-system/far", Before: "no folder stands for Bucket/flux-system/flux-system; map it with --source"}}, gaps(files{"c/far.yaml": ""}))
+
+	result := report.Diff{Gaps: gaps(files{"app/kustomization.yaml": "resources: [https://example.com/v2.yaml]"})}
+	for _, text := range []string{written(t, result.Text), written(t, result.Markdown), written(t, result.JSON)} {
+		assert.Regexp(t, `(?s)flux-system/app.*v1\.yaml.*v2\.yaml`, text)
+		assert.NotContains(t, text, "No changes.")
+	}
+}

@@ -43,9 +43,7 @@ func (w *world) conclude(ctx context.Context, unit *Unit) {
 				Message: fmt.Sprintf("the variable %s is not set, and becomes empty in %s", scrub(name, unit.Definition), object.ID()),
 			})
 		}
-		if id := object.ID(); id.Group == kustomizev1.GroupVersion.Group && id.Kind != kustomizev1.KustomizationKind {
-			unit.Findings = append(unit.Findings, object.Finding(Error, BuildCheck, "kind: must be Kustomization, the one kind of "+id.Group))
-		}
+		unit.Findings = append(unit.Findings, w.refusals(object)...)
 		w.addTargets(ctx, unit, object)
 	}
 	if unit.State == Failed {
@@ -56,6 +54,21 @@ func (w *world) conclude(ctx context.Context, unit *Unit) {
 	for i := range unit.Findings {
 		unit.Findings[i].Unit = unit
 	}
+}
+
+// refusals gives what the cluster would hold against an object that builds.
+func (w *world) refusals(object *Object) (findings []Finding) {
+	if id := object.ID(); id.Group == kustomizev1.GroupVersion.Group && id.Kind != kustomizev1.KustomizationKind {
+		findings = append(findings, object.Finding(Error, BuildCheck, "kind: must be Kustomization, the one kind of "+id.Group))
+	}
+	if message := w.patternFaults[object]; message != "" {
+		findings = append(findings, object.Finding(Error, BuildCheck, message))
+	}
+	for _, field := range unquotedData(object) {
+		findings = append(findings, object.Finding(Warning, BuildCheck, field+": is not a string, so the API server would refuse it; quote it"+
+			`, or for a variable set the annotation inlay.dev/substitution: exact`))
+	}
+	return findings
 }
 
 func (u *Unit) describe() {

@@ -2,6 +2,9 @@ package repo
 
 import (
 	"encoding/base64"
+	"fmt"
+	"maps"
+	"slices"
 
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
@@ -39,12 +42,35 @@ func dataOf(object *unstructured.Unstructured) map[string]string {
 	for _, field := range []string{"data", "stringData"} {
 		entries, _ := object.Object[field].(map[string]any)
 		for key, value := range entries {
-			if values[key], _ = value.(string); field == "data" && isSecret(object) {
-				values[key] = decodeValue(value)
+			switch value.(type) {
+			case bool, int64, float64:
+				// unquotedData reports it, and its users get what was meant.
+				values[key] = fmt.Sprint(value)
+			default:
+				if values[key], _ = value.(string); field == "data" && isSecret(object) {
+					values[key] = decodeValue(value)
+				}
 			}
 		}
 	}
 	return values
+}
+
+// unquotedData gives the paths of the values in a ConfigMap or Secret that are no strings. A key that is secret is passed over.
+func unquotedData(object *Object) (fields []string) {
+	if !object.is("", v1.ConfigMapKind) && !object.is("", v1.SecretKind) {
+		return nil
+	}
+	for _, field := range []string{"data", "stringData"} {
+		entries, _ := object.Real.Object[field].(map[string]any)
+		shown, _ := object.Shown.Object[field].(map[string]any)
+		for _, key := range slices.Sorted(maps.Keys(shown)) {
+			if _, isText := entries[key].(string); !isText && entries[key] != nil {
+				fields = append(fields, fmt.Sprintf("%s[%q]", field, key))
+			}
+		}
+	}
+	return fields
 }
 
 // withoutValues gives a twin for any object: a Secret's values are secret even where a file has them in plain text.

@@ -25,7 +25,8 @@ func TestResourceSetsAreExpanded(t *testing.T) {
 	}
 	for spec, want := range map[string]string{
 		named("once"): "once",
-		"inputs: [{a: p}, {a: q}], " + named("shared"): "shared",
+		"inputs: [{a: p}], steps: [{" + named("first-<< inputs.a >>") + "}, {" + named("last") + "}]":                                                      "first-p last",
+		"inputs: [{a: p}, {a: q}], " + named("shared"):                                                                                                     "shared",
 		"inputs: [{zone: p}], inputsFrom: [{name: my-zone}, {name: pulls}], " + named("<< inputs.zone >>-<< inputs.provider.name >>"):                      "p-set z-my-zone",
 		"inputStrategy: {name: Permute}, inputs: [{a: p}, {a: q}], inputsFrom: [{name: my-zone}], " + named("<< inputs.set.a >><< inputs.my_zone.zone >>"): "pz qz",
 		"inputs: [{a: p}], " + named(`<< get inputs "b" | default inputs.a >>`):                                                                            "p",
@@ -41,9 +42,10 @@ func TestResourceSetsAreExpanded(t *testing.T) {
 	assert.Equal(t, "b", field(t, expand("commonMetadata: {labels: {a: b}}, "+named("c")), "ConfigMap c", "metadata.labels.a"))
 
 	for spec, want := range map[string]string{
-		"inputs: [{a: p}], " + named("<< inputs.b >>"): `a.yaml:5 error build: ResourceSet flux-system/set: spec.resources[0]: `,
-		named(`<< env "HOME" >>`):                      `function "env" not defined`,
-		"inputsFrom: [{name: absent}]":                 `spec.inputsFrom[0]: ResourceSetInputProvider "absent" not found`,
+		"inputs: [{a: p}], " + named("<< inputs.b >>"):   `a.yaml:5 error build: ResourceSet flux-system/set: spec.resources[0]: `,
+		"steps: [{}, {" + named("<< inputs.b >>") + "}]": `spec.steps[1].resources[0]: `,
+		named(`<< env "HOME" >>`):                        `function "env" not defined`,
+		"inputsFrom: [{name: absent}]":                   `spec.inputsFrom[0]: ResourceSetInputProvider "absent" not found`,
 	} {
 		assert.Contains(t, strings.Join(findings(t, expand(spec)), "\n"), want)
 	}
@@ -93,4 +95,39 @@ func TestAFaultInAGeneratedArtifactHasItsPlaceInTheRepository(t *testing.T) {
 	assert.Contains(t, findings(t, load(t, source("gone/**", "GitRepository"))),
 		"c/a.yaml:10 error build: ArtifactGenerator flux-system/g: spec.artifacts[0].copy[0]: no file matches @s/gone/**")
 	assert.Contains(t, printed(t, load(t, source("apps/**", "Bucket"))), "no folder stands for Bucket/flux-system/flux-system")
+}
+
+func TestAPathPatternFeedsAResourceSet(t *testing.T) {
+	t.Parallel()
+	source := files{
+		"c/generator.yaml": object("ArtifactGenerator", "g", `spec:
+  sources: [{alias: s, kind: GitRepository, name: flux-system}]
+  pathPattern: "@s/apps/{app}/envs/{env}"
+  commonMetadata: {labels: {role: app}}
+  artifacts:
+    - name: "{app}-{env}"
+      namespace: made
+      copy:
+        - {from: "@s/apps/{app}/envs/{env}/*.{yaml,yml}", to: "@artifact/{env}/"}
+        - {from: "@s/apps/{app}/extra/**", to: "@artifact/{env}/", optional: true}`),
+		"c/set.yaml": object("ResourceSetInputProvider", "p", "spec: {type: ExternalArtifact, defaultValues: {zone: z}, selectors: [{namespace: made, matchLabels: {role: app, env: live}}]}") +
+			object("ResourceSet", "set", `spec:
+  inputsFrom: [{name: p}]
+  resources:
+    - apiVersion: kustomize.toolkit.fluxcd.io/v1
+      kind: Kustomization
+      metadata: {name: << inputs.app >>-<< inputs.zone >>, namespace: flux-system}
+      spec: {path: << inputs.env >>, sourceRef: {kind: ExternalArtifact, namespace: << inputs.namespace >>, name: << inputs.name >>}}`),
+		"apps/Shop/envs/live/a.yaml": configMap("shop", "x"), "apps/Shop/extra/b.yaml": configMap("extra", "x"),
+		"apps/blog/envs/live/a.yaml": configMap("blog", "x"), "apps/blog/envs/trial/a.txt": "-", "apps/blog/envs/no folder": "-",
+	}
+	built := load(t, source, root("c"))
+	assert.Empty(t, findings(t, built))
+	assert.Equal(t, []string{"Kustomization blog-z", "Kustomization shop-z", "ConfigMap blog", "ConfigMap shop", "ConfigMap extra"}, names(built)[3:])
+	assert.Equal(t, repo.Built, states(built)["set"])
+
+	assert.Contains(t, findings(t, load(t, source.with(files{"apps/.old/envs/live/a.txt": "-"}), root("c"))),
+		`c/generator.yaml:7 error build: ArtifactGenerator flux-system/g: spec.pathPattern: it matches apps/.old/envs/live, and ".old" cannot be a label's value`)
+	unmapped := source.with(files{"c/generator.yaml": strings.Replace(source["c/generator.yaml"], "GitRepository", "Bucket", 1)})
+	assert.Equal(t, repo.Skipped, states(load(t, unmapped, root("c")))["set"])
 }

@@ -42,6 +42,9 @@ func TestEveryFaultHasItsFileAndLine(t *testing.T) {
 		"a path that is not there":           {files{"c/more.yaml": ks("b", "nowhere")}, []string{`c/more.yaml:5 error build: Kustomization flux-system/b: spec.path: ...no folder "nowhere"`}},
 		"a number for a variable": {files{"c/ks.yaml": ks("app", "app", "postBuild: {substitute: {A: 1}}")},
 			[]string{"c/ks.yaml:6 error build: ...spec.postBuild.substitute...: has a number where a string belongs"}},
+		"numbers in a ConfigMap, written or substituted": {files{
+			"c/ks.yaml": ks("app", "app", from("ConfigMap", "vars")) + configMap("vars", "8080"), "app/a.yaml": configMap("a", `"${key}"`) + configMap("b", "p${key}"),
+		}, []string{`app/a.yaml:6 warning build: ConfigMap flux-system/a: data["key"]: is not a string...`, `c/ks.yaml:12 warning build: ConfigMap flux-system/vars: data["key"]: is not a string...`}},
 		"a mistyped kind":  {files{"app/ks.yaml": strings.Replace(ks("b", "b"), "kind: Kustomization", "kind: Kustomisation", 1)}, []string{"app/ks.yaml:3 error build: ...kind: must be Kustomization..."}},
 		"a no-break space": {files{"app/kustomization.yaml": "# A comment.\nresources:\u00A0[a.yaml]"}, []string{"app/a.yaml:1 warning files: ...", "app/kustomization.yaml:2 error build: ...no-break space..."}},
 		"an invalid store, and not each of its users": {files{"app/es.yaml": object("SecretStore", "s", "spec:\n  provider:\n    fake: {data: [], extra: 1}") +

@@ -149,7 +149,7 @@ func (l *loader) expand(unit *Unit) *outcome {
 		for _, object := range unit.plan.inputs {
 			inputs = append(inputs, inNamespace(pick(object), cmp.Or(pick(object).GetNamespace(), object.key.Namespace)))
 		}
-		expansion, err := resourceset.Expand(inputs[0], inputs[1:])
+		expansion, err := resourceset.Expand(inputs[0], inputs[1:], unit.plan.artifacts)
 		labelOwner(expansion.Objects, "resourceset."+resourceset.Group, idOf(inputs[0], ""))
 		return expansion, err
 	}

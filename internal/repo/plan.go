@@ -34,13 +34,14 @@ type plan struct {
 	actual, twin *kustomizev1.Kustomization
 	variables    variables
 	// inputs are a ResourceSet and the providers of its namespace.
-	inputs []*Object
+	inputs    []*Object
+	artifacts resourceset.Artifacts
 }
 
 func (p *plan) sameBuild(other *plan) bool {
 	return p.skip == other.skip && p.files == other.files && slices.EqualFunc(p.inputs, other.inputs, (*Object).equal) && p.variables.equal(other.variables) &&
 		(p.fault == nil) == (other.fault == nil) && (p.fault == nil || *p.fault == *other.fault) &&
-		reflect.DeepEqual(p.actual, other.actual) && reflect.DeepEqual(p.twin, other.twin)
+		reflect.DeepEqual(p.actual, other.actual) && reflect.DeepEqual(p.twin, other.twin) && reflect.DeepEqual(p.artifacts, other.artifacts)
 }
 
 // definition is a Kustomization as its parent built it.
@@ -68,7 +69,7 @@ func (w *world) plan(ctx context.Context, unit *Unit) *plan {
 			providers = nil
 		}
 		providers = slices.SortedFunc(slices.Values(providers), func(a, b *Object) int { return a.key.Compare(b.key) })
-		return &plan{inputs: append([]*Object{unit.Definition}, providers...), waits: takesInputs}
+		return &plan{inputs: append([]*Object{unit.Definition}, providers...), artifacts: w.artifactsFor(unit.key.Cluster, providers), waits: takesInputs}
 	}
 
 	if unit.parsed == nil || unit.parsed.of != unit.Definition {

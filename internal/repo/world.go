@@ -6,7 +6,6 @@ import (
 
 	kustomizev1 "github.com/fluxcd/kustomize-controller/api/v1"
 
-	"inlay.dev/inlay/internal/repo/generator"
 	"inlay.dev/inlay/internal/repo/resourceset"
 )
 
@@ -27,6 +26,10 @@ type world struct {
 	writers map[ID][]*Object
 	// secretStores are the stores that have a secret in their settings, which an error may quote.
 	secretStores []*Object
+	// recipes has the generated artifacts. It lacks those of the generators that are unexpanded or have a fault in their pathPattern.
+	recipes       map[ID]recipe
+	unexpanded    []*Object
+	patternFaults map[*Object]string
 
 	renderers memo[rendererKey, *renderer]
 	rendered  memo[*Object, rendering]
@@ -49,6 +52,7 @@ func (l *loader) newWorld(units []*Unit) *world {
 		w.add(unit.built())
 	}
 	w.add(l.existing)
+	w.findRecipes()
 	return w
 }
 
@@ -61,7 +65,7 @@ func (w *world) add(objects []*Object) {
 		switch group, namesake := object.key.withName(""), object.key.withNamespace(""); object.key.Group {
 		case "":
 			w.namesakes[namesake] = append(w.namesakes[namesake], object)
-		case resourceset.Group, generator.Group:
+		case resourceset.Group:
 			w.groups[group] = append(w.groups[group], object)
 		}
 		if isStore(object) && object.hasSecrets() {

@@ -26,6 +26,11 @@ const (
 type Spec struct {
 	Sources   []Source   `json:"sources"`
 	Artifacts []Artifact `json:"artifacts"`
+	// PathPattern, if set, makes the Artifacts templates for each folder that it matches.
+	PathPattern    string `json:"pathPattern"`
+	CommonMetadata struct {
+		Labels map[string]string `json:"labels"`
+	} `json:"commonMetadata"`
 }
 
 // Source is one input, which copies name by its alias.
@@ -38,8 +43,11 @@ type Source struct {
 
 // Artifact describes one ExternalArtifact.
 type Artifact struct {
-	Name string `json:"name"`
-	Copy []Copy `json:"copy"`
+	Name      string `json:"name"`
+	Namespace string `json:"namespace"`
+	Copy      []Copy `json:"copy"`
+	// InputsFrom names a file of further inputs for ResourceSets.
+	InputsFrom string `json:"inputsFrom"`
 }
 
 // Copy is one operation, with the meaning of cp.
@@ -48,11 +56,15 @@ type Copy struct {
 	To       string   `json:"to"`
 	Exclude  []string `json:"exclude"`
 	Strategy string   `json:"strategy"`
+	Optional bool     `json:"optional"`
 }
 
 // Alias names the source that the operation reads.
-func (c Copy) Alias() string {
-	alias, _, _ := strings.Cut(strings.TrimPrefix(c.From, "@"), "/")
+func (c Copy) Alias() string { return AliasOf(c.From) }
+
+// AliasOf takes @ALIAS/PATH.
+func AliasOf(reference string) string {
+	alias, _, _ := strings.Cut(strings.TrimPrefix(reference, "@"), "/")
 	return alias
 }
 
@@ -79,7 +91,7 @@ func (c Copy) run(source *tree.Tree, files map[string]*tree.File) error {
 		return errors.New("from or exclude has a malformed pattern")
 	}
 	places := destinations(source, path.Clean(pattern), target, files)
-	if len(places) == 0 {
+	if len(places) == 0 && !c.Optional {
 		return fmt.Errorf("no file matches %s", c.From)
 	}
 	base, _ := doublestar.SplitPattern(pattern)

@@ -19,6 +19,7 @@ const contextLines = 2
 // Diff is the outcome of inlay diff.
 type Diff struct {
 	Changes []diff.Change
+	Gaps    []diff.Gap
 	// Faults are what did not build, and so was not compared.
 	Faults []repo.Finding
 	Color  bool
@@ -33,7 +34,7 @@ func (d Diff) summary() string {
 	}
 	summary := fmt.Sprintf("%d added, %d changed, %d removed", actions[diff.Added], actions[diff.Changed], actions[diff.Removed])
 	switch {
-	case len(d.Changes) == 0 && len(d.Faults) > 0:
+	case len(d.Changes) == 0 && len(d.Faults)+len(d.Gaps) > 0:
 		return "No changes in what builds."
 	case len(d.Changes) == 0:
 		return "No changes."
@@ -41,6 +42,17 @@ func (d Diff) summary() string {
 		return fmt.Sprintf("%s (%d pruned).", summary, pruned)
 	}
 	return summary + "."
+}
+
+// gapLines gives lines with signs, as body does.
+func gapLines(gap diff.Gap) (lines []string) {
+	if gap.Before != "" {
+		lines = append(lines, "- "+Printable(gap.Before))
+	}
+	if gap.After != "" {
+		lines = append(lines, "+ "+Printable(gap.After))
+	}
+	return lines
 }
 
 func title(change diff.Change) string {
@@ -142,6 +154,13 @@ func (d Diff) Text(out io.Writer) error {
 		}
 		text.WriteString("\n")
 	}
+	for _, gap := range d.Gaps {
+		add(bold+";"+colors['!'], "", "! "+Printable(gap.Owner)+": more may change, in what is not built here")
+		for _, line := range gapLines(gap) {
+			add(colors[line[0]], "    ", line)
+		}
+		text.WriteString("\n")
+	}
 	add("", "", d.summary())
 	return write(out, &text)
 }
@@ -161,8 +180,9 @@ type changeEntry struct {
 func (d Diff) JSON(out io.Writer) error {
 	document := struct {
 		Changes []changeEntry `json:"changes"`
+		Gaps    []diff.Gap    `json:"gaps,omitempty"`
 		Errors  []string      `json:"errors"`
-	}{[]changeEntry{}, []string{}}
+	}{[]changeEntry{}, d.Gaps, []string{}}
 	for _, change := range d.Changes {
 		entry := changeEntry{
 			Action: change.Action, identity: identity(change.ID), Owner: change.Owner, Writer: change.Writer,

@@ -5,6 +5,9 @@ import (
 	"io"
 	"regexp"
 	"strings"
+
+	"inlay.dev/inlay/internal/repo"
+	"inlay.dev/inlay/internal/repo/diff"
 )
 
 const (
@@ -35,21 +38,34 @@ func code(text string) string {
 	return "`" + text + "`"
 }
 
+// writeList takes at most about a quarter of the comment.
+func writeList[T any](text *strings.Builder, heading string, items []T, format func(T) string) {
+	end := text.Len() + maxMarkdown/4
+	for i, item := range items {
+		if i == 0 {
+			fmt.Fprintf(text, "\n**%s:**\n\n", heading)
+		}
+		if text.Len() > end {
+			fmt.Fprintf(text, "- and %d more\n", len(items)-i)
+			return
+		}
+		fmt.Fprintf(text, "- %s\n", format(item))
+	}
+}
+
 // Markdown writes a comment for a pull request. If that would be too long, it names every object first, and gives details as they fit.
 func (d Diff) Markdown(out io.Writer) error {
 	titles, details := make([]string, len(d.Changes)), make([]string, len(d.Changes))
 	var head strings.Builder
 	fmt.Fprintf(&head, "### Changes in the cluster\n\n%s\n", d.summary())
-	for i, fault := range d.Faults {
-		if i == 0 {
-			head.WriteString("\n**What does not build is not compared:**\n\n")
+	writeList(&head, "What does not build is not compared", d.Faults, func(fault repo.Finding) string { return code(fault.String()) })
+	writeList(&head, "More may change, in what is not built here", d.Gaps, func(gap diff.Gap) string {
+		text := code(gap.Owner)
+		for _, line := range gapLines(gap) {
+			text += "\n  - " + code(line)
 		}
-		if head.Len() > maxMarkdown/4 {
-			fmt.Fprintf(&head, "- and %d more\n", len(d.Faults)-i)
-			break
-		}
-		fmt.Fprintf(&head, "- %s\n", code(fault.String()))
-	}
+		return text
+	})
 
 	room, unnamed, brief := maxMarkdown-head.Len(), 0, 0
 	for i, change := range d.Changes {

@@ -24,7 +24,7 @@ type supply struct {
 	sets []inputs
 }
 
-func (s *spec) inputSets(set *unstructured.Unstructured, providers []*unstructured.Unstructured) (sets []inputs, remote []string, err error) {
+func (s *spec) inputSets(set *unstructured.Unstructured, providers []*unstructured.Unstructured, artifacts Artifacts) (sets []inputs, remote []string, err error) {
 	if len(s.Inputs)+len(s.InputsFrom) == 0 {
 		return []inputs{{}}, nil, nil
 	}
@@ -38,10 +38,17 @@ func (s *spec) inputSets(set *unstructured.Unstructured, providers []*unstructur
 	}
 	for _, provider := range selected {
 		var exported []inputs
-		if kind, _, _ := unstructured.NestedString(provider.Object, "spec", "type"); kind == "Static" {
-			values, _, _ := unstructured.NestedMap(provider.Object, "spec", "defaultValues")
+		kind, _, _ := unstructured.NestedString(provider.Object, "spec", "type")
+		values, _, _ := unstructured.NestedMap(provider.Object, "spec", "defaultValues")
+		switch kind {
+		case "Static":
 			exported = []inputs{values}
-		} else {
+		case ArtifactType:
+			if exported, err = artifacts.export(provider, values); err != nil {
+				return nil, nil, fmt.Errorf("spec.inputsFrom: %s %q: %w", ProviderKind, provider.GetName(), err)
+			}
+		}
+		if kind != "Static" && (kind != ArtifactType || artifacts.Incomplete) {
 			remote = append(remote, fmt.Sprintf("%s, whose type is %q", provider.GetName(), kind))
 		}
 		supplies = append(supplies, supplyOf(provider, exported))

@@ -36,50 +36,59 @@ type spec struct {
 	InputStrategy struct {
 		Name string `json:"name"`
 	} `json:"inputStrategy"`
-	Resources         []map[string]any `json:"resources"`
-	ResourcesTemplate string           `json:"resourcesTemplate"`
-	CommonMetadata    struct {
+	step
+	Steps          []step `json:"steps"`
+	CommonMetadata struct {
 		Labels      map[string]string `json:"labels"`
 		Annotations map[string]string `json:"annotations"`
 	} `json:"commonMetadata"`
 }
 
+// step is the templates of a ResourceSet, or of one of its steps.
+type step struct {
+	Resources         []map[string]any `json:"resources"`
+	ResourcesTemplate string           `json:"resourcesTemplate"`
+}
+
 // Expansion is what a ResourceSet applies.
 type Expansion struct {
 	Objects []*unstructured.Unstructured
-	// Remote names the providers that ask a service for their inputs. What they would add is missing.
+	// Remote names the providers whose inputs are not all known. What those would add is missing.
 	Remote []string
 }
 
 // Expand takes the ResourceSetInputProviders of the set's namespace. Its errors start with a spec path.
-func Expand(set *unstructured.Unstructured, providers []*unstructured.Unstructured) (Expansion, error) {
+func Expand(set *unstructured.Unstructured, providers []*unstructured.Unstructured, artifacts Artifacts) (Expansion, error) {
 	var settings spec
-	encoded, err := json.Marshal(set.Object["spec"])
-	if err == nil {
-		err = json.Unmarshal(encoded, &settings)
+	if err := decodeSpec(set, &settings); err != nil {
+		return Expansion{}, err
 	}
-	if err != nil {
-		return Expansion{}, fmt.Errorf("spec: %w", err)
-	}
-	sets, remote, err := settings.inputSets(set, providers)
+	sets, remote, err := settings.inputSets(set, providers, artifacts)
 	if err != nil {
 		return Expansion{}, err
 	}
 
 	collected := collector{spec: &settings, seen: map[string]bool{}}
-	for i, resource := range settings.Resources {
-		text, err := yaml.Marshal(resource)
-		if err == nil {
-			err = collected.add(string(text), sets)
-		}
-		if err != nil {
-			return Expansion{}, fmt.Errorf("spec.resources[%d]: %w", i, err)
-		}
+	if err := collected.addStep(settings.step, sets); err != nil {
+		return Expansion{}, fmt.Errorf("spec.%w", err)
 	}
-	if err := collected.add(settings.ResourcesTemplate, sets); err != nil {
-		return Expansion{}, fmt.Errorf("spec.resourcesTemplate: %w", err)
+	for i, step := range settings.Steps {
+		if err := collected.addStep(step, sets); err != nil {
+			return Expansion{}, fmt.Errorf("spec.steps[%d].%w", i, err)
+		}
 	}
 	return Expansion{Objects: collected.objects, Remote: remote}, nil
+}
+
+func decodeSpec(object *unstructured.Unstructured, into any) error {
+	encoded, err := json.Marshal(object.Object["spec"])
+	if err == nil {
+		err = json.Unmarshal(encoded, into)
+	}
+	if err != nil {
+		return fmt.Errorf("spec: %w", err)
+	}
+	return nil
 }
 
 // collector keeps the first of several objects with one name.
@@ -88,6 +97,22 @@ type collector struct {
 	objects []*unstructured.Unstructured
 	seen    map[string]bool
 	size    int
+}
+
+func (c *collector) addStep(step step, sets []inputs) error {
+	for i, resource := range step.Resources {
+		text, err := yaml.Marshal(resource)
+		if err == nil {
+			err = c.add(string(text), sets)
+		}
+		if err != nil {
+			return fmt.Errorf("resources[%d]: %w", i, err)
+		}
+	}
+	if err := c.add(step.ResourcesTemplate, sets); err != nil {
+		return fmt.Errorf("resourcesTemplate: %w", err)
+	}
+	return nil
 }
 
 func (c *collector) add(text string, sets []inputs) error {

@@ -1,6 +1,7 @@
 package tree
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"io"
@@ -14,6 +15,15 @@ import (
 // FromDisk lists a folder, and reads its files when they are needed. Their origins start with shownAs.
 // The caller must close the folder.
 func FromDisk(folder, shownAs string) (*Tree, io.Closer, error) {
+	return fromDisk(folder, shownAs, nil)
+}
+
+// FromWorkTree is FromDisk without what Git ignores there, which no commit will have.
+func FromWorkTree(ctx context.Context, folder, shownAs string) (*Tree, io.Closer, error) {
+	return fromDisk(folder, shownAs, ignored(ctx, folder))
+}
+
+func fromDisk(folder, shownAs string, skipped map[string]bool) (*Tree, io.Closer, error) {
 	root, err := os.OpenRoot(folder)
 	if err != nil {
 		return nil, nil, fmt.Errorf("%s: %w", folder, withoutPath(err))
@@ -29,8 +39,9 @@ func FromDisk(folder, shownAs string) (*Tree, io.Closer, error) {
 			return fs.SkipDir
 		case len(found.files) > maxFiles:
 			return errTooMany
-		case entry.IsDir() && entry.Name() == ".git":
+		case entry.IsDir() && (entry.Name() == ".git" || skipped[name]):
 			return fs.SkipDir
+		case skipped[name]:
 		case entry.Type().IsRegular():
 			found.add(name, sync.OnceValues(func() ([]byte, error) { return readLimited(root, name) }))
 		case entry.Type() == fs.ModeSymlink:

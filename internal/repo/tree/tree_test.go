@@ -128,3 +128,14 @@ func TestARefStaysText(t *testing.T) {
 	assert.Equal(t, []string{"https://example.com/a"}, tree.Remotes(t.Context(), folder))
 	assert.Empty(t, tree.Remotes(t.Context(), filepath.Join(folder, "sub")), "a folder below the top is not the remote's tree")
 }
+
+func TestAWorkTreeLacksWhatGitIgnores(t *testing.T) {
+	folder := t.TempDir()
+	write(t, folder, map[string]string{"a/tracked.key": ""})
+	commit(t, folder)
+	write(t, folder, map[string]string{".gitignore": "*.key\ncache/", "a/left.key": "", "cache/b": "", "new/b": "", "new/c.key": "", "new/deep/d.key": ""})
+	files, closer, err := tree.FromWorkTree(t.Context(), folder, "")
+	require.NoError(t, err)
+	defer closer.Close()
+	assert.Equal(t, []string{".gitignore", "a/tracked.key", "new/b"}, files.Names())
+}
