@@ -203,5 +203,9 @@ func loadRepository(command *cobra.Command, options repo.Options) (*repo.Reposit
 	if _, ambiguous := errors.AsType[*repo.RootsError](err); ambiguous {
 		return nil, usageError{err}
 	}
+	if err == nil && repository.MissesAllPaths() {
+		progress.clear()
+		command.PrintErrln("note: no Kustomization's spec.path is in --path, which must be the repository's top; give the cluster's folder with --root")
+	}
 	return repository, err
 }

@@ -119,6 +119,15 @@ func TestOnlyStrictFailsOnWarnings(t *testing.T) {
 	assert.Contains(t, stdout, "kind: Deployment", "the others are printed")
 }
 
+func TestAPathBelowTheTopGetsAHint(t *testing.T) {
+	folder, run := copyFleet(t)
+	_, stderr, _ := run("get")
+	assert.NotContains(t, stderr, "repository's top")
+	_, stderr, code := run("get", "--path", filepath.Join(folder, "clusters/production"), "--root", ".")
+	assert.Equal(t, exitFailed, code)
+	assert.Contains(t, stderr, "repository's top")
+}
+
 func modificationTimes(t *testing.T, folder string) map[string]time.Time {
 	times := map[string]time.Time{}
 	require.NoError(t, filepath.Walk(folder, func(name string, info fs.FileInfo, err error) error {

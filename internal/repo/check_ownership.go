@@ -5,6 +5,8 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+
+	v1 "inlay.dev/inlay/api/externalsecrets/v1"
 )
 
 // clusterScoped lists common kinds of no namespace that kustomize does not know, and so gives one.
@@ -38,6 +40,26 @@ func checkOwnership(_ context.Context, r *Repository) (findings []Finding) {
 			case earlier.Owner != unit:
 				findings = append(findings, object.Finding(Error, OwnershipCheck,
 					fmt.Sprintf("both %s and %s apply it; the former has it from %s", earlier.Owner.ID, unit.ID, earlier.Position(""))))
+			}
+		}
+	}
+	return findings
+}
+
+// checkTargets finds the targets that two ExternalSecrets would own, of which the later would fail.
+func checkTargets(_ context.Context, r *Repository) (findings []Finding) {
+	first := map[ID]*Object{}
+	for _, unit := range r.Units {
+		for _, target := range unit.Targets {
+			writer := target.ExternalSecret
+			if es, _ := externalSpec(writer); es.Spec.Target.Creation() != v1.CreationOwner {
+				continue
+			}
+			if earlier := first[target.Key()]; earlier == nil {
+				first[target.Key()] = writer
+			} else if earlier.key != writer.key {
+				findings = append(findings, writer.Finding(Error, OwnershipCheck,
+					fmt.Sprintf("spec.target: %s is also owned by %s, of %s", target.ID(), earlier.ID(), earlier.Position(""))))
 			}
 		}
 	}

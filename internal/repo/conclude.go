@@ -1,7 +1,6 @@
 package repo
 
 import (
-	"bytes"
 	"cmp"
 	"context"
 	"fmt"
@@ -13,8 +12,6 @@ import (
 
 	v1 "inlay.dev/inlay/api/externalsecrets/v1"
 	"inlay.dev/inlay/internal/build"
-	"inlay.dev/inlay/internal/decrypt"
-	"inlay.dev/inlay/internal/manifests"
 	"inlay.dev/inlay/internal/placeholder"
 )
 
@@ -26,6 +23,9 @@ func (w *world) conclude(ctx context.Context, unit *Unit) {
 		if fault.object != nil && fault.object.Owner == unit {
 			// Its message names the object.
 			finding.Subject = unit.ID.String()
+			if text := malformedIn(fault.object.Shown.Object); text != "" && strings.Contains(fault.message, "expression is malformed") {
+				finding.Position = w.findLine(fault.object, regexp.MustCompile(`(?:^|[^$])`+regexp.QuoteMeta(text)))
+			}
 		}
 		unit.Findings = append(unit.Findings, finding.as(Error, BuildCheck))
 	}
@@ -65,8 +65,7 @@ func (w *world) refusals(object *Object) (findings []Finding) {
 		findings = append(findings, object.Finding(Error, BuildCheck, message))
 	}
 	for _, field := range unquotedData(object) {
-		findings = append(findings, object.Finding(Warning, BuildCheck, field+": is not a string, so the API server would refuse it; quote it"+
-			`, or for a variable set the annotation inlay.dev/substitution: exact`))
+		findings = append(findings, object.Finding(Warning, BuildCheck, field+": is not a string, so the API server would refuse it; quote it, and mind that kustomize drops the quotes around a variable"))
 	}
 	return findings
 }
@@ -114,27 +113,6 @@ func (w *world) followsUnknown(unit *Unit, seen map[*Unit]bool) bool {
 		other := w.live[id]
 		return other != nil && !seen[other] && (other.outcome.lacks != "" || w.followsUnknown(other, seen))
 	})
-}
-
-// findUse gives the place where a variable is used: in the object's own document, in a file that patches it, or in its Kustomization.
-func (w *world) findUse(object *Object, name string) manifests.Position {
-	use := regexp.MustCompile(`^\s*(?:[^#\s].*)??(?:^|[^$])\$\{#?` + regexp.QuoteMeta(name) + `(?:[}/^,#%]|:[^=?+-])`)
-	starts := []manifests.Position{object.origin()}
-	for _, name := range object.Owner.outcome.read {
-		if file := object.Owner.plan.files.File(name); file != nil && bytes.Contains(w.parse(file).content, []byte("${")) {
-			starts = append(starts, manifests.Position{File: file.Origin})
-		}
-	}
-	for _, start := range append(starts, object.Owner.Definition.origin()) {
-		if file := w.parsedFile(start.File); file != nil {
-			for i, line := range strings.Split(string(decrypt.PlainText(file.content)), "\n") {
-				if i+1 >= start.Line && use.MatchString(line) {
-					return manifests.Position{File: start.File, Line: i + 1}
-				}
-			}
-		}
-	}
-	return starts[0]
 }
 
 func (w *world) addTargets(ctx context.Context, unit *Unit, object *Object) {

@@ -51,6 +51,43 @@ func (d *diagnosis) culprit(name string, file types.Kustomization) (place, resou
 	return "", ""
 }
 
+// keepWhatApplies edits out of a kustomization file all that needs the objects of a remote base, and reports whether it then builds.
+//
+//nolint:staticcheck // kustomize still applies the deprecated patches.
+func (d *diagnosis) keepWhatApplies(name string, whole types.Kustomization) bool {
+	before, file := d.files.edits[name], whole
+	passes := func() bool {
+		// What was parsed has a YAML form.
+		d.files.edits[name], _ = yaml.Marshal(file)
+		return d.probe(path.Dir(name)) == nil
+	}
+	file.ConfigMapGenerator, file.SecretGenerator, file.Components, file.Replicas = nil, nil, nil, nil
+	file.PatchesStrategicMerge, file.Patches, file.PatchesJson6902, file.Replacements = nil, nil, nil, nil
+	if !passes() {
+		d.files.edits[name] = before
+		return false
+	}
+	// This is the order in which kustomize runs them.
+	restore(&file.ConfigMapGenerator, whole.ConfigMapGenerator, passes)
+	restore(&file.SecretGenerator, whole.SecretGenerator, passes)
+	restore(&file.Components, whole.Components, passes)
+	restore(&file.PatchesStrategicMerge, whole.PatchesStrategicMerge, passes)
+	restore(&file.Patches, whole.Patches, passes)
+	restore(&file.PatchesJson6902, whole.PatchesJson6902, passes)
+	restore(&file.Replicas, whole.Replicas, passes)
+	restore(&file.Replacements, whole.Replacements, passes)
+	return passes()
+}
+
+// restore adds each of the items with which passes still holds.
+func restore[T any](list *[]T, items []T, passes func() bool) {
+	for _, item := range items {
+		if *list = append(*list, item); !passes() {
+			*list = (*list)[:len(*list)-1]
+		}
+	}
+}
+
 // withoutCulprit builds a Kustomization without the one of its own patches that fails it, and gives that as a fault.
 func (l *loader) withoutCulprit(ctx context.Context, unit *Unit, files *editedFiles, err error) *outcome {
 	if unit.Definition.hasSecrets() {

@@ -148,7 +148,9 @@ func (d *diagnosis) folder(folder string, top bool) (sound bool) {
 		// Flux accepts unknown fields in this one file.
 		err = yaml.Unmarshal(content, &file)
 	} else if err == nil {
-		err = file.Unmarshal(content)
+		if err = file.Unmarshal(content); err == nil && file.CheckEmpty() != nil {
+			err = errors.New("sets nothing, which kustomize refuses; write resources: []")
+		}
 	}
 	if err != nil {
 		d.addSyntax(name, err)
@@ -163,6 +165,9 @@ func (d *diagnosis) folder(folder string, top bool) (sound bool) {
 	}
 	if err := d.probe(folder); err != nil {
 		unexplained := d.otherFiles(name, content, &file) && sound && !errors.Is(err, build.ErrRemote)
+		if !sound && len(d.remote) > 0 && d.keepWhatApplies(name, file) {
+			return false
+		}
 		place, resource := d.culprit(name, file)
 		switch {
 		case !unexplained:

@@ -185,6 +185,19 @@ func TestARemoteBaseIsFetchedOnlyIfAsked(t *testing.T) {
 	assert.Contains(t, names(load(t, source, func(options *repo.Options) { options.RemoteBases = true })), "ConfigMap remote")
 }
 
+func TestPatchesOfARemoteBaseHideNothingLocal(t *testing.T) {
+	t.Parallel()
+	built := load(t, files{
+		"c/ks.yaml": ks("app", "app"), "app/base/kustomization.yaml": "resources: [https://example.com/a.yaml, a.yaml]\npatchesStrategicMerge: [p.yaml]",
+		"app/base/a.yaml": configMap("local", "x"), "app/base/p.yaml": configMap("far", "x"),
+		"app/kustomization.yaml": "resources: [base]\npatches: [{path: p.yaml}, {path: own.yaml}, {path: q.yaml}]\nconfigMapGenerator: [{name: far, behavior: merge}]",
+		"app/p.yaml":             configMap("far", "z"), "app/q.yaml": configMap("further", "z"), "app/own.yaml": configMap("local", "patched"),
+	})
+	assert.Empty(t, findings(t, built))
+	assert.Equal(t, repo.Partial, states(built)["app"])
+	assert.Equal(t, "patched", field(t, built, "ConfigMap local", "data.key"))
+}
+
 func TestAResourceSetCanFeedItself(t *testing.T) {
 	t.Parallel()
 	built := load(t, files{"c/set.yaml": object("ResourceSet", "set", `spec:

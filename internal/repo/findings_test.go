@@ -17,6 +17,9 @@ func TestEveryFaultHasItsFileAndLine(t *testing.T) {
 	t.Parallel()
 	sound := files{"c/ks.yaml": ks("app", "app"), "app/a.yaml": configMap("a", "x")}
 	const listed = "# A comment.\n---\nresources:\n  - a.yaml\n"
+	writer := func(name, policy string) string {
+		return object("ExternalSecret", name, "spec: {secretStoreRef: {name: s}, data: [{secretKey: a, remoteRef: {key: k}}], target: {name: t, creationPolicy: "+policy+"}}")
+	}
 	// In a wanted line, ... stands for any text.
 	for reason, test := range map[string]struct {
 		source files
@@ -35,6 +38,7 @@ func TestEveryFaultHasItsFileAndLine(t *testing.T) {
 		"a patch that fits nothing": {files{"app/sub/kustomization.yaml": "namePrefix: a\npatches:\n  - path: p.yaml", "app/sub/p.yaml": configMap("none", "x")},
 			[]string{"app/sub/kustomization.yaml:3 error build: ...patches[0]: ...no resource matches strategic merge patch..."}},
 		"a kustomization file that does not parse": {files{"app/sub/kustomization.yaml": "resources:\n  - a\n b: c"}, []string{"app/sub/kustomization.yaml:... error build: ...invalid YAML..."}},
+		"one whose resources are all switched off": {files{"app/sub/kustomization.yaml": "kind: Kustomization\nresources:\n  # - a.yaml"}, []string{"app/sub/kustomization.yaml:1 error build: ...sets nothing..."}},
 		"folders that include one another": {files{"app/kustomization.yaml": listed + "  - sub", "app/sub/kustomization.yaml": "resources: [..]"},
 			[]string{"app/sub/kustomization.yaml:1 error build: ...resources[0]: .. leads back to this file"}},
 		"one object twice in a build":        {files{"app/b.yaml": configMap("a", "z")}, []string{"app/b.yaml:1 error build: ...already registered id..."}},
@@ -76,6 +80,12 @@ func TestEveryFaultHasItsFileAndLine(t *testing.T) {
 		"but not of two clusters, nor if one yields": {files{
 			"c/more.yaml": ks("b", "app", "kubeConfig: {secretRef: {name: far}}") + ks("c", "app", "commonMetadata: {annotations: {kustomize.toolkit.fluxcd.io/ssa: IfNotPresent}}"),
 		}, nil},
+		"two ExternalSecrets that own one target, and not one that merges": {files{"app/es.yaml": writer("one", "Owner") + writer("two", "Owner") + writer("three", "Merge")},
+			[]string{"app/es.yaml:10 error ownership: ExternalSecret flux-system/two: spec.target: Secret flux-system/t is also owned by ExternalSecret flux-system/one, of app/es.yaml:2"}},
+		"a malformed expression, in a manifest and in a generator's file": {files{
+			"c/ks.yaml": ks("app", "app", "postBuild: {substitute: {A: a}}"), "app/kustomization.yaml": listed + "configMapGenerator: [{name: g, files: [board.json]}]",
+			"app/a.yaml": configMap("a", "${A}\n  script: echo ${list[0]}"), "app/board.json": "{\n\"a\": \"$${b.c}\",\n\"b\": \"${__field.name}\"}",
+		}, []string{"app/a.yaml:7 error build: ...is malformed...", "app/board.json:3 error build: ...is malformed..."}},
 		"files that nothing reaches": {files{"app/kustomization.yaml": listed, "app/left.yaml": configMap("b", "x"), "app/values.yaml": "a: b", "old/a.yaml": configMap("c", "x"), ".krmignore": "old"},
 			[]string{"app/left.yaml:1 warning files: no Kustomization reaches this file..."}},
 		"a broken parent hides nothing of its children, and what it lost is not missed": {files{

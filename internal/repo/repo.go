@@ -75,6 +75,19 @@ func Load(ctx context.Context, options Options) (*Repository, error) {
 	return repository, context.Cause(ctx)
 }
 
+// MissesAllPaths reports whether Kustomizations take folders from the work tree and none is there, as when that is not the repository's top.
+func (r *Repository) MissesAllPaths() (misses bool) {
+	for _, unit := range r.Units {
+		if unit == r.world.root || unit.plan.files == nil || unit.State == Skipped || !r.world.source(sourceOf(unit.plan.actual, unit.key.Cluster), 0).isWorkTree {
+			continue
+		}
+		if misses = !unit.plan.files.IsFolder(build.Folder(unit.plan.actual.Spec.Path)); !misses {
+			break
+		}
+	}
+	return misses
+}
+
 // Objects lists what the Units apply, and then the targets of their ExternalSecrets.
 func Objects(units []*Unit) (objects []*Object) {
 	for _, unit := range units {

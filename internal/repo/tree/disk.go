@@ -1,7 +1,6 @@
 package tree
 
 import (
-	"context"
 	"errors"
 	"fmt"
 	"io"
@@ -15,15 +14,10 @@ import (
 // FromDisk lists a folder, and reads its files when they are needed. Their origins start with shownAs.
 // The caller must close the folder.
 func FromDisk(folder, shownAs string) (*Tree, io.Closer, error) {
-	return fromDisk(folder, shownAs, nil)
+	return fromDisk(folder, shownAs, nil, func(_ string, content []byte) []byte { return content })
 }
 
-// FromWorkTree is FromDisk without what Git ignores there, which no commit will have.
-func FromWorkTree(ctx context.Context, folder, shownAs string) (*Tree, io.Closer, error) {
-	return fromDisk(folder, shownAs, ignored(ctx, folder))
-}
-
-func fromDisk(folder, shownAs string, skipped map[string]bool) (*Tree, io.Closer, error) {
+func fromDisk(folder, shownAs string, skipped map[string]bool, clean func(name string, content []byte) []byte) (*Tree, io.Closer, error) {
 	root, err := os.OpenRoot(folder)
 	if err != nil {
 		return nil, nil, fmt.Errorf("%s: %w", folder, withoutPath(err))
@@ -43,7 +37,10 @@ func fromDisk(folder, shownAs string, skipped map[string]bool) (*Tree, io.Closer
 			return fs.SkipDir
 		case skipped[name]:
 		case entry.Type().IsRegular():
-			found.add(name, sync.OnceValues(func() ([]byte, error) { return readLimited(root, name) }))
+			found.add(name, sync.OnceValues(func() ([]byte, error) {
+				content, err := readLimited(root, name)
+				return clean(name, content), err
+			}))
 		case entry.Type() == fs.ModeSymlink:
 			target, err := root.Readlink(name)
 			found.links[name] = filepath.ToSlash(target)

@@ -38,26 +38,6 @@ func gitOutput(ctx context.Context, folder string, arguments ...string) (string,
 	return string(output), err
 }
 
-func isWorkTree(folder string) bool {
-	_, err := os.Lstat(filepath.Join(folder, ".git"))
-	return err == nil
-}
-
-// ignored gives the untracked files and folders that a work tree's own .gitignore files match. Without Git, there are none.
-func ignored(ctx context.Context, folder string) map[string]bool {
-	if !isWorkTree(folder) {
-		return nil
-	}
-	// Git would start the monitor, which writes into the repository.
-	output, _ := gitOutput(ctx, folder, "-c", "core.fsmonitor=false", "ls-files", "-z", "--others", "--ignored", "--directory", "--exclude-per-directory=.gitignore")
-	names := map[string]bool{}
-	for name := range strings.SplitSeq(output, "\x00") {
-		names[strings.TrimSuffix(name, "/")] = true
-	}
-	delete(names, ".")
-	return names
-}
-
 // Remotes lists the URLs of a work tree's remotes. A folder that is not the top of one has none.
 func Remotes(ctx context.Context, folder string) (urls []string) {
 	if !isWorkTree(folder) {

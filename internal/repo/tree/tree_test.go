@@ -139,3 +139,17 @@ func TestAWorkTreeLacksWhatGitIgnores(t *testing.T) {
 	defer closer.Close()
 	assert.Equal(t, []string{".gitignore", "a/tracked.key", "new/b"}, files.Names())
 }
+
+func TestOnlyTheLineEndsThatGitMadeAreTakenBack(t *testing.T) {
+	folder := t.TempDir()
+	write(t, folder, map[string]string{".gitattributes": "marked text eol=crlf\nraw -text", "marked": "a\n", "raw": "a\n", "plain": "a\n", "stored": "a\r\n"})
+	commit(t, folder)
+	write(t, folder, map[string]string{"marked": "a\r\n", "raw": "a\r\n", "plain": "a\r\n"})
+	for setting, plain := range map[string]string{"false": "a\r\n", "yes": "a\n"} {
+		git(t, folder, "config", "core.autocrlf", setting)
+		files, closer, err := tree.FromWorkTree(t.Context(), folder, "")
+		require.NoError(t, err)
+		assert.Subset(t, contents(files), map[string]string{"marked": "a\n", "raw": "a\r\n", "plain": plain, "stored": "a\r\n"}, setting)
+		require.NoError(t, closer.Close())
+	}
+}
