@@ -29,7 +29,7 @@ type pin[K comparable, V any] struct {
 }
 
 // WithDue starts a sync that became due at the given time. Any read that started after that is fresh enough for it.
-// Once it has read a key, it gets the same answer each time.
+// Once it has read a key, it gets the same answer, or the same failure, each time.
 func WithDue(ctx context.Context, due time.Time) context.Context {
 	return context.WithValue(ctx, syncKey{}, &syncReads{due: due})
 }
@@ -56,15 +56,14 @@ func (r *Reads[K, V]) Do(ctx context.Context, key K, fetch func(context.Context)
 		return guard(func() (V, error) { return fetch(ctx) })
 	}
 	if earlier, found := caller.pinned.Load(pin[K, V]{r, key}); found {
-		return earlier.(*read[V]).value, nil
+		return earlier.(*read[V]).value, earlier.(*read[V]).err
 	}
 
 	shared := r.join(ctx, key, caller.due, fetch)
 	select {
 	case <-shared.done:
-		if shared.err == nil {
-			caller.pinned.Store(pin[K, V]{r, key}, shared)
-		}
+		// A failure may mean absence, and a secret that came between two of its properties would give a target only the second.
+		caller.pinned.Store(pin[K, V]{r, key}, shared)
 		return shared.value, shared.err
 	case <-ctx.Done():
 		var none V
@@ -94,16 +93,18 @@ func (r *Reads[K, V]) run(ctx context.Context, key K, shared *read[V], fetch fun
 
 	shared.value, shared.err = guard(func() (V, error) { return fetch(ctx) })
 	if shared.err != nil {
-		r.forget(key, shared)
+		r.forget(key, shared.started)
 		return
 	}
-	time.AfterFunc(readLifetime, func() { r.forget(key, shared) })
+	// The timer must not hold the read: a short refresh interval would keep a minute's worth of replaced values.
+	started := shared.started
+	time.AfterFunc(readLifetime, func() { r.forget(key, started) })
 }
 
-func (r *Reads[K, V]) forget(key K, shared *read[V]) {
+func (r *Reads[K, V]) forget(key K, started time.Time) {
 	r.mutex.Lock()
 	defer r.mutex.Unlock()
-	if r.latest[key] == shared {
+	if shared := r.latest[key]; shared != nil && shared.started.Equal(started) {
 		delete(r.latest, key)
 	}
 }

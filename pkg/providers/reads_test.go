@@ -3,11 +3,13 @@ package providers
 import (
 	"context"
 	"errors"
+	"runtime"
 	"sync"
 	"sync/atomic"
 	"testing"
 	"testing/synctest"
 	"time"
+	"weak"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
@@ -82,14 +84,32 @@ func TestASyncSeesOneVersionOfAKey(t *testing.T) {
 	})
 }
 
-func TestAFailureIsNotKept(t *testing.T) {
+func TestAFailureIsKeptOnlyForItsSync(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		service := service{err: ErrNotFound}
-		ctx := becomeDue(t)
+		ctx, other := becomeDue(t), becomeDue(t)
 		_, err := service.read(ctx, "a")
 		require.ErrorIs(t, err, ErrNotFound)
 		service.err = nil
-		assert.EqualValues(t, 2, service.number(ctx, t, "a"))
+		assert.EqualValues(t, 2, service.number(other, t, "a"))
+		_, err = service.read(ctx, "a")
+		assert.ErrorIs(t, err, ErrNotFound, "or the sync would have only some of the secret's properties")
+	})
+}
+
+func TestAReplacedValueLeavesMemoryAtOnce(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		var reads Reads[string, *[1024]byte]
+		read := func() weak.Pointer[[1024]byte] {
+			value, err := reads.Do(becomeDue(t), "a", func(context.Context) (*[1024]byte, error) { return new([1024]byte), nil })
+			require.NoError(t, err)
+			return weak.Make(value)
+		}
+		replaced, latest := read(), read()
+		synctest.Wait()
+		runtime.GC()
+		assert.Nil(t, replaced.Value())
+		assert.NotNil(t, latest.Value())
 	})
 }
 
