@@ -7,7 +7,6 @@ import (
 	"fmt"
 	"slices"
 	"strings"
-	"time"
 
 	v1 "inlay.dev/inlay/api/externalsecrets/v1"
 	"inlay.dev/inlay/pkg/providers"
@@ -63,16 +62,10 @@ func (p *Pool) Check(ctx context.Context, store v1.Store) error {
 		return err
 	}
 	defer session.release()
-	if err = session.client.Check(ctx); err == nil {
-		p.record(session, "", nil)
+	if err = session.client.Check(ctx); session.pause.recordCheck(err) {
+		p.Resumed.tell(store.Reference())
 	}
 	return err
-}
-
-func (p *Pool) record(used *session, key string, err error) {
-	if used.pause.record(key, err, time.Now()) {
-		p.Resumed.tell(used.key.store)
-	}
 }
 
 // Contents lists the objects that hold a store's secrets, for the ExternalSecrets of a namespace.

@@ -46,7 +46,9 @@ func call[Request, Result any](ctx context.Context, r *reader, method func(provi
 	}
 	result, err = method(session.client, ctx, request)
 	r.hasRead = true
-	r.pool.record(session, key, err)
+	if session.pause.record(key, err, time.Now()) {
+		r.pool.Resumed.tell(r.store)
+	}
 	if !isAnswer(err) && ctx.Err() == nil {
 		r.pool.Failed.tell(r.store)
 	}
