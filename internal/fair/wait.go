@@ -65,6 +65,10 @@ func Wait(ctx context.Context, ask func(context.Context) error) error {
 	if err != nil && errors.Is(context.Cause(ctx), ErrInterrupted) {
 		return ErrInterrupted
 	}
+	if errors.Is(err, ErrInterrupted) {
+		// It came through work shared with another reconcile. Nothing would bring this one back, so it must count as a failure.
+		return errors.New(err.Error())
+	}
 	return err
 }
 

@@ -7,6 +7,7 @@ import (
 	"sync"
 	"sync/atomic"
 	"testing"
+	"testing/synctest"
 	"time"
 
 	"github.com/stretchr/testify/assert"
@@ -28,6 +29,7 @@ type fixture struct {
 	openFailure   error
 	lastConfig    providers.Config
 	duringTheRead func()
+	duringTheOpen func(context.Context) error
 }
 
 func newFixture(t *testing.T, store v1.Store, spec string, allowAmbient bool) *fixture {
@@ -71,6 +73,11 @@ func (f *fixture) Token(_ context.Context, account v1.ObjectReference, _ time.Du
 func (f *fixture) open(ctx context.Context, config providers.Config) (providers.Client, error) {
 	f.opened.Add(1)
 	f.lastConfig = config
+	if f.duringTheOpen != nil {
+		if err := f.duringTheOpen(ctx); err != nil {
+			return nil, err
+		}
+	}
 	token, err := config.Credentials.Object(ctx, config.Spec.Provider.Vault.Auth.TokenSecretRef.Reference())
 	return &echo{fixture: f, identity: token.Reference.String()}, errors.Join(err, f.openFailure)
 }
@@ -234,4 +241,23 @@ func TestOneSyncReadsThroughOneSession(t *testing.T) {
 	require.NoError(t, err)
 	_, err = reader.Get(t.Context(), providers.Ref{})
 	assert.ErrorIs(t, err, stores.ErrReplaced)
+}
+
+func TestACallerThatGivesUpFailsNoOtherWhoWaitsForTheStoreToOpen(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		f := newFixture(t, namespaced(), tokenIn(""), false)
+		f.duringTheOpen = func(ctx context.Context) error {
+			time.Sleep(time.Second)
+			return ctx.Err()
+		}
+		impatient, cancel := context.WithTimeout(t.Context(), time.Millisecond)
+		defer cancel()
+		var first sync.WaitGroup
+		first.Go(func() { assert.ErrorIs(t, f.Check(impatient, f.store), context.DeadlineExceeded) })
+		synctest.Wait()
+
+		_, err := f.identity("blue")
+		require.NoError(t, err)
+		first.Wait()
+	})
 }

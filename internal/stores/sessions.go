@@ -39,7 +39,9 @@ type session struct {
 	opened chan struct{}
 	client providers.Client
 	err    error
-	pause  pause
+	// abandoned means that the caller who opened it had given up by then, so err may be that caller's own.
+	abandoned bool
+	pause     pause
 
 	// The owner's mutex guards these.
 	users   int
@@ -51,7 +53,7 @@ type session struct {
 func (s *sessions) acquire(ctx context.Context, key sessionKey, version string, open func() (providers.Client, error)) (*session, error) {
 	found, isNew := s.join(key, version)
 	if isNew {
-		found.start(open)
+		found.start(ctx, open)
 	}
 	select {
 	case <-found.opened:
@@ -61,6 +63,9 @@ func (s *sessions) acquire(ctx context.Context, key sessionKey, version string, 
 	}
 	if found.err != nil {
 		found.release()
+		if found.abandoned && ctx.Err() == nil {
+			return s.acquire(ctx, key, version, open)
+		}
 		return nil, found.err
 	}
 	return found, nil
@@ -96,10 +101,11 @@ func (s *sessions) retireIf(matches func(sessionKey) bool) {
 	}
 }
 
-func (s *session) start(open func() (providers.Client, error)) {
+func (s *session) start(ctx context.Context, open func() (providers.Client, error)) {
 	s.err = errOpenPanicked
 	defer func() {
 		if s.err != nil {
+			s.abandoned = ctx.Err() != nil
 			s.retire()
 		}
 		close(s.opened)
