@@ -3,6 +3,7 @@ package externalsecret_test
 import (
 	"context"
 	"errors"
+	"io"
 	"log"
 	"log/slog"
 	"net/http"
@@ -70,6 +71,8 @@ type world struct {
 	// fault, if set, fails the next request that matches it: before it is sent or, with faultAfter, once it is answered.
 	fault      *regexp.Regexp
 	faultAfter bool
+	// lag, while locked, holds back what the watch of ExternalSecrets tells.
+	lag sync.RWMutex
 }
 
 // newWorld starts a controller that serves only the test's namespace, so that tests can run side by side.
@@ -158,7 +161,11 @@ func (o observer) RoundTrip(request *http.Request) (*http.Response, error) {
 		intercept(request)
 	}
 	if !fails {
-		return o.next.RoundTrip(request)
+		response, err := o.next.RoundTrip(request)
+		if err == nil && request.URL.Query().Has("watch") && strings.HasSuffix(request.URL.Path, "/externalsecrets") {
+			response.Body = laggingBody{response.Body, &o.world.lag}
+		}
+		return response, err
 	}
 	if after {
 		if response, err := o.next.RoundTrip(request); err == nil {
@@ -166,6 +173,18 @@ func (o observer) RoundTrip(request *http.Request) (*http.Response, error) {
 		}
 	}
 	return nil, errors.New("the network is down")
+}
+
+type laggingBody struct {
+	io.ReadCloser
+	lag *sync.RWMutex
+}
+
+func (b laggingBody) Read(buffer []byte) (int, error) {
+	count, err := b.ReadCloser.Read(buffer)
+	b.lag.RLock()
+	defer b.lag.RUnlock()
+	return count, err
 }
 
 func (w *world) loseRequest(pattern string) { w.setFault(pattern, false) }
@@ -183,7 +202,7 @@ func (w *world) beforeFirstWrite(kind targetKind, race func()) {
 	w.mutex.Lock()
 	defer w.mutex.Unlock()
 	w.intercept = func(request *http.Request) {
-		if request.Method != http.MethodGet && strings.Contains(request.URL.Path, "/"+kind.plural) {
+		if request.Method != http.MethodGet && strings.Contains(request.URL.Path+"/", "/"+kind.plural+"/") {
 			once.Do(race)
 		}
 	}

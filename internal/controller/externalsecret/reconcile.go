@@ -110,7 +110,8 @@ func (r *reconciler) begin(ctx context.Context, key types.NamespacedName) (*pass
 		p.memo.woken = p.start
 	}
 	if written != nil && isBehind(es, written) {
-		p.es = written
+		// The answer to a write can show a user's change before the watch does, too.
+		p.es, p.memo.woken = written, p.start
 	}
 	p.status = *p.es.Status.DeepCopy()
 	if unwritten := p.memo.unwritten; unwritten != nil && unwritten.UID == p.es.UID {

@@ -3,12 +3,14 @@ package externalsecret_test
 import (
 	"fmt"
 	"testing"
+	"time"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
 	v1 "inlay.dev/inlay/api/externalsecrets/v1"
 	"inlay.dev/inlay/internal/fingerprint"
+	"inlay.dev/inlay/pkg/providers"
 )
 
 // awaitRefreshes waits until count more syncs of app have finished.
@@ -58,6 +60,28 @@ func TestRefreshPolicies(t *testing.T) {
 			assert.Equal(t, test.onChange, w.keys(secret)["a"] == "4", "read when the spec changed")
 		})
 	}
+}
+
+func TestAForceSyncThatTheWatchHasNotToldOfReadsAnew(t *testing.T) {
+	t.Parallel()
+	w := newWorld(t, func(w *world) { w.store.shared = &providers.Reads[string, []byte]{} })
+	w.store.set("app", `{"a": "old"}`)
+	writing, forced := make(chan struct{}), make(chan struct{})
+	w.beforeFirstWrite(secret, func() { close(writing); <-forced })
+	w.declare("app", secret, "")
+	<-writing
+
+	// Another sync reads the old value. Only the answer to the status write then shows the force-sync.
+	_, err := w.store.Get(providers.WithDue(t.Context(), time.Now()), providers.Ref{Key: "app"})
+	require.NoError(t, err)
+	w.lag.Lock()
+	defer w.lag.Unlock()
+	w.store.set("app", `{"a": "new"}`)
+	w.forceSync("app")
+	close(forced)
+
+	w.awaitSync("app")
+	assert.Equal(t, keys{"a": "new"}, w.keys(secret))
 }
 
 func TestAnUnchangedTargetCostsNoWrite(t *testing.T) {
