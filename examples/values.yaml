@@ -1,4 +1,4 @@
-# Chart values under which every example runs.
+# Chart values for the examples' targets. Copies also need replication.enabled, and state-reconciler has values of its own.
 nonSecretTargets:
   enabled: true
   resources:

@@ -22,7 +22,7 @@ func crdsCommand() *cobra.Command {
 	command.RunE = func(command *cobra.Command, _ []string) error {
 		for _, kind := range controllers.chosen {
 			if kind.foreignCRDs != "" {
-				command.PrintErrf("inlay: the CRDs of the %s controller are %s\n", kind.name, kind.foreignCRDs)
+				command.PrintErrf("note: the CRDs of the %s controller are %s\n", kind.name, kind.foreignCRDs)
 			}
 		}
 		documents, err := crds.Manifests(controllers.crdGroups()...)
