@@ -1,3 +1,4 @@
+# Vault needs the role that vault.yaml shows, with inlay among its bound_service_account_namespaces.
 apiVersion: v1
 kind: ServiceAccount
 metadata:

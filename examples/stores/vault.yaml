@@ -1,4 +1,4 @@
-# Vault needs a role that admits the ServiceAccount:
+# Vault needs a role that admits the ServiceAccount, with a policy such as the one in docs/providers/vault.md:
 #   vault write auth/kubernetes/role/reader audience=vault token_policies=reader \
 #     bound_service_account_names=vault-reader bound_service_account_namespaces=shop
 apiVersion: v1
