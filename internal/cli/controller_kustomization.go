@@ -43,10 +43,10 @@ func (f *kustomizationFlags) register(flags *pflag.FlagSet) {
 	flags.IntVar(&o.HTTPRetries, "http-retry", o.HTTPRetries, "how often the download of a Kustomization's artifact is tried again")
 	flags.Uint8Var(&o.JitterPercent, "interval-jitter-percentage", o.JitterPercent, "by how many percent a Kustomization's interval varies")
 	flags.DurationVar(&o.MinRetryDelay, "min-retry-delay", o.MinRetryDelay, "a Kustomization's first wait after a passing fault")
-	flags.DurationVar(&o.MaxRetryDelay, "max-retry-delay", o.MaxRetryDelay, "its longest such wait")
+	flags.DurationVar(&o.MaxRetryDelay, "max-retry-delay", o.MaxRetryDelay, "a Kustomization's longest wait after a passing fault")
 	flags.DurationVar(&o.RequeueDependency, "requeue-dependency", o.RequeueDependency, "the time between looks at a dependency that no watch covers")
 	flags.IntVar(&o.TokenCacheSize, "token-cache-max-size", o.TokenCacheSize, "how many ServiceAccount tokens for Kustomizations are kept, or 0 for none")
-	flags.DurationVar(&o.TokenCacheDuration, "token-cache-max-duration", o.TokenCacheDuration, "for how long at most")
+	flags.DurationVar(&o.TokenCacheDuration, "token-cache-max-duration", o.TokenCacheDuration, "how long a ServiceAccount token for Kustomizations is kept at most")
 }
 
 func (f *kustomizationFlags) knownGates() map[string]*bool {
