@@ -75,6 +75,9 @@ func (c *cost) runInlay(b *testing.B, folder string) {
 	c.run(b, folder, filepath.Join(testenv.Root(), "bin", "inlay"), "build")
 }
 
+// String is for a failed benchmark, which prints no metrics.
+func (c *cost) String() string { return fmt.Sprintf("%v (CPU %v, %d MiB)", c.wall, c.cpu, c.peak>>10) }
+
 func (c *cost) report(b *testing.B, name string) {
 	b.ReportMetric(float64(c.wall.Milliseconds())/float64(b.N), name+"-ms")
 	b.ReportMetric(float64(c.cpu.Milliseconds())/float64(b.N), name+"-cpu-ms")
@@ -103,7 +106,7 @@ func BenchmarkBesideFlux(b *testing.B) {
 	ratio := float64(inlay.wall) / float64(flux.wall)
 	b.ReportMetric(ratio, "time-ratio")
 	require.GreaterOrEqual(b, inlay.objects, flux.objects)
-	require.LessOrEqual(b, ratio, 0.5)
+	require.LessOrEqual(b, ratio, 0.5, "%v beside %v", &inlay, &flux)
 }
 
 func BenchmarkTenTimesTheSize(b *testing.B) {
@@ -117,6 +120,6 @@ func BenchmarkTenTimesTheSize(b *testing.B) {
 	large.report(b, "large")
 	for unit, ratio := range map[string]float64{"time-ratio": float64(large.wall) / float64(small.wall), "memory-ratio": float64(large.peak) / float64(small.peak)} {
 		b.ReportMetric(ratio, unit)
-		require.LessOrEqual(b, ratio, 11.0, unit)
+		require.LessOrEqual(b, ratio, 11.0, "%s, from %v to %v", unit, &small, &large)
 	}
 }
