@@ -5,7 +5,7 @@ import (
 	"context"
 	"fmt"
 	"net/http"
-	"sync/atomic"
+	"sync"
 	"time"
 
 	"github.com/hashicorp/go-retryablehttp"
@@ -65,24 +65,34 @@ func Heed(next http.RoundTripper) http.RoundTripper { return &heeding{next: next
 
 type heeding struct {
 	next     http.RoundTripper
-	resumeAt atomic.Pointer[time.Time]
+	mutex    sync.Mutex
+	resumeAt time.Time
 }
 
 func (h *heeding) RoundTrip(request *http.Request) (*http.Response, error) {
-	if until := h.resumeAt.Load(); until != nil {
-		if wait := time.Until(*until); wait > maxPatience || wait > 0 && !sleep(request.Context(), wait) {
+	// Answers to requests that were under way can prolong the pause meanwhile.
+	for until := h.prolong(0); time.Now().Before(until); until = h.prolong(0) {
+		if wait := time.Until(until); wait > maxPatience || !sleep(request.Context(), wait) {
 			if request.Body != nil {
 				_ = request.Body.Close()
 			}
-			return nil, HeldBack{Until: *until}
+			return nil, HeldBack{Until: until}
 		}
 	}
 	response, err := h.next.RoundTrip(request)
 	// With no backoff of its own, this gives just the header, in either of its forms.
-	if pause := retryablehttp.DefaultBackoff(0, 0, 0, response); pause > 0 {
-		h.resumeAt.Store(new(time.Now().Add(min(pause, maxRetryAfter))))
-	}
+	h.prolong(min(retryablehttp.DefaultBackoff(0, 0, 0, response), maxRetryAfter))
 	return response, err
+}
+
+// prolong makes the pause last at least so long from now, and gives its end.
+func (h *heeding) prolong(pause time.Duration) time.Time {
+	h.mutex.Lock()
+	defer h.mutex.Unlock()
+	if until := time.Now().Add(pause); pause > 0 && until.After(h.resumeAt) {
+		h.resumeAt = until
+	}
+	return h.resumeAt
 }
 
 // sleep reports whether the time passed before ctx ended.

@@ -4,6 +4,7 @@ import (
 	"errors"
 	"net/http"
 	"net/http/httptest"
+	"sync/atomic"
 	"testing"
 	"testing/synctest"
 	"time"
@@ -69,5 +70,28 @@ func TestALongPauseFailsAtOnceAndEnds(t *testing.T) {
 		require.Equal(t, HeldBack{Until: start.Add(maxRetryAfter)}, send(transport))
 		time.Sleep(maxRetryAfter)
 		require.NoError(t, send(transport))
+	})
+}
+
+// lateThrottling answers each request a second later than the one before, with the next Retry-After.
+type lateThrottling struct {
+	pauses []throttling
+	asked  atomic.Int64
+}
+
+func (l *lateThrottling) RoundTrip(request *http.Request) (*http.Response, error) {
+	turn := l.asked.Add(1)
+	time.Sleep(time.Duration(turn) * time.Second)
+	return l.pauses[turn-1].RoundTrip(request)
+}
+
+func TestTheLongestOfOverlappingPausesHolds(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		transport, start := Heed(&lateThrottling{pauses: []throttling{"5", "60", "1", "1"}}), time.Now()
+		for range 3 {
+			go func() { assert.NoError(t, send(transport)) }()
+		}
+		time.Sleep(1500 * time.Millisecond)
+		assert.Equal(t, HeldBack{Until: start.Add(62 * time.Second)}, send(transport))
 	})
 }
