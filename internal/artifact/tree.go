@@ -1,15 +1,13 @@
 package artifact
 
 import (
-	"bytes"
 	"errors"
-	"io"
 	"io/fs"
 	"iter"
 	"path"
-	"slices"
-	"syscall"
 	"time"
+
+	"inlay.dev/inlay/internal/memfile"
 )
 
 // Tree is the files of an artifact, as a read-only fs.FS. It is safe for concurrent use.
@@ -55,7 +53,7 @@ func (t *Tree) Open(name string) (fs.File, error) {
 	if found == nil {
 		return nil, &fs.PathError{Op: "open", Path: name, Err: fs.ErrNotExist}
 	}
-	return &handle{node: found, content: bytes.NewReader(found.data), unread: found.children}, nil
+	return memfile.Open(found, found.data, found.children), nil
 }
 
 // node is a file or a folder, and its own fs.FileInfo.
@@ -77,34 +75,4 @@ func (n *node) Mode() fs.FileMode {
 		return fs.ModeDir | 0o555
 	}
 	return 0o444
-}
-
-type handle struct {
-	node    *node
-	content *bytes.Reader
-	unread  []fs.DirEntry
-}
-
-func (h *handle) Stat() (fs.FileInfo, error) { return h.node, nil }
-func (h *handle) Close() error               { return nil }
-
-func (h *handle) Read(buffer []byte) (int, error) {
-	if h.node.folder {
-		return 0, &fs.PathError{Op: "read", Path: h.node.name, Err: syscall.EISDIR}
-	}
-	return h.content.Read(buffer)
-}
-
-func (h *handle) ReadDir(count int) ([]fs.DirEntry, error) {
-	switch {
-	case !h.node.folder:
-		return nil, &fs.PathError{Op: "readdir", Path: h.node.name, Err: syscall.ENOTDIR}
-	case count > 0 && len(h.unread) == 0:
-		return nil, io.EOF
-	case count <= 0 || count > len(h.unread):
-		count = len(h.unread)
-	}
-	entries := slices.Clone(h.unread[:count])
-	h.unread = h.unread[count:]
-	return entries, nil
 }

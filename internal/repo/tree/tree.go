@@ -7,7 +7,6 @@ import (
 	"bytes"
 	"errors"
 	"fmt"
-	"io"
 	"io/fs"
 	"maps"
 	"path"
@@ -16,6 +15,8 @@ import (
 	"sync"
 	"syscall"
 	"time"
+
+	"inlay.dev/inlay/internal/memfile"
 )
 
 const (
@@ -141,13 +142,13 @@ func (t *Tree) ReadFile(name string) (content []byte, err error) {
 // Open implements fs.FS.
 func (t *Tree) Open(name string) (fs.File, error) {
 	if t.files[name] == nil && t.IsFolder(name) {
-		return &handle{info: info{name, true}, unread: t.folders()[name]}, nil
+		return memfile.Open(info{name, true}, nil, t.folders()[name]), nil
 	}
 	content, err := t.ReadFile(name)
 	if err != nil {
 		return nil, err
 	}
-	return &handle{info: info{name, false}, content: bytes.NewReader(content)}, nil
+	return memfile.Open(info{name, false}, content, nil), nil
 }
 
 // info gives no size, which would take reading the file.
@@ -167,36 +168,6 @@ func (i info) Mode() fs.FileMode {
 		return fs.ModeDir | 0o555
 	}
 	return 0o444
-}
-
-type handle struct {
-	info    info
-	content *bytes.Reader
-	unread  []fs.DirEntry
-}
-
-func (h *handle) Stat() (fs.FileInfo, error) { return h.info, nil }
-func (h *handle) Close() error               { return nil }
-
-func (h *handle) Read(buffer []byte) (int, error) {
-	if h.info.folder {
-		return 0, &fs.PathError{Op: "read", Path: h.info.path, Err: syscall.EISDIR}
-	}
-	return h.content.Read(buffer)
-}
-
-func (h *handle) ReadDir(count int) ([]fs.DirEntry, error) {
-	switch {
-	case !h.info.folder:
-		return nil, &fs.PathError{Op: "readdir", Path: h.info.path, Err: syscall.ENOTDIR}
-	case count > 0 && len(h.unread) == 0:
-		return nil, io.EOF
-	case count <= 0 || count > len(h.unread):
-		count = len(h.unread)
-	}
-	entries := slices.Clone(h.unread[:count])
-	h.unread = h.unread[count:]
-	return entries, nil
 }
 
 // withoutPath drops the path from an error of the file system, since messages give their own.
