@@ -48,7 +48,7 @@ generate: ## Write the deep-copy methods, the CRDs, the chart's copy of them, an
 	go run ./hack/apidoc $(CRDS)/*.yaml >docs/api.md
 
 check-generated: generate ## Fail if a generated file is out of date
-	@test -z "$$(git status --porcelain | tee /dev/stderr)" || { echo "Run make generate and commit the result." >&2; exit 1; }
+	@test -z "$$(git status --porcelain | tee -a /dev/stderr)" || { echo "Run make generate and commit the result." >&2; exit 1; }
 
 # As a snapshot, GoReleaser needs no tag or remote and publishes nothing.
 dist: release-tools build ## Write the archives, the packaged chart and their checksums to dist/
