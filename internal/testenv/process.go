@@ -4,7 +4,6 @@ import (
 	"bytes"
 	"context"
 	"fmt"
-	"net"
 	"os"
 	"os/exec"
 	"sync"
@@ -113,12 +112,3 @@ func (p *Process) ExitCode() (code int, ended bool) {
 
 // PID is the process's ID.
 func (p *Process) PID() int { return p.command.Process.Pid }
-
-// FreeAddress gives a loopback host:port on which nothing listens.
-func FreeAddress() (string, error) {
-	listener, err := net.Listen("tcp", "127.0.0.1:0")
-	if err != nil {
-		return "", err
-	}
-	return listener.Addr().String(), listener.Close()
-}
