@@ -36,7 +36,12 @@ func addCryptoPredictions(add func(string, func(call) cost)) {
 	add("pkcs12key pkcs12keyPass pkcs12cert pkcs12certPass", func(c call) cost {
 		const iterationsPerUnit = 1000
 		archive := []byte(c.text(len(c.arguments) - 1))
-		return cost{steps: c.bytes / 2, crypto: 2 + iterationsIn(archive, 0)/iterationsPerUnit}
+		price := cost{steps: c.bytes / 2, crypto: 2}
+		// Anything else is refused unread, and may look like a count by chance.
+		if _, ok := archiveParts(archive); ok {
+			price.crypto += iterationsIn(archive, 0) / iterationsPerUnit
+		}
+		return price
 	})
 }
 
@@ -85,6 +90,5 @@ func iterationsIn(der []byte, depth int) float64 {
 
 func isOneSequence(der []byte) bool {
 	var element asn1.RawValue
-	rest, err := asn1.Unmarshal(der, &element)
-	return err == nil && len(rest) == 0 && element.Tag == asn1.TagSequence
+	return decodes(der, &element) && element.Tag == asn1.TagSequence
 }

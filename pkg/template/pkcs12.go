@@ -8,8 +8,14 @@ import (
 	"software.sslmate.com/src/go-pkcs12"
 )
 
+const errNoArchive = safeError("the input is not a PKCS#12 archive with one key and its certificate; decode base64 with b64dec first")
+
 func readPKCS12(password, archive string) (any, []*x509.Certificate, error) {
-	if hidesKey([]byte(archive), password) {
+	parts, ok := archiveParts([]byte(archive))
+	if !ok {
+		return nil, nil, errNoArchive
+	}
+	if hidesKey(parts, password) {
 		return nil, nil, safeError("the key lies inside an encrypted part of the archive, where its iteration count cannot be checked; export it again with openssl")
 	}
 	key, leaf, authorities, err := pkcs12.DecodeChain([]byte(archive), password)
@@ -17,7 +23,7 @@ func readPKCS12(password, archive string) (any, []*x509.Certificate, error) {
 		return nil, nil, safeError("the password is wrong")
 	}
 	if err != nil {
-		return nil, nil, safeError("the input is not a PKCS#12 archive with one key and its certificate; decode base64 with b64dec first")
+		return nil, nil, errNoArchive
 	}
 	return key, append([]*x509.Certificate{leaf}, authorities...), nil
 }

@@ -41,17 +41,18 @@ type archiveMAC struct {
 	Iterations int
 }
 
-func hidesKey(archive []byte, password string) bool {
+// archiveParts accepts only the framing in which iterationsIn can see every part.
+func archiveParts(archive []byte) (parts []typedContent, ok bool) {
 	var outer struct {
 		Version  int
 		AuthSafe typedContent
 	}
 	var authSafe []byte
-	var parts []typedContent
-	if !decodes(archive, &outer) || !decodes(outer.AuthSafe.Content.Bytes, &authSafe) || !decodes(authSafe, &parts) || len(parts) > 2 {
-		// The library refuses these too.
-		return false
-	}
+	ok = decodes(archive, &outer) && decodes(outer.AuthSafe.Content.Bytes, &authSafe) && decodes(authSafe, &parts) && len(parts) <= 2
+	return parts, ok
+}
+
+func hidesKey(parts []typedContent, password string) bool {
 	spellings := [][]byte{bmpString(password)}
 	if password == "" {
 		spellings = append(spellings, nil)
@@ -109,8 +110,8 @@ func encode(value any) []byte {
 }
 
 func decodes(der []byte, into any) bool {
-	_, err := asn1.Unmarshal(der, into)
-	return err == nil
+	rest, err := asn1.Unmarshal(der, into)
+	return err == nil && len(rest) == 0
 }
 
 func bmpString(text string) []byte {

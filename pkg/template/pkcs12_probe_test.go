@@ -7,6 +7,8 @@ import (
 	"crypto/sha1"
 	"crypto/x509/pkix"
 	"encoding/asn1"
+	"encoding/base64"
+	"math/rand/v2"
 	"slices"
 	"testing"
 
@@ -43,5 +45,31 @@ func TestAHiddenIterationCountIsRefused(t *testing.T) {
 			_, err = New(input, Options{}).Text("{{ pkcs12keyPass .password .archive }}")
 			require.ErrorContains(t, err, "iteration count cannot be checked")
 		}
+	}
+}
+
+func TestWhatIsNoArchiveIsNotChargedForIterations(t *testing.T) {
+	random, noise := rand.NewChaCha8([32]byte{}), make([]byte, 2000)
+	for range 2000 {
+		_, err := random.Read(noise)
+		require.NoError(t, err)
+		for _, input := range []string{string(noise), base64.StdEncoding.EncodeToString(noise)} {
+			_, err := New(map[string]string{"archive": input}, Options{}).Text("{{ pkcs12cert .archive }}")
+			require.ErrorContains(t, err, "is not a PKCS#12 archive")
+		}
+	}
+}
+
+func TestAnArchiveWhoseFramingHidesACountIsRefusedUnread(t *testing.T) {
+	encryptedData := asn1.ObjectIdentifier{1, 2, 840, 113549, 1, 7, 6}
+	sealed := asn1.RawValue{Class: asn1.ClassContextSpecific, Bytes: make([]byte, aes.BlockSize)}
+	parts := encode([]typedContent{wrap(encryptedData, encode([]any{0, []any{oidData, pbes2(1 << 30), sealed}}))})
+	for name, content := range map[string][]byte{
+		"bytes after the parts":        encode(append(slices.Clone(parts), 0)),
+		"parts not in an OCTET STRING": encode(asn1.RawValue{Class: asn1.ClassContextSpecific, Bytes: parts}),
+	} {
+		archive := encode([]any{3, wrap(oidData, content)})
+		_, err := New(map[string]string{"archive": string(archive)}, Options{}).Text("{{ pkcs12cert .archive }}")
+		require.ErrorContains(t, err, "is not a PKCS#12 archive", name)
 	}
 }
