@@ -12,6 +12,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/apimachinery/pkg/runtime/serializer"
 	"k8s.io/client-go/discovery"
 	"k8s.io/client-go/dynamic"
 	corev1client "k8s.io/client-go/kubernetes/typed/core/v1"
@@ -19,6 +20,7 @@ import (
 	"k8s.io/client-go/tools/record"
 	"k8s.io/client-go/transport"
 	"sigs.k8s.io/controller-runtime/pkg/cache"
+	"sigs.k8s.io/controller-runtime/pkg/client/apiutil"
 	"sigs.k8s.io/controller-runtime/pkg/manager"
 
 	v1 "inlay.dev/inlay/api/externalsecrets/v1"
@@ -45,9 +47,10 @@ type Cluster struct {
 	// EveryEvent is Events without its limit, for what a user must be able to look up.
 	EveryEvent record.EventRecorder
 
-	dynamic     dynamic.Interface
-	broadcaster record.EventBroadcaster
-	flux        fluxSources
+	dynamic         dynamic.Interface
+	externalSecrets rest.Interface
+	broadcaster     record.EventBroadcaster
+	flux            fluxSources
 }
 
 // Connect makes a Cluster whose controllers see one namespace or, if that is empty, all. It sets the options' scheme and cache.
@@ -74,7 +77,9 @@ func Connect(config *rest.Config, namespace string, options manager.Options) (*C
 	core, coreErr := corev1client.NewForConfigAndClient(protobuf, mgr.GetHTTPClient())
 	untyped, dynamicErr := dynamic.NewForConfigAndClient(config, mgr.GetHTTPClient())
 	served, discoveryErr := discovery.NewDiscoveryClientForConfigAndClient(config, mgr.GetHTTPClient())
-	if err := errors.Join(coreErr, dynamicErr, discoveryErr); err != nil {
+	externalSecrets, typedErr := apiutil.RESTClientForGVK(v1.GroupVersion.WithKind(v1.ExternalSecretKind), false, false,
+		config, serializer.NewCodecFactory(options.Scheme), mgr.GetHTTPClient())
+	if err := errors.Join(coreErr, dynamicErr, discoveryErr, typedErr); err != nil {
 		return nil, err
 	}
 
@@ -82,15 +87,16 @@ func Connect(config *rest.Config, namespace string, options manager.Options) (*C
 	broadcaster.StartRecordingToSink(&corev1client.EventSinkImpl{Interface: core.Events("")})
 	events := broadcaster.NewRecorder(options.Scheme, corev1.EventSource{Component: "inlay"})
 	return &Cluster{
-		Manager:     mgr,
-		Namespace:   namespace,
-		Shard:       labels.Everything(),
-		Core:        core,
-		Kinds:       NewKinds(served),
-		Events:      limitEvents(events),
-		EveryEvent:  events,
-		dynamic:     untyped,
-		broadcaster: broadcaster,
+		Manager:         mgr,
+		Namespace:       namespace,
+		Shard:           labels.Everything(),
+		Core:            core,
+		Kinds:           NewKinds(served),
+		Events:          limitEvents(events),
+		EveryEvent:      events,
+		dynamic:         untyped,
+		externalSecrets: externalSecrets,
+		broadcaster:     broadcaster,
 	}, nil
 }
 

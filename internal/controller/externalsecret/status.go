@@ -125,9 +125,9 @@ func (p *pass) writeStatus(ctx context.Context) error {
 	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), statusTimeout)
 	defer cancel()
 	// An update costs the API server less than a patch, but holds only while nothing else has changed.
-	written := p.es.DeepCopy()
+	written := new(*p.es)
 	written.Status = *p.status.DeepCopy()
-	err := p.cluster.GetClient().Status().Update(ctx, written)
+	err := p.cluster.UpdateStatus(ctx, written)
 	identity := metav1.ObjectMeta{Namespace: p.es.Namespace, Name: p.es.Name, UID: p.es.UID}
 	if apierrors.IsConflict(err) {
 		written = &v1.ExternalSecret{ObjectMeta: identity}
