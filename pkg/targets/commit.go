@@ -13,7 +13,11 @@ import (
 	"k8s.io/client-go/dynamic"
 )
 
-const commitTimeout = 20 * time.Second
+const (
+	commitTimeout = 20 * time.Second
+	// noObjectsVersion is etcd's revision before its first write. An apply that names it conflicts with any object, but can still create one.
+	noObjectsVersion = "1"
+)
 
 var errStillDeleting = errors.New("it is being deleted to be created again, and a finalizer still holds it")
 
@@ -39,7 +43,12 @@ func (c Change) write(ctx context.Context, client dynamic.ResourceInterface, dry
 	case c.applied:
 		// Creating is not forced: an object that has appeared meanwhile must be judged by the policies first.
 		patchOptions.Force = new(c.Action == Update)
-		return client.Patch(ctx, c.body.GetName(), types.ApplyPatchType, canonical(c.body.Object), patchOptions)
+		body := c.body
+		if c.unread {
+			body = body.DeepCopy()
+			body.SetResourceVersion(noObjectsVersion)
+		}
+		return client.Patch(ctx, body.GetName(), types.ApplyPatchType, canonical(body.Object), patchOptions)
 	case c.Action == Create:
 		return client.Create(ctx, c.body, metav1.CreateOptions{FieldManager: c.manager, FieldValidation: strict, DryRun: dryRun})
 	case isKeyValue(c.body):

@@ -35,6 +35,8 @@ type Change struct {
 	// body is the whole next object or, if applied, only the ExternalSecret's fields.
 	body    *unstructured.Unstructured
 	applied bool
+	// unread means that nothing has shown the name to be free.
+	unread bool
 	// replacement, if set, may be created in place of live.
 	replacement *Change
 	// frozen means that live's content must be replaced, never rewritten.
@@ -63,6 +65,8 @@ type Situation struct {
 	Desired *Desired
 	// Live is nil when the target does not exist.
 	Live *unstructured.Unstructured
+	// Unread means that a nil Live is only a guess. The create then fails, and changes nothing, if the target exists.
+	Unread bool
 	// Rivals are the other ExternalSecrets that write to this target.
 	Rivals []*v1.ExternalSecret
 }
@@ -84,7 +88,9 @@ func Plan(situation Situation) (Change, error) {
 		if desired == nil {
 			desired = withoutContent(es, nil)
 		}
-		return creation(es, desired), nil
+		change := creation(es, desired)
+		change.unread = situation.Unread
+		return change, nil
 	}
 	if err := checkController(es, live); err != nil {
 		return Change{}, err

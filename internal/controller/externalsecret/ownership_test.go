@@ -159,9 +159,35 @@ func TestOwnerDoesNotTakeAnotherControllersObject(t *testing.T) {
 		w.put(kind, "app", foreign)
 		w.patch(kind.apiVersion, kind.kind, "app", `{metadata: {ownerReferences: [{apiVersion: bitnami.com/v1alpha1, kind: SealedSecret, name: sealed, uid: "1", controller: true}]}}`)
 		w.store.set("app", `{"a": "1"}`)
+		before := w.get(kind, "app")
 		w.declare("app", kind, "")
 		w.awaitFailure("app", "controlled by SealedSecret sealed")
-		assert.Zero(w, w.writes(kind))
+		assert.Equal(w, before, w.get(kind, "app"))
+	})
+}
+
+func TestANewTargetTakesOneRequest(t *testing.T) {
+	forEachKind(t, func(w *world, kind targetKind) {
+		w.store.set("app", `{"a": "1", "b": "1"}`)
+		w.beforeFirstWrite(kind, func() { assert.Zero(w, w.count(`^GET \S+/`+kind.plural+`/app`)) })
+		w.declare("app", kind, "")
+		w.awaitSync("app")
+		assert.Equal(w, synced, w.keys(kind))
+		assert.Equal(w, 1, w.writes(kind))
+	})
+}
+
+func TestACreateLeavesANamesakeThatSharesNoField(t *testing.T) {
+	forEachKind(t, func(w *world, kind targetKind) {
+		w.store.set("app", `{"a": "1"}`)
+		w.beforeFirstWrite(kind, func() {
+			w.put(kind, "app", foreign)
+			w.patch(kind.apiVersion, kind.kind, "app",
+				`{metadata: {ownerReferences: [{apiVersion: external-secrets.io/v1, kind: ExternalSecret, name: other, uid: "1", controller: true}]}}`)
+		})
+		w.declare("app", kind, "creationPolicy: Orphan")
+		w.awaitFailure("app", "is controlled by ExternalSecret other")
+		assert.Equal(w, foreign, w.keys(kind))
 	})
 }
 

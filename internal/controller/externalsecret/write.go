@@ -30,9 +30,9 @@ func (p *pass) write(ctx context.Context, read inputs) (result, error) {
 	if p.es.Spec.Target.Creation() == v1.CreationNone {
 		return result{}, nil
 	}
-	situation := targets.Situation{ExternalSecret: p.es}
+	situation := targets.Situation{ExternalSecret: p.es, Unread: p.createsUnread(ctx, read)}
 	var err error
-	if !p.createsUnread(ctx, read) {
+	if !situation.Unread {
 		if situation.Live, err = p.target.read(ctx); err != nil {
 			return result{}, err
 		}
@@ -62,19 +62,22 @@ func (p *pass) write(ctx context.Context, read inputs) (result, error) {
 			p.delivered = p.mayHaveLanded(ctx, err, situation.Live)
 			return result{}, fmt.Errorf("spec.target: writing %s: %w", p.target.ref, redactor(read, situation).Error(err))
 		}
+		situation.Unread = false
 		if situation.Live, err = p.target.read(ctx); err != nil {
 			return result{}, err
 		}
 	}
 }
 
-// createsUnread reports whether the sync can only be a plain create. That fails if the object has come meanwhile, so the cache's word is enough.
+// createsUnread reports whether the sync is all but sure to create its target. That fails if the object exists, so no read need come first.
 func (p *pass) createsUnread(ctx context.Context, read inputs) bool {
 	target := &p.es.Spec.Target
 	// A ServiceAccount that may not read must fail now, and not at its first refresh.
 	impersonates := target.ServiceAccountName != "" || p.options.DefaultServiceAccount != ""
 	isFirst := p.status.Target == nil && len(read.Data) > 0 && target.Creation() != v1.CreationMerge
-	return isFirst && !impersonates && p.target.isKeyValue() && p.watchedVersion(ctx) == ""
+	// No cache knows all the objects of another kind, so go by what suggests that there is one.
+	isNew := p.target.isKeyValue() || p.status.ObservedGeneration == 0 && p.status.SyncedResourceVersion == "" && !target.Creation().Merges()
+	return isFirst && !impersonates && isNew && p.watchedVersion(ctx) == ""
 }
 
 // mayHaveLanded reports whether a write that gave an error could still have been stored, so that its leases must stay.
