@@ -8,8 +8,9 @@ import (
 	"sync"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/apimachinery/pkg/watch"
 	"k8s.io/client-go/metadata"
-	"k8s.io/client-go/metadata/metadatainformer"
 	toolscache "k8s.io/client-go/tools/cache"
 
 	v1 "inlay.dev/inlay/api/externalsecrets/v1"
@@ -101,8 +102,7 @@ func (w *Watches[Holder]) release(holder Holder) {
 }
 
 func (w *Watches[Holder]) start(selection Selection) *heldWatch[Holder] {
-	selectLabels := func(options *metav1.ListOptions) { options.LabelSelector = selection.Selector }
-	informer := metadatainformer.NewFilteredMetadataInformer(w.client, selection.Resource.GroupVersionResource, w.namespace, 0, nil, selectLabels).Informer()
+	informer := newInformer(w.source(selection), &metav1.PartialObjectMetadata{}, 0, nil)
 	notify := func(object any) {
 		if name, err := toolscache.DeletionHandlingObjectToName(object); err == nil {
 			w.changed(v1.ObjectReference{Kind: selection.Resource.Kind.String(), Namespace: name.Namespace, Name: name.Name})
@@ -134,6 +134,20 @@ func (w *Watches[Holder]) start(selection Selection) *heldWatch[Holder] {
 		}
 	}()
 	return running
+}
+
+func (w *Watches[Holder]) source(selection Selection) toolscache.ListerWatcher {
+	objects := w.client.Resource(selection.Resource.GroupVersionResource).Namespace(w.namespace)
+	return &toolscache.ListWatch{
+		ListWithContextFunc: func(ctx context.Context, options metav1.ListOptions) (runtime.Object, error) {
+			options.LabelSelector = selection.Selector
+			return objects.List(ctx, options)
+		},
+		WatchFuncWithContext: func(ctx context.Context, options metav1.ListOptions) (watch.Interface, error) {
+			options.LabelSelector = selection.Selector
+			return objects.Watch(ctx, options)
+		},
+	}
 }
 
 func onlyStatusChanged(before, after metav1.ObjectMeta) bool {
