@@ -39,7 +39,8 @@ func BenchmarkSync(b *testing.B) {
 		for _, kind := range targetKinds {
 			b.Run(fmt.Sprint(kind.kind, "/", count), func(b *testing.B) {
 				plain := timePlainClient(b, kind, count)
-				r := prepare(b, kind, count)
+				r := prepare(b)
+				r.declared = declare(b, r.cluster.Client, kind, count, nil)
 				ready := r.firstSync()
 				b.ReportMetric(0, "ns/op")
 				b.ReportMetric(plain.Seconds(), "plain-s")
@@ -60,7 +61,7 @@ func timePlainClient(b *testing.B, kind targetKind, count int) time.Duration {
 	cluster := startCluster(b)
 	defer cluster.Stop()
 	require.NoError(b, cluster.Client.List(b.Context(), &metav1.PartialObjectMetadataList{TypeMeta: metav1.TypeMeta{APIVersion: kind.apiVersion, Kind: kind.kind}}))
-	declared := declare(b, cluster.Client, kind, count)
+	declared := declare(b, cluster.Client, kind, count, nil)
 	await := watchSyncs(b, cluster.Client, count)
 	start := time.Now()
 	syncPlainly(b, cluster.Client, kind, declared)
@@ -77,20 +78,25 @@ type run struct {
 	declared []*v1.ExternalSecret
 }
 
-func prepare(b *testing.B, kind targetKind, count int) run {
+func prepare(b *testing.B) run {
 	b.Helper()
 	r := run{B: b, cluster: startCluster(b), vault: startVault(b)}
 	b.Cleanup(r.cluster.Stop)
 	var err error
 	r.shell, err = r.cluster.NewShell(b.TempDir())
 	require.NoError(b, err)
-	_, err = r.shell.Run(b.Context(), fmt.Sprintf(store, vaulttest.RootToken, r.vault.Address), "kubectl", "create", "--filename=-")
-	require.NoError(b, err)
+	r.kubectl(r.store(), "create", "--filename=-")
 	// The server sets a custom kind up at its first use, and meanwhile asks clients to wait a second. In a running cluster that is long past.
-	_, err = r.shell.Run(b.Context(), "", "kubectl", "get", "external-secrets,external-secrets-generators,widgets")
-	require.NoError(b, err)
-	r.declared = declare(b, r.cluster.Client, kind, count)
+	r.kubectl("", "get", "external-secrets,external-secrets-generators,widgets")
 	return r
+}
+
+func (r run) store() string { return fmt.Sprintf(store, vaulttest.RootToken, r.vault.Address) }
+
+func (r run) kubectl(input string, arguments ...string) {
+	r.Helper()
+	_, err := r.shell.Run(r.Context(), input, "kubectl", arguments...)
+	require.NoError(r, err)
 }
 
 // firstSync gives the time from the start of the process until all are Ready.

@@ -11,7 +11,6 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
-	"k8s.io/apimachinery/pkg/watch"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	v1 "inlay.dev/inlay/api/externalsecrets/v1"
@@ -61,12 +60,12 @@ func inParallel(b *testing.B, count int, each func(ctx context.Context, index in
 }
 
 // declare creates the ExternalSecrets.
-func declare(b *testing.B, admin client.Client, kind targetKind, count int) []*v1.ExternalSecret {
+func declare(b *testing.B, admin client.Client, kind targetKind, count int, template *v1.Template) []*v1.ExternalSecret {
 	b.Helper()
 	declared := make([]*v1.ExternalSecret, count)
 	inParallel(b, count, func(ctx context.Context, index int) error {
 		es := &v1.ExternalSecret{ObjectMeta: metav1.ObjectMeta{Namespace: namespace, Name: fmt.Sprint("app-", index)}}
-		es.Spec.SecretStoreRef.Name = "vault"
+		es.Spec.SecretStoreRef.Name, es.Spec.Target.Template = "vault", template.DeepCopy()
 		if kind.kind != v1.SecretKind {
 			es.Spec.Target.Manifest = &v1.Manifest{APIVersion: kind.apiVersion, Kind: kind.kind}
 		}
@@ -100,39 +99,6 @@ func syncPlainly(b *testing.B, admin client.Client, kind targetKind, declared []
 		es.Status.Conditions = es.Status.Conditions.WithReady(metav1.ConditionTrue, v1.ReasonSecretSynced, "synced")
 		return admin.Status().Update(ctx, es)
 	})
-}
-
-// watchSyncs gives a function that waits until count ExternalSecrets have got a Ready status since the call.
-func watchSyncs(b *testing.B, admin client.WithWatch, count int) (await func()) {
-	b.Helper()
-	var list v1.ExternalSecretList
-	require.NoError(b, admin.List(b.Context(), &list, client.Limit(1)))
-	changes, err := admin.Watch(b.Context(), &v1.ExternalSecretList{}, &client.ListOptions{Raw: &metav1.ListOptions{ResourceVersion: list.ResourceVersion}})
-	require.NoError(b, err)
-
-	outcome := make(chan error, 1)
-	go func() {
-		defer changes.Stop()
-		outcome <- countReady(changes, count)
-	}()
-	return func() { require.NoError(b, <-outcome) }
-}
-
-func countReady(changes watch.Interface, count int) error {
-	ready := map[string]bool{}
-	for change := range changes.ResultChan() {
-		es, isExternalSecret := change.Object.(*v1.ExternalSecret)
-		if !isExternalSecret {
-			break
-		}
-		if condition := es.Status.Conditions.Ready(); condition.Status != metav1.ConditionTrue {
-			return fmt.Errorf("%s: %s", es.Name, condition.Message)
-		}
-		if ready[es.Name] = true; len(ready) == count {
-			return nil
-		}
-	}
-	return fmt.Errorf("the watch ended with %d of %d Ready", len(ready), count)
 }
 
 func addUnrelated(b *testing.B, admin client.Client) {
