@@ -37,6 +37,7 @@ type Binding struct {
 }
 
 // Fingerprints are HMACs under a key that only the controller reads.
+// +structType=atomic
 type Fingerprints struct {
 	// Covers the fetched values and the templates.
 	Inputs string `json:"inputs,omitempty"`

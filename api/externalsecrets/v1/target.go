@@ -103,6 +103,7 @@ const (
 )
 
 // TargetReference identifies a target in its ExternalSecret's namespace.
+// +structType=atomic
 type TargetReference struct {
 	// The target's API version.
 	APIVersion string `json:"apiVersion"`

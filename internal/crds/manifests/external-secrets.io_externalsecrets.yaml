@@ -803,6 +803,7 @@ spec:
                     description: Covers this ExternalSecret's part of the target.
                     type: string
                 type: object
+                x-kubernetes-map-type: atomic
               observedGeneration:
                 description: The generation that the conditions describe.
                 format: int64
@@ -827,6 +828,7 @@ spec:
                   - kind
                   - name
                   type: object
+                  x-kubernetes-map-type: atomic
                 type: array
               refreshTime:
                 description: When the stores were last read with success.
@@ -862,6 +864,7 @@ spec:
                 - kind
                 - name
                 type: object
+                x-kubernetes-map-type: atomic
             type: object
         required:
         - spec
@@ -1659,6 +1662,7 @@ spec:
                     description: Covers this ExternalSecret's part of the target.
                     type: string
                 type: object
+                x-kubernetes-map-type: atomic
               observedGeneration:
                 description: The generation that the conditions describe.
                 format: int64
@@ -1683,6 +1687,7 @@ spec:
                   - kind
                   - name
                   type: object
+                  x-kubernetes-map-type: atomic
                 type: array
               refreshTime:
                 description: When the stores were last read with success.
@@ -1718,6 +1723,7 @@ spec:
                 - kind
                 - name
                 type: object
+                x-kubernetes-map-type: atomic
             type: object
         required:
         - spec
