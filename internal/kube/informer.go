@@ -2,6 +2,7 @@ package kube
 
 import (
 	"context"
+	"slices"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
@@ -10,6 +11,8 @@ import (
 	"k8s.io/apimachinery/pkg/runtime"
 	toolscache "k8s.io/client-go/tools/cache"
 	"k8s.io/client-go/tools/pager"
+
+	v1 "inlay.dev/inlay/api/externalsecrets/v1"
 )
 
 const pageSize = 100
@@ -44,11 +47,21 @@ func newInformer(source toolscache.ListerWatcher, example runtime.Object, resync
 // slim drops from a cached object what is large and never read from the cache.
 func slim(cached any) (any, error) {
 	if object, isObject := cached.(metav1.Object); isObject {
-		object.SetManagedFields(nil)
+		object.SetManagedFields(managersToKeep(object))
 	}
 	// On a Secret this annotation holds the data. On an ExternalSecret it is part of the synced version, and stays.
 	if metadata, isMetadata := cached.(*metav1.PartialObjectMetadata); isMetadata {
 		delete(metadata.Annotations, corev1.LastAppliedConfigAnnotation)
 	}
 	return cached, nil
+}
+
+// managersToKeep leaves WriteSyncStatus a sign that an ExternalSecret has a manager in another version.
+func managersToKeep(object metav1.Object) []metav1.ManagedFieldsEntry {
+	if es, isExternalSecret := object.(*v1.ExternalSecret); isExternalSecret {
+		if index := slices.IndexFunc(es.ManagedFields, inAnotherVersion); index >= 0 {
+			return []metav1.ManagedFieldsEntry{{APIVersion: es.ManagedFields[index].APIVersion}}
+		}
+	}
+	return nil
 }

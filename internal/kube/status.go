@@ -3,10 +3,13 @@ package kube
 import (
 	"context"
 	"encoding/json"
+	"slices"
 	"strings"
 
 	"github.com/tidwall/gjson"
 	"gomodules.xyz/jsonpatch/v2"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
@@ -28,8 +31,27 @@ func WriteStatus[Status any](ctx context.Context, writer client.StatusClient, ob
 	return writer.Status().Patch(ctx, object, client.RawPatch(types.JSONPatchType, patch))
 }
 
-// UpdateStatus writes an ExternalSecret's status, unless anything in it has changed since it was read, and sets its new resourceVersion.
-func (c *Cluster) UpdateStatus(ctx context.Context, es *v1.ExternalSecret) error {
+// WriteSyncStatus is WriteStatus for an ExternalSecret, by the cheapest request that is safe. It leaves es alone, and gives what is now stored.
+func (c *Cluster) WriteSyncStatus(ctx context.Context, es *v1.ExternalSecret, status *v1.ExternalSecretStatus) (*v1.ExternalSecret, error) {
+	// An update costs the API server less than a patch. But it sends the spec back without its zero values, which the server counts
+	// as a change against whoever applied them in another version. They would lose those fields, and could no longer remove them.
+	if !slices.ContainsFunc(es.ManagedFields, inAnotherVersion) {
+		updated := new(*es)
+		updated.Status = *status.DeepCopy()
+		if err := c.updateStatus(ctx, updated); !apierrors.IsConflict(err) {
+			return updated, err
+		}
+	}
+	patched := &v1.ExternalSecret{ObjectMeta: metav1.ObjectMeta{Namespace: es.Namespace, Name: es.Name, UID: es.UID}}
+	return patched, WriteStatus(ctx, c.GetClient(), patched, status)
+}
+
+func inAnotherVersion(entry metav1.ManagedFieldsEntry) bool {
+	return entry.APIVersion != v1.GroupVersion.String()
+}
+
+// updateStatus fails if anything in es has changed since it was read. It sets the new resourceVersion.
+func (c *Cluster) updateStatus(ctx context.Context, es *v1.ExternalSecret) error {
 	result := c.externalSecrets.Put().Namespace(es.Namespace).Resource("externalsecrets").Name(es.Name).SubResource("status").Body(es).Do(ctx)
 	if err := result.Error(); err != nil {
 		return err

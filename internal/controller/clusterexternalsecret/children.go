@@ -37,6 +37,8 @@ func (r *reconciler) provide(ctx context.Context, parent *v1.ClusterExternalSecr
 	}
 	child.Labels, child.Annotations = want.Labels, want.Annotations
 	*metav1.GetControllerOfNoCopy(child) = want.OwnerReferences[0]
+	// The cache has at most a part of them. Given none, the server keeps its own.
+	child.ManagedFields = nil
 	return r.cluster.GetClient().Update(ctx, child)
 }
 

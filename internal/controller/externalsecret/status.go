@@ -10,7 +10,6 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/equality"
-	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/log"
@@ -124,17 +123,9 @@ func (p *pass) writeStatus(ctx context.Context) error {
 	}
 	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), statusTimeout)
 	defer cancel()
-	// An update costs the API server less than a patch, but holds only while nothing else has changed.
-	written := new(*p.es)
-	written.Status = *p.status.DeepCopy()
-	err := p.cluster.UpdateStatus(ctx, written)
-	identity := metav1.ObjectMeta{Namespace: p.es.Namespace, Name: p.es.Name, UID: p.es.UID}
-	if apierrors.IsConflict(err) {
-		written = &v1.ExternalSecret{ObjectMeta: identity}
-		err = kube.WriteStatus(ctx, p.cluster.GetClient(), written, p.status)
-	}
+	written, err := p.cluster.WriteSyncStatus(ctx, p.es, &p.status)
 	if err != nil {
-		unwritten = &v1.ExternalSecret{ObjectMeta: identity, Status: p.status}
+		unwritten = &v1.ExternalSecret{ObjectMeta: metav1.ObjectMeta{Namespace: p.es.Namespace, Name: p.es.Name, UID: p.es.UID}, Status: p.status}
 		return err
 	}
 	p.memory.wrote(written)
