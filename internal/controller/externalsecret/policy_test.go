@@ -184,7 +184,7 @@ func TestAStoreThatFailsDeletesNothing(t *testing.T) {
 		w.awaitFailure("app", "spec.dataFrom[0]", "permission denied")
 		assert.Contains(w, w.awaitEvent("app", v1.EventUpdateFailed), "permission denied")
 
-		w.store.fail(nil)
+		// The store keeps failing: after a retry that succeeded, no sync would be due to miss it.
 		w.delete("external-secrets.io/v1", "SecretStore", "store")
 		w.awaitFailure("app", "SecretStore "+w.namespace+"/store does not exist")
 		assert.Equal(w, synced, w.keys(kind))
