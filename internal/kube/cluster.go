@@ -85,7 +85,7 @@ func Connect(config *rest.Config, namespace string, options manager.Options) (*C
 
 	broadcaster := record.NewBroadcaster(record.WithCorrelatorOptions(record.CorrelatorOptions{SpamKeyFunc: spamKey}))
 	broadcaster.StartRecordingToSink(&corev1client.EventSinkImpl{Interface: core.Events("")})
-	events := broadcaster.NewRecorder(options.Scheme, corev1.EventSource{Component: "inlay"})
+	events := broadcaster.NewRecorder(options.Scheme, eventSource)
 	return &Cluster{
 		Manager:         mgr,
 		Namespace:       namespace,

@@ -9,6 +9,8 @@ import (
 	"k8s.io/client-go/tools/record"
 )
 
+var eventSource = corev1.EventSource{Component: "inlay"}
+
 // normalEventsPerSecond keeps a burst of syncs from doubling its writes.
 const normalEventsPerSecond = 10
 
