@@ -2,6 +2,7 @@ package offline
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"maps"
 	"slices"
@@ -153,7 +154,7 @@ func (r givenReader) Find(ctx context.Context, query providers.Query) (map[strin
 		return matches, err
 	}
 	stored, err := store.Find(ctx, query)
-	if err != nil {
+	if err != nil && (len(matches) == 0 || !errors.Is(err, providers.ErrNotFound)) {
 		return nil, err
 	}
 	return overlay(stored, matches), nil

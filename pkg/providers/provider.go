@@ -9,6 +9,7 @@ package providers
 import (
 	"context"
 	"errors"
+	"fmt"
 	"regexp"
 
 	v1 "inlay.dev/inlay/api/externalsecrets/v1"
@@ -64,7 +65,8 @@ type Reader interface {
 	Get(ctx context.Context, ref Ref) ([]byte, error)
 	// Extract gives one secret, split into its keys.
 	Extract(ctx context.Context, ref Ref) (map[string][]byte, error)
-	// Find gives every secret that matches, by name. No match is an empty result, not an error.
+	// Find gives every secret that matches, by name. No match is an empty result, but a place that holds nothing at all,
+	// such as the query's path, is ErrNotFound: it was moved, deleted or mistyped.
 	Find(ctx context.Context, query Query) (map[string][]byte, error)
 }
 
@@ -90,3 +92,6 @@ type Query struct {
 	Name *regexp.Regexp
 	Tags map[string]string
 }
+
+// NothingUnder is the error of a search whose path holds no secret, whatever its name or tags.
+func NothingUnder(path string) error { return fmt.Errorf("path %q: %w", path, ErrNotFound) }

@@ -25,6 +25,8 @@ var errFindLimit = fmt.Errorf("the search passes the limit of %d pages or %d MiB
 type search struct {
 	providers.Query
 	store *store
+	// sawSecret means that the service listed one, whether or not its name matched.
+	sawSecret bool
 
 	mutex sync.Mutex
 	found map[string][]byte
@@ -40,10 +42,23 @@ func (s *store) Find(ctx context.Context, query providers.Query) (map[string][]b
 	if err := s.service.find(ctx, search); err != nil {
 		return nil, err
 	}
+	if len(search.found) == 0 && query.Path != "" && !search.sawSecret {
+		// The service has applied the tags, so only a second listing tells an empty path from no match.
+		if len(search.Tags) > 0 {
+			if holds, err := s.service.holdsAny(ctx, query.Path); holds || err != nil {
+				return search.found, err
+			}
+		}
+		return nil, providers.NothingUnder(query.Path)
+	}
 	return search.found, nil
 }
 
-func (s *search) matches(name string) bool { return s.Name == nil || s.Name.MatchString(name) }
+// matches is called for each name that the service lists.
+func (s *search) matches(name string) bool {
+	s.sawSecret = true
+	return s.Name == nil || s.Name.MatchString(name)
+}
 
 func (s *search) add(name string, value []byte) error {
 	s.mutex.Lock()
@@ -101,4 +116,19 @@ func eachPage[Page, Option any](ctx context.Context, session *awsauth.Session, p
 		}
 	}
 	return nil
+}
+
+// hasEntry reads up to the first entry, since a filtered listing can start with empty pages.
+func hasEntry[Page, Option any](ctx context.Context, session *awsauth.Session, pages paginator[Page, Option], count func(*Page) int) (bool, error) {
+	found := errors.New("found")
+	err := eachPage(ctx, session, pages, func(page *Page) error {
+		if count(page) > 0 {
+			return found
+		}
+		return nil
+	})
+	if errors.Is(err, found) {
+		return true, nil
+	}
+	return false, err
 }

@@ -64,6 +64,9 @@ func (p parameterStore) tags(ctx context.Context, name string) (map[string]strin
 }
 
 func (p parameterStore) find(ctx context.Context, search *search) error {
+	if search.Name != nil {
+		search.Tags = nil
+	}
 	var filters []types.ParameterStringFilter
 	if search.Name == nil {
 		for _, key := range slices.Sorted(maps.Keys(search.Tags)) {
@@ -73,7 +76,7 @@ func (p parameterStore) find(ctx context.Context, search *search) error {
 		return err
 	}
 	if search.Path != "" {
-		filters = append(filters, types.ParameterStringFilter{Key: new("Path"), Option: new("Recursive"), Values: []string{search.Path}})
+		filters = append(filters, parametersUnder(search.Path))
 	}
 	pages := ssm.NewDescribeParametersPaginator(p.client, &ssm.DescribeParametersInput{ParameterFilters: filters, MaxResults: aws.Int32(parameterListSize)})
 	return eachPage(ctx, p.session, pages, func(page *ssm.DescribeParametersOutput) error {
@@ -83,6 +86,16 @@ func (p parameterStore) find(ctx context.Context, search *search) error {
 		}
 		return search.fetch(ctx, names)
 	})
+}
+
+func parametersUnder(path string) types.ParameterStringFilter {
+	return types.ParameterStringFilter{Key: new("Path"), Option: new("Recursive"), Values: []string{path}}
+}
+
+func (p parameterStore) holdsAny(ctx context.Context, path string) (bool, error) {
+	pages := ssm.NewDescribeParametersPaginator(p.client,
+		&ssm.DescribeParametersInput{ParameterFilters: []types.ParameterStringFilter{parametersUnder(path)}, MaxResults: aws.Int32(parameterListSize)})
+	return hasEntry(ctx, p.session, pages, func(page *ssm.DescribeParametersOutput) int { return len(page.Parameters) })
 }
 
 func (p parameterStore) findByPath(ctx context.Context, search *search) error {

@@ -94,7 +94,7 @@ func (m secretsManager) find(ctx context.Context, search *search) error {
 			types.Filter{Key: types.FilterNameStringTypeTagValue, Values: []string{search.Tags[key]}})
 	}
 	if search.Path != "" {
-		filters = append(filters, types.Filter{Key: types.FilterNameStringTypeName, Values: []string{search.Path}})
+		filters = append(filters, secretsUnder(search.Path))
 	}
 	if filters == nil {
 		return m.findInList(ctx, search)
@@ -102,6 +102,16 @@ func (m secretsManager) find(ctx context.Context, search *search) error {
 	pages := secretsmanager.NewBatchGetSecretValuePaginator(m.client,
 		&secretsmanager.BatchGetSecretValueInput{Filters: filters, MaxResults: aws.Int32(secretBatchSize)})
 	return eachPage(ctx, m.session, pages, func(page *secretsmanager.BatchGetSecretValueOutput) error { return addBatch(search, page) })
+}
+
+func secretsUnder(path string) types.Filter {
+	return types.Filter{Key: types.FilterNameStringTypeName, Values: []string{path}}
+}
+
+func (m secretsManager) holdsAny(ctx context.Context, path string) (bool, error) {
+	pages := secretsmanager.NewListSecretsPaginator(m.client,
+		&secretsmanager.ListSecretsInput{Filters: []types.Filter{secretsUnder(path)}, MaxResults: aws.Int32(secretListSize)})
+	return hasEntry(ctx, m.session, pages, func(page *secretsmanager.ListSecretsOutput) int { return len(page.SecretList) })
 }
 
 func (m secretsManager) findInList(ctx context.Context, search *search) error {
@@ -120,7 +130,7 @@ func addBatch(search *search, batch *secretsmanager.BatchGetSecretValueOutput) e
 	for _, failure := range batch.Errors {
 		name := secretARN.ReplaceAllString(aws.ToString(failure.SecretId), "$1")
 		err := awsauth.NewRefusal(aws.ToString(failure.ErrorCode), aws.ToString(failure.Message))
-		if search.matches(name) && !isSecretAbsent(err) {
+		if !isSecretAbsent(err) && search.matches(name) {
 			return fmt.Errorf("%s: %w", name, err)
 		}
 	}

@@ -22,6 +22,8 @@ type service interface {
 	value(ctx context.Context, name, version string) ([]byte, error)
 	tags(ctx context.Context, name string) (map[string]string, error)
 	find(ctx context.Context, search *search) error
+	// holdsAny reports whether there is a secret under a path.
+	holdsAny(ctx context.Context, path string) (bool, error)
 	// hasOwnEndpoint reports whether the operator has moved the service to another address.
 	hasOwnEndpoint() bool
 }

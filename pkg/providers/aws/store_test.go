@@ -145,6 +145,15 @@ func TestFind(t *testing.T) {
 			both := map[v1.AWSService]map[string]string{v1.AWSSecretsManager: {}, v1.AWSParameterStore: {path + "/web": "2"}}
 			assert.Equal(t, both[service], find(t, client, providers.Query{Path: path, Tags: tags, Name: regexp.MustCompile("web$")}))
 
+			otherTags := map[string]string{"no": "match"}
+			assert.Empty(t, find(t, client, providers.Query{Path: path, Name: regexp.MustCompile("no-match")}))
+			assert.Empty(t, find(t, client, providers.Query{Path: path, Tags: otherTags}))
+			for _, query := range []providers.Query{{Name: regexp.MustCompile(".*")}, {Tags: tags}, {Name: regexp.MustCompile(".*"), Tags: tags}} {
+				query.Path = path + "/gone"
+				_, err := client.Find(t.Context(), query)
+				require.ErrorIs(t, err, providers.ErrNotFound, "%+v", query)
+			}
+
 			s.answer("GetParametersByPath", refuse("AccessDeniedException", ""))
 			assert.Equal(t, db, find(t, client, providers.Query{Path: path, Name: regexp.MustCompile("db$")}), "a role may only describe and get")
 			_, err := client.Find(t.Context(), providers.Query{Path: path})

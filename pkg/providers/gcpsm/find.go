@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"path"
+	"slices"
 	"strings"
 
 	"cloud.google.com/go/secretmanager/apiv1/secretmanagerpb"
@@ -31,6 +32,9 @@ func (s *store) Find(ctx context.Context, query providers.Query) (map[string][]b
 	secrets, err := s.listings.Do(ctx, struct{}{}, s.list)
 	if err != nil {
 		return nil, fmt.Errorf("listing secrets: %w", err)
+	}
+	if query.Path != "" && !slices.ContainsFunc(secrets, func(secret listed) bool { return strings.HasPrefix(secret.name, query.Path) }) {
+		return nil, providers.NothingUnder(query.Path)
 	}
 	var names []string
 	for _, secret := range secrets {

@@ -82,6 +82,12 @@ func TestFind(t *testing.T) {
 	found, err = client.Find(t.Context(), providers.Query{Name: regexp.MustCompile("^gr"), Tags: map[string]string{"team": "b"}})
 	require.NoError(t, err)
 	assert.Equal(t, map[string]string{"greeting": "hello"}, providertest.Strings(found), "tags count only without a name")
+
+	found, err = client.Find(t.Context(), providers.Query{Path: "app-", Name: regexp.MustCompile("no-match")})
+	require.NoError(t, err)
+	assert.Empty(t, found)
+	_, err = client.Find(t.Context(), providers.Query{Path: "gone-"})
+	require.ErrorIs(t, err, providers.ErrNotFound)
 }
 
 func TestPropertiesShareARequest(t *testing.T) {

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"net/http"
 
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -54,10 +55,29 @@ func (s *store) Find(ctx context.Context, query providers.Query) (map[string][]b
 			break
 		}
 		if options.Continue = page.Continue; options.Continue == "" {
+			if len(found) == 0 {
+				return found, s.checkNamespace(ctx)
+			}
 			return found, nil
 		}
 	}
 	return nil, errFindLimit
+}
+
+// checkNamespace gives providers.ErrNotFound if the namespace is gone or going, which a list of its Secrets does not show.
+func (s *store) checkNamespace(ctx context.Context) error {
+	var namespace corev1.Namespace
+	err := s.send(ctx, func(client rest.Interface) *rest.Request {
+		return client.Get().Resource(namespacesResource).Name(s.namespace)
+	}, &namespace)
+	if isAbsent(err, namespacesResource, s.namespace) || err == nil && namespace.DeletionTimestamp != nil {
+		return fmt.Errorf("namespace %s: %w", s.namespace, providers.ErrNotFound)
+	}
+	if refused, is := errors.AsType[*refusal](err); is && refused.status == http.StatusForbidden {
+		// The store needs no such right. One that a RoleBinding admits is refused the list once the namespace is gone.
+		return nil
+	}
+	return err
 }
 
 func (s *store) list(ctx context.Context, options metav1.ListOptions) (*corev1.SecretList, error) {

@@ -13,7 +13,10 @@ import (
 	"inlay.dev/inlay/pkg/providers"
 )
 
-const secretsResource = "secrets"
+const (
+	secretsResource    = "secrets"
+	namespacesResource = "namespaces"
+)
 
 // store reads the Secrets of one namespace.
 type store struct {
@@ -40,9 +43,7 @@ func (s *store) Get(ctx context.Context, ref providers.Ref) ([]byte, error) {
 // Extract implements providers.Reader.
 func (s *store) Extract(ctx context.Context, ref providers.Ref) (map[string][]byte, error) {
 	secret, err := s.read(ctx, ref.Key)
-	// A 404 that does not name the Secret comes from a wrong address.
-	if refused, is := errors.AsType[*refusal](err); is &&
-		refused.status == http.StatusNotFound && refused.subject.Kind == secretsResource && refused.subject.Name == ref.Key {
+	if isAbsent(err, secretsResource, ref.Key) {
 		return nil, fmt.Errorf("Secret %s/%s: %w", s.namespace, ref.Key, providers.ErrNotFound) //nolint:staticcheck // it starts with a kind
 	}
 	if err != nil {
@@ -64,6 +65,12 @@ func (s *store) Extract(ctx context.Context, ref providers.Ref) (map[string][]by
 		return nil, errNoProperty(ref.Property)
 	}
 	return members(document)
+}
+
+// isAbsent reports a 404 that names the object. Any other comes from a wrong address.
+func isAbsent(err error, resource, name string) bool {
+	refused, is := errors.AsType[*refusal](err)
+	return is && refused.status == http.StatusNotFound && refused.subject.Kind == resource && refused.subject.Name == name
 }
 
 func (s *store) read(ctx context.Context, name string) (*corev1.Secret, error) {

@@ -12,8 +12,12 @@ import (
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
+	corev1 "k8s.io/api/core/v1"
+	rbacv1 "k8s.io/api/rbac/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
+	v1 "inlay.dev/inlay/api/externalsecrets/v1"
+	"inlay.dev/inlay/internal/testenv"
 	"inlay.dev/inlay/pkg/providers"
 	"inlay.dev/inlay/pkg/providers/providertest"
 )
@@ -109,6 +113,31 @@ func TestFind(t *testing.T) {
 	require.ErrorContains(t, err, "tags: ", "a value is not a selector")
 	_, err = client.Find(t.Context(), providers.Query{Path: "greeting"})
 	require.ErrorContains(t, err, "needs name or tags")
+}
+
+func TestFindInANamespaceThatGoesIsNotFound(t *testing.T) {
+	s := newSetup(t)
+	require.NoError(t, cluster.Client.Create(t.Context(), &rbacv1.ClusterRoleBinding{
+		ObjectMeta: metav1.ObjectMeta{Name: s.RemoteNamespace},
+		RoleRef:    rbacv1.RoleRef{Kind: "ClusterRole", Name: "cluster-admin"},
+		Subjects:   []rbacv1.Subject{{Kind: "ServiceAccount", Namespace: s.RemoteNamespace, Name: "reader"}},
+	}))
+	all := providers.Query{Name: regexp.MustCompile(".*")}
+	s.Auth = &v1.KubernetesAuth{Token: &v1.KubernetesTokenAuth{BearerToken: s.secret(s.token("reader"))}}
+	s.RemoteNamespace = cluster.Namespace(t)
+	client := s.open()
+	require.EventuallyWithT(t, func(c *assert.CollectT) {
+		found, err := client.Find(t.Context(), all)
+		require.NoError(c, err, "an empty namespace is no match")
+		assert.Empty(c, found)
+	}, testenv.Patience, testenv.Poll)
+
+	require.NoError(t, cluster.Client.Delete(t.Context(), &corev1.Namespace{ObjectMeta: metav1.ObjectMeta{Name: s.RemoteNamespace}}))
+	_, err := client.Find(t.Context(), all)
+	require.ErrorIs(t, err, providers.ErrNotFound, "terminating")
+	s.RemoteNamespace = "never-made"
+	_, err = s.open().Find(t.Context(), all)
+	require.ErrorIs(t, err, providers.ErrNotFound)
 }
 
 func TestFindPassesLargeSecrets(t *testing.T) {

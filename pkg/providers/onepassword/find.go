@@ -28,6 +28,10 @@ func (s *store) Find(ctx context.Context, query providers.Query) (map[string][]b
 			return nil, fmt.Errorf("vault %q: %w", name, err)
 		}
 	}
+	if query.Path != "" && len(query.Tags) == 0 && found.items == 0 {
+		// As in locate, a missing item is an ordinary error.
+		return nil, fmt.Errorf("path %q: no such item in the vaults %q", query.Path, s.vaults)
+	}
 	return found.values, nil
 }
 
@@ -41,6 +45,7 @@ func (s *store) search(ctx context.Context, found *collection, vaultID string, q
 		if !summary.matches(query) {
 			continue
 		}
+		found.items++
 		if err := s.addItem(ctx, found, vaultID, summary.ID, wanted); err != nil {
 			return fmt.Errorf("item %q: %w", summary.Title, err)
 		}
@@ -98,6 +103,8 @@ func (s *store) addFiles(ctx context.Context, found *collection, of item, wanted
 type collection struct {
 	values map[string][]byte
 	size   int
+	// items counts those that were searched.
+	items int
 }
 
 func (c *collection) has(name string) bool {

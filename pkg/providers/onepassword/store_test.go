@@ -145,6 +145,10 @@ func TestFind(t *testing.T) {
 		require.NoError(t, err, c.reason)
 		assert.Equal(t, c.want, providertest.Strings(values), c.reason)
 	}
+
+	_, missing := client.Find(t.Context(), providers.Query{Path: "renamed"})
+	require.ErrorContains(t, missing, "no such item")
+	require.NotErrorIs(t, missing, providers.ErrNotFound)
 	_, err := client.Find(t.Context(), providers.Query{Name: name("url")})
 	require.ErrorContains(t, err, `item "sections": several fields have the label "url"`)
 }

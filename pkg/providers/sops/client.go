@@ -45,9 +45,13 @@ func (c *client) Find(ctx context.Context, query providers.Query) (map[string][]
 	if err != nil {
 		return nil, err
 	}
+	names := slices.DeleteFunc(slices.Sorted(maps.Keys(encrypted)), func(name string) bool { return !strings.HasPrefix(name, query.Path) })
+	if len(names) == 0 {
+		return nil, fmt.Errorf("%s: %w", c.source.object, providers.NothingUnder(query.Path))
+	}
 	found := map[string][]byte{}
-	for _, name := range slices.Sorted(maps.Keys(encrypted)) {
-		if !strings.HasPrefix(name, query.Path) || (query.Name != nil && !query.Name.MatchString(name)) {
+	for _, name := range names {
+		if query.Name != nil && !query.Name.MatchString(name) {
 			continue
 		}
 		file, err := c.files.decrypt(ctx, name, encrypted[name])

@@ -164,6 +164,9 @@ func TestFind(t *testing.T) {
 	require.NoError(t, err)
 	assert.Equal(t, map[string]string{"db.env": "A=1\n", "db.pem": "key"}, providertest.Strings(found))
 
+	_, err = store.Find(t.Context(), providers.Query{Path: "gone/"})
+	require.ErrorIs(t, err, providers.ErrNotFound)
+
 	found, err = store.Find(t.Context(), providers.Query{Name: regexp.MustCompile("absent")})
 	require.NoError(t, err)
 	assert.Empty(t, found)

@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"strings"
 	"sync"
+	"sync/atomic"
 
 	"golang.org/x/sync/errgroup"
 
@@ -38,6 +39,8 @@ type search struct {
 	next          []entry
 	found         map[string][]byte
 	entries, size int
+	// passedOver means that a secret did not match.
+	passedOver atomic.Bool
 }
 
 // Find implements providers.Reader. It gives each secret whole, by its path inside the mount.
@@ -57,9 +60,7 @@ func (s *store) Find(ctx context.Context, query providers.Query) (map[string][]b
 	search := &search{store: s, query: query, found: map[string][]byte{}}
 	if err := search.list(ctx, entry{root, prefix}); errors.Is(err, providers.ErrNotFound) {
 		// Vault has no empty folders: this one's last secret is gone, or it never had one.
-		if err = s.confirmAbsence(ctx, root, nil); err != nil {
-			return nil, err
-		}
+		return nil, s.confirmAbsence(ctx, root, err)
 	} else if err != nil {
 		return nil, err
 	}
@@ -70,6 +71,10 @@ func (s *store) Find(ctx context.Context, query providers.Query) (map[string][]b
 		if err := search.visitLevel(ctx); err != nil {
 			return nil, err
 		}
+	}
+	if len(search.found) == 0 && !search.passedOver.Load() {
+		// The folder lists only deleted secrets.
+		return nil, fmt.Errorf("%s: %w", root.metadataPath(), providers.ErrNotFound)
 	}
 	return search.found, nil
 }
@@ -125,6 +130,7 @@ func (s *search) list(ctx context.Context, folder entry) error {
 
 func (s *search) collect(ctx context.Context, secret entry) error {
 	if matches, err := s.matches(ctx, secret); !matches {
+		s.passedOver.Store(true)
 		return err
 	}
 	document, err := s.store.document(ctx, secret.location, "")

@@ -38,7 +38,6 @@ func TestFind(t *testing.T) {
 		{"all tags must match", providers.Query{Path: "tree", Tags: map[string]string{"env": "prod", "team": "a"}}, []string{"tree/db"}},
 		{"an empty tag must still be there", providers.Query{Path: "tree", Tags: map[string]string{"team": ""}}, nil},
 		{"a name puts the tags aside", providers.Query{Path: "tree", Name: regexp.MustCompile("replica"), Tags: prod}, []string{"tree/db/replica"}},
-		{"a folder that does not exist", providers.Query{Path: "no-tree"}, nil},
 	} {
 		found, err := client.Find(t.Context(), test.query)
 		require.NoError(t, err, test.reason)
@@ -59,6 +58,23 @@ func TestFind(t *testing.T) {
 	store.Path, store.Version = "legacy", v1.VaultKVv1
 	_, err = store.open().Find(t.Context(), providers.Query{Tags: prod})
 	require.ErrorContains(t, err, "keeps no tags")
+}
+
+func TestAFolderThatGoesIsNotFound(t *testing.T) {
+	for reason, section := range map[string]string{"removed with its metadata": "metadata", "deleted, and so still listed": "data"} {
+		folder := unique()
+		put(t, folder+"/deep/db", `{"a":"b"}`)
+		client, query := newSetup(t).open(), providers.Query{Path: folder, Name: regexp.MustCompile(".*")}
+		found, err := client.Find(t.Context(), query)
+		require.NoError(t, err, reason)
+		require.Len(t, found, 1, reason)
+
+		_, err = server.Client.Logical().Delete("secret/" + section + "/" + folder + "/deep/db")
+		require.NoError(t, err, reason)
+		_, err = client.Find(t.Context(), query)
+		require.ErrorIs(t, err, providers.ErrNotFound, reason)
+		assert.ErrorContains(t, err, folder, reason)
+	}
 }
 
 func TestFindDoesNotTrustAListing(t *testing.T) {
