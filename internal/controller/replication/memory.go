@@ -33,9 +33,10 @@ type family struct {
 
 // memo is what is known of one place.
 type memo struct {
-	// version is the resourceVersion of the copy that was last read or written, and shape its content.
+	// version is the resourceVersion of the copy that was last read or written, and shape and keys stand for its content.
 	version string
 	shape   shape
+	keys    []string
 	// matched and served are the versions of the copy and of its source when they last matched.
 	matched, served string
 	repairs         repairs
@@ -44,6 +45,10 @@ type memo struct {
 	warned   []warning
 	// states are by the namespace of each source that wants the place.
 	states map[string]state
+}
+
+func (m *memo) learn(copied *kube.KeyValue) {
+	m.version, m.shape, m.keys = copied.ResourceVersion, shapeOf(copied.Content), keysOf(copied.Content)
 }
 
 func (f *families) find(name request) *family {

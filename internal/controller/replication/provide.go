@@ -3,6 +3,7 @@ package replication
 import (
 	"context"
 	"maps"
+	"slices"
 	"time"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
@@ -12,10 +13,7 @@ import (
 	"inlay.dev/inlay/internal/kube"
 )
 
-const (
-	fieldManager    = "inlay-replication"
-	recreateTimeout = 20 * time.Second
-)
+const fieldManager = "inlay-replication"
 
 // provide makes the place hold a copy of source. A copy that is as it was left is not read, so a change costs one request.
 func (v *visit) provide(ctx context.Context, source *original) error {
@@ -55,14 +53,18 @@ func (v *visit) provide(ctx context.Context, source *original) error {
 		return nil
 	}
 	v.again = 0
-	stored, err := v.write(ctx, want, source.shape)
+	stored, err := v.write(ctx, want, source)
 	if stored == nil {
 		return redacted(err, source.content)
 	}
 	if isRepair {
 		v.memo.repairs.count(time.Now())
 	}
-	v.memo.version, v.memo.shape = stored.ResourceVersion, shapeOf(stored.Content)
+	v.memo.learn(stored)
+	if slices.Equal(v.memo.keys, source.keys) {
+		// Thousands of copies can share one list.
+		v.memo.keys = source.keys
+	}
 	v.memo.matched, v.memo.served = stored.ResourceVersion, source.ResourceVersion
 	return nil
 }
@@ -74,7 +76,7 @@ func (v *visit) learnShape(ctx context.Context) error {
 	}
 	live, err := v.readPresent(ctx)
 	if live != nil {
-		v.memo.version, v.memo.shape = live.ResourceVersion, shapeOf(live.Content)
+		v.memo.learn(live)
 	}
 	return err
 }
@@ -91,17 +93,17 @@ func (v *visit) readPresent(ctx context.Context) (*kube.KeyValue, error) {
 }
 
 // write gives what is stored, which is nil while a finalizer holds the copy that is to be replaced.
-func (v *visit) write(ctx context.Context, want *kube.KeyValue, next shape) (stored *kube.KeyValue, err error) {
+func (v *visit) write(ctx context.Context, want *kube.KeyValue, source *original) (stored *kube.KeyValue, err error) {
 	action := updated
 	switch {
 	case v.present == nil:
 		action = created
 		stored, err = v.client.Create(ctx, want, metav1.CreateOptions{FieldManager: fieldManager})
-	case v.memo.shape.canBecome(next):
-		stored, err = v.client.Update(ctx, want, metav1.UpdateOptions{FieldManager: fieldManager})
+	case v.memo.shape.canBecome(source.shape):
+		stored, err = v.update(ctx, want, source)
 	default:
 		action = recreated
-		stored, err = v.recreate(ctx, want)
+		stored, err = v.recreate(ctx, want, source)
 	}
 	if stored != nil {
 		v.record(ctx, action)
@@ -109,7 +111,24 @@ func (v *visit) write(ctx context.Context, want *kube.KeyValue, next shape) (sto
 	return stored, err
 }
 
-func (v *visit) recreate(ctx context.Context, want *kube.KeyValue) (*kube.KeyValue, error) {
+func (v *visit) update(ctx context.Context, want *kube.KeyValue, source *original) (*kube.KeyValue, error) {
+	if len(removedKeys(v.memo.keys, source.keys)) > 0 {
+		var cancel context.CancelFunc
+		ctx, cancel = uninterrupted(ctx)
+		defer cancel()
+	}
+	stored, err := v.client.Update(ctx, want, metav1.UpdateOptions{FieldManager: fieldManager})
+	if err != nil {
+		return nil, err
+	}
+	// A mutating webhook may have put a key back.
+	if removed := removedKeys(v.memo.keys, keysOf(stored.Content)); len(removed) > 0 {
+		v.audit(ctx, reasonKeysRemoved, "updated to match its source", removed)
+	}
+	return stored, nil
+}
+
+func (v *visit) recreate(ctx context.Context, want *kube.KeyValue, source *original) (*kube.KeyValue, error) {
 	successor := &kube.KeyValue{
 		ObjectMeta: metav1.ObjectMeta{Namespace: want.Namespace, Name: want.Name, Labels: want.Labels, Annotations: want.Annotations},
 		Content:    want.Content,
@@ -120,10 +139,19 @@ func (v *visit) recreate(ctx context.Context, want *kube.KeyValue) (*kube.KeyVal
 		return nil, err
 	}
 	// A shutdown must not come between the next two requests.
-	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), recreateTimeout)
+	ctx, cancel := uninterrupted(ctx)
 	defer cancel()
-	if err := v.client.Delete(ctx, v.present); err != nil || len(v.present.Finalizers) > 0 {
+	if err := v.client.Delete(ctx, v.present); err != nil {
 		return nil, err
+	}
+	cause := "it is immutable"
+	if v.memo.shape.secretType != source.shape.secretType {
+		cause = "its type changes"
+	}
+	// The record waits, so that the name is free for as short a time as possible.
+	defer v.audit(ctx, reasonRecreated, "deleted to be created again, because "+cause, removedKeys(v.memo.keys, source.keys))
+	if len(v.present.Finalizers) > 0 {
+		return nil, nil
 	}
 	return v.client.Create(ctx, successor, metav1.CreateOptions{FieldManager: fieldManager})
 }

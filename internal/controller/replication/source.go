@@ -48,6 +48,7 @@ type original struct {
 	*candidate
 	content kube.Content
 	shape   shape
+	keys    []string
 	// withheld means that its type is not copied.
 	withheld bool
 }
@@ -97,7 +98,7 @@ func (r *reconciler) readLive(ctx context.Context, kind string, source *candidat
 	}
 	objections := r.objections(source, live.Type)
 	r.warn(ctx, kind, nil, objections)
-	return &original{candidate: source, content: live.Content, shape: shapeOf(live.Content), withheld: len(objections) > 0}, nil
+	return &original{candidate: source, content: live.Content, shape: shapeOf(live.Content), keys: keysOf(live.Content), withheld: len(objections) > 0}, nil
 }
 
 // objections say why a Secret of a type is not copied.

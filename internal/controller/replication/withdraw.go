@@ -82,9 +82,19 @@ func (v *visit) remove(ctx context.Context, origin request, judged *metav1.Objec
 	if err != nil {
 		return err
 	}
+	ctx, cancel := uninterrupted(ctx)
+	defer cancel()
 	if err := v.client.Delete(ctx, v.present); err != nil {
 		return redacted(err, copied.Content)
 	}
+	cause := "its source no longer selects this namespace"
+	switch {
+	case judged == nil || isMarked(judged):
+		cause = "its source is gone"
+	case refuses(v.namespace):
+		cause = "this namespace refuses copies"
+	}
+	v.audit(ctx, reasonDeleted, "deleted, because "+cause, keysOf(copied.Content))
 	v.record(ctx, deleted)
 	return nil
 }
