@@ -21,7 +21,7 @@ import (
 )
 
 func TestAVaultValueReachesCopiesAndRestartsTheirUsers(t *testing.T) {
-	install(t, "replication: {enabled: true}")
+	install(t, "replication: {enabled: true, sourceNamespaces: ['*']}")
 	controller := start(t)
 	n, cluster := newTenant(t), servers.Cluster.Client
 	copies := []string{servers.Cluster.Namespace(t), servers.Cluster.Namespace(t)}

@@ -1,4 +1,4 @@
-# Chart values for the examples' targets. Copies also need replication.enabled, and state-reconciler has values of its own.
+# Chart values for the examples' targets. Copies also need replication.enabled and replication.sourceNamespaces, and state-reconciler has values of its own.
 nonSecretTargets:
   enabled: true
   resources:

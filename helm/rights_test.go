@@ -34,7 +34,7 @@ func (i installation) testRights(t *testing.T) {
 		{"one namespace means one", "scopedNamespace: apps\nreplicaCount: 2",
 			[]string{"update secrets apps", "get secrets inlay inlay-fingerprint-key", "update leases.coordination.k8s.io inlay rights-controller"},
 			[]string{"get secrets default", "get secrets inlay other", "update leases.coordination.k8s.io inlay other", "list namespaces apps"}},
-		{"extra rules, replication and shards add theirs", "rbac: {extraRules: [{apiGroups: [''], resources: [services], verbs: [get]}]}\nreplication: {enabled: true}\nshards: [a]",
+		{"extra rules, replication and shards add theirs", "rbac: {extraRules: [{apiGroups: [''], resources: [services], verbs: [get]}]}\nreplication: {enabled: true, sourceNamespaces: [a]}\nshards: [a]",
 			[]string{"get services apps", "update secrets apps", "delete configmaps apps", "update leases.coordination.k8s.io inlay rights-shard-a-controller"},
 			[]string{"list services apps", "update leases.coordination.k8s.io inlay rights-shard-b-controller"}},
 		{"the state controller reaches only what is listed", "state: {enabled: true, resources: [{apiGroup: '', resources: [services]}, {apiGroup: apps, resources: [deployments], watchOnly: true}]}",

@@ -60,7 +60,7 @@ func TestShards(t *testing.T) {
 	// Names that differ only at their end, under the longest name of a release.
 	name, east, west := strings.Repeat("n", 63), strings.Repeat("s", 20)+"east", strings.Repeat("s", 20)+"west"
 	all := render(t, "{fullnameOverride: "+name+", shards: ["+east+", "+west+`], controllerClass: blue, leaderElection: {id: lock},
-		replication: {enabled: true}, serviceMonitor: {enabled: true}, podDisruptionBudget: {enabled: true}}`)
+		replication: {enabled: true, sourceNamespaces: [a]}, serviceMonitor: {enabled: true}, podDisruptionBudget: {enabled: true}}`)
 
 	var identities []string
 	for _, object := range all {

@@ -35,7 +35,7 @@ type story struct {
 }
 
 func (s *story) tell(ctx context.Context) error {
-	s.say("1. Install the chart with examples/values.yaml, kustomization.enabled and replication.enabled. No pod can run here, so bin/inlay runs as the chart's ServiceAccounts.")
+	s.say("1. Install the chart with examples/values.yaml, kustomization.enabled, and replication from the namespace shop. No pod can run here, so bin/inlay runs as the chart's ServiceAccounts.")
 	controller, err := s.prepare(ctx)
 	if err != nil {
 		return err
@@ -109,7 +109,7 @@ func (s *story) prepare(ctx context.Context) (*stack.Controller, error) {
 	if err := s.PublishExample(ctx, namespace, "shop", "flux-substitute/repository"); err != nil {
 		return nil, err
 	}
-	if err := s.InstallChart(ctx, "{kustomization: {enabled: true}, replication: {enabled: true}}"); err != nil {
+	if err := s.InstallChart(ctx, "{kustomization: {enabled: true}, replication: {enabled: true, sourceNamespaces: ["+namespace+"]}}"); err != nil {
 		return nil, err
 	}
 	return s.StartController(ctx)

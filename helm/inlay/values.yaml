@@ -68,7 +68,7 @@ rollout:
 # Copy Secrets and ConfigMaps to other namespaces: see docs/replication.md.
 replication:
   enabled: false
-  # The only namespaces whose objects are copied. By default, whoever can annotate a Secret anywhere can write to every namespace.
+  # Required with enabled: the only namespaces whose objects are copied. With ["*"], whoever can annotate a Secret anywhere can write to every namespace.
   sourceNamespaces: []
   # Copy ServiceAccount and bootstrap tokens too, which are credentials of the cluster.
   tokenSecrets: false

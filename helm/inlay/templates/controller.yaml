@@ -17,6 +17,13 @@
 {{- if and $replication.enabled .Values.scopedNamespace }}
 {{- fail "replication.enabled copies between namespaces, so it cannot be used with scopedNamespace" }}
 {{- end }}
+{{- $sources := $replication.sourceNamespaces | default list }}
+{{- if and $replication.enabled (not $sources) }}
+{{- fail `replication.enabled needs replication.sourceNamespaces: list the namespaces whose objects may be copied, or give ["*"] to let every namespace write into all others` }}
+{{- end }}
+{{- if and (has "*" $sources) (without $sources "*") }}
+{{- fail `replication.sourceNamespaces takes either names or ["*"], not both` }}
+{{- end }}
 
 {{- $flags := dict
   "controller-class" .Values.controllerClass
@@ -47,7 +54,7 @@
 {{- if $replication.enabled }}
 {{- $controllers = append $controllers "replication" }}
 {{- $rules = concat $rules (include "inlay.replication.rules" . | fromYamlArray) }}
-{{- $mainFlags = dict "replication-source-namespaces" (join "," $replication.sourceNamespaces) "replicate-token-secrets" $replication.tokenSecrets }}
+{{- $mainFlags = dict "replication-source-namespaces" (join "," (without $sources "*")) "replicate-token-secrets" $replication.tokenSecrets }}
 {{- end }}
 {{- with .Values.shards }}
 {{- $_ := set $mainFlags "watch-label-selector" (printf "inlay.dev/shard notin (%s)" (join "," .)) }}
