@@ -10,18 +10,19 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"inlay.dev/inlay/internal/testenv"
+	"inlay.dev/inlay/internal/testenv/stack"
 )
 
 var (
 	seriesLine = regexp.MustCompile(`(?m)^(\w+)\{(.*)\} \S+$`)
 	labelValue = regexp.MustCompile(`="[^"]*"`)
-	// In a query, a metric's name is followed by a selector or a range.
-	queriedName = regexp.MustCompile(`(\w+_\w+)[{\[]|label_values\((\w+)`)
+	// In a query, a metric's name is followed by a selector, a range or a comparison.
+	queriedName = regexp.MustCompile(`(\w+_\w+)(?:[{\[]|\) ==)|label_values\((\w+)`)
 )
 
 func TestMetricsAreThoseThatDashboardsAndAlertsName(t *testing.T) {
-	install(t, "")
-	controller := start(t)
+	install(t, readFile(t, stack.Example("state-reconciler/values.yaml")))
+	controller, state := start(t), startPod(t, stack.Pod{Component: "state"})
 	n := newTenant(t)
 	n.askForThreeTargets("1h")
 	const clusterObjects = `
@@ -34,6 +35,11 @@ apiVersion: external-secrets.io/v1
 kind: ClusterExternalSecret
 metadata: {name: metrics}
 spec: {externalSecretSpec: {secretStoreRef: {name: none}, dataFrom: [{extract: {key: none}}]}}
+---
+apiVersion: datapio.co/v1
+kind: StateReconciler
+metadata: {name: metrics}
+spec: {observe: {apiVersion: v1, kind: Secret, namespaces: [none]}, match: {cel: "true"}, reconcile: {deleteExtras: false}}
 `
 	n.apply(clusterObjects)
 	defer n.run(clusterObjects, "kubectl", "delete", "--filename=-")
@@ -47,11 +53,14 @@ spec: {externalSecretSpec: {secretStoreRef: {name: none}, dataFrom: [{extract: {
 	for _, kind := range []string{"externalsecret", "secretstore", "clustersecretstore", "clusterexternalsecret"} {
 		want[kind+"_status_condition"], want[kind+"_reconcile_duration"] = "condition,name,namespace,status", "name,namespace"
 	}
+	want["statereconciler_held"] = "name"
 	exported := map[string]string{}
 	eventually(t, func(c *assert.CollectT) {
 		text, err := controller.Get(t.Context(), "metrics", "/metrics")
 		require.NoError(c, err)
-		for _, series := range seriesLine.FindAllStringSubmatch(text, -1) {
+		ofState, err := state.Get(t.Context(), "metrics", "/metrics")
+		require.NoError(c, err)
+		for _, series := range seriesLine.FindAllStringSubmatch(ofState+text, -1) {
 			exported[series[1]] = labelValue.ReplaceAllString(series[2], "")
 		}
 		assert.Subset(c, exported, want)

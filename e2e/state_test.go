@@ -23,5 +23,9 @@ func TestAStateReconcilerWorksWithTheChartsRights(t *testing.T) {
 		assert.Contains(c, metrics, `statereconciler_actions_total{action="delete",name="no-hand-made-secrets",result="success"} 1`)
 	})
 	assert.Empty(t, n.run("", "kubectl", "get", "secrets", "--output=name", "--namespace="+n.namespace))
+	eventually(t, func(c *assert.CollectT) {
+		events := n.run("", "kubectl", "get", "events", "--namespace=default", "--field-selector=reason=Deleted")
+		assert.Contains(c, events, "Deleted Secret "+n.namespace+"/hand-made")
+	})
 	assert.NotContains(t, controller.Output.String(), "forbidden", "the chart's rights suffice")
 }

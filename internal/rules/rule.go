@@ -15,16 +15,15 @@ import (
 	datapiov1 "inlay.dev/inlay/api/datapio/v1"
 )
 
-const defaultMaxDeletions = 25
-
 // Rule is a valid StateReconciler. It is safe for concurrent use.
 type Rule struct {
-	Kind         schema.GroupVersionKind
-	Selector     labels.Selector
-	Action       Action
-	DryRun       bool
-	MaxDeletions int
+	Kind     schema.GroupVersionKind
+	Selector labels.Selector
+	Action   Action
+	DryRun   bool
 
+	// maxDeletions is nil if the rule leaves the field out.
+	maxDeletions *int32
 	// namespaces is nil if the rule leaves the field out.
 	namespaces []string
 	match      pattern
@@ -41,11 +40,8 @@ func Compile(manifest map[string]any) (*Rule, error) {
 		return nil, err
 	}
 
-	rule := &Rule{DryRun: spec.DryRun, MaxDeletions: defaultMaxDeletions}
-	if spec.MaxDeletions != nil {
-		rule.MaxDeletions = int(*spec.MaxDeletions)
-	}
-	if rule.MaxDeletions < 0 {
+	rule := &Rule{DryRun: spec.DryRun, maxDeletions: spec.MaxDeletions}
+	if spec.MaxDeletions != nil && *spec.MaxDeletions < 0 {
 		return nil, errors.New("spec.maxDeletions: must not be negative")
 	}
 	if err := rule.observe(spec.Observe); err != nil {

@@ -49,7 +49,8 @@ type StateReconcilerSpec struct {
 	Reconcile Action `json:"reconcile"`
 	// Only report the offenders: change nothing, and call no webhook.
 	DryRun bool `json:"dryRun,omitempty"`
-	// The most objects that the rule may delete in ten minutes. A rule that would delete more deletes none. The default is 25.
+	// The most objects that the rule may delete in ten minutes. A rule that would delete more is held, and deletes none.
+	// The default is 25, and 0 for Namespaces, PersistentVolumeClaims, PersistentVolumes and CRDs.
 	// +kubebuilder:validation:Minimum=0
 	MaxDeletions *int32 `json:"maxDeletions,omitempty"`
 }

@@ -28,6 +28,21 @@ type StateReconcilerStatus struct {
 	UndecidedObjects []Finding `json:"undecidedObjects,omitempty"`
 	// The deletions that count against `maxDeletions`. Each is recorded before it is made.
 	RecentDeletions []Deletions `json:"recentDeletions,omitempty"`
+	// Set while the rule changes nothing until it is edited, or the annotation `inlay.dev/confirm` gets a new value.
+	Hold *Hold `json:"hold,omitempty"`
+}
+
+// Hold is a deletion that waits for a person.
+type Hold struct {
+	// Why it began.
+	Cause string `json:"cause"`
+	// The value that `inlay.dev/confirm` had then, which approves nothing.
+	Confirm string `json:"confirm,omitempty"`
+	// How many objects a confirmation would delete.
+	// +optional
+	Count int `json:"count"`
+	// Which they are: a hash of each one's UID, in eight characters.
+	Objects string `json:"objects,omitempty"`
 }
 
 // Finding is an object that does not comply, or cannot be judged.
@@ -68,13 +83,15 @@ const (
 	ReasonKindNotFound     = "KindNotFound"
 	ReasonForbidden        = "Forbidden"
 	ReasonWatchFailed      = "WatchFailed"
-	ReasonTooManyDeletions = "TooManyDeletions"
 	ReasonActionFailed     = "ActionFailed"
 	ReasonWebhookFailed    = "WebhookFailed"
 	ReasonPatchIneffective = "PatchIneffective"
 	ReasonPatchUndone      = "PatchUndone"
 	ReasonUndecided        = "Undecided"
 )
+
+// ReasonTooManyDeletions is that of a second Warning, for a hold that `maxDeletions` caused.
+const ReasonTooManyDeletions = "TooManyDeletions"
 
 // Reasons of the Compliant condition, beside ReasonUndecided.
 const (

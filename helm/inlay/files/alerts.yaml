@@ -29,6 +29,13 @@ groups:
         annotations:
           summary: "ClusterExternalSecret {{ $labels.name }} is not ready"
           description: Some namespace lacks its ExternalSecret. Its Ready condition gives the cause.
+      - alert: InlayStateReconcilerHeld
+        expr: max by (name) (statereconciler_held) == 1
+        for: WAIT
+        labels: {severity: warning}
+        annotations:
+          summary: "StateReconciler {{ $labels.name }} is held"
+          description: It would delete a surprising set of objects, and changes nothing meanwhile. Edit it, or give inlay.dev/confirm a new value.
       - alert: InlayProviderRequestsFailing
         expr: >-
           sum by (provider) (rate(externalsecret_provider_api_calls_count{status="error"}[15m]))

@@ -24,6 +24,7 @@ func (l *ledger) answered(object judged, change func(*finding)) {
 func (l *ledger) doom(object judged) {
 	l.answered(object, func(found *finding) {
 		l.doomed[found] = object.version
+		delete(l.kept, found)
 		l.work.raise()
 		// A delete that was refused stays in the status until one succeeds.
 		if found.callFailed() {
@@ -36,25 +37,34 @@ func (l *ledger) doom(object judged) {
 func (l *ledger) spare(object judged) {
 	l.answered(object, func(found *finding) {
 		found.spared = found.version == object.version
-		l.reprieve(found)
+		l.keep(found)
 		l.clearTrouble(found)
 	})
 }
 
 // pardon records that the webhook wants this version patched.
-func (l *ledger) pardon(object judged) { l.answered(object, l.reprieve) }
+func (l *ledger) pardon(object judged) { l.answered(object, l.keep) }
+
+// keep needs the lock.
+func (l *ledger) keep(found *finding) {
+	l.kept[found], found.confirmed = struct{}{}, false
+	l.reprieve(found)
+}
 
 func (f *finding) callFailed() bool {
 	return f.trouble != nil && f.trouble.reason == datapiov1.ReasonWebhookFailed
 }
 
-// awaitAnswers holds the deletes back while the answers that are missing now could take them past allowed.
+// awaitAnswers holds the deletes back while the answers that are missing now could decide whether the rule is held.
 // Later offenders are not waited for, or a steady flow of them would stop all deletes.
-func (l *ledger) awaitAnswers(ctx context.Context, allowed int) {
+func (l *ledger) awaitAnswers(ctx context.Context, recent int) {
 	l.mutex.Lock()
 	defer l.mutex.Unlock()
 	inDoubt := func() bool {
-		return len(l.doomed) > 0 && len(l.doomed) <= allowed && len(l.doomed)+len(l.unanswered) > allowed
+		known := l.deletion(recent)
+		most := known
+		most.Count += len(l.unanswered)
+		return known.Count > 0 && !l.rule.PassesLimit(known) && (l.rule.PassesLimit(most) || most.TakesAll())
 	}
 	if !inDoubt() {
 		return

@@ -2,7 +2,7 @@
 //
 // Each generation of a rule has its own enforcer, with its own watches and workers, so that no rule can hold up another:
 //
-//	follow (list, watch, judge) → ledger (verdicts) → mend (patch, ask), delete
+//	follow (list, watch, judge) → ledger (verdicts) → mend (patch, ask), delete or hold
 //	                                                → report (status, Events, metrics)
 package state
 
@@ -12,12 +12,14 @@ import (
 	"sync"
 
 	"github.com/prometheus/client_golang/prometheus"
+	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/client-go/dynamic"
 
 	datapiov1 "inlay.dev/inlay/api/datapio/v1"
+	v1 "inlay.dev/inlay/api/externalsecrets/v1"
 	"inlay.dev/inlay/internal/kube"
 )
 
@@ -46,8 +48,13 @@ type controller struct {
 type run struct {
 	uid        types.UID
 	generation int64
-	stop       context.CancelFunc
-	done       chan struct{}
+	// applied is kubectl's record of the manifest, which decides with the spec whether the rule is valid.
+	applied string
+	// confirm is the latest value of the annotation, and stale makes the enforcer look at it.
+	confirm string
+	stale   signal
+	stop    context.CancelFunc
+	done    chan struct{}
 }
 
 // Add adds the controller to the manager of a cluster that sees all namespaces.
@@ -103,7 +110,12 @@ func (c *controller) enforce(ctx context.Context, rule metav1.Object) {
 	c.mutex.Lock()
 	defer c.mutex.Unlock()
 	previous := c.running[name]
-	if previous != nil && previous.uid == rule.GetUID() && previous.generation == rule.GetGeneration() {
+	applied, confirm := rule.GetAnnotations()[corev1.LastAppliedConfigAnnotation], rule.GetAnnotations()[v1.AnnotationConfirm]
+	if previous != nil && previous.uid == rule.GetUID() && previous.generation == rule.GetGeneration() && previous.applied == applied {
+		if previous.confirm != confirm {
+			previous.confirm = confirm
+			previous.stale.raise()
+		}
 		return
 	}
 	if previous != nil {
@@ -111,14 +123,18 @@ func (c *controller) enforce(ctx context.Context, rule metav1.Object) {
 	}
 
 	ctx, stop := context.WithCancel(ctx)
-	current := &run{uid: rule.GetUID(), generation: rule.GetGeneration(), stop: stop, done: make(chan struct{})}
+	next := c.newEnforcer(rule)
+	current := &run{
+		uid: rule.GetUID(), generation: rule.GetGeneration(), applied: applied, confirm: confirm,
+		stale: next.report.stale, stop: stop, done: make(chan struct{}),
+	}
 	c.running[name] = current
 	c.all.Go(func() {
 		defer c.finish(name, current)
 		if previous != nil {
 			<-previous.done
 		}
-		c.newEnforcer(rule).run(ctx)
+		next.run(ctx)
 	})
 }
 

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"net/http"
+	"sync/atomic"
 	"time"
 
 	"golang.org/x/sync/errgroup"
@@ -28,15 +29,15 @@ func (s *session) keepDeleting(ctx context.Context) {
 		case <-s.budget.nextRelease():
 			s.report.stale.raise()
 		}
-		if !s.rule.DryRun {
-			gather(ctx, s.ledger.work)
-			s.ledger.awaitAnswers(ctx, s.allowance())
-			s.deleteDoomed(ctx)
+		if s.rule.DryRun || s.hold.Load() != nil {
+			continue
 		}
+		gather(ctx, s.ledger.work)
+		s.deleteAll(ctx, s.ledger.takeConfirmed())
+		s.ledger.awaitAnswers(ctx, s.budget.used())
+		s.deleteDoomed(ctx)
 	}
 }
-
-func (s *session) allowance() int { return s.rule.MaxDeletions - s.budget.used() }
 
 // gather waits for a burst of offenders to end, so that they meet the limit on deletions together.
 func gather(ctx context.Context, work signal) {
@@ -47,11 +48,18 @@ func gather(ctx context.Context, work signal) {
 	}
 }
 
-// deleteDoomed deletes all of the doomed or none. It records them in the status first: a crash then cannot lose the count,
+// deleteDoomed deletes all of the doomed, or holds the rule. It records them in the status first: a crash then cannot lose the count,
 // and the write fails if the rule has changed, even before the watch says so.
 func (s *session) deleteDoomed(ctx context.Context) {
-	batch := s.ledger.takeDoomed(s.allowance())
-	if len(batch) == 0 || ctx.Err() != nil {
+	if ctx.Err() != nil {
+		return
+	}
+	batch, held := s.ledger.takeDoomed(s.budget.used())
+	if held != nil {
+		s.hold.Store(held)
+		s.report.stale.raise()
+	}
+	if len(batch) == 0 {
 		return
 	}
 	s.budget.spend(len(batch))
@@ -62,40 +70,50 @@ func (s *session) deleteDoomed(ctx context.Context) {
 		}
 		return
 	}
+	if survivors := s.deleteAll(ctx, batch); survivors > 0 {
+		s.budget.refund(survivors)
+		s.report.stale.raise()
+	}
+}
+
+// deleteAll gives the number of objects that are known to have survived.
+func (s *session) deleteAll(ctx context.Context, batch []judged) int {
+	var survivors atomic.Int64
 	var group errgroup.Group
 	group.SetLimit(s.options.Concurrent)
 	for _, target := range batch {
 		group.Go(func() error {
-			s.delete(ctx, target)
+			if ctx.Err() != nil || !s.delete(ctx, target) {
+				survivors.Add(1)
+			}
 			return nil
 		})
 	}
 	_ = group.Wait()
+	return int(survivors.Load())
 }
 
-func (s *session) delete(ctx context.Context, target judged) {
-	if ctx.Err() != nil {
-		s.budget.refund(1)
-		return
-	}
+// delete reports whether the object is, or may be, gone.
+func (s *session) delete(ctx context.Context, target judged) bool {
 	err := s.objects.Namespace(target.key.Namespace).Delete(ctx, target.key.Name, metav1.DeleteOptions{
 		Preconditions: &metav1.Preconditions{UID: &target.uid, ResourceVersion: &target.version},
 		// As kubectl does. The API's default would leave a Job's pods behind.
 		PropagationPolicy: new(metav1.DeletePropagationBackground),
 	})
 	if err == nil {
-		s.succeeded(actionDelete, datapiov1.EventDeleted, target)
-		return
+		s.succeeded(ctx, actionDelete, datapiov1.EventDeleted, target)
+		return true
 	}
 	live, readErr := s.read(ctx, target)
-	if survived(err, target.is(live)) {
-		s.budget.refund(1)
+	inDoubt := !survived(err, target.is(live))
+	if inDoubt {
+		s.audit(ctx, datapiov1.EventDeleted, "May have deleted", target)
 	}
 	s.refused(ctx, actionDelete, target, refusal{err: err, live: live, readErr: readErr})
-	s.report.stale.raise()
+	return inDoubt
 }
 
-// survived reports whether a failed delete is known to have had no effect. One that timed out can still take place.
+// survived reports whether a failed write is known to have had no effect. One that timed out can still take place.
 func survived(err error, unchanged bool) bool {
 	status, answered := errors.AsType[*apierrors.StatusError](err)
 	if !answered || status.ErrStatus.Code == http.StatusGatewayTimeout {

@@ -33,9 +33,8 @@ func TestOffendersAreDeletedAsTheyAppear(t *testing.T) {
 	w.assertUntouched(unlabelled)
 }
 
-// It is not parallel, since the other tests would use up the rate of Normal Events.
 func TestActionsAreRecorded(t *testing.T) {
-	w := newWorld(t)
+	w := parallelWorld(t)
 	offender := w.configMap("a", "bad")
 	w.rule(configMaps + mustBeGood + makesGood)
 	assert.Equal(t, "Patched ConfigMap "+w.name+"/a", w.awaitEvent(datapiov1.EventPatched).Message)
@@ -90,30 +89,21 @@ func TestARuleThatWouldDeleteTooManyDeletesNone(t *testing.T) {
 	other := cluster.Namespace(t)
 	offenders := append(w.offenders("offender", 25), w.create("{apiVersion: v1, kind: ConfigMap, metadata: {namespace: "+other+", name: a, labels: {state: bad}}}"))
 	w.rule(mustBeGood + deletes + "dryRun: true\nobserve: {apiVersion: v1, kind: ConfigMap, namespaces: [$NS, " + other + "]}")
-	assert.Contains(t, ready(w.awaitReason(datapiov1.ReasonDryRun)).Message, "would stop")
+	assert.Contains(t, ready(w.awaitReason(datapiov1.ReasonDryRun)).Message, "would be held")
 
 	w.changeRule("{dryRun: false}")
 	const message = "the rule would delete 26 after 0 in the last ten minutes, and spec.maxDeletions is 25, so it deletes none"
-	assert.Equal(t, message, ready(w.awaitReason(datapiov1.ReasonTooManyDeletions)).Message)
+	w.awaitHeld(26)
 	assert.Equal(t, message, w.awaitEvent(datapiov1.ReasonTooManyDeletions).Message)
 	w.setState(offenders[0], "worse")
 	w.awaitRound()
 	assert.Zero(t, w.writes())
 	w.assertUntouched(offenders[25])
 
+	w.configMap("good", "good")
 	w.changeRule("{maxDeletions: 26}")
 	w.awaitGone(offenders...)
-	assert.Equal(t, datapiov1.ReasonEnforcing, ready(w.awaitCounts(0, 0, 0)).Reason)
-}
-
-func TestAStoppedRuleGoesOnWithFewerOffenders(t *testing.T) {
-	w := parallelWorld(t)
-	offenders := w.offenders("offender", 2)
-	w.rule(configMaps + mustBeGood + deletes + "maxDeletions: 1")
-	w.awaitReason(datapiov1.ReasonTooManyDeletions)
-	w.awaitRound()
-	w.setState(offenders[0], "good")
-	w.awaitGone(offenders[1])
+	assert.Equal(t, datapiov1.ReasonEnforcing, ready(w.awaitCounts(1, 0, 0)).Reason)
 }
 
 func TestTheLimitSurvivesAChangeAndARestartUntilItsTimeIsUp(t *testing.T) {
@@ -127,15 +117,17 @@ func TestTheLimitSurvivesAChangeAndARestartUntilItsTimeIsUp(t *testing.T) {
 	inlay.stop()
 	second := w.offenders("second", 2)
 	inlay.start()
-	assert.Contains(t, ready(w.awaitReason(datapiov1.ReasonTooManyDeletions)).Message, "would delete 2 after 2")
+	assert.Contains(t, ready(w.awaitHeld(2)).Message, "would delete 2 after 2")
 	w.assertUntouched(second...)
 
 	inlay.stop()
-	release := time.Now().Truncate(time.Second).Add(2 * time.Second)
-	aged := fmt.Sprintf(`{"status": {"recentDeletions": [{"time": %q, "count": 2}]}}`, release.Add(-10*time.Minute).Format(time.RFC3339))
+	aged := fmt.Sprintf(`{"status": {"recentDeletions": [{"time": %q, "count": 2}]}}`, time.Now().Add(-10*time.Minute).Format(time.RFC3339))
 	require.NoError(t, cluster.Client.Status().Patch(t.Context(), w.emptyRule(), client.RawPatch(types.MergePatchType, []byte(aged))))
-	w.before(http.MethodDelete, func() { assert.False(t, time.Now().Before(release), "a delete came before the window had passed") })
 	inlay.start()
+	w.awaitStatus(func(s status) bool { return recentDeletions(s) == 0 })
+	w.awaitRound()
+	w.assertUntouched(second...)
+	w.changeRule("{maxDeletions: 2}")
 	w.awaitGone(second...)
 }
 
@@ -171,6 +163,7 @@ func TestAFailedDeleteCountsOnlyIfItMayHaveHappened(t *testing.T) {
 				return ready(s).Reason == datapiov1.ReasonActionFailed && (recentDeletions(s) > 0) == counts
 			})
 			assert.Equal(t, w.name+"/a: the delete failed: policy keeps <redacted>", ready(found).Message)
+			assert.Equal(t, counts, strings.Contains(w.logged(), "May have deleted Secret "+w.name+"/a"))
 		})
 	}
 }
@@ -182,7 +175,7 @@ func TestAChangedOrDeletedRuleStopsAtOnce(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			w := parallelWorld(t)
-			offenders := w.offenders("offender", 10)
+			offenders := w.offenders("offender", 9)
 			cancelled := make(chan struct{}, len(offenders))
 			w.onRequest(func(request *http.Request) (*http.Response, error) {
 				if request.Method == http.MethodDelete {

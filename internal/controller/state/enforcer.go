@@ -5,12 +5,14 @@ import (
 	"errors"
 	"fmt"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/go-logr/logr"
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime"
 	utilcache "k8s.io/apimachinery/pkg/util/cache"
 
@@ -30,6 +32,8 @@ type enforcer struct {
 	rule    *rules.Rule
 	webhook *webhook
 	budget  budget
+	// hold is nil unless the rule waits for a person.
+	hold atomic.Pointer[hold]
 	// patched has a patchHistory by UID. It outlasts the ledger's entry, since a patch can take its object out of scope.
 	patched *utilcache.Expiring
 	report  report
@@ -55,8 +59,11 @@ func (e *enforcer) run(ctx context.Context) {
 	defer reporting.Wait()
 	reporting.Go(func() { e.keepReporting(ctx) })
 
-	var err error
-	if e.rule, err = rules.Compile(manifest); err != nil {
+	err := rules.CheckApplied(manifest)
+	if err == nil {
+		e.rule, err = rules.Compile(manifest.Object)
+	}
+	if err != nil {
 		e.show(view{failure: &failure{datapiov1.ReasonInvalidRule, err.Error()}})
 		return
 	}
@@ -69,16 +76,15 @@ func (e *enforcer) run(ctx context.Context) {
 
 // load reads the rule live, since its watch may not yet show the deletions that the previous enforcer recorded last.
 // If the rule has moved on, it waits to be replaced.
-func (e *enforcer) load(ctx context.Context) (map[string]any, bool) {
+func (e *enforcer) load(ctx context.Context) (*unstructured.Unstructured, bool) {
 	for failures := 0; ; failures++ {
-		var recorded datapiov1.StateReconciler
-		live, err := e.stateReconcilers().Get(ctx, e.reference.Name, metav1.GetOptions{})
-		if err == nil {
-			err = runtime.DefaultUnstructuredConverter.FromUnstructured(map[string]any{"status": live.Object["status"]}, &recorded)
-		}
+		live, recorded, err := e.readRule(ctx)
 		if err == nil && live.GetUID() == e.reference.UID && live.GetGeneration() == e.generation {
-			e.report.written, e.budget.spent = recorded.Status, recorded.Status.DeepCopy().RecentDeletions
-			return live.Object, true
+			e.report.written, e.budget.spent = recorded, recorded.DeepCopy().RecentDeletions
+			if stored := e.holdIn(recorded); stored != nil {
+				e.hold.Store(&hold{cause: stored.Cause})
+			}
+			return live, true
 		}
 		if err != nil && !apierrors.IsNotFound(err) && ctx.Err() == nil {
 			e.log.Error(err, "the rule cannot be read")
@@ -87,6 +93,15 @@ func (e *enforcer) load(ctx context.Context) (map[string]any, bool) {
 			return nil, false
 		}
 	}
+}
+
+func (e *enforcer) readRule(ctx context.Context) (*unstructured.Unstructured, datapiov1.StateReconcilerStatus, error) {
+	var recorded datapiov1.StateReconciler
+	live, err := e.stateReconcilers().Get(ctx, e.reference.Name, metav1.GetOptions{})
+	if err == nil {
+		err = runtime.DefaultUnstructuredConverter.FromUnstructured(map[string]any{"status": live.Object["status"]}, &recorded)
+	}
+	return live, recorded.Status, err
 }
 
 // keepObserving starts over whenever a watch breaks. In between the rule does nothing, since it cannot know how many it would delete.

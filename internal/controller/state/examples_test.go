@@ -23,9 +23,9 @@ func (w *world) applyExample(name string, replacements ...string) {
 	w.kubectlApply(regexp.MustCompile(`(?m)^  name: .*`).ReplaceAllString(manifest, "  name: "+w.name))
 }
 
-func (w *world) kubectlApply(manifest string) {
+func (w *world) kubectlApply(manifest string, flags ...string) {
 	w.Helper()
-	_, err := shell.Run(w.Context(), strings.ReplaceAll(manifest, "$NS", w.name), "kubectl", "apply", "--filename=-")
+	_, err := shell.Run(w.Context(), strings.ReplaceAll(manifest, "$NS", w.name), "kubectl", append([]string{"apply", "--filename=-"}, flags...)...)
 	require.NoError(w, err)
 }
 

@@ -42,6 +42,8 @@ type finding struct {
 
 	// spared says that the webhook chose to leave it.
 	spared bool
+	// confirmed says that a person approved its deletion.
+	confirmed bool
 	// trouble is why the last action failed. The next waits for notBefore, even if the object changes.
 	trouble   *failure
 	failures  int
@@ -66,6 +68,8 @@ type ledger struct {
 	doomed map[*finding]string
 	// unanswered are the offenders that the webhook may yet doom. awaited are those of them that the next deletes wait for.
 	unanswered, awaited map[*finding]struct{}
+	// kept are the offenders that the webhook last chose to leave or to patch.
+	kept map[*finding]struct{}
 }
 
 func newLedger(rule *rules.Rule, changed signal) *ledger {
@@ -78,7 +82,7 @@ func newLedger(rule *rules.Rule, changed signal) *ledger {
 		rule: rule, work: newSignal(), asked: newSignal(), changed: changed, due: workqueue.NewTyped[key](),
 		complying: map[key]struct{}{}, findings: map[key]*finding{},
 		offenders: sorted(), undecided: sorted(), troubled: sorted(),
-		doomed: map[*finding]string{}, unanswered: map[*finding]struct{}{},
+		doomed: map[*finding]string{}, unanswered: map[*finding]struct{}{}, kept: map[*finding]struct{}{},
 	}
 }
 
@@ -130,6 +134,7 @@ func (l *ledger) remove(object key) {
 	l.undecided.Delete(found)
 	l.troubled.Delete(found)
 	delete(l.unanswered, found)
+	delete(l.kept, found)
 	l.stopAwaiting(found)
 	l.reprieve(found)
 	l.changed.raise()

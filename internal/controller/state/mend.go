@@ -2,9 +2,10 @@ package state
 
 import (
 	"context"
+	"fmt"
 	"sync"
 
-	corev1 "k8s.io/api/core/v1"
+	"sigs.k8s.io/controller-runtime/pkg/log"
 
 	datapiov1 "inlay.dev/inlay/api/datapio/v1"
 )
@@ -22,7 +23,7 @@ func (s *session) keepActing(ctx context.Context) {
 
 func (s *session) mend(ctx context.Context, target judged) {
 	switch {
-	case ctx.Err() != nil || s.holdIfContested(target):
+	case ctx.Err() != nil || s.backOffIfContested(target):
 	case s.webhook != nil:
 		s.consult(ctx, target)
 	default:
@@ -56,10 +57,15 @@ func (s *session) consult(ctx context.Context, target judged) {
 	}
 }
 
-func (s *session) succeeded(action, event string, target judged) {
+func (s *session) succeeded(ctx context.Context, action, event string, target judged) {
 	s.metrics.acted(s.reference.Name, action, resultSuccess)
-	s.log.Info("an offender was mended", "action", action, "kind", s.rule.Kind.Kind, "object", target.key.String(), "uid", target.uid)
-	s.cluster.Events.Eventf(s.reference, corev1.EventTypeNormal, event, "%s %s %s", event, s.rule.Kind.Kind, target.key)
+	s.audit(ctx, event, event, target)
+}
+
+// audit records a write. Every patch gets one, since any can remove or replace something.
+func (s *session) audit(ctx context.Context, event, verb string, target judged) {
+	ctx = log.IntoContext(ctx, s.log.WithValues("kind", s.rule.Kind.Kind, "object", target.key.String(), "uid", target.uid))
+	s.cluster.Audit(ctx, s.reference, event, fmt.Sprintf("%s %s %s", verb, s.rule.Kind.Kind, target.key))
 }
 
 func (s *session) failed(ctx context.Context, action string, target judged, trouble *failure) {

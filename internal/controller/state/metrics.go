@@ -14,8 +14,8 @@ const (
 )
 
 type metrics struct {
-	conditions, objects *prometheus.GaugeVec
-	actions             *prometheus.CounterVec
+	conditions, objects, held *prometheus.GaugeVec
+	actions                   *prometheus.CounterVec
 }
 
 func newMetrics(registry prometheus.Registerer) *metrics {
@@ -27,6 +27,9 @@ func newMetrics(registry prometheus.Registerer) *metrics {
 		objects: factory.NewGaugeVec(prometheus.GaugeOpts{
 			Name: "statereconciler_objects", Help: "The objects that the StateReconciler observes, by verdict.",
 		}, []string{"name", "verdict"}),
+		held: factory.NewGaugeVec(prometheus.GaugeOpts{
+			Name: "statereconciler_held", Help: "1 while the StateReconciler waits for an edit or a confirmation, and otherwise 0.",
+		}, []string{"name"}),
 		actions: factory.NewCounterVec(prometheus.CounterOpts{
 			Name: "statereconciler_actions_total", Help: "The deletes, patches and webhook calls of the StateReconciler.",
 		}, []string{"name", "action", "result"}),
@@ -46,6 +49,11 @@ func (m *metrics) show(rule string, status datapiov1.StateReconcilerStatus) {
 			m.conditions.WithLabelValues(rule, condition.Type, string(possible)).Set(value)
 		}
 	}
+	held := 0.0
+	if status.Hold != nil {
+		held = 1
+	}
+	m.held.WithLabelValues(rule).Set(held)
 	// The series exist before the first action, or increase() would miss it.
 	for _, action := range []string{actionDelete, actionPatch, actionWebhook} {
 		m.actions.WithLabelValues(rule, action, resultSuccess)
@@ -61,5 +69,6 @@ func (m *metrics) forget(rule string) {
 	labels := prometheus.Labels{"name": rule}
 	m.conditions.DeletePartialMatch(labels)
 	m.objects.DeletePartialMatch(labels)
+	m.held.DeletePartialMatch(labels)
 	m.actions.DeletePartialMatch(labels)
 }

@@ -45,7 +45,7 @@ func TestTheProtectedNamespacesThemselvesAreLeftOut(t *testing.T) {
 		w.change(namespace, "metadata: {labels: {state: bad, test: $NS}}")
 		namespaces = append(namespaces, w.live(namespace))
 	}
-	w.rule(mustBeGood + deletes + "observe: {apiVersion: v1, kind: Namespace, namespaces: '*', labelSelector: {matchLabels: {test: $NS}}}")
+	w.rule(mustBeGood + deletes + "maxDeletions: 3\nobserve: {apiVersion: v1, kind: Namespace, namespaces: '*', labelSelector: {matchLabels: {test: $NS}}}")
 	w.await("the namespace terminates", func() bool { return w.live(namespaces[2]).GetDeletionTimestamp() != nil })
 	assert.Equal(t, 1, recentDeletions(w.awaitCounts(0, 0, 0)))
 	w.assertUntouched(namespaces[:2]...)

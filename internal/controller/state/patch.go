@@ -27,8 +27,8 @@ const (
 // patchHistory counts the patches of one object that worked, each within patchMemory of the one before.
 type patchHistory struct {
 	patches int
-	// held says that the undoing of the last has had its backoff.
-	held bool
+	// backedOff says that the undoing of the last has had its backoff.
+	backedOff bool
 }
 
 func (s *session) historyOf(target judged) patchHistory {
@@ -37,10 +37,10 @@ func (s *session) historyOf(target judged) patchHistory {
 	return history
 }
 
-// holdIfContested backs off from an object that keeps offending again after it was mended.
-func (s *session) holdIfContested(target judged) bool {
+// backOffIfContested backs off from an object that keeps offending again after it was mended.
+func (s *session) backOffIfContested(target judged) bool {
 	history := s.historyOf(target)
-	if history.patches < freePatches || history.held {
+	if history.patches < freePatches || history.backedOff {
 		return false
 	}
 	s.patched.Set(target.uid, patchHistory{history.patches, true}, patchMemory)
@@ -49,21 +49,45 @@ func (s *session) holdIfContested(target judged) bool {
 	return true
 }
 
+// patch writes only what a dry run shows to mend the object. A mistake in the match would otherwise change every object, and mend none.
 func (s *session) patch(ctx context.Context, target judged, patch map[string]any) {
+	if s.hold.Load() != nil {
+		return
+	}
+	preview, err := s.sendPatch(ctx, target, patch, metav1.DryRunAll)
+	if err != nil {
+		live, readErr := s.read(ctx, target)
+		s.refused(ctx, actionPatch, target, refusal{err: err, patch: patch, live: live, readErr: readErr})
+		return
+	}
+	if !s.isMended(preview) {
+		s.failed(ctx, actionPatch, target, &failure{datapiov1.ReasonPatchIneffective, "the patch would not make it comply, so it is not applied"})
+		return
+	}
+
 	patched, err := s.sendPatch(ctx, target, patch)
 	switch {
 	case err != nil:
 		live, readErr := s.read(ctx, target)
+		if !survived(err, target.is(live)) {
+			s.audit(ctx, datapiov1.EventPatched, "May have patched", target)
+		}
 		s.refused(ctx, actionPatch, target, refusal{err: err, patch: patch, live: live, readErr: readErr})
-	case s.scope.Includes(patched) && s.rule.Judge(patched.Object).Outcome == rules.Offends:
+	case !s.isMended(patched):
+		// An admission webhook can treat a dry run differently.
+		s.audit(ctx, datapiov1.EventPatched, datapiov1.EventPatched, target)
 		s.failed(ctx, actionPatch, target, &failure{datapiov1.ReasonPatchIneffective, "the patch was applied, but does not make it comply"})
 	default:
 		s.patched.Set(target.uid, patchHistory{patches: s.historyOf(target).patches + 1}, patchMemory)
-		s.succeeded(actionPatch, datapiov1.EventPatched, target)
+		s.succeeded(ctx, actionPatch, datapiov1.EventPatched, target)
 	}
 }
 
-func (s *session) sendPatch(ctx context.Context, target judged, patch map[string]any) (*unstructured.Unstructured, error) {
+func (s *session) isMended(object *unstructured.Unstructured) bool {
+	return !s.scope.Includes(object) || s.rule.Judge(object.Object).Outcome == rules.Complies
+}
+
+func (s *session) sendPatch(ctx context.Context, target judged, patch map[string]any, dryRun ...string) (*unstructured.Unstructured, error) {
 	locked := unstructured.Unstructured{Object: runtime.DeepCopyJSON(patch)}
 	locked.SetUID(target.uid)
 	locked.SetResourceVersion(target.version)
@@ -72,7 +96,7 @@ func (s *session) sendPatch(ctx context.Context, target judged, patch map[string
 		return nil, err
 	}
 	send := func(format types.PatchType) (*unstructured.Unstructured, error) {
-		options := metav1.PatchOptions{FieldManager: fieldManager, FieldValidation: metav1.FieldValidationStrict}
+		options := metav1.PatchOptions{DryRun: dryRun, FieldManager: fieldManager, FieldValidation: metav1.FieldValidationStrict}
 		return s.objects.Namespace(target.key.Namespace).Patch(ctx, target.key.Name, format, body, options)
 	}
 	if !s.refusesStrategic.Load() {

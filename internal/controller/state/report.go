@@ -80,28 +80,39 @@ func (e *enforcer) publish(ctx context.Context) error {
 	if current == nil || *current == (view{}) {
 		return nil
 	}
+	held, err := e.reviewHold(ctx, current.ledger)
+	if err != nil {
+		return err
+	}
 	before := e.report.written
-	status := e.compose(*current, before.DeepCopy().Conditions)
+	status := e.compose(*current, held.next, before.DeepCopy().Conditions)
 	e.metrics.show(e.reference.Name, status)
 	if !e.report.unsure && equality.Semantic.DeepEqual(before, status) {
 		return nil
 	}
-	err := e.writeStatus(ctx, status)
+	err = e.writeStatus(ctx, status, held.version)
 	if e.report.unsure = err != nil; err != nil {
 		return err
 	}
 	e.report.written = status
 	e.announce(before, status)
+	if held.confirmed != nil {
+		e.release(held.confirmed, current.ledger)
+	}
 	return nil
 }
 
-// writeStatus fails for any other generation of the rule than the enforcer's.
-func (e *enforcer) writeStatus(ctx context.Context, status datapiov1.StateReconcilerStatus) error {
-	patch, err := json.Marshal([]jsonpatch.Operation{
+// writeStatus fails for any other generation of the rule than the enforcer's, and for any other version than one that is given.
+func (e *enforcer) writeStatus(ctx context.Context, status datapiov1.StateReconcilerStatus, version string) error {
+	operations := []jsonpatch.Operation{
 		jsonpatch.NewOperation("test", "/metadata/uid", e.reference.UID),
 		jsonpatch.NewOperation("test", "/metadata/generation", e.generation),
 		jsonpatch.NewOperation("add", "/status", status),
-	})
+	}
+	if version != "" {
+		operations = append(operations, jsonpatch.NewOperation("test", "/metadata/resourceVersion", version))
+	}
+	patch, err := json.Marshal(operations)
 	if err != nil {
 		return err
 	}
@@ -117,5 +128,8 @@ func (e *enforcer) announce(before, after datapiov1.StateReconcilerStatus) {
 			e.log.Info("a condition is false", "condition", now.Type, "reason", now.Reason, "message", now.Message)
 			e.cluster.Events.Event(e.reference, corev1.EventTypeWarning, now.Reason, now.Message)
 		}
+	}
+	if held := e.hold.Load(); held != nil && held.overLimit && e.holdIn(before) == nil && after.Hold != nil {
+		e.cluster.Events.Event(e.reference, corev1.EventTypeWarning, datapiov1.ReasonTooManyDeletions, held.cause+", so it deletes none")
 	}
 }

@@ -74,16 +74,38 @@ func (l *ledger) serve(mend func(judged)) {
 	}
 }
 
-// takeDoomed gives the offenders to delete now, or none if more than allowed are doomed.
-func (l *ledger) takeDoomed(allowed int) []judged {
+// deletion describes the deletes that no person has approved. The caller holds the lock.
+func (l *ledger) deletion(recent int) rules.Deletion {
+	deletion := rules.Deletion{Recent: recent, Kept: len(l.complying) + len(l.kept)}
+	for found := range l.doomed {
+		if !found.confirmed {
+			deletion.Count++
+		}
+	}
+	return deletion
+}
+
+// takeConfirmed gives the offenders to delete now by a person's approval.
+func (l *ledger) takeConfirmed() []judged {
 	l.mutex.Lock()
 	defer l.mutex.Unlock()
-	if len(l.doomed) > allowed {
-		return nil
+	return l.take(true)
+}
+
+// takeDoomed gives the other offenders to delete now, or else the hold that they cause.
+func (l *ledger) takeDoomed(recent int) ([]judged, *hold) {
+	l.mutex.Lock()
+	defer l.mutex.Unlock()
+	deletion := l.deletion(recent)
+	if cause := l.rule.HoldCause(deletion); cause != "" {
+		return nil, &hold{cause: cause, overLimit: l.rule.PassesLimit(deletion)}
 	}
-	var taken []judged
+	return l.take(false), nil
+}
+
+func (l *ledger) take(confirmed bool) (taken []judged) {
 	for found, version := range l.doomed {
-		if version == found.version && !time.Now().Before(found.notBefore) {
+		if found.confirmed == confirmed && version == found.version && !time.Now().Before(found.notBefore) {
 			taken = append(taken, found.judged)
 			delete(l.doomed, found)
 		}

@@ -7,12 +7,14 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	datapiov1 "inlay.dev/inlay/api/datapio/v1"
+	v1 "inlay.dev/inlay/api/externalsecrets/v1"
 	"inlay.dev/inlay/internal/kube"
+	"inlay.dev/inlay/internal/rules"
 )
 
 // compose makes the status. A condition keeps its time from conditions, if it stays as it was.
-func (e *enforcer) compose(current view, conditions []metav1.Condition) datapiov1.StateReconcilerStatus {
-	status := datapiov1.StateReconcilerStatus{ObservedGeneration: e.generation, Conditions: conditions, RecentDeletions: e.budget.recent()}
+func (e *enforcer) compose(current view, held *datapiov1.Hold, conditions []metav1.Condition) datapiov1.StateReconcilerStatus {
+	status := datapiov1.StateReconcilerStatus{ObservedGeneration: e.generation, Conditions: conditions, RecentDeletions: e.budget.recent(), Hold: held}
 	set := func(kind string, condition metav1.Condition) {
 		condition.Type, condition.ObservedGeneration, condition.Message = kind, e.generation, kube.Message(condition.Message)
 		meta.SetStatusCondition(&status.Conditions, condition)
@@ -27,24 +29,24 @@ func (e *enforcer) compose(current view, conditions []metav1.Condition) datapiov
 	status.Observed = found.complying + found.offending + found.undecided
 	status.Complying, status.Offending, status.Undecided = found.complying, found.offending, found.undecided
 	status.Offenders, status.UndecidedObjects = found.firstOffenders, found.firstUndecided
-	set(datapiov1.ConditionReady, e.ready(found, total(status.RecentDeletions)))
+	set(datapiov1.ConditionReady, e.ready(found, held, total(status.RecentDeletions)))
 	set(datapiov1.ConditionCompliant, compliant(found))
 	return status
 }
 
-func (e *enforcer) ready(found summary, deleted int) metav1.Condition {
+func (e *enforcer) ready(found summary, held *datapiov1.Hold, deleted int) metav1.Condition {
 	action := e.rule.Action
-	overLimit := found.doomed > 0 && found.doomed+deleted > e.rule.MaxDeletions
-	excess := fmt.Sprintf("the rule would delete %d after %d in the last ten minutes, and spec.maxDeletions is %d", found.doomed, deleted, e.rule.MaxDeletions)
+	cause := e.rule.HoldCause(rules.Deletion{Count: found.doomed, Recent: deleted, Kept: found.complying})
 	switch {
-	case overLimit && !e.rule.DryRun:
-		return condition(metav1.ConditionFalse, datapiov1.ReasonTooManyDeletions, "%s, so it deletes none", excess)
+	case held != nil:
+		return condition(metav1.ConditionFalse, v1.ReasonHeld, "%s; it changes nothing until it is edited, or a new value of the annotation %s approves deleting %d",
+			held.Cause, v1.AnnotationConfirm, held.Count)
 	case found.troubled > 0:
 		return condition(metav1.ConditionFalse, found.firstTrouble.reason, "%s%s", found.firstTrouble.message, andMore(found.troubled))
 	case found.undecided > 0:
 		return condition(metav1.ConditionFalse, datapiov1.ReasonUndecided, "%s", describe(found.firstUndecided[0], found.undecided))
-	case overLimit:
-		return condition(metav1.ConditionTrue, datapiov1.ReasonDryRun, "offenders are only reported; without spec.dryRun %s, so it would stop", excess)
+	case e.rule.DryRun && cause != "":
+		return condition(metav1.ConditionTrue, datapiov1.ReasonDryRun, "offenders are only reported; without spec.dryRun %s, so it would be held", cause)
 	case e.rule.DryRun:
 		return condition(metav1.ConditionTrue, datapiov1.ReasonDryRun, "offenders are only reported")
 	case action.Delete:

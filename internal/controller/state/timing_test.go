@@ -81,8 +81,9 @@ func TestASteadyFlowOfOffendersDoesNotStopDeletes(t *testing.T) {
 		began := time.Now()
 		ctx, cancel := context.WithTimeout(t.Context(), time.Minute)
 		defer cancel()
-		l.awaitAnswers(ctx, 1)
+		l.awaitAnswers(ctx, 24)
 		assert.Equal(t, time.Second, time.Since(began))
-		assert.Len(t, l.takeDoomed(1), 1)
+		batch, _ := l.takeDoomed(24)
+		assert.Len(t, batch, 1)
 	})
 }

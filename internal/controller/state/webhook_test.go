@@ -118,11 +118,12 @@ func TestTheWebhooksDeletesCountAgainstTheLimit(t *testing.T) {
 	w := parallelWorld(t)
 	offenders := w.offenders("offender", 9)
 	w.rule(configMaps + mustBeGood + w.serve(answer(`{"delete": true}`)).action() + "maxDeletions: 8")
-	assert.Contains(t, ready(w.awaitReason(datapiov1.ReasonTooManyDeletions)).Message, "would delete 9 after 0")
+	assert.Contains(t, ready(w.awaitHeld(9)).Message, "would delete 9 after 0")
 	w.awaitRound()
 	assert.Zero(t, w.writes())
 
 	w.setState(offenders[0], "good")
+	w.changeRule("{reconcile: {timeout: 20s}}")
 	w.awaitGone(offenders[1:]...)
 	w.setState(offenders[0], "bad")
 	w.awaitStatus(func(s status) bool { return strings.Contains(ready(s).Message, "would delete 1 after 8") })
@@ -301,7 +302,7 @@ func TestDeletesWaitForAnAnswerThatCanPassTheLimit(t *testing.T) {
 	w.await("it is asked about each", func() bool { return hook.calls.Load() == 3 })
 	w.awaitRound()
 	close(release)
-	assert.Contains(t, ready(w.awaitReason(datapiov1.ReasonTooManyDeletions)).Message, "would delete 3 after 0")
+	assert.Contains(t, ready(w.awaitHeld(3)).Message, "would delete 3 after 0")
 	assert.Zero(t, w.writes())
 }
 
@@ -321,6 +322,6 @@ func TestAWebhookThatComesBackIsAskedAboutAllBeforeAnyIsDeleted(t *testing.T) {
 	w.await("both calls fail", func() bool { return hook.calls.Load() >= 2 })
 	w.awaitReason(datapiov1.ReasonWebhookFailed)
 	w.configMap("late", "bad")
-	assert.Contains(t, ready(w.awaitReason(datapiov1.ReasonTooManyDeletions)).Message, "would delete 3 after 0")
+	assert.Contains(t, ready(w.awaitHeld(3)).Message, "would delete 3 after 0")
 	assert.Zero(t, w.writes())
 }

@@ -105,7 +105,9 @@ func (w *world) count(pattern string) int {
 }
 
 // writes counts the requests that could change an object in the namespace.
-func (w *world) writes() int { return w.count(`^(POST|PUT|PATCH|DELETE) .*/namespaces/`) }
+func (w *world) writes() int {
+	return w.count(`^(POST|PUT|PATCH|DELETE) .*/namespaces/`) - w.count(`^PATCH .*/namespaces/.*dryRun=All`)
+}
 
 func (w *world) logged() string {
 	return strings.Join(regexp.MustCompile(`.*"`+w.name+`".*`).FindAllString(inlay.log.String(), -1), "\n")
@@ -250,12 +252,17 @@ func recentDeletions(s status) (count int) {
 
 func (w *world) awaitEvent(reason string) corev1.Event {
 	w.Helper()
+	return w.awaitEvents(reason, 1)[0]
+}
+
+func (w *world) awaitEvents(reason string, count int) []corev1.Event {
+	w.Helper()
 	var events corev1.EventList
 	w.await("an Event "+reason, func() bool {
 		err := cluster.Client.List(w.Context(), &events, client.MatchingFields{"involvedObject.name": w.name, "reason": reason})
-		return assert.NoError(w, err) && len(events.Items) > 0
+		return assert.NoError(w, err) && len(events.Items) >= count
 	})
-	return events.Items[0]
+	return events.Items
 }
 
 // metrics has the rule's series, each named by its metric and the values of its other labels.

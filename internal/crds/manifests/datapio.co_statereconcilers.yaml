@@ -117,8 +117,9 @@ spec:
                 - message: field and where go together
                   rule: has(self.field) == has(dyn(self).where)
               maxDeletions:
-                description: The most objects that the rule may delete in ten minutes.
-                  A rule that would delete more deletes none. The default is 25.
+                description: |-
+                  The most objects that the rule may delete in ten minutes. A rule that would delete more is held, and deletes none.
+                  The default is 25, and 0 for Namespaces, PersistentVolumeClaims, PersistentVolumes and CRDs.
                 format: int32
                 minimum: 0
                 type: integer
@@ -339,6 +340,27 @@ spec:
                 x-kubernetes-list-map-keys:
                 - type
                 x-kubernetes-list-type: map
+              hold:
+                description: Set while the rule changes nothing until it is edited,
+                  or the annotation `inlay.dev/confirm` gets a new value.
+                properties:
+                  cause:
+                    description: Why it began.
+                    type: string
+                  confirm:
+                    description: The value that `inlay.dev/confirm` had then, which
+                      approves nothing.
+                    type: string
+                  count:
+                    description: How many objects a confirmation would delete.
+                    type: integer
+                  objects:
+                    description: 'Which they are: a hash of each one''s UID, in eight
+                      characters.'
+                    type: string
+                required:
+                - cause
+                type: object
               observed:
                 description: How many objects the rule observes.
                 type: integer

@@ -8,8 +8,8 @@ rules:
   - {apiGroups: [""], resources: [events], verbs: [create, patch]}
   - {apiGroups: [""], resources: [limitranges], verbs: [get, list, watch]}
   - {apiGroups: [""], resources: [podtemplates], verbs: [list, delete]}
-  - apiGroups: ["", apps, scheduling.k8s.io, example.com, late.example.com]
-    resources: [configmaps, secrets, serviceaccounts, namespaces, deployments, priorityclasses, widgets]
+  - apiGroups: ["", apps, scheduling.k8s.io, apiextensions.k8s.io, example.com, late.example.com]
+    resources: [configmaps, secrets, serviceaccounts, namespaces, deployments, priorityclasses, widgets, persistentvolumeclaims, customresourcedefinitions]
     verbs: [get, list, watch, patch, delete]
 ---
 apiVersion: rbac.authorization.k8s.io/v1

@@ -1,0 +1,117 @@
+package state
+
+import (
+	"context"
+	"crypto/sha256"
+	"encoding/base64"
+	"slices"
+	"strings"
+
+	"k8s.io/apimachinery/pkg/types"
+
+	datapiov1 "inlay.dev/inlay/api/datapio/v1"
+	v1 "inlay.dev/inlay/api/externalsecrets/v1"
+	"inlay.dev/inlay/internal/rules"
+)
+
+const (
+	uidHashLength = 8
+	// maxConfirmed bounds the size of the status. Further objects are left for the next hold.
+	maxConfirmed = 10_000
+)
+
+// hold stops every write of a rule.
+type hold struct {
+	cause     string
+	overLimit bool
+}
+
+// holdState is what a write of the status needs to know of a hold. It is zero for a rule that is not held.
+type holdState struct {
+	// next goes into the status.
+	next *datapiov1.Hold
+	// confirmed is the hold as the status showed it when the annotation got its new value.
+	confirmed *datapiov1.Hold
+	// version locks the write, so that a confirmation never applies to a status that came after it.
+	version string
+}
+
+// holdIn gives the hold of a status, unless an edit of the rule has ended it.
+func (e *enforcer) holdIn(status datapiov1.StateReconcilerStatus) *datapiov1.Hold {
+	if status.ObservedGeneration != e.generation {
+		return nil
+	}
+	return status.Hold
+}
+
+// reviewHold reads the rule live: a watch could deliver a value from before the hold after it began.
+func (e *enforcer) reviewHold(ctx context.Context, objects *ledger) (holdState, error) {
+	current := e.hold.Load()
+	if current == nil {
+		return holdState{}, nil
+	}
+	live, recorded, err := e.readRule(ctx)
+	if err != nil {
+		return holdState{}, err
+	}
+	state := holdState{next: e.holdIn(recorded), version: live.GetResourceVersion()}
+	switch confirm := live.GetAnnotations()[v1.AnnotationConfirm]; {
+	case state.next == nil:
+		state.next = &datapiov1.Hold{Cause: current.cause, Confirm: confirm}
+	case objects != nil && confirm != "" && confirm != state.next.Confirm:
+		return holdState{confirmed: state.next, version: state.version}, nil
+	}
+	if objects != nil {
+		hashes := objects.pendingHashes()
+		state.next.Count, state.next.Objects = len(hashes), strings.Join(hashes, "")
+	}
+	return state, nil
+}
+
+// release follows the write that took a confirmed hold out of the status, so no restart can use the confirmation again.
+func (e *enforcer) release(confirmed *datapiov1.Hold, objects *ledger) {
+	e.log.Info("the hold was confirmed", "objects", confirmed.Count)
+	objects.confirm(confirmed.Objects)
+	e.hold.Store(nil)
+	objects.resume()
+}
+
+func hashUID(uid types.UID) string {
+	sum := sha256.Sum256([]byte(uid))
+	return base64.RawURLEncoding.EncodeToString(sum[:])[:uidHashLength]
+}
+
+func (l *ledger) pendingHashes() (hashes []string) {
+	l.mutex.Lock()
+	defer l.mutex.Unlock()
+	for found := range l.doomed {
+		hashes = append(hashes, hashUID(found.uid))
+	}
+	slices.Sort(hashes)
+	return hashes[:min(len(hashes), maxConfirmed)]
+}
+
+// confirm exempts these offenders from the checks on a deletion, for as long as they offend.
+func (l *ledger) confirm(hashes string) {
+	listed := map[string]bool{}
+	for hash := range slices.Chunk([]byte(hashes), uidHashLength) {
+		listed[string(hash)] = true
+	}
+	l.mutex.Lock()
+	defer l.mutex.Unlock()
+	for _, found := range l.findings {
+		found.confirmed = listed[hashUID(found.uid)] && found.verdict.Outcome == rules.Offends
+	}
+}
+
+// resume takes up the deletes and patches that a hold stopped.
+func (l *ledger) resume() {
+	l.mutex.Lock()
+	defer l.mutex.Unlock()
+	for found := range l.kept {
+		if !found.spared {
+			l.schedule(found)
+		}
+	}
+	l.work.raise()
+}
