@@ -11,6 +11,7 @@ import (
 
 	kjson "sigs.k8s.io/json"
 
+	datapiov1 "inlay.dev/inlay/api/datapio/v1"
 	v1 "inlay.dev/inlay/api/externalsecrets/v1"
 	"inlay.dev/inlay/api/generators/v1alpha1"
 	"inlay.dev/inlay/internal/manifests"
@@ -65,7 +66,11 @@ func Run(ctx context.Context, input *Input, options Options) (Report, error) {
 			c.checkWebhooks(ctx, object)
 		case kind == crdKind:
 			c.checkCRD(object)
-		case !isOfAPI(object.GroupVersionKind().Group), kind == generatorStateKind:
+		case !isOfAPI(object.GroupVersionKind().Group):
+			if err := offline.CheckSelectors(object.Unstructured); err != nil {
+				c.report.add(object, blocker(TopicField, "%v", err))
+			}
+		case kind == generatorStateKind:
 		case kind == v1.ExternalSecretKind, kind == v1.ClusterExternalSecretKind:
 			c.report.Checked++
 			subjects = append(subjects, c.expand(ctx, object)...)
@@ -93,7 +98,8 @@ func isOfAPI(group string) bool {
 
 func isClusterScoped(kind string) bool {
 	switch kind {
-	case v1.ClusterSecretStoreKind, v1.ClusterExternalSecretKind, v1alpha1.ClusterGeneratorKind, clusterPushSecretKind, namespaceKind, crdKind, webhookConfigurationKind:
+	case v1.ClusterSecretStoreKind, v1.ClusterExternalSecretKind, v1alpha1.ClusterGeneratorKind, clusterPushSecretKind, datapiov1.StateReconcilerKind,
+		namespaceKind, crdKind, webhookConfigurationKind:
 		return true
 	}
 	return false

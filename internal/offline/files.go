@@ -202,8 +202,11 @@ func (f *Files) Token(_ context.Context, account v1.ObjectReference, _ time.Dura
 	return "", fmt.Errorf("only a cluster can issue a token of %s", account)
 }
 
-// Admit refuses an ExternalSecret or store as the API server would, by Inlay's own CRDs.
+// Admit refuses an ExternalSecret or store as the API server would, by Inlay's own CRDs, and one whose selector it would widen.
 func (f *Files) Admit(ctx context.Context, object manifests.Object) error {
+	if err := CheckSelectors(object.Unstructured); err != nil {
+		return err
+	}
 	kind, err := ownKind(object.GroupVersionKind())
 	if err != nil {
 		return err

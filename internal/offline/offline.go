@@ -89,7 +89,11 @@ func (r *Renderer) RenderAll(ctx context.Context) []Result {
 			return append(results, Result{Source: object, Err: context.Cause(ctx)})
 		case !ours && kind == v1.ExternalSecretKind:
 			result.Err = fmt.Errorf("apiVersion: must be %s or %sbeta1", v1.GroupVersion, v1.GroupVersion)
-		case !ours, slices.Contains([]string{"PushSecret", "ClusterPushSecret"}, kind):
+		case !ours:
+			if result.Err = CheckSelectors(object.Unstructured); result.Err == nil {
+				continue
+			}
+		case slices.Contains([]string{"PushSecret", "ClusterPushSecret"}, kind):
 			continue
 		case kind == clusterExternalSecretKind:
 			results = append(results, r.RenderChildren(ctx, object)...)

@@ -27,7 +27,8 @@ const (
 func CheckState(ctx context.Context, r *Repository) (findings []Finding) {
 	objects, unscoped := Objects(r.Units), r.world.unscopedKinds()
 	for _, definition := range objects {
-		if !definition.is(datapiov1.GroupVersion.Group, datapiov1.StateReconcilerKind) {
+		// The build reports a selector with a null.
+		if !definition.is(datapiov1.GroupVersion.Group, datapiov1.StateReconcilerKind) || definition.checkSelectors() != nil {
 			continue
 		}
 		rule, faults := compileRule(definition)

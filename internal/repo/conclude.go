@@ -44,7 +44,11 @@ func (w *world) conclude(ctx context.Context, unit *Unit) {
 			})
 		}
 		unit.Findings = append(unit.Findings, w.refusals(object)...)
-		w.addTargets(ctx, unit, object)
+		if err := object.checkSelectors(); err != nil {
+			unit.Findings = append(unit.Findings, object.Finding(Error, BuildCheck, scrub(err.Error(), object)))
+		} else {
+			w.addTargets(ctx, unit, object)
+		}
 	}
 	if unit.State == Failed {
 		unit.Targets = nil
