@@ -34,7 +34,7 @@ const (
 
 // Options configures the controller.
 type Options struct {
-	// Home is the controller's own namespace, where no copy may take a name that starts with "inlay-".
+	// Home is the controller's own namespace. It holds the record of leftovers, and no copy there may take a name that starts with "inlay-".
 	Home string
 	// SourceNamespaces are the only ones whose objects are copied. If it is empty, all are.
 	SourceNamespaces []string
@@ -57,17 +57,19 @@ func within(family request, namespace string) request {
 }
 
 type reconciler struct {
-	cluster  *kube.Cluster
-	options  Options
-	queue    queue
-	families families
-	turns    turns
-	writes   *prometheus.CounterVec
+	cluster   *kube.Cluster
+	options   Options
+	queue     queue
+	families  families
+	turns     turns
+	leftovers leftovers
+	writes    *prometheus.CounterVec
 }
 
 // Add adds the controller to the manager of a cluster that is seen whole.
 func Add(ctx context.Context, cluster *kube.Cluster, options Options) error {
 	r := &reconciler{cluster: cluster, options: options, turns: turns{limit: max(1, options.Concurrent/namespaceShare)}}
+	r.leftovers.configMaps = cluster.Core.ConfigMaps(options.Home)
 	r.registerMetrics()
 	replicator, err := controller.NewTyped("replication", cluster.Manager, controller.TypedOptions[request]{
 		Reconciler: r, MaxConcurrentReconciles: options.Concurrent, ReconciliationTimeout: placeTimeout, LogConstructor: r.logger,

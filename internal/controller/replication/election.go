@@ -36,7 +36,7 @@ type election struct {
 	origins sets.Set[string]
 }
 
-func elect(namesakes []metav1.PartialObjectMetadata, previous *election, maySend func(namespace string) bool) *election {
+func elect(namesakes []metav1.PartialObjectMetadata, leftoverIDs sets.Set[string], maySend func(namespace string) bool) *election {
 	e := &election{candidates: map[string]*candidate{}, origins: sets.New[string]()}
 	for i := range namesakes {
 		e.origins.Insert(originOf(&namesakes[i]))
@@ -45,7 +45,7 @@ func elect(namesakes []metav1.PartialObjectMetadata, previous *election, maySend
 		if object := &namesakes[i].ObjectMeta; hasWish(object) {
 			c := &candidate{ObjectMeta: object, wish: parseWish(object.Annotations), barred: !maySend(object.Namespace), established: e.origins.Has(object.Namespace)}
 			c.detached = object.Annotations[placeKey] == object.Namespace
-			c.leftover = !c.detached && previous.tookForACopy(c)
+			c.leftover = !c.detached && leftoverIDs.Has(c.leftoverID())
 			e.candidates[object.Namespace] = c
 			e.origins.Insert(object.Namespace)
 		}
@@ -69,17 +69,15 @@ func elect(namesakes []metav1.PartialObjectMetadata, previous *election, maySend
 
 func (c *candidate) mayLead() bool { return !c.barred && !c.detached && !c.leftover }
 
-// tookForACopy reports whether an object lay where its annotations send copies, and was not their source. Nothing can be written on it,
-// so only memory keeps it from spreading its own data once the source changes or goes.
-func (e *election) tookForACopy(c *candidate) bool {
-	if e == nil {
-		return false
+// leftoverIDs lists the objects that lie where their annotations send copies and are not their source, now or at an earlier election.
+func (e *election) leftoverIDs() []string {
+	var ids []string
+	for _, c := range e.candidates {
+		if c.leftover || c.follows != nil && (c.all || c.names.Has(c.Namespace)) {
+			ids = append(ids, c.leftoverID())
+		}
 	}
-	was := e.candidates[c.Namespace]
-	if was == nil || was.UID != c.UID || was.likeness() != c.likeness() {
-		return false
-	}
-	return was.leftover || was.follows != nil && (was.all || was.names.Has(was.Namespace))
+	return ids
 }
 
 // precedence puts the oldest first, except that a source which has copies stays one when it is made anew.

@@ -20,11 +20,15 @@ func (r *reconciler) reconcileFamily(ctx context.Context, name request) error {
 	if err != nil {
 		return err
 	}
+	leftoverIDs, err := r.leftovers.load(ctx, name)
+	if err != nil {
+		return err
+	}
 	if len(namesakes) == 0 {
 		r.families.forget(name)
-		return nil
+		return r.leftovers.save(ctx, name, nil)
 	}
-	elected := elect(namesakes, family.elected(), r.maySend)
+	elected := elect(namesakes, sets.New(leftoverIDs...), r.maySend)
 	places := family.install(elected)
 
 	listed, err := r.cluster.CachedMetadata(ctx, kube.NamespaceKind)
@@ -52,7 +56,7 @@ func (r *reconciler) reconcileFamily(ctx context.Context, name request) error {
 		warnings = append(warnings, c.warnings(namespaces)...)
 	}
 	family.warned = r.warn(ctx, name.Kind, family.warned, warnings)
-	return nil
+	return r.leftovers.save(ctx, name, elected.leftoverIDs())
 }
 
 func (c *candidate) warnings(namespaces map[string]*metav1.ObjectMeta) []warning {

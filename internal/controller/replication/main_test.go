@@ -54,7 +54,7 @@ type world struct {
 func newWorld(t testing.TB, kind string, process *controllertest.Process) *world {
 	return &world{
 		User: controllertest.User{TB: t, Client: cluster.Client}, Process: process, kind: kind, name: newName(),
-		home: cluster.Namespace(t), a: cluster.Namespace(t), b: cluster.Namespace(t), options: replication.Options{Concurrent: workers},
+		home: cluster.Namespace(t), a: cluster.Namespace(t), b: cluster.Namespace(t), options: replication.Options{Home: "default", Concurrent: workers},
 	}
 }
 

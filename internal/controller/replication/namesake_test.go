@@ -1,7 +1,10 @@
 package replication_test
 
 import (
+	"crypto/sha256"
+	"fmt"
 	"net/http"
+	"strings"
 	"sync"
 	"testing"
 
@@ -188,4 +191,33 @@ func TestAnUnadoptedCopyDoesNotStepInForItsSource(t *testing.T) {
 	other := cluster.Namespace(t)
 	w.Patch(w.in(w.b), annotated(to(other)))
 	w.await("theirs", other)
+}
+
+func TestAnUnadoptedCopyIsNoSourceAfterARestart(t *testing.T) {
+	w := soleWorld(t, "Secret")
+	w.options.Home = cluster.Namespace(t)
+	record := controllertest.Object{Kind: "ConfigMap", Namespace: w.options.Home, Name: "inlay-replication-leftovers"}
+	key := fmt.Sprintf("%.12x", sha256.Sum256([]byte("Secret/"+w.name)))
+	isRecorded := func() bool {
+		stored := w.Get(record)
+		return stored != nil && strings.Contains(fmt.Sprint(stored.Object["data"]), key)
+	}
+	list := to(w.a, w.b)
+	w.put(w.home, "1", list)
+	theirs := w.put(w.b, "theirs", list)
+	w.start()
+	w.await("1", w.a)
+	w.Eventually(func(t *assert.CollectT) { assert.True(t, isRecorded()) })
+
+	w.Stop(t)
+	w.Delete(w.in(w.home))
+	w.Delete(w.in(w.a))
+	w.start()
+	w.AwaitEvent(w.in(w.b), "Warning NotASource .*was a copy")
+	w.settle()
+	w.holds(t, "", w.a)
+	assert.Equal(t, theirs, w.Get(w.in(w.b)))
+
+	w.Delete(w.in(w.b))
+	w.Eventually(func(t *assert.CollectT) { assert.False(t, isRecorded()) })
 }
