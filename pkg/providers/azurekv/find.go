@@ -2,6 +2,7 @@ package azurekv
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"path"
 
@@ -18,6 +19,9 @@ type listed struct {
 }
 
 func (s *store) Find(ctx context.Context, query providers.Query) (map[string][]byte, error) {
+	if query.Path != "" && query.Name == nil && len(query.Tags) == 0 {
+		return nil, errors.New("a Key Vault has no paths, so path alone would find every secret; use name or tags")
+	}
 	secrets, err := s.listings.Do(ctx, struct{}{}, s.listEnabled)
 	if err != nil {
 		return nil, fmt.Errorf("listing secrets: %w", err)

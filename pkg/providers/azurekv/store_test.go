@@ -82,6 +82,9 @@ func TestExtractMetadataAndFind(t *testing.T) {
 	values, err = client.Find(t.Context(), providers.Query{Name: regexp.MustCompile("."), Tags: map[string]string{"team": "a"}})
 	require.NoError(t, err)
 	assert.Equal(t, map[string]string{"greeting": "hello"}, providertest.Strings(values), "enabled, and with both the name and the tags")
+
+	_, err = client.Find(t.Context(), providers.Query{Path: "team-a"})
+	require.ErrorContains(t, err, "path alone would find every secret")
 }
 
 func TestPropertiesShareARequest(t *testing.T) {

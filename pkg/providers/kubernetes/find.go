@@ -47,7 +47,9 @@ func (s *store) Find(ctx context.Context, query providers.Query) (map[string][]b
 		}
 		for _, secret := range page.Items {
 			if len(query.Tags) > 0 || query.Name == nil || query.Name.MatchString(secret.Name) {
-				found[secret.Name] = encode(texts(&secret))
+				if found[secret.Name], err = whole(&secret); err != nil {
+					return nil, err
+				}
 				size += len(secret.Name) + len(found[secret.Name])
 			}
 		}

@@ -34,7 +34,7 @@ func (s *store) Get(ctx context.Context, ref providers.Ref) ([]byte, error) {
 	case ref.Metadata:
 		return metadataProperty(secret, ref.Property)
 	case ref.Property == "":
-		return encode(texts(secret)), nil
+		return whole(secret)
 	default:
 		return property(texts(secret), ref.Property)
 	}

@@ -85,6 +85,24 @@ func TestValues(t *testing.T) {
 	}
 }
 
+func TestBinaryKeysArriveWholeOrNotAtAll(t *testing.T) {
+	s := newSetup(t)
+	archive := []byte{0x30, 0x82, 0xff, 0x00}
+	require.NoError(t, cluster.Client.Create(t.Context(), &corev1.Secret{
+		ObjectMeta: metav1.ObjectMeta{Namespace: s.RemoteNamespace, Name: "keystore"}, Data: map[string][]byte{"store.p12": archive},
+	}))
+	client := s.open()
+	value, err := client.Get(t.Context(), providers.Ref{Key: "keystore", Property: "store.p12"})
+	require.NoError(t, err)
+	assert.Equal(t, archive, value)
+
+	const refusal = `the key "store.p12" of the Secret keystore is not UTF-8`
+	_, err = client.Get(t.Context(), providers.Ref{Key: "keystore"})
+	require.ErrorContains(t, err, refusal)
+	_, err = client.Find(t.Context(), providers.Query{Name: regexp.MustCompile("keystore")})
+	require.ErrorContains(t, err, refusal)
+}
+
 func TestPropertiesShareARequestAndAToken(t *testing.T) {
 	s := newSetup(t)
 	faults := s.behind(providertest.NewFaults(t))

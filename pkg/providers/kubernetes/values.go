@@ -5,7 +5,10 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"maps"
+	"slices"
 	"strings"
+	"unicode/utf8"
 
 	"github.com/tidwall/gjson"
 	corev1 "k8s.io/api/core/v1"
@@ -29,6 +32,17 @@ func texts(secret *corev1.Secret) map[string]string {
 		values[key] = string(value)
 	}
 	return values
+}
+
+// whole gives a Secret's keys as a JSON object.
+func whole(secret *corev1.Secret) ([]byte, error) {
+	for _, key := range slices.Sorted(maps.Keys(secret.Data)) {
+		// The encoder would replace such bytes in silence.
+		if !utf8.Valid(secret.Data[key]) {
+			return nil, fmt.Errorf("the key %q of the Secret %s is not UTF-8, so JSON cannot hold it; read it with property or extract", key, secret.Name)
+		}
+	}
+	return encode(texts(secret)), nil
 }
 
 func metadata(secret *corev1.Secret) map[string]map[string]string {

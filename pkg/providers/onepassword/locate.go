@@ -20,6 +20,8 @@ func (s *store) locate(ctx context.Context, ref providers.Ref) (item, error) {
 	switch {
 	case ref.Version != "":
 		return item{}, errors.New("1Password Connect serves only the latest version of an item; remove version")
+	case ref.Metadata:
+		return item{}, errors.New("a 1Password store has no metadata to fetch; remove metadataPolicy")
 	case ref.Key == "":
 		return item{}, errors.New("the key must be an item's title or ID")
 	}

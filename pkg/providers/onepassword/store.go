@@ -55,13 +55,20 @@ func (s *store) Extract(ctx context.Context, ref providers.Ref) (map[string][]by
 	name, isFile := found.subject(ref.Property)
 	wanted := func(other string) bool { return name == "" || other == name }
 	if !isFile {
-		return found.fields(wanted)
+		fields, err := found.fields(wanted)
+		if err == nil && name != "" && len(fields) == 0 {
+			err = fmt.Errorf("the item has no field %q", name)
+		}
+		return fields, err
 	}
 	// Of two files with one name, External Secrets Operator extracts the last.
 	slices.Reverse(found.Files)
 	var files collection
 	if err := s.addFiles(ctx, &files, found, wanted); err != nil {
 		return nil, err
+	}
+	if name != "" && !files.has(name) {
+		return nil, fmt.Errorf("the item has no file %q", name)
 	}
 	return files.values, nil
 }

@@ -92,7 +92,7 @@ func TestGet(t *testing.T) {
 		{reason: "a title cannot extend the filter", ref: providers.Ref{Key: `x" or title eq "db`}, failure: "no such item"},
 		{reason: "a title cannot extend the URL", ref: providers.Ref{Key: "a&b=c #é/.."}, want: "of a&b=c #é/.."},
 		{reason: "there are no versions", ref: providers.Ref{Key: "db", Version: "2"}, failure: "remove version"},
-		{reason: "metadataPolicy is ignored", ref: providers.Ref{Key: "db", Metadata: true}, want: "prod-db"},
+		{reason: "a password is no metadata", ref: providers.Ref{Key: "db", Metadata: true}, failure: "remove metadataPolicy"},
 	} {
 		value, err := client.Get(t.Context(), c.ref)
 		if c.failure != "" {
@@ -113,7 +113,6 @@ func TestExtract(t *testing.T) {
 	}{
 		{"an item gives its fields, empty ones too", "db", "", texts{"password": "prod-db", "username": "app", "notesPlain": ""}},
 		{"a property narrows", "db", "username", texts{"username": "app"}},
-		{"a property may narrow to nothing", "db", "absent", texts{}},
 		{"a Document gives its files", "tls", "", texts{"tls.crt": "crt", "tls.key": "\x00\xffkey"}},
 		{"a property narrows files", "tls", "tls.crt", texts{"tls.crt": "crt"}},
 		{"field/ gives a Document's fields", "tls", "field/", texts{"notesPlain": "a note"}},
@@ -123,8 +122,16 @@ func TestExtract(t *testing.T) {
 		require.NoError(t, err, c.reason)
 		assert.Equal(t, c.want, providertest.Strings(values), c.reason)
 	}
-	_, err := client.Extract(t.Context(), providers.Ref{Key: "sections"})
-	require.ErrorContains(t, err, `several fields have the label "url"`)
+	for ref, want := range map[providers.Ref]string{
+		{Key: "sections"}:                 `several fields have the label "url"`,
+		{Key: "db", Property: "renamed"}:  `no field "renamed"`,
+		{Key: "tls", Property: "renamed"}: `no file "renamed"`,
+		{Key: "db", Metadata: true}:       "remove metadataPolicy",
+	} {
+		_, err := client.Extract(t.Context(), ref)
+		require.ErrorContains(t, err, want)
+		require.NotErrorIs(t, err, providers.ErrNotFound)
+	}
 }
 
 func TestFind(t *testing.T) {

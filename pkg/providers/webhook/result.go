@@ -1,6 +1,7 @@
 package webhook
 
 import (
+	"bytes"
 	"context"
 	"encoding/json"
 	"errors"
@@ -40,16 +41,41 @@ func (s *store) selectValue(ctx context.Context, ref providers.Ref) (any, error)
 		return nil, err
 	}
 	var document any
+	decoder := json.NewDecoder(bytes.NewReader(body))
+	decoder.UseNumber()
 	// The parser's own error would quote the answer.
-	if json.Unmarshal(body, &document) != nil {
+	if !json.Valid(body) || decoder.Decode(&document) != nil {
 		return nil, fmt.Errorf("%s: the answer is not JSON", jsonPathField)
 	}
-	matches := path.SelectLocated(document)
+	matches := path.SelectLocated(withFloats(document))
 	if len(matches) == 0 {
 		return nil, fmt.Errorf("%s: matches nothing in the answer", jsonPathField)
 	}
 	// The members of an object come in no order, and the value must not change from one sync to the next.
 	return slices.MinFunc(matches, func(a, b *spec.LocatedNode) int { return a.Path.Compare(b.Path) }).Node, nil
+}
+
+// withFloats makes a float of each number that keeps its value as one, since 1.50 is spelled 1.5. Any other keeps its digits.
+func withFloats(value any) any {
+	switch value := value.(type) {
+	case json.Number:
+		// A float64 holds any 15 decimal digits.
+		const exactDigits = 15
+		mantissa, _, _ := strings.Cut(strings.ToLower(value.String()), "e")
+		digits := strings.Trim(strings.Replace(mantissa, ".", "", 1), "-0")
+		if number, err := value.Float64(); err == nil && len(digits) <= exactDigits {
+			return number
+		}
+	case []any:
+		for i, item := range value {
+			value[i] = withFloats(item)
+		}
+	case map[string]any:
+		for name, member := range value {
+			value[name] = withFloats(member)
+		}
+	}
+	return value
 }
 
 func (s *store) renderPath(ref providers.Ref) (*jsonpath.Path, error) {
@@ -69,7 +95,7 @@ func (s *store) renderPath(ref providers.Ref) (*jsonpath.Path, error) {
 	return path, nil
 }
 
-// spell writes a value as External Secrets Operator does, so that replacing it changes no Secret.
+// spell writes a value as External Secrets Operator does, so that replacing it changes no Secret, except that no number is rounded.
 func spell(value any) ([]byte, error) {
 	switch value := value.(type) {
 	case nil:
@@ -77,7 +103,7 @@ func spell(value any) ([]byte, error) {
 	case string:
 		return []byte(value), nil
 	case float64:
-		return strconv.AppendFloat(nil, value, 'f', 0, 64), nil
+		return strconv.AppendFloat(nil, value, 'f', -1, 64), nil
 	case []any:
 		if len(value) == 0 {
 			return nil, fmt.Errorf("%s: matches an empty list", jsonPathField)

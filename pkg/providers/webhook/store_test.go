@@ -42,6 +42,7 @@ func TestContract(t *testing.T) {
 }
 
 const document = `{"text": "a", "n": 2.6, "yes": true, "none": null, "list": ["x", "y"], "empty": [], "object": {"b": 1.5, "a": "z"},
+	"ids": [{"id": 1234567890123456789, "count": 1.0e3}],
 	"wrapped": "{\"k\": \"v\"}", "fields": [{"name": "pin", "value": "1"}, {"name": "it's \"a\", \\b", "value": "2"}]}`
 
 func TestResult(t *testing.T) {
@@ -49,7 +50,10 @@ func TestResult(t *testing.T) {
 	for _, c := range []struct{ reason, path, property, want, failure string }{
 		{reason: "no path gives the body", want: document},
 		{reason: "a string is unquoted", path: "$.text\n", want: "a"},
-		{reason: "a number is rounded", path: "$.n", want: "3"},
+		{reason: "a number keeps its fraction", path: "$.n", want: "2.6"},
+		{reason: "a whole number has no point or exponent", path: "$.ids[0].count", want: "1000"},
+		{reason: "a long number keeps its digits, and can be compared", path: "$.ids[?@.id>1].id", want: "1234567890123456789"},
+		{reason: "also inside an object", path: "$.ids", want: `{"count":1000,"id":1234567890123456789}`},
 		{reason: "a boolean is spelled", path: "$.yes", want: "true"},
 		{reason: "null is empty", path: "$.none"},
 		{reason: "a list gives its first item", path: "$.list", want: "x"},
