@@ -82,7 +82,7 @@ func TestNoFunctionQuotesItsArguments(t *testing.T) {
 	failures := 0
 	for _, name := range template.FunctionNames() {
 		if name == "derivePassword" || name == "bcrypt" || name == "htpasswd" {
-			// They are slow, and return no errors.
+			// They are slow, and have a test of their own.
 			continue
 		}
 		for count := 1; count <= 4; count++ {
@@ -95,6 +95,25 @@ func TestNoFunctionQuotesItsArguments(t *testing.T) {
 		}
 	}
 	assert.Greater(t, failures, 1000)
+}
+
+func TestAnErrorsTextIsNoCredential(t *testing.T) {
+	input := values{"secret": secret, "long": strings.Repeat("x", 73)}
+	for source, want := range map[string]string{
+		`{{ bcrypt .long }}`:                         "bcrypt: the password is longer than 72 bytes",
+		`{{ htpasswd "app" .long }}`:                 "htpasswd: the password is longer than 72 bytes",
+		`{{ htpasswd (print .secret ":") "app" }}`:   "htpasswd: the user name has a colon",
+		`{{ derivePassword 1 .secret "a" "b" "c" }}`: "derivePassword: the type must be",
+		`{{ genPrivateKey .secret }}`:                "genPrivateKey: the type must be",
+	} {
+		_, err := structured(input).Text(source)
+		require.ErrorContains(t, err, want)
+		requireNoSecret(t, err)
+	}
+
+	made, err := structured(input).Text(`{{ htpasswd "app" (trunc 72 .long) }} {{ derivePassword 1 "pin" "a" "b" "c" }} {{ genPrivateKey "ed25519" }}`)
+	require.NoError(t, err)
+	assert.Regexp(t, `^app:\$2a\$10\$\S{53} \d{4} -----BEGIN PRIVATE KEY`, made)
 }
 
 func TestErrorsGivePlaceAndCause(t *testing.T) {

@@ -27,6 +27,7 @@ var functions = sync.OnceValue(func() map[string]function {
 	for _, name := range []string{"merge", "mergeOverwrite", "mustMerge", "mustMergeOverwrite"} {
 		all[name] = isolatedMerge(all[name])
 	}
+	maps.Copy(all, failingFunctions(all))
 	maps.Copy(all, builtinFunctions())
 	maps.Copy(all, encodingFunctions())
 	maps.Copy(all, certificateFunctions())
