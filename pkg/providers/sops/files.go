@@ -6,11 +6,15 @@ import (
 	"fmt"
 	"maps"
 	"sync"
+	"time"
 
 	"inlay.dev/inlay/internal/decrypt"
 )
 
-// files decrypts each file once, and again only when it has changed. A failure is not kept.
+// plaintextLife bounds how long a store goes on reading a file after a key service has revoked its access.
+const plaintextLife = time.Hour
+
+// files decrypts each file once, and again when it has changed or its plaintext is old. A failure is not kept.
 type files struct {
 	keyring *decrypt.Keyring
 
@@ -22,8 +26,9 @@ type files struct {
 type slot struct {
 	digest [sha256.Size]byte
 	// turn is a lock whose wait a context can end.
-	turn chan struct{}
-	file *file
+	turn      chan struct{}
+	file      *file
+	decrypted time.Time
 }
 
 func (f *files) decrypt(ctx context.Context, name string, encrypted []byte) (*file, error) {
@@ -35,13 +40,14 @@ func (f *files) decrypt(ctx context.Context, name string, encrypted []byte) (*fi
 		return nil, fmt.Errorf("cannot be decrypted: %w", context.Cause(ctx))
 	}
 
-	if current.file == nil {
+	if time.Since(current.decrypted) > plaintextLife {
+		current.file = nil
 		format := decrypt.FormatOf(name)
 		document, err := f.keyring.Decrypt(ctx, encrypted, format)
 		if err != nil {
 			return nil, err
 		}
-		current.file = newFile(document, format)
+		current.file, current.decrypted = newFile(document, format), time.Now()
 	}
 	return current.file, nil
 }

@@ -155,6 +155,15 @@ func TestAFileIsDecryptedOnceUntilItChanges(t *testing.T) {
 	readMany("new")
 	assert.EqualValues(t, 2, decryptions.Load())
 
+	kept := opened.(*client).files.byName["a.yaml"]
+	kept.decrypted = kept.decrypted.Add(-plaintextLife)
+	down.Store(true)
+	_, err = opened.Get(t.Context(), ref)
+	require.ErrorContains(t, err, "502", "an old plaintext does not stand in for the key service")
+	down.Store(false)
+	readMany("new")
+	assert.EqualValues(t, 3, decryptions.Load())
+
 	delete(files, "a.yaml")
 	_, err = opened.Get(t.Context(), ref)
 	require.ErrorIs(t, err, providers.ErrNotFound)
