@@ -72,12 +72,20 @@ func Load(ctx context.Context, secrets corev1client.SecretInterface) (Key, error
 // Of gives the fingerprint of a sequence of parts. The first should identify the object that will bear it,
 // so that two objects with equal values cannot be told to have them.
 func (k Key) Of(parts ...[]byte) string {
+	return k.prefix + hex.EncodeToString(k.Sum(parts...))
+}
+
+// Prefix starts each of the key's fingerprints.
+func (k Key) Prefix() string { return k.prefix }
+
+// Sum is Of as bare bytes.
+func (k Key) Sum(parts ...[]byte) []byte {
 	mac := hmac.New(sha256.New, k.secret)
 	for _, part := range parts {
 		mac.Write(binary.BigEndian.AppendUint64(nil, uint64(len(part))))
 		mac.Write(part)
 	}
-	return k.prefix + hex.EncodeToString(mac.Sum(nil)[:sumLength])
+	return mac.Sum(nil)[:sumLength]
 }
 
 // Made reports whether a fingerprint is this key's, so that a difference from it means a change.

@@ -1,4 +1,4 @@
-// Package schemas gives templates the types of a kind's fields, from a cluster's OpenAPI or from CRD files.
+// Package schemas gives the types, defaults and list keys of a kind's fields, from a cluster's OpenAPI or from CRD files.
 package schemas
 
 import (
@@ -9,12 +9,32 @@ import (
 	"inlay.dev/inlay/pkg/template"
 )
 
-// node is all that a template needs of a schema. Nodes are shared, may form cycles, and never change once built.
+// node is all that rendering and writing a target need of a schema. Nodes are shared, may form cycles, and never change once built.
 type node struct {
 	kind   template.Type
 	fields map[string]*node
 	// others describes a map's values, and items an array's.
 	others, items *node
+	traits        Traits
+}
+
+// Traits is what a schema says of a field beside its type.
+type Traits struct {
+	// Default is JSON, and is empty where there is none.
+	Default json.RawMessage
+	// Granular means that each item of a list can have a manager of its own. Keys, if set, identify an item.
+	Granular bool
+	Keys     []string
+	// Immutable means that a validation rule refuses every change.
+	Immutable bool
+}
+
+// TraitsOf gives none for a schema that is nil, or is not this package's.
+func TraitsOf(schema template.Schema) Traits {
+	if described, is := schema.(*node); is {
+		return described.traits
+	}
+	return Traits{}
 }
 
 func (n *node) Type() template.Type { return n.kind }
@@ -46,7 +66,7 @@ var (
 	}}
 )
 
-// definition is the part of an OpenAPI v3 schema that gives types.
+// definition is the part of an OpenAPI v3 schema that nodes are made from.
 type definition struct {
 	Ref                  string                 `json:"$ref"`
 	Type                 string                 `json:"type"`
@@ -58,7 +78,13 @@ type definition struct {
 	Items                *definition            `json:"items"`
 	IntOrString          bool                   `json:"x-kubernetes-int-or-string"`
 	Embedded             bool                   `json:"x-kubernetes-embedded-resource"`
-	Kinds                []struct {
+	Default              json.RawMessage        `json:"default"`
+	ListType             string                 `json:"x-kubernetes-list-type"`
+	ListKeys             []string               `json:"x-kubernetes-list-map-keys"`
+	Validations          []struct {
+		Rule string `json:"rule"`
+	} `json:"x-kubernetes-validations"`
+	Kinds []struct {
 		Group   string `json:"group"`
 		Version string `json:"version"`
 		Kind    string `json:"kind"`
@@ -97,6 +123,8 @@ func (c *compiler) compile(source *definition) *node {
 	if built, found := c.built[source]; found {
 		return built
 	}
+	traits := source.traits()
+	hasTraits := traits.Default != nil || traits.Immutable
 	switch {
 	case source.Ref != "":
 		// A name for a mere reference could lead in a circle, and Kubernetes publishes none.
@@ -105,10 +133,10 @@ func (c *compiler) compile(source *definition) *node {
 		}
 	case source.wrapsReference():
 		return c.compile(source.AllOf[0])
-	case source.kind() == template.TypeString:
+	case source.kind() == template.TypeString && !hasTraits:
 		return stringNode
-	case source.kind() != template.TypeUnknown || len(source.Properties) > 0:
-		built := &node{kind: source.kind()}
+	case source.kind() != template.TypeUnknown || len(source.Properties) > 0 || hasTraits:
+		built := &node{kind: source.kind(), traits: traits}
 		c.built[source] = built
 		c.fill(built, source)
 		return built
@@ -135,6 +163,15 @@ func (d *definition) kind() template.Type {
 		return template.TypeIntOrString
 	}
 	return template.Type(d.Type)
+}
+
+func (d *definition) traits() Traits {
+	traits := Traits{Default: d.Default, Granular: d.ListType == "map" || d.ListType == "set", Keys: d.ListKeys}
+	for _, validation := range d.Validations {
+		rule := strings.Join(strings.Fields(validation.Rule), "")
+		traits.Immutable = traits.Immutable || rule == "self==oldSelf" || rule == "oldSelf==self"
+	}
+	return traits
 }
 
 // wrapsReference recognises how a reference gets a description of its own. In a CRD, allOf only adds checks to the fields beside it.
