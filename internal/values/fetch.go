@@ -8,16 +8,22 @@ import (
 	"fmt"
 	"maps"
 	"regexp"
+	"sync"
 
 	v1 "inlay.dev/inlay/api/externalsecrets/v1"
 	"inlay.dev/inlay/pkg/providers"
 	"inlay.dev/inlay/pkg/template"
 )
 
-// Sources gives one ExternalSecret its stores and generators.
-type Sources interface {
+// Stores gives one ExternalSecret its stores.
+type Stores interface {
 	// Store opens a store. The reference's kind is always set.
 	Store(ctx context.Context, ref v1.SecretStoreRef) (providers.Reader, error)
+}
+
+// Sources gives it its generators too.
+type Sources interface {
+	Stores
 	// Generate runs the generator of spec.dataFrom[entry].
 	Generate(ctx context.Context, entry int, ref v1.GeneratorRef) (map[string][]byte, error)
 }
@@ -37,34 +43,84 @@ type Result struct {
 	// Data may share its values with the providers, so they must not be changed.
 	Data    map[string][]byte
 	Missing []Missing
+
+	spec    *v1.ExternalSecretSpec
+	options template.Options
+	// sets holds the keys of each dataFrom entry and, last, those of data.
+	sets []map[string][]byte
 }
 
-// Fetch reads every dataFrom entry in order and then data; later wins. The options are those of rewrite.transform.
+// Fetch reads the stores and, if that succeeds, runs the generators. The options are those of rewrite.transform.
 func Fetch(ctx context.Context, spec *v1.ExternalSecretSpec, sources Sources, options template.Options) (Result, error) {
+	result, err := Read(ctx, spec, sources, options)
+	if err != nil {
+		return Result{}, err
+	}
+	generated := map[int]map[string][]byte{}
+	for i, entry := range spec.DataFrom {
+		if _, usesStore := DataFromStore(spec, entry); !usesStore {
+			if generated[i], err = sources.Generate(ctx, i, *entry.SourceRef.GeneratorRef); err != nil {
+				return Result{}, fmt.Errorf("%s: %w", DataFromPath(i), err)
+			}
+		}
+	}
+	if result.Data, err = result.With(generated); err != nil {
+		return Result{}, err
+	}
+	return result, nil
+}
+
+// Read reads every dataFrom entry that has a store in order, and then data; later wins.
+func Read(ctx context.Context, spec *v1.ExternalSecretSpec, stores Stores, options template.Options) (Result, error) {
 	if own := spec.Target.Template; own != nil && own.Delimiters != nil {
 		options.LeftDelimiter, options.RightDelimiter = own.Delimiters.Left, own.Delimiters.Right
 	}
-	f := &fetcher{spec: spec, sources: sources, rewriter: newRewriter(options), readers: map[v1.SecretStoreRef]providers.Reader{}}
-	f.result.Data = map[string][]byte{}
+	f := &fetcher{spec: spec, stores: stores, rewriter: newRewriter(options), readers: map[v1.SecretStoreRef]providers.Reader{}, data: map[string][]byte{}}
+	result := Result{spec: spec, options: options}
 	for i := range spec.DataFrom {
-		if err := f.addDataFrom(ctx, i); err != nil {
+		set, err := f.readDataFrom(ctx, i)
+		if err != nil {
 			return Result{}, err
 		}
+		result.sets = append(result.sets, set)
 	}
 	for i := range spec.Data {
 		if err := f.addData(ctx, i); err != nil {
 			return Result{}, err
 		}
 	}
-	return f.result, nil
+	result.sets, result.Missing = append(result.sets, f.data), f.missing
+	var err error
+	result.Data, err = result.With(nil)
+	return result, err
 }
+
+// With gives what was read together with the output of generators, by their index in dataFrom.
+func (r Result) With(generated map[int]map[string][]byte) (map[string][]byte, error) {
+	data := map[string][]byte{}
+	rewriter := sync.OnceValue(func() rewriter { return newRewriter(r.options) })
+	for i, set := range r.sets {
+		if output, isGenerated := generated[i]; isGenerated {
+			var err error
+			if set, err = finish(rewriter(), r.spec, i, output); err != nil {
+				return nil, err
+			}
+		}
+		maps.Copy(data, set)
+	}
+	return data, nil
+}
+
+// DataFromPath is the spec path of a dataFrom entry.
+func DataFromPath(index int) string { return fmt.Sprintf("spec.dataFrom[%d]", index) }
 
 type fetcher struct {
 	spec     *v1.ExternalSecretSpec
-	sources  Sources
+	stores   Stores
 	rewriter rewriter
 	readers  map[v1.SecretStoreRef]providers.Reader
-	result   Result
+	data     map[string][]byte
+	missing  []Missing
 }
 
 func (f *fetcher) addData(ctx context.Context, index int) error {
@@ -87,39 +143,43 @@ func (f *fetcher) addData(ctx context.Context, index int) error {
 	if err != nil {
 		return fmt.Errorf("%s: key %q: %w", path, remote.Key, err)
 	}
-	f.result.Data[entry.SecretKey] = value
+	f.data[entry.SecretKey] = value
 	return nil
 }
 
-func (f *fetcher) addDataFrom(ctx context.Context, index int) error {
-	entry, path := f.spec.DataFrom[index], fmt.Sprintf("spec.dataFrom[%d]", index)
-	set, skipped, err := f.read(ctx, index, path)
+// readDataFrom gives nothing for an entry that is skipped or has a generator.
+func (f *fetcher) readDataFrom(ctx context.Context, index int) (map[string][]byte, error) {
+	entry, path := f.spec.DataFrom[index], DataFromPath(index)
+	store, usesStore := DataFromStore(f.spec, entry)
+	if !usesStore {
+		return nil, nil
+	}
+	set, skipped, err := f.read(ctx, store, entry, path)
 	if err != nil {
-		return fmt.Errorf("%s: %s%w", path, subject(entry), err)
+		return nil, fmt.Errorf("%s: %s%w", path, subject(entry), err)
 	}
 	if skipped {
-		return nil
+		return nil, nil
 	}
+	return finish(f.rewriter, f.spec, index, set)
+}
+
+// finish rewrites, converts and decodes the keys of a dataFrom entry.
+func finish(rewriter rewriter, spec *v1.ExternalSecretSpec, index int, set map[string][]byte) (_ map[string][]byte, err error) {
+	entry, path := spec.DataFrom[index], DataFromPath(index)
 	for i, operation := range entry.Rewrite {
-		if set, err = f.rewriter.apply(operation, set); err != nil {
-			return fmt.Errorf("%s.rewrite[%d]: %s%w", path, i, subject(entry), err)
+		if set, err = rewriter.apply(operation, set); err != nil {
+			return nil, fmt.Errorf("%s.rewrite[%d]: %s%w", path, i, subject(entry), err)
 		}
 	}
 	if set, err = refine(entry, set); err != nil {
-		return fmt.Errorf("%s: %s%w", path, subject(entry), err)
+		return nil, fmt.Errorf("%s: %s%w", path, subject(entry), err)
 	}
-	maps.Copy(f.result.Data, set)
-	return nil
+	return set, nil
 }
 
-// read gives the keys of a dataFrom entry as its source has them.
-func (f *fetcher) read(ctx context.Context, index int, path string) (set map[string][]byte, skipped bool, err error) {
-	entry := f.spec.DataFrom[index]
-	store, usesStore := DataFromStore(f.spec, entry)
-	if !usesStore {
-		set, err = f.sources.Generate(ctx, index, *entry.SourceRef.GeneratorRef)
-		return set, false, err
-	}
+// read gives the keys of a dataFrom entry as its store has them.
+func (f *fetcher) read(ctx context.Context, store v1.SecretStoreRef, entry v1.DataFrom, path string) (set map[string][]byte, skipped bool, err error) {
 	if entry.Extract != nil {
 		if err := checkProperty(entry.Extract.Property); err != nil {
 			return nil, false, err
@@ -150,7 +210,7 @@ func (f *fetcher) reader(ctx context.Context, store v1.SecretStoreRef) (provider
 	if reader, open := f.readers[store]; open {
 		return reader, nil
 	}
-	reader, err := f.sources.Store(ctx, store)
+	reader, err := f.stores.Store(ctx, store)
 	if err == nil {
 		f.readers[store] = reader
 	}
@@ -163,7 +223,7 @@ func (f *fetcher) skips(err error, entry Missing) bool {
 	if !allowed || !errors.Is(err, providers.ErrNotFound) {
 		return false
 	}
-	f.result.Missing = append(f.result.Missing, entry)
+	f.missing = append(f.missing, entry)
 	return true
 }
 
