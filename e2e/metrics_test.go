@@ -1,6 +1,7 @@
 package e2e
 
 import (
+	"fmt"
 	"path/filepath"
 	"regexp"
 	"strings"
@@ -8,6 +9,7 @@ import (
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"inlay.dev/inlay/internal/testenv"
 	"inlay.dev/inlay/internal/testenv/stack"
@@ -43,6 +45,25 @@ spec: {observe: {apiVersion: v1, kind: Secret, namespaces: [none]}, match: {cel:
 `
 	n.apply(clusterObjects)
 	defer n.run(clusterObjects, "kubectl", "delete", "--filename=-")
+	const waiting = `
+apiVersion: external-secrets.io/v1
+kind: SecretStore
+metadata: {name: fake}
+spec: {provider: {fake: {data: [{key: app, value: '%s'}]}}}
+---
+apiVersion: external-secrets.io/v1
+kind: ExternalSecret
+metadata: {name: held}
+spec: {refreshInterval: 1s, secretStoreRef: {name: fake}, dataFrom: [{extract: {key: app}}]}
+---
+apiVersion: external-secrets.io/v1
+kind: ExternalSecret
+metadata: {name: merges}
+spec: {secretStoreRef: {name: fake}, dataFrom: [{extract: {key: app}}], target: {creationPolicy: Merge}}
+`
+	n.apply(fmt.Sprintf(waiting, `{"a": "1", "b": "1", "c": "1"}`))
+	n.awaitReady("held", metav1.ConditionTrue)
+	n.apply(fmt.Sprintf(waiting, `{"a": "1"}`))
 
 	// These are External Secrets Operator's names and labels.
 	want := map[string]string{
@@ -54,6 +75,7 @@ spec: {observe: {apiVersion: v1, kind: Secret, namespaces: [none]}, match: {cel:
 		want[kind+"_status_condition"], want[kind+"_reconcile_duration"] = "condition,name,namespace,status", "name,namespace"
 	}
 	want["statereconciler_held"] = "name"
+	want["inlay_externalsecret_held"], want["inlay_externalsecret_target_missing"] = "name,namespace", "name,namespace"
 	exported := map[string]string{}
 	eventually(t, func(c *assert.CollectT) {
 		text, err := controller.Get(t.Context(), "metrics", "/metrics")

@@ -44,6 +44,8 @@ type checker struct {
 	// placeholders renders with no store.
 	placeholders *offline.Renderer
 	verdicts     map[use]verdict
+	// writers lists the ExternalSecrets of each target.
+	writers map[v1.ObjectReference][]*v1.ExternalSecret
 	// started lets ExternalSecrets share their reads.
 	started time.Time
 }
@@ -80,6 +82,10 @@ func Run(ctx context.Context, input *Input, options Options) (Report, error) {
 		}
 	}
 
+	c.writers = map[v1.ObjectReference][]*v1.ExternalSecret{}
+	for _, subject := range subjects {
+		c.writers[writtenBy(subject.es)] = append(c.writers[writtenBy(subject.es)], subject.es)
+	}
 	c.placeholders = offline.NewRenderer(input.templateFiles(ctx, subjects), offline.Options{Delimiters: options.Delimiters, ShowSecrets: true})
 	defer c.placeholders.Close()
 	for _, subject := range subjects {

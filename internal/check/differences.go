@@ -6,13 +6,14 @@ import (
 	"fmt"
 	"maps"
 	"reflect"
-	"regexp"
 	"slices"
 	"strings"
 
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
 	v1 "inlay.dev/inlay/api/externalsecrets/v1"
+	"inlay.dev/inlay/internal/fieldpath"
+	"inlay.dev/inlay/pkg/targets"
 )
 
 const (
@@ -93,54 +94,21 @@ func asStored(object *unstructured.Unstructured) *unstructured.Unstructured {
 	return object
 }
 
-var word = regexp.MustCompile(`[\pL\pN_./-]+`)
-
-// namer prints paths. Where templates are read as YAML a key can come from a value, so only the keys known from elsewhere are shown.
-type namer struct {
-	// known is nil where every key is safe.
-	known map[string]bool
-}
+// namer prints paths, without the keys that may have come from a value.
+type namer struct{ targets.Namer }
 
 func newNamer(es *v1.ExternalSecret, templates map[v1.ObjectReference]map[string][]byte, fetched map[string][]byte) namer {
-	if !readsYAML(es) {
-		return namer{}
-	}
-	template := es.Spec.Target.Template
-	texts := slices.Concat([]string{"data binaryData metadata labels annotations finalizers spec type immutable"}, slices.Collect(maps.Keys(fetched)),
-		slices.Collect(maps.Keys(template.Data)), slices.Collect(maps.Keys(template.Metadata.Labels)), slices.Collect(maps.Keys(template.Metadata.Annotations)))
-	for _, entry := range template.TemplateFrom {
-		texts = append(texts, entry.Target, strings.ReplaceAll(entry.Target, ".", " "))
-		if entry.Literal != nil {
-			texts = append(texts, *entry.Literal)
-		}
-	}
-	for ref, source := range templates {
-		for key, text := range source {
-			if texts = append(texts, key); ref.Kind == v1.ConfigMapKind {
-				texts = append(texts, string(text))
-			}
-		}
-	}
-	known := map[string]bool{}
-	for _, key := range word.FindAllString(strings.Join(texts, " "), -1) {
-		known[key] = true
-	}
-	return namer{known}
+	return namer{targets.NewNamer(es, templates, fetched)}
 }
 
 func (n namer) name(path []string) string {
-	var text strings.Builder
-	for _, key := range path {
-		switch {
-		case n.known != nil && !n.known[key]:
-			text.WriteString(".<masked>")
-		case word.FindString(key) != key || strings.Contains(key, "."):
-			fmt.Fprintf(&text, "[%q]", key)
-		default:
-			text.WriteString("." + key)
+	steps := make(fieldpath.Path, len(path))
+	for i, key := range path {
+		if steps[i].Key = key; !n.Shows(key) {
+			steps[i].Key = targets.Masked
 		}
 	}
-	return strings.TrimPrefix(text.String(), ".")
+	return steps.String()
 }
 
 func (n namer) list(found []difference) string {

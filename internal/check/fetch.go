@@ -5,7 +5,6 @@ import (
 	"crypto/rand"
 	"errors"
 	"fmt"
-	"slices"
 
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
@@ -99,43 +98,7 @@ func (c *checker) compareFetched(ctx context.Context, s subject, templates map[v
 		return made.Object, nil
 	})
 	if rendered {
-		c.compareTarget(ctx, s, desired, names, unstable)
+		c.compareTarget(ctx, s, targets.Situation{ExternalSecret: s.es, Desired: desired, Schema: schema}, names, unstable)
 	}
 	return true
-}
-
-func (c *checker) compareTarget(ctx context.Context, s subject, desired *targets.Desired, names namer, unstable []string) {
-	target := s.es.TargetReference()
-	ref := v1.ObjectReference{Kind: target.Kind, Namespace: s.es.Namespace, Name: target.Name}
-	found, err := c.input.find(ctx, target.APIVersion, ref)
-	if failure, failed := errors.AsType[outOfReach](err); failed && (!failure.absent || c.input.cluster == nil) {
-		c.report.add(s.owner, warning(TopicFetch, "was not compared: %v", err))
-		return
-	}
-	live := asStored(found.Unstructured)
-	change, err := targets.Plan(targets.Situation{ExternalSecret: s.es, Desired: desired, Live: live})
-	switch {
-	case err != nil:
-		c.report.add(s.owner, blocker(TopicTarget, "%v", err))
-	case change.Action == targets.Create:
-		c.report.add(s.owner, warning(TopicChange, "%s would be created", ref))
-	case live != nil && !refreshes(s.es):
-	case change.Action == targets.Delete:
-		c.report.add(s.owner, warning(TopicChange, "%s would be deleted, since the stores give no data", ref))
-	default:
-		for _, difference := range differences(live, change.Preview(live)) {
-			verb := difference.verb
-			if verb == changed && slices.Contains(unstable, difference.place()) {
-				verb = "be made anew at each refresh, since it is salted or generated"
-			}
-			c.report.add(s.owner, warning(TopicChange, "%s: %s would %s", ref, names.name(difference.path), verb))
-		}
-	}
-}
-
-// refreshes is false for an ExternalSecret that has had its one sync.
-func refreshes(es *v1.ExternalSecret) bool {
-	interval, _ := es.Spec.Interval()
-	once := es.Spec.RefreshPolicy == v1.RefreshCreatedOnce || interval == 0 && es.Spec.RefreshPolicy != v1.RefreshOnChange
-	return !once || es.Status.SyncedResourceVersion == ""
 }

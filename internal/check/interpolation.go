@@ -2,13 +2,12 @@ package check
 
 import (
 	"context"
-	"slices"
-	"strings"
 
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
 	v1 "inlay.dev/inlay/api/externalsecrets/v1"
 	"inlay.dev/inlay/internal/manifests"
+	"inlay.dev/inlay/pkg/targets"
 )
 
 const interpolationRemedy = "change the template, or set template.interpolation to Text to keep today's output"
@@ -16,21 +15,9 @@ const interpolationRemedy = "change the template, or set template.interpolation 
 // render gives an ExternalSecret's target under an interpolation, or under its own for the empty one.
 type render func(v1.Interpolation) (*unstructured.Unstructured, error)
 
-// readsYAML reports whether some template's output is parsed, so that values can give it keys and structure.
-func readsYAML(es *v1.ExternalSecret) bool {
-	template := es.Spec.Target.Template
-	return template != nil && slices.ContainsFunc(template.TemplateFrom, func(entry v1.TemplateFrom) bool {
-		holdsDocuments := func(source *v1.TemplateRef) bool {
-			return source != nil && slices.ContainsFunc(source.Items, func(item v1.TemplateItem) bool { return item.TemplateAs == v1.TemplateKeysAndValues })
-		}
-		return entry.Literal != nil || holdsDocuments(entry.ConfigMap) || holdsDocuments(entry.Secret) ||
-			!slices.Contains([]string{"", "data", "labels", "annotations"}, strings.ToLower(entry.Target))
-	})
-}
-
 // interpolationIsOpen is false where the author has chosen, or where the choice cannot matter.
 func interpolationIsOpen(es *v1.ExternalSecret) bool {
-	return readsYAML(es) && es.Spec.Target.Template.Interpolation == ""
+	return targets.ReadsYAML(es) && es.Spec.Target.Template.Interpolation == ""
 }
 
 // compareInterpolations renders as Inlay does and as External Secrets Operator does.

@@ -38,6 +38,7 @@ const (
 	TopicClass         Topic = "class"
 	TopicIdentity      Topic = "identity"
 	TopicFetch         Topic = "fetch"
+	TopicHold          Topic = "hold"
 	TopicChange        Topic = "change"
 )
 

@@ -57,6 +57,7 @@ func (k *Kind) Forget(object types.NamespacedName) {
 type ExternalSecrets struct {
 	*Kind
 	syncs, failures *prometheus.CounterVec
+	held, missing   *prometheus.GaugeVec
 }
 
 // NewExternalSecrets registers the metrics of ExternalSecrets.
@@ -64,7 +65,12 @@ func NewExternalSecrets(registry prometheus.Registerer) *ExternalSecrets {
 	counter := func(name, help string) *prometheus.CounterVec {
 		return promauto.With(registry).NewCounterVec(prometheus.CounterOpts{Subsystem: "externalsecret", Name: name, Help: help}, []string{"name", "namespace"})
 	}
+	gauge := func(name, help string) *prometheus.GaugeVec {
+		return promauto.With(registry).NewGaugeVec(prometheus.GaugeOpts{Namespace: "inlay", Subsystem: "externalsecret", Name: name, Help: help}, []string{"name", "namespace"})
+	}
 	return &ExternalSecrets{
+		held:     gauge("held", "1 while a change to the ExternalSecret's target waits for a person."),
+		missing:  gauge("target_missing", "1 while the ExternalSecret waits for a target to merge into."),
 		Kind:     NewKind(registry, v1.ExternalSecretKind),
 		syncs:    counter("sync_calls_total", "How often the ExternalSecret has tried to sync."),
 		failures: counter("sync_calls_error", "How often a sync of the ExternalSecret has failed."),
@@ -80,8 +86,22 @@ func (e *ExternalSecrets) Synced(object types.NamespacedName, failed bool) {
 	}
 }
 
+// Waiting records what an ExternalSecret waits for, by the reason of its Ready condition. Most wait for nothing, and have no series.
+func (e *ExternalSecrets) Waiting(object types.NamespacedName, reason string) {
+	set := func(gauge *prometheus.GaugeVec, waits bool) {
+		if waits {
+			gauge.WithLabelValues(object.Name, object.Namespace).Set(1)
+		} else {
+			gauge.DeleteLabelValues(object.Name, object.Namespace)
+		}
+	}
+	set(e.held, reason == v1.ReasonHeld)
+	set(e.missing, reason == v1.ReasonSecretMissing || reason == v1.ReasonResourceMissing)
+}
+
 // Forget drops the series of an ExternalSecret that is gone.
 func (e *ExternalSecrets) Forget(object types.NamespacedName) {
+	e.Waiting(object, "")
 	e.Kind.Forget(object)
 	e.syncs.DeleteLabelValues(object.Name, object.Namespace)
 	e.failures.DeleteLabelValues(object.Name, object.Namespace)

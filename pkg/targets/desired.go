@@ -1,6 +1,6 @@
 // Package targets turns fetched values into an ExternalSecret's target, of any kind, in three steps:
 // Render composes the desired object, Plan compares it with the live one under the policies, and Commit writes.
-// Only Commit does any I/O.
+// Only Commit does any I/O. A Record says which fields of a target are the ExternalSecret's, and whether they have changed.
 package targets
 
 import (
@@ -19,6 +19,9 @@ type Desired struct {
 	// indexed lists the places in Object, each through a list index, that path targets wrote.
 	// Under a merge policy only these places of their lists are the ExternalSecret's.
 	indexed []fieldpath.Path
+	names   Namer
+	// repair means that Object has only the metadata which needs no value, and that the target's content stays as it is.
+	repair bool
 }
 
 // blank is the target with no content.

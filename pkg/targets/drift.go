@@ -1,76 +1,140 @@
 package targets
 
 import (
+	"cmp"
+	"slices"
+	"strings"
+
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
-	"k8s.io/apimachinery/pkg/types"
 
 	v1 "inlay.dev/inlay/api/externalsecrets/v1"
-	"inlay.dev/inlay/internal/tracking"
+	"inlay.dev/inlay/internal/fieldpath"
+	"inlay.dev/inlay/internal/fingerprint"
 )
 
-// Observation shows drift in a target without a read of any store. It is zero for a target that does not exist.
-// Its bytes hold the target's values, so only keyed hashes of them may be stored.
-type Observation struct {
-	// Marked means that the target bears the marks of a sync, and has the data that they vouch for.
-	// It is all there is to go by where an earlier controller wrote the target.
-	Marked bool
-	// Fields changes with the ExternalSecret's part of the target, and not with what others do beside it,
-	// except where they leave the data hash wrong: the key that they changed may be one that we render but never had to write.
-	Fields []byte
-	// Metadata changes with the labels and annotations that the ExternalSecret names. Fields misses one that already
-	// had the right value, since an edit comes to own only what it changed.
-	Metadata []byte
-}
-
-// Observe describes the ExternalSecret's part of live.
-func Observe(es *v1.ExternalSecret, live *unstructured.Unstructured) Observation {
-	if live == nil {
-		return Observation{}
-	}
-	fields := struct {
-		UID           types.UID
-		Marked        bool
-		Ours, Content map[string]any
-	}{UID: live.GetUID(), Marked: marked(live), Ours: withoutDataHash(ownedBy(live, es.FieldManager()).pick(live.Object))}
-	sharesKeys := isKeyValue(live) && es.Spec.Target.Creation().Merges()
-	if editsInPlace(es, live) && !sharesKeys {
-		fields.Content = content(live)
-	}
-
-	labels, annotations := es.Labels, es.Annotations
+// Repair is the Desired that needs no store and no generator: the target's content as it is, with the marks, the owner,
+// and the labels and annotations that hold no value. Plan takes it only for a target that is Intact.
+func Repair(es *v1.ExternalSecret, delimiters v1.Delimiters) *Desired {
+	object := blank(es)
+	labels, annotations := copied(es, es.Labels), copied(es, es.Annotations)
 	if template := es.Spec.Target.Template; template != nil {
-		labels, annotations = template.Metadata.Labels, template.Metadata.Annotations
+		if template.Delimiters != nil {
+			delimiters = *template.Delimiters
+		}
+		left := cmp.Or(delimiters.Left, "{{")
+		labels, annotations = constants(template.Metadata.Labels, left), constants(template.Metadata.Annotations, left)
+		object.SetFinalizers(template.Metadata.Finalizers)
 	}
-	metadata := []map[string]string{liveValuesOf(labels, live.GetLabels()), liveValuesOf(annotations, live.GetAnnotations())}
-	return Observation{Marked: fields.Marked, Fields: canonical(fields), Metadata: canonical(metadata)}
+	object.SetLabels(labels)
+	object.SetAnnotations(annotations)
+	if es.Spec.Target.Rollout {
+		// This fails only where the annotations are no map.
+		_ = unstructured.SetNestedField(object.Object, "true", "metadata", "annotations", v1.AnnotationRollout)
+	}
+	mark(es, object)
+	return &Desired{Object: object, repair: true}
 }
 
-func marked(live *unstructured.Unstructured) bool {
-	if live.GetLabels()[v1.LabelManaged] != "true" {
-		return false
-	}
-	return !isKeyValue(live) || live.GetAnnotations()[v1.AnnotationDataHash] == v1.DataHash(keyValues(live))
-}
-
-// withoutDataHash drops the one field that all who merge into a target take turns at owning.
-func withoutDataHash(ours map[string]any) map[string]any {
-	metadata := mapAt(ours, "metadata")
-	delete(mapAt(metadata, "annotations"), v1.AnnotationDataHash)
-	if len(mapAt(metadata, "annotations")) == 0 {
-		delete(metadata, "annotations")
-	}
-	if len(metadata) == 0 {
-		delete(ours, "metadata")
-	}
-	return ours
-}
-
-func liveValuesOf(named, live map[string]string) map[string]string {
-	values := map[string]string{}
-	for key := range named {
-		if value, present := live[key]; present && !isMark(key) && !tracking.IsMark(key) {
-			values[key] = value
+func constants(templates map[string]string, leftDelimiter string) map[string]string {
+	texts := map[string]string{}
+	for key, text := range templates {
+		if !strings.Contains(text, leftDelimiter) {
+			texts[key] = text
 		}
 	}
-	return values
+	return texts
+}
+
+// Intact reports whether the live object has all that the Record lists, apart from what a Repair can put back.
+func (s Situation) Intact(delimiters v1.Delimiters) bool {
+	if s.Live == nil || s.Record == nil {
+		return false
+	}
+	return s.Record.covers(s.fieldsOf(s.Live), s.fieldsOf(Repair(s.ExternalSecret, delimiters).Object))
+}
+
+// Recall gives the Record of an ExternalSecret that has synced, or nil if there is no telling what it wrote to the live object.
+// Where the status has none under this key, the Record is made from the object's marks and field managers.
+func (s Situation) Recall(key fingerprint.Key, stored string) *Record {
+	if record := ParseRecord(key, stored); record != nil || s.Live == nil {
+		return record
+	}
+	unchanged := isMarked(s.Live)
+	if key.Made(stored) {
+		unchanged = stored == key.Of([]byte(s.ExternalSecret.UID), format1Target(s.ExternalSecret, s.Live))
+	}
+	if !unchanged {
+		return nil
+	}
+	return s.infer(NewRecord(key, s.ExternalSecret), true)
+}
+
+// isMarked reports whether an object bears the marks of a sync, and has the data that they vouch for.
+func isMarked(live *unstructured.Unstructured) bool {
+	hash, hashed := live.GetAnnotations()[v1.AnnotationDataHash]
+	switch {
+	case live.GetLabels()[v1.LabelManaged] != "true":
+		return false
+	case isKeyValue(live):
+		return slices.Contains(dataHashes(live), hash)
+	}
+	return !hashed || hash == v1.ContentHash(mapAt(live.Object, "spec")) || hash == v1.ContentHash(mapAt(live.Object, "data"))
+}
+
+// infer fills a Record from the field managers. If the object is known to be as the last sync left it,
+// the Record also gets the fields which that sync may have rendered without writing them.
+func (s Situation) infer(record *Record, unchanged bool) *Record {
+	es, root := s.ExternalSecret, s.fieldsOf(s.Live)
+	owners, names := ownershipOf(s.Live, root), NewNamer(es, nil, nil)
+	exclusive := !es.Spec.Target.Creation().Merges() && !es.Spec.Target.KeepsContent()
+	for leaf := range root.leaves() {
+		claims := owners.claims(leaf.path)
+		isKey := owners.keyValue && !leaf.isMetadata()
+		maybeOurs := isKey || len(owners.managers) == 0 && !leaf.isMetadata() ||
+			slices.ContainsFunc(claims, func(claim claim) bool { return claim.wroteMarks() && (claim.isExternalSecret() || !leaf.isMetadata()) })
+		var flags flags
+		if !names.showsAll(leaf.path) {
+			flags |= unnamed
+		}
+		switch {
+		case isKey && exclusive && unchanged, len(claims) > 0 && !slices.ContainsFunc(claims, func(claim claim) bool { return !s.provesWritten(claim, leaf, root) }):
+			record.add(leaf, flags|rendered|written)
+		case maybeOurs && unchanged:
+			record.add(leaf, flags|guessed)
+		}
+	}
+	return record
+}
+
+// provesWritten reports whether a claim shows that this ExternalSecret wrote a leaf.
+func (s Situation) provesWritten(claim claim, leaf, root field) bool {
+	es := s.ExternalSecret
+	// External Secrets Operator has one name for all who merge into an object.
+	operator := claim.name == v1.OperatorFieldManager && !es.TargetReference().IsSecret() && len(s.Rivals) == 0
+	if claim.name != es.FieldManager() && !operator {
+		return false
+	}
+	if hasIndexPaths(es) && outermostList(leaf.path) != nil {
+		return false
+	}
+	// To change one member of an atomic map or list is to own it all. Only an apply, or a whole list from the operator, wrote it all too.
+	claimed, _ := claim.path.Get(root.fields())
+	_, isList := claimed.([]any)
+	return len(claim.path) == len(leaf.path) || claim.applies || operator && isList || !es.Spec.Target.Creation().Merges() && isList
+}
+
+// hasIndexPaths reports whether the ExternalSecret sets single places in lists that are not its own.
+func hasIndexPaths(es *v1.ExternalSecret) bool {
+	template := es.Spec.Target.Template
+	return template != nil && es.Spec.Target.Creation().Merges() && slices.ContainsFunc(template.TemplateFrom, func(entry v1.TemplateFrom) bool {
+		path, err := fieldpath.Parse(entry.Target)
+		return err == nil && outermostList(path) != nil
+	})
+}
+
+// SharesOperatorFields reports whether External Secrets Operator wrote the object for several ExternalSecrets.
+// Only rendering shows which of those fields are whose.
+func (s Situation) SharesOperatorFields() bool {
+	return s.Live != nil && len(s.Rivals) > 0 &&
+		slices.ContainsFunc(managersOf(s.Live), func(manager manager) bool { return manager.name == v1.OperatorFieldManager })
 }

@@ -2,7 +2,8 @@ package targets
 
 import (
 	"encoding/base64"
-	"maps"
+	"slices"
+	"unicode/utf8"
 
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
@@ -36,26 +37,46 @@ func keyValues(object *unstructured.Unstructured) map[string][]byte {
 	return values
 }
 
+func setKeys(object *unstructured.Unstructured, keys map[string]any, models []*unstructured.Unstructured) {
+	data, binaryData := map[string]any{}, map[string]any{}
+	for key, value := range keys {
+		text, _ := value.(string)
+		binary := false
+		for _, model := range models {
+			_, asText := mapAt(model.Object, "data")[key]
+			_, asBinary := mapAt(model.Object, "binaryData")[key]
+			binary = asBinary || binary && !asText
+		}
+		switch encoded := base64.StdEncoding.EncodeToString([]byte(text)); {
+		case object.GetKind() == v1.SecretKind:
+			data[key] = encoded
+		case binary || !utf8.ValidString(text):
+			binaryData[key] = encoded
+		default:
+			data[key] = text
+		}
+	}
+	// The API server drops an empty map, which would then be taken for a change.
+	setUnlessEmpty(object.Object, "data", data)
+	setUnlessEmpty(object.Object, "binaryData", binaryData)
+}
+
+// dataHashes lists the values of the data hash that vouch for a Secret or ConfigMap. The last is the one to write.
+func dataHashes(object *unstructured.Unstructured) []string {
+	hashes := []string{v1.DataHash(keyValues(object))}
+	if object.GetKind() == v1.ConfigMapKind && len(mapAt(object.Object, "binaryData")) == 0 {
+		hashes = append(hashes, v1.ContentHash(mapAt(object.Object, "data")))
+	}
+	return hashes
+}
+
 func stampDataHash(object *unstructured.Unstructured) {
-	annotations := object.GetAnnotations()
+	annotations, hashes := object.GetAnnotations(), dataHashes(object)
 	if annotations == nil {
 		annotations = map[string]string{}
 	}
-	annotations[v1.AnnotationDataHash] = v1.DataHash(keyValues(object))
-	object.SetAnnotations(annotations)
-}
-
-func deleteKeys(object *unstructured.Unstructured, matches func(key string) bool) {
-	for _, field := range dataFields {
-		maps.DeleteFunc(mapAt(object.Object, field), func(key string, _ any) bool { return matches(key) })
-	}
-}
-
-// dropEmptyDataFields does as the API server does, so that an empty map is not taken for a change.
-func dropEmptyDataFields(object *unstructured.Unstructured) {
-	for _, field := range dataFields {
-		if len(mapAt(object.Object, field)) == 0 {
-			delete(object.Object, field)
-		}
+	if !slices.Contains(hashes, annotations[v1.AnnotationDataHash]) {
+		annotations[v1.AnnotationDataHash] = hashes[len(hashes)-1]
+		object.SetAnnotations(annotations)
 	}
 }

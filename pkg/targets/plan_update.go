@@ -1,156 +1,157 @@
 package targets
 
 import (
-	"fmt"
 	"slices"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
 	v1 "inlay.dev/inlay/api/externalsecrets/v1"
-	"inlay.dev/inlay/internal/fieldpath"
 	"inlay.dev/inlay/internal/tracking"
 )
 
-// update works out the change to a target that exists.
-type update struct {
-	es   *v1.ExternalSecret
-	live *unstructured.Unstructured
-	// want is a copy of the desired object, less what belongs to others.
-	want    *unstructured.Unstructured
-	indexed []fieldpath.Path
-	// keep means that nothing that live has is changed or removed.
-	keep bool
-	// exclusive means that the keys of others are removed.
-	exclusive    bool
-	ours, theirs fieldSet
-}
-
-func planUpdate(situation Situation) (Change, error) {
-	es, live, desired := situation.ExternalSecret, situation.Live, situation.Desired
-	target, manager := &es.Spec.Target, es.FieldManager()
+// planUpdate works out the change to a target that exists.
+func (s Situation) planUpdate() (Change, error) {
+	es, target, desired := s.ExternalSecret, &s.ExternalSecret.Spec.Target, s.Desired
 	// Only what is provably ours may be deleted to make room.
-	recreates := target.UpdatePolicy == v1.UpdateRecreate && metav1.IsControlledBy(live, es) && desired != nil
+	recreates := target.UpdatePolicy == v1.UpdateRecreate && metav1.IsControlledBy(s.Live, es) && desired != nil
 	frozen := target.Immutable && !recreates
 
-	plan := update{
-		es:     es,
-		live:   live,
-		keep:   frozen || target.UpdatePolicy == v1.UpdateIfNotExists && desired != nil,
-		ours:   ownedBy(live, manager),
-		theirs: managedBy(live, func(entry metav1.ManagedFieldsEntry) bool { return entry.Manager != manager }),
+	edit := s.newEdit(s.Live)
+	if desired == nil {
+		// With no data to put in their place, only our own keys go: a mistyped remote key must not empty what others wrote.
+		desired, edit.retainMetadata = withoutContent(es), true
+	} else {
+		edit.keep = target.UpdatePolicy == v1.UpdateIfNotExists || frozen
+		edit.exclusive = !target.Creation().Merges() && !edit.keep
+		edit.retainContent, edit.retainMetadata = desired.repair, desired.repair
 	}
-	// With no data to put in their place, the keys of a target that is not yet ours stay: a mistyped remote key must not empty it.
-	plan.exclusive = !target.Creation().Merges() && (desired != nil || metav1.IsControlledBy(live, es))
-	if desired == nil && !plan.exclusive && len(plan.ours) == 0 {
+	next, ours, err := edit.run(desired)
+	if s.Desired == nil && len(edit.removed) == 0 && (s.adopts() || target.Creation().Merges() && len(s.Record.entries) == 0) {
 		return Change{Action: Leave}, nil
 	}
-	if frozen || desired == nil {
-		desired = withoutContent(es, live)
+	if s.adopts() {
+		if err := edit.checkAdoption(); err != nil {
+			return Change{}, err
+		}
 	}
-	plan.want = desired.Object.DeepCopy()
-	if target.Creation().Merges() {
-		plan.indexed = desired.indexed
-		plan.spareMetadata(func(key string, field ...string) bool {
-			return tracking.IsMark(key) && (plan.ours.at(field...) == nil || plan.theirs.at(field...) != nil)
-		})
+	if frozen {
+		edit = s.newEdit(s.Live)
+		edit.keep, edit.retainContent, edit.retainMetadata = true, true, true
+		next, ours, err = edit.run(withoutContent(es))
 	}
-	if err := plan.yieldTo(situation.Rivals); err != nil {
+	if err != nil {
 		return Change{}, err
 	}
 
-	change := Change{Action: Update, manager: manager, live: live, applied: !editsInPlace(es, live)}
-	changed := false
-	if change.applied {
-		change.body, changed = plan.applied()
-	} else {
-		var err error
-		if change.body, err = plan.edited(); err != nil {
-			return Change{}, err
-		}
-		changed = !sameJSON(change.body.Object, live.Object)
+	change := Change{Action: Update, manager: es.FieldManager(), schema: edit.live.schema, live: s.Live, body: next, record: edit.recorder(ours, desired)}
+	mark(es, next)
+	next.SetOwnerReferences(s.nextOwners(desired))
+	change.ContentChanged = !sameJSON(withoutFlag(next), withoutFlag(s.Live))
+	if change.ContentChanged && !isKeyValue(next) {
+		// External Secrets Operator's hash of a custom resource would be out of date.
+		delete(mapAt(next.Object, "metadata", "annotations"), v1.AnnotationDataHash)
 	}
-	if !changed {
-		return Change{Action: Leave}, nil
+	removed := slices.DeleteFunc(slices.Clone(edit.removed), field.isMetadata)
+	change.Removed, change.Empties = edit.namesOf(removed), s.Desired == nil && len(removed) > 0
+
+	switch {
+	case !edit.isWorthWriting(next):
+		change.Action = Leave
+	case recreates && (s.Immutable || target.Immutable && change.ContentChanged):
+		change.Action, change.refused, change.replacement = Recreate, s.Immutable, edit.replacement(next, ours)
 	}
-	if recreates {
-		change.replacement, change.frozen = new(creation(es, desired)), target.Immutable
+	if change.Action != Leave {
+		change.Conflict = edit.conflict()
 	}
-	return change, nil
+	return s.holdIfSurprising(change, edit), nil
 }
 
-// editsInPlace reports whether the next object is worked out here, not by server-side apply. Apply cannot remove the keys of others
-// from a Secret, would take over a whole list to set one item, and never removes a field that an earlier edit wrote.
-func editsInPlace(es *v1.ExternalSecret, live *unstructured.Unstructured) bool {
-	if isKeyValue(live) {
-		return true
+func withoutFlag(object *unstructured.Unstructured) map[string]any {
+	fields := content(object)
+	if isKeyValue(object) {
+		delete(fields, "immutable")
 	}
-	if template := es.Spec.Target.Template; template != nil && es.Spec.Target.Creation().Merges() {
-		for _, entry := range template.TemplateFrom {
-			if path, err := fieldpath.Parse(entry.Target); err == nil && firstIndex(path) >= 0 {
-				return true
-			}
+	return fields
+}
+
+// isWorthWriting is false if next differs at most by copies of the ExternalSecret's labels and annotations that do no harm.
+// Argo CD's are not among those, since it would prune the target.
+func (e *edit) isWorthWriting(next *unstructured.Unstructured) bool {
+	live := e.Live
+	for _, f := range e.removed {
+		if key := f.path[len(f.path)-1].Key; f.isMetadata() && !isCopied(e.ExternalSecret, key) && tracking.Tool(key) != tracking.ArgoCD {
+			live = live.DeepCopy()
+			metadata, kind := mapAt(live.Object, "metadata"), f.path[1].Key
+			delete(mapAt(metadata, kind), key)
+			setUnlessEmpty(metadata, kind, mapAt(metadata, kind))
 		}
 	}
-	manager := es.FieldManager()
-	return slices.ContainsFunc(live.GetManagedFields(), func(entry metav1.ManagedFieldsEntry) bool {
-		return entry.Manager == manager && entry.Operation == metav1.ManagedFieldsOperationUpdate
+	return !sameJSON(next.Object, live.Object)
+}
+
+func (e *edit) recorder(ours share, desired *Desired) func(*unstructured.Unstructured) *Record {
+	return func(stored *unstructured.Unstructured) *Record {
+		record, root := e.Record.emptied(), e.fieldsOf(stored)
+		record.addShare(root, ours, desired.names)
+		for _, path := range e.places {
+			if place := placeAt(root.fields(), path); place.exists {
+				record.add(place, rendered|byIndex)
+			}
+		}
+		return record
+	}
+}
+
+// replacement is next as a new object. It leaves out what the API server gave the old one, and keeps what others wrote.
+func (e *edit) replacement(next *unstructured.Unstructured, ours share) *unstructured.Unstructured {
+	record, root := e.Record.emptied(), e.fieldsOf(next)
+	record.addShare(root, ours, Namer{})
+	owners := ownershipOf(next, root)
+	fields := root.filter(func(leaf field) bool {
+		return record.find(leaf).flags != 0 || len(owners.managers) == 0 || len(owners.claims(leaf.path)) > 0
 	})
+
+	object := blank(e.ExternalSecret)
+	for _, name := range []string{"type", "immutable"} {
+		if value, present := next.Object[name]; present && isKeyValue(next) {
+			object.Object[name] = value
+		}
+	}
+	setFields(object, fields, next)
+	mark(e.ExternalSecret, object)
+	object.SetOwnerReferences(next.GetOwnerReferences())
+	return object
 }
 
-func firstIndex(path fieldpath.Path) int {
-	return slices.IndexFunc(path, func(step fieldpath.Step) bool { return step.IsIndex })
-}
-
-// spareMetadata gives up the labels and annotations that live has and that are someone else's.
-func (u *update) spareMetadata(isTheirs func(key string, field ...string) bool) {
-	for _, kind := range []string{"labels", "annotations"} {
-		wanted, present := mapAt(u.want.Object, "metadata", kind), mapAt(u.live.Object, "metadata", kind)
-		for key := range wanted {
-			if _, has := present[key]; has && !isMark(key) && isTheirs(key, "metadata", kind, key) {
-				delete(wanted, key)
+// conflict finds the other manager of the fields that the edit changes.
+func (e *edit) conflict() (found Conflict) {
+	var names []string
+	for _, f := range slices.Concat(e.changed, e.removed) {
+		if len(names) > maxNames {
+			break
+		}
+		name := e.nameOf(f)
+		for _, claim := range e.owners.claims(f.path) {
+			if claim.name == e.ExternalSecret.FieldManager() {
+				continue
+			}
+			if found.Manager == "" {
+				found.Manager, found.Applies = claim.name, claim.applies
+			}
+			if len(claim.path) < len(f.path) && (name != Masked || e.Desired != nil && e.Desired.names.showsAll(claim.path)) {
+				name = claim.path.String()
 			}
 		}
-	}
-}
-
-// yieldTo refuses to change what another ExternalSecret wrote. Each would take the other's write for drift, and repair it for ever.
-func (u *update) yieldTo(rivals []*v1.ExternalSecret) error {
-	if u.es.Spec.Target.Creation() == v1.CreationOwner || u.keep {
-		return nil
-	}
-	for _, rival := range rivals {
-		written := ownedBy(u.live, rival.FieldManager())
-		u.spareMetadata(func(_ string, field ...string) bool { return written.at(field...) != nil })
-
-		next := u.live.DeepCopy()
-		overlay(next.Object, content(u.withoutIndexedLists()), true)
-		if !sameJSON(written.pick(content(next)), written.pick(content(u.live))) {
-			return fmt.Errorf("spec.target: ExternalSecret %s writes another value to the same key or field of %s", rival.Name, u.es.TargetReference())
+		if !slices.Contains(names, name) {
+			names = append(names, name)
 		}
 	}
-	return nil
-}
-
-// applied gives the body of a server-side apply, and whether sending it could change anything.
-func (u *update) applied() (body *unstructured.Unstructured, changes bool) {
-	ours := blank(u.es)
-	overlay(ours.Object, u.ours.pick(u.live.Object), true)
-
-	body = u.want
-	if u.keep {
-		// Apply removes what is left out, so the live values go again.
-		body = ours.DeepCopy()
-		overlay(body.Object, withLiveValues(u.want.Object, u.live.Object), false)
-		body.SetOwnerReferences(nil)
-		mark(u.es, body)
+	if found.Fields = List(names); len(names) == 0 {
+		found.Fields = "metadata"
 	}
-	changes = !sameJSON(body.Object, ours.Object)
-
-	// With the UID an apply fails where it would create the object again.
-	body.SetUID(u.live.GetUID())
-	if u.keep {
-		body.SetResourceVersion(u.live.GetResourceVersion())
+	if found.Manager == "" {
+		found.Manager = LastWriter(e.ExternalSecret, e.Live)
 	}
-	return body, changes
+	return found
 }

@@ -48,6 +48,7 @@ func Render(in Input) (*Desired, error) {
 		return nil, err
 	}
 	mark(es, desired.Object)
+	desired.names = NewNamer(es, in.Templates, in.Values)
 	return desired, nil
 }
 
@@ -94,10 +95,11 @@ func (r *rendering) addValues() error {
 
 func (r *rendering) copyMetadata() error {
 	verbatim := func(text string) (string, error) { return text, nil }
-	if err := r.addTexts("metadata.labels", labelsPath, r.ExternalSecret.Labels, verbatim); err != nil {
+	es := r.ExternalSecret
+	if err := r.addTexts("metadata.labels", labelsPath, copied(es, es.Labels), verbatim); err != nil {
 		return err
 	}
-	return r.addTexts("metadata.annotations", annotationsPath, r.ExternalSecret.Annotations, verbatim)
+	return r.addTexts("metadata.annotations", annotationsPath, copied(es, es.Annotations), verbatim)
 }
 
 func (r *rendering) addTemplateData() error {

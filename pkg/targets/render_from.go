@@ -7,6 +7,7 @@ import (
 
 	v1 "inlay.dev/inlay/api/externalsecrets/v1"
 	"inlay.dev/inlay/internal/values"
+	"inlay.dev/inlay/pkg/template"
 )
 
 // TemplateSources lists the ConfigMaps and Secrets that templateFrom reads, each once.
@@ -49,6 +50,8 @@ type piece struct {
 	origin, source string
 	// key is the item's key under templateAs Values, and otherwise empty.
 	key string
+	// secret means that the template is a Secret's, and so may itself hold a credential.
+	secret bool
 }
 
 func templateFromPath(index int) string {
@@ -87,7 +90,7 @@ func (r *rendering) piecesOf(path string, entry v1.TemplateFrom) ([]piece, error
 			if !found {
 				return nil, fmt.Errorf("%s: %s has no key %q", origin, source.object, item.Key)
 			}
-			next := piece{origin: origin, source: string(text)}
+			next := piece{origin: origin, source: string(text), secret: source.object.Kind == v1.SecretKind}
 			if item.TemplateAs != v1.TemplateKeysAndValues {
 				next.key = item.Key
 			}
@@ -102,6 +105,9 @@ func (r *rendering) piecesOf(path string, entry v1.TemplateFrom) ([]piece, error
 
 func (r *rendering) addPiece(p piece, to destination, decoding v1.DecodingStrategy) error {
 	output, err := r.output(p, to)
+	if fault, is := errors.AsType[*template.Error](err); is && p.secret && fault.Line > 0 {
+		err = &template.Error{Line: fault.Line, Column: fault.Column, Message: "the template fails here; it comes from a Secret, so its words are not shown"}
+	}
 	if err == nil {
 		output, err = decodeStrings(decoding, output)
 	}

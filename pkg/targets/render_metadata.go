@@ -7,10 +7,12 @@ import (
 	"slices"
 	"unicode/utf8"
 
+	corev1 "k8s.io/api/core/v1"
 	apivalidation "k8s.io/apimachinery/pkg/api/validation"
 	"k8s.io/apimachinery/pkg/util/validation"
 
 	v1 "inlay.dev/inlay/api/externalsecrets/v1"
+	"inlay.dev/inlay/internal/tracking"
 )
 
 // reservedMetadata are the fields that are safe to name in an error. Any other may be a value.
@@ -20,6 +22,19 @@ var reservedMetadata = []string{
 }
 
 const qualifiedNameRule = "at most 63 letters, digits, '-', '_' and '.', after an optional DNS name and '/'"
+
+// copied gives the labels or annotations of an ExternalSecret with no template that its target gets too.
+func copied(es *v1.ExternalSecret, entries map[string]string) map[string]string {
+	entries = maps.Clone(entries)
+	maps.DeleteFunc(entries, func(key, _ string) bool { return !isCopied(es, key) })
+	return entries
+}
+
+func isCopied(es *v1.ExternalSecret, key string) bool {
+	// A deployment tool prunes what bears its mark and is not in Git, unless the object has an owner.
+	prunable := tracking.Tool(key) != "" || key == corev1.LastAppliedConfigAnnotation
+	return !v1.IsCommand(key) && !v1.IsForceSync(key) && (!prunable || es.Spec.Target.Creation() == v1.CreationOwner)
+}
 
 func (d *draft) addMetadata(origin string, value any) error {
 	metadata, isMap := value.(map[string]any)

@@ -76,6 +76,8 @@ type ClusterExternalSecretStatus struct {
 	ProvisionedNamespaces []string `json:"provisionedNamespaces,omitempty"`
 	// The namespaces in which it could not be written or removed.
 	FailedNamespaces []NamespaceFailure `json:"failedNamespaces,omitempty"`
+	// The values of `inlay.dev/confirm` and `inlay.dev/regenerate` that have been passed on to the ExternalSecrets.
+	PassedAnnotations map[string]string `json:"passedAnnotations,omitempty"`
 	// The one condition, Ready, which means that no namespace failed.
 	Conditions Conditions `json:"conditions,omitempty"`
 }

@@ -1,5 +1,10 @@
 package v1
 
+import (
+	"slices"
+	"strings"
+)
+
 // Annotations by which a user tells Inlay to do something. They are never copied to a target.
 const (
 	// AnnotationAdopt is "true" on an ExternalSecret that may take over a target although others wrote or track it.
@@ -8,7 +13,27 @@ const (
 	AnnotationConfirm = "inlay.dev/confirm"
 	// AnnotationRegenerate replaces an ExternalSecret's generated values when it gets a new value.
 	AnnotationRegenerate = "inlay.dev/regenerate"
+	// AnnotationReplaces names the ExternalSecrets, with commas between them, whose target and generated values this one takes over.
+	AnnotationReplaces = "inlay.dev/replaces"
 )
+
+// IsCommand reports whether an annotation is one of those above.
+func IsCommand(key string) bool {
+	return slices.Contains([]string{AnnotationAdopt, AnnotationConfirm, AnnotationRegenerate, AnnotationReplaces}, key)
+}
+
+// IsForceSync reports whether an annotation is force-sync, in either of its usual spellings.
+func IsForceSync(key string) bool { return key == "force-sync" || key == AnnotationForceSync }
+
+// Predecessors lists the names in AnnotationReplaces.
+func (e *ExternalSecret) Predecessors() []string {
+	return strings.Fields(strings.ReplaceAll(e.Annotations[AnnotationReplaces], ",", " "))
+}
+
+// Replaces reports whether this ExternalSecret takes over from other. Of two that name each other, neither does.
+func (e *ExternalSecret) Replaces(other *ExternalSecret) bool {
+	return slices.Contains(e.Predecessors(), other.Name) && !slices.Contains(other.Predecessors(), e.Name)
+}
 
 // ReasonHeld is the reason of a Ready condition, and of a Warning, while a loss waits for AnnotationConfirm.
 const ReasonHeld = "Held"

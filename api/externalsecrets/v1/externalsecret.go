@@ -47,7 +47,7 @@ type ExternalSecretSpec struct {
 	// The object to write. By default, a Secret with the ExternalSecret's name.
 	Target Target `json:"target,omitempty,omitzero"`
 	// When the stores are read. `Periodic` (default): once refreshInterval has passed, or the spec, labels or annotations change.
-	// `OnChange`: on such a change only. `CreatedOnce`: the first time only. Each also reads to repair its target.
+	// `OnChange`: on such a change only. `CreatedOnce`: the first time only. Each also reads to repair a value in its target.
 	RefreshPolicy RefreshPolicy `json:"refreshPolicy,omitempty"`
 	// The time between periodic refreshes. Default `1h`. With `0` the ExternalSecret syncs once, whatever changes later.
 	RefreshInterval Duration `json:"refreshInterval,omitempty"`

@@ -16,15 +16,23 @@ const (
 	// FinalizerCleanup holds an ExternalSecret until its target is deleted.
 	FinalizerCleanup = "externalsecrets.external-secrets.io/externalsecret-cleanup"
 
-	fieldManagerPrefix    = "externalsecrets.external-secrets.io/"
+	// FieldManagerPrefix starts the field manager of every ExternalSecret.
+	FieldManagerPrefix = "externalsecrets.external-secrets.io/"
+	// OperatorFieldManager is the one name under which External Secrets Operator writes every object that is not a Secret.
+	OperatorFieldManager = "external-secrets"
+
 	maxFieldManagerLength = 63
 )
 
 // AnnotationRollout is "true" on the target of an ExternalSecret with target.rollout. A workload on which it is "false" is never restarted.
 const AnnotationRollout = "inlay.dev/rollout"
 
-// DataHash is the value of AnnotationDataHash.
+// DataHash is the value of AnnotationDataHash on a Secret, and on a ConfigMap with binaryData.
 func DataHash(data map[string][]byte) string { return printedHash(data) }
+
+// ContentHash is the value of AnnotationDataHash for the data of any other ConfigMap.
+// External Secrets Operator also puts that of its spec on a custom resource.
+func ContentHash(content map[string]any) string { return printedHash(content) }
 
 // OwnerHash is the value of LabelCreatedBy.
 func (e *ExternalSecret) OwnerHash() string { return printedHash(e.Namespace + "/" + e.Name) }
@@ -37,10 +45,10 @@ func (e *ExternalSecret) SyncVersion() string {
 
 // FieldManager is the name under which the ExternalSecret writes its target.
 func (e *ExternalSecret) FieldManager() string {
-	if manager := fieldManagerPrefix + e.Name; len(manager) <= maxFieldManagerLength {
+	if manager := FieldManagerPrefix + e.Name; len(manager) <= maxFieldManagerLength {
 		return manager
 	}
-	return fieldManagerPrefix + "sha3/" + printedHash(e.Name)
+	return FieldManagerPrefix + "sha3/" + printedHash(e.Name)
 }
 
 func printedHash[T any](value T) string {

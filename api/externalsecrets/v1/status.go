@@ -1,6 +1,9 @@
 package v1
 
-import metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+import (
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/types"
+)
 
 // ExternalSecretStatus is the outcome of the last sync.
 type ExternalSecretStatus struct {
@@ -19,12 +22,22 @@ type ExternalSecretStatus struct {
 	Target *TargetReference `json:"target,omitempty"`
 	// Earlier targets that are still to be deleted.
 	PreviousTargets []TargetReference `json:"previousTargets,omitempty"`
-	// The creation policy under which the target was last looked at.
+	// The creation policy under which the ExternalSecret holds that object.
 	CreationPolicy CreationPolicy `json:"creationPolicy,omitempty"`
 	// A sync was due and has not succeeded yet.
 	SyncPending bool `json:"syncPending,omitempty"`
 	// Keyed hashes that tell whether anything changed since that sync. No value can be guessed from them.
 	Fingerprints Fingerprints `json:"fingerprints,omitempty,omitzero"`
+	// What the last successful sync was made from.
+	LastSync *LastSync `json:"lastSync,omitempty"`
+	// A hash of the last value of `inlay.dev/regenerate` that needs no more action.
+	Regenerated string `json:"regenerated,omitempty"`
+	// The change that waits for `inlay.dev/confirm`.
+	Hold *Hold `json:"hold,omitempty"`
+	// The value of `inlay.dev/replaces`, once the ExternalSecrets that it names can be deleted.
+	Replaced string `json:"replaced,omitempty"`
+	// When the target was deleted or emptied because the stores had no data for it.
+	EmptiedTime *metav1.Time `json:"emptiedTime,omitempty"`
 	// The one condition, Ready.
 	Conditions Conditions `json:"conditions,omitempty"`
 }
@@ -41,8 +54,54 @@ type Binding struct {
 type Fingerprints struct {
 	// Covers the fetched values and the templates.
 	Inputs string `json:"inputs,omitempty"`
-	// Covers this ExternalSecret's part of the target.
+	// Covers each key or field that this ExternalSecret renders in the target.
 	Target string `json:"target,omitempty"`
+}
+
+// LastSync tells an edit from a restore, and a store that has moved from one that has lost a secret.
+// +structType=atomic
+type LastSync struct {
+	// The sync was made by an earlier release or by External Secrets Operator, so the rest is assumed.
+	Assumed bool `json:"assumed,omitempty"`
+	// The UID that the ExternalSecret had. It differs after a restore.
+	UID types.UID `json:"uid,omitempty"`
+	// The UID of the target, unless none was written or taken over.
+	TargetUID types.UID `json:"targetUID,omitempty"`
+	// A hash of the part of the spec that decides the target's content.
+	Content string `json:"content,omitempty"`
+	// A hash of the part of the spec that decides the target's metadata and flags.
+	Metadata string `json:"metadata,omitempty"`
+	// A hash of each annotation whose change forces a sync.
+	Annotations []string `json:"annotations,omitempty"`
+	// A hash of where each store pointed.
+	Stores []string `json:"stores,omitempty"`
+	// The generators whose values the target holds.
+	Generators []GeneratedValues `json:"generators,omitempty"`
+}
+
+// GeneratedValues describes the output of one generator.
+type GeneratedValues struct {
+	// The generator's kind and name.
+	Generator string `json:"generator"`
+	// The keys that it gave.
+	Keys []string `json:"keys,omitempty"`
+	// A Secret keeps the output.
+	Kept bool `json:"kept,omitempty"`
+	// When the values must be replaced.
+	RenewalTime *metav1.Time `json:"renewalTime,omitempty"`
+	// When the values stop working.
+	ExpiryTime *metav1.Time `json:"expiryTime,omitempty"`
+}
+
+// Hold is a loss that waits for a person.
+// +structType=atomic
+type Hold struct {
+	// Identifies what would be lost. A confirmation approves that and nothing else.
+	ID string `json:"id"`
+	// Many targets of one store had gone. The hold outlasts those ten minutes.
+	ManyMissing bool `json:"manyMissing,omitempty"`
+	// A hash of the value that `inlay.dev/confirm` had when the hold began.
+	Confirm string `json:"confirm,omitempty"`
 }
 
 // Conditions is the list of an object's conditions.
@@ -116,5 +175,10 @@ const (
 	EventDeleted               = "Deleted"
 	EventUpdateFailed          = "UpdateFailed"
 	EventMissingProviderSecret = "MissingProviderSecret"
+	EventKeysRemoved           = "KeysRemoved"
+	EventRecreated             = "Recreated"
+	EventWriteConflict         = "WriteConflict"
+	EventTargetMissing         = "TargetMissing"
+	EventNotRegenerated        = "NotRegenerated"
 	EventNonSecretTarget       = "NonSecretTarget"
 )

@@ -16,7 +16,7 @@ type Target struct {
 	// The target's kind, if it is not a Secret. Other kinds are not meant for secrets: more people can usually read them.
 	// The controller needs `--unsafe-allow-non-secret-targets` for them.
 	Manifest *Manifest `json:"manifest,omitempty"`
-	// `Owner` (default) creates or adopts the target, removes the keys of others, and has it collected with the ExternalSecret.
+	// `Owner` (default) creates the target, or takes it over if that loses nothing, removes the keys of others, and has it collected with the ExternalSecret.
 	// `Orphan` does the same with no owner reference, and repairs only at a refresh. `Merge` adds to a target that exists.
 	// `CreateOrMerge` also creates it. `None` writes nothing. On a custom resource the fields of others always stay.
 	CreationPolicy CreationPolicy `json:"creationPolicy,omitempty"`
@@ -45,6 +45,11 @@ func (t *Target) Creation() CreationPolicy { return cmp.Or(t.CreationPolicy, Cre
 
 // Deletion is the deletion policy in force.
 func (t *Target) Deletion() DeletionPolicy { return cmp.Or(t.DeletionPolicy, DeletionRetain) }
+
+// KeepsContent reports whether the keys or fields that a target has are never rewritten.
+func (t *Target) KeepsContent() bool {
+	return t.UpdatePolicy == UpdateIfNotExists || t.Immutable && t.UpdatePolicy != UpdateRecreate
+}
 
 // Manifest names the kind of a target.
 // +kubebuilder:validation:XValidation:rule="has(self.apiVersion) != has(self.APIVersion)",message="set apiVersion, in one spelling"

@@ -8,6 +8,20 @@ groups:
         annotations:
           summary: "ExternalSecret {{ $labels.NAMESPACE }}/{{ $labels.name }} is not ready"
           description: Its target is not being refreshed. Its Ready condition gives the cause.
+      - alert: InlayExternalSecretHeld
+        expr: max by (NAMESPACE, name) (inlay_externalsecret_held) == 1
+        for: WAIT
+        labels: {severity: warning}
+        annotations:
+          summary: "ExternalSecret {{ $labels.NAMESPACE }}/{{ $labels.name }} is held"
+          description: A sync would lose data, so its target is not being refreshed. Mend the cause in its Ready condition, or give inlay.dev/confirm a new value.
+      - alert: InlayExternalSecretTargetMissing
+        expr: max by (NAMESPACE, name) (inlay_externalsecret_target_missing) == 1
+        for: WAIT
+        labels: {severity: warning}
+        annotations:
+          summary: "The target of ExternalSecret {{ $labels.NAMESPACE }}/{{ $labels.name }} does not exist"
+          description: Its creationPolicy is Merge, so it writes nothing until something else creates the target.
       - alert: InlaySecretStoreNotReady
         expr: max by (NAMESPACE, name) (secretstore_status_condition{condition="Ready", status="False"}) == 1
         for: WAIT

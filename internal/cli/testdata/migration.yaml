@@ -32,7 +32,7 @@ spec:
 ---
 apiVersion: v1
 kind: Secret
-metadata: {name: app}
+metadata: {name: app, labels: {reconcile.external-secrets.io/created-by: 681d4a0ad0265d19b46750f5b00fc5b34b830c155fc5af351e695744}}
 stringData: {same: planted-new, rotated: planted-old, stale: planted-old, generated: planted-old}
 ---
 # What only the real value shows.

@@ -3,50 +3,149 @@ package clusterexternalsecret
 import (
 	"context"
 	"fmt"
-	"maps"
 	"slices"
+	"strings"
+	"time"
 
-	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/api/equality"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	v1 "inlay.dev/inlay/api/externalsecrets/v1"
+	"inlay.dev/inlay/internal/lastsync"
 	"inlay.dev/inlay/internal/spread"
 )
 
-// provide makes a namespace's child as the parent says.
-func (r *reconciler) provide(ctx context.Context, parent *v1.ClusterExternalSecret, namespace string) error {
+// passedAnnotations go to the children only when they change on the parent. A child's own later value must not be turned back,
+// since that would count as a new request.
+var passedAnnotations = []string{v1.AnnotationConfirm, v1.AnnotationRegenerate}
+
+// keepChild makes a namespace's child as the parent says. The children of earlier names go once it has taken over from them.
+func (r *reconciler) keepChild(ctx context.Context, parent *v1.ClusterExternalSecret, namespace string, earlier []*v1.ExternalSecret) error {
 	want := spread.Child(parent, namespace)
-	child := &v1.ExternalSecret{}
-	if err := r.cluster.GetCache().Get(ctx, client.ObjectKeyFromObject(want), child); apierrors.IsNotFound(err) {
-		return r.cluster.GetClient().Create(ctx, want)
-	} else if err != nil {
+	for _, key := range passedAnnotations {
+		if value := parent.Annotations[key]; value != "" && value != parent.Status.PassedAnnotations[key] {
+			metav1.SetMetaDataAnnotation(&want.ObjectMeta, key, value)
+		}
+	}
+	var names []string
+	for _, old := range earlier {
+		names = append(names, old.Name)
+		// After a rename and back, each would wait for the other.
+		if slices.Contains(old.Predecessors(), want.Name) {
+			next := old.DeepCopy()
+			delete(next.Annotations, v1.AnnotationReplaces)
+			if err := r.update(ctx, next); err != nil {
+				return err
+			}
+		}
+	}
+	if slices.Sort(names); len(names) > 0 {
+		metav1.SetMetaDataAnnotation(&want.ObjectMeta, v1.AnnotationReplaces, strings.Join(names, ","))
+	}
+
+	child, err := r.provide(ctx, parent, want)
+	if err != nil || len(earlier) == 0 {
 		return err
+	}
+	ready := child.Status.Conditions.Ready()
+	hasTakenOver := child.Status.Replaced == want.Annotations[v1.AnnotationReplaces] && ready.Status == metav1.ConditionTrue
+	if !hasTakenOver && slices.ContainsFunc(earlier, lastsync.HasTarget) {
+		return fmt.Errorf("ExternalSecret %s stays until %s has its target; that one says: %q", strings.Join(names, ", "), child.Name, ready.Message)
+	}
+	for _, old := range earlier {
+		if err := r.withdraw(ctx, parent, old, child.Name+" has taken its place"); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// provide creates or updates a child, and gives it. The labels and annotations of others stay.
+func (r *reconciler) provide(ctx context.Context, parent *v1.ClusterExternalSecret, want *v1.ExternalSecret) (*v1.ExternalSecret, error) {
+	key, child := client.ObjectKeyFromObject(want), &v1.ExternalSecret{}
+	if err := r.cluster.GetCache().Get(ctx, key, child); client.IgnoreNotFound(err) != nil {
+		return nil, err
+	} else if err != nil {
+		return want, r.cluster.GetClient().Create(ctx, want, client.FieldOwner(fieldManager))
 	}
 	// By name, so that a parent which was restored from a backup finds its children.
 	if !slices.Contains(parentsOf(child), parent.Name) {
-		return fmt.Errorf("an ExternalSecret %s exists, and this ClusterExternalSecret does not control it", want.Name)
+		return nil, fmt.Errorf("an ExternalSecret %s exists, and this ClusterExternalSecret does not control it", want.Name)
 	}
 
-	sameSpec := meanTheSame(&child.Spec, &want.Spec)
-	if sameSpec && metav1.IsControlledBy(child, parent) && maps.Equal(child.Labels, want.Labels) && maps.Equal(child.Annotations, want.Annotations) {
-		return nil
+	// The cache lacks the field managers, which tell what the parent no longer names from what others have added.
+	applied := r.applied.has(key, parent)
+	mayHaveDropped := !applied && (parent.Status.ObservedGeneration != parent.Generation || parent.Status.Conditions.Ready().Status != metav1.ConditionTrue)
+	if equality.Semantic.DeepEqual(child, updated(child, want)) && (!mayHaveDropped || !hasMoreMetadata(child, want)) {
+		r.applied.settle(key, parent)
+		return child, nil
 	}
-	if !sameSpec {
-		child.Spec = want.Spec
+	if until := r.applied.putOff(key, parent, time.Now()); !until.IsZero() {
+		return nil, fmt.Errorf("%s; the next repair is at %s", r.applied.subject(key), until.UTC().Format(time.RFC3339))
 	}
-	child.Labels, child.Annotations = want.Labels, want.Annotations
-	*metav1.GetControllerOfNoCopy(child) = want.OwnerReferences[0]
-	// The cache has at most a part of them. Given none, the server keeps its own.
+	if err := r.cluster.GetAPIReader().Get(ctx, key, child); err != nil {
+		return nil, err
+	}
+	next := updated(child, want)
+	dropOwnMetadata(next, want)
+	if equality.Semantic.DeepEqual(child, next) {
+		r.applied.settle(key, parent)
+		return child, nil
+	}
+	subject := fmt.Sprintf("the field manager %q changes ExternalSecret %s", lastWriter(child), key)
+	if err := r.update(ctx, next); err != nil {
+		return nil, err
+	}
+	isRepair := applied && sameCommands(child, next)
+	if r.applied.settle(key, parent); isRepair && r.applied.repaired(key, time.Now(), subject) {
+		r.cluster.Events.Event(parent, corev1.EventTypeWarning, v1.EventWriteConflict, subject+", and each repair undoes that; make it leave the spec, and the labels and annotations of externalSecretMetadata, alone")
+	}
+	return next, nil
+}
+
+// updated is child with all that want has.
+func updated(child, want *v1.ExternalSecret) *v1.ExternalSecret {
+	next := child.DeepCopy()
+	// External Secrets Operator wrote defaults into its children, and to rewrite one would make it sync.
+	if !equality.Semantic.DeepEqual(child.Spec, want.Spec) && !equality.Semantic.DeepEqual(child.Spec.WithDefaults(), want.Spec.WithDefaults()) {
+		next.Spec = want.Spec
+	}
+	delete(next.Annotations, v1.AnnotationReplaces)
+	for key, value := range want.Labels {
+		metav1.SetMetaDataLabel(&next.ObjectMeta, key, value)
+	}
+	for key, value := range want.Annotations {
+		metav1.SetMetaDataAnnotation(&next.ObjectMeta, key, value)
+	}
+	if !metav1.IsControlledBy(child, &metav1.ObjectMeta{UID: want.OwnerReferences[0].UID}) {
+		*metav1.GetControllerOfNoCopy(next) = want.OwnerReferences[0]
+	}
+	return next
+}
+
+// sameCommands is false for an update that passes a request on, which undoes nobody's write.
+func sameCommands(before, after *v1.ExternalSecret) bool {
+	keys := append([]string{v1.AnnotationForceSync, v1.AnnotationReplaces}, passedAnnotations...)
+	return !slices.ContainsFunc(keys, func(key string) bool { return before.Annotations[key] != after.Annotations[key] })
+}
+
+func (r *reconciler) update(ctx context.Context, child *v1.ExternalSecret) error {
+	// Given none, the server keeps its own.
 	child.ManagedFields = nil
-	return r.cluster.GetClient().Update(ctx, child)
+	return r.cluster.GetClient().Update(ctx, child, client.FieldOwner(fieldManager))
 }
 
 // withdraw deletes a child, if it is provably this parent's.
-func (r *reconciler) withdraw(ctx context.Context, parent *v1.ClusterExternalSecret, child *v1.ExternalSecret) error {
+func (r *reconciler) withdraw(ctx context.Context, parent *v1.ClusterExternalSecret, child *v1.ExternalSecret, cause string) error {
 	if !metav1.IsControlledBy(child, parent) || child.DeletionTimestamp != nil {
 		return nil
 	}
 	judged := client.Preconditions{UID: &child.UID, ResourceVersion: &child.ResourceVersion}
-	return client.IgnoreNotFound(r.cluster.GetClient().Delete(ctx, child.DeepCopy(), judged))
+	if err := r.cluster.GetClient().Delete(ctx, child.DeepCopy(), judged); err != nil {
+		return client.IgnoreNotFound(err)
+	}
+	r.cluster.Audit(ctx, parent, v1.EventDeleted, fmt.Sprintf("Deleted ExternalSecret %s/%s, because %s", child.Namespace, child.Name, cause))
+	return nil
 }

@@ -27,6 +27,7 @@ type reconciler struct {
 	cluster    *kube.Cluster
 	metrics    *metrics.Kind
 	dependents kube.Dependents[reconcile.Request]
+	applied    appliedChildren
 }
 
 // Add adds the controller to the cluster's manager.
@@ -53,7 +54,11 @@ func Add(ctx context.Context, cluster *kube.Cluster, concurrent int, registry pr
 }
 
 func (r *reconciler) externalSecretChanged(queue kube.Queue, change kube.Change) {
-	if !change.SpecChanged() && !change.MetadataChanged() {
+	if change.After == nil {
+		r.applied.forget(client.ObjectKeyFromObject(change.Before))
+	}
+	// A child's status tells when those that it replaces can go.
+	if !change.SpecChanged() && !change.MetadataChanged() && change.After.GetAnnotations()[v1.AnnotationReplaces] == "" {
 		return
 	}
 	r.wake(queue, everyNamesake(change.Object().GetName()))

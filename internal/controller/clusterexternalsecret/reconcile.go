@@ -75,18 +75,19 @@ func (r *reconciler) spread(ctx context.Context, parent *v1.ClusterExternalSecre
 		return err
 	}
 
-	outcomes := map[string]error{}
-	for namespace := range selected {
-		outcomes[namespace] = r.provide(ctx, parent, namespace)
+	outcomes, earlier := map[string]error{}, map[string][]*v1.ExternalSecret{}
+	for i, child := range children.Items {
+		switch {
+		case !selected[child.Namespace]:
+			if err := r.withdraw(ctx, parent, &children.Items[i], "its namespace is no longer selected"); err != nil {
+				outcomes[child.Namespace] = err
+			}
+		case child.Name != parent.ChildName() && child.DeletionTimestamp == nil && metav1.IsControlledBy(&child, parent):
+			earlier[child.Namespace] = append(earlier[child.Namespace], &children.Items[i])
+		}
 	}
-	for _, child := range children.Items {
-		// After a rename the old child stays until the new one stands.
-		if selected[child.Namespace] && (child.Name == parent.ChildName() || outcomes[child.Namespace] != nil) {
-			continue
-		}
-		if err := r.withdraw(ctx, parent, &child); err != nil {
-			outcomes[child.Namespace] = err
-		}
+	for namespace := range selected {
+		outcomes[namespace] = r.keepChild(ctx, parent, namespace, earlier[namespace])
 	}
 
 	status.ExternalSecretName, status.ProvisionedNamespaces, status.FailedNamespaces = parent.ChildName(), nil, nil
@@ -98,6 +99,12 @@ func (r *reconciler) spread(ctx context.Context, parent *v1.ClusterExternalSecre
 			return errCacheBehind
 		default:
 			status.FailedNamespaces = append(status.FailedNamespaces, v1.NamespaceFailure{Namespace: namespace, Reason: kube.Message(err.Error())})
+		}
+	}
+	status.PassedAnnotations = map[string]string{}
+	for _, key := range passedAnnotations {
+		if value := cmp.Or(parent.Annotations[key], parent.Status.PassedAnnotations[key]); value != "" {
+			status.PassedAnnotations[key] = value
 		}
 	}
 	if failed := status.FailedNamespaces; len(failed) > 0 {

@@ -38,7 +38,7 @@ func (p *pass) setFinalizer(ctx context.Context, wanted bool) error {
 		return client.IgnoreNotFound(err)
 	}
 	p.es = next
-	p.memory.wrote(next)
+	p.memo.wrote(next)
 	return nil
 }
 
@@ -48,7 +48,7 @@ func (p *pass) finalize(ctx context.Context) error {
 	if needsFinalizer(p.es) && !controllerutil.ContainsFinalizer(p.es, metav1.FinalizerOrphanDependents) {
 		for _, ref := range append(p.earlierTargets(), p.es.TargetReference()) {
 			// Without the right to delete, waiting would hold up a namespace's deletion. The garbage collector has that right.
-			if err := p.changeIfControlled(ctx, ref, targets.PlanRemoval); err != nil && !apierrors.IsForbidden(err) {
+			if err := p.changeIfControlled(ctx, ref, targets.PlanRemoval, "its ExternalSecret is deleted"); err != nil && !apierrors.IsForbidden(err) {
 				return err
 			}
 		}
@@ -56,27 +56,22 @@ func (p *pass) finalize(ctx context.Context) error {
 	return p.setFinalizer(ctx, false)
 }
 
-// followPolicy deals with a change of creationPolicy. It reads no store, so it holds under every refresh policy.
+// followPolicy lets go of the target when creationPolicy is no longer Owner, or it would still be collected with the ExternalSecret.
+// It reads no store, so it holds under every refresh policy.
 func (p *pass) followPolicy(ctx context.Context) error {
-	before, now := p.status.CreationPolicy, p.es.Spec.Target.Creation()
-	if before == v1.CreationOwner && now != before && p.status.Target != nil {
-		// Or the target would still be collected with the ExternalSecret.
-		if err := p.changeIfControlled(ctx, *p.status.Target, targets.PlanRelease); err != nil {
-			return err
-		}
+	now := p.es.Spec.Target.Creation()
+	if p.status.CreationPolicy != v1.CreationOwner || now == v1.CreationOwner || p.status.Target == nil {
+		return nil
 	}
-	if now != before {
-		// What the fingerprint covers depends on the policy, so the marks must vouch for the target until there is a new one.
-		p.status.CreationPolicy, p.status.Fingerprints.Target = now, ""
+	if err := p.changeIfControlled(ctx, *p.status.Target, targets.PlanRelease, ""); err != nil {
+		return err
 	}
+	p.status.CreationPolicy = now
 	return nil
 }
 
 // recordTarget notes that the present target stands, so that an earlier one may go.
-func (p *pass) recordTarget(read inputs) {
-	if len(read.Data) == 0 && p.es.Spec.Target.Deletion() == v1.DeletionRetain {
-		return
-	}
+func (p *pass) recordTarget() {
 	p.status.PreviousTargets = p.earlierTargets()
 	p.status.Target, p.status.Binding = &p.target.ref, v1.Binding{}
 	if p.target.ref.IsSecret() && p.es.Spec.Target.Creation() != v1.CreationNone {
@@ -104,7 +99,7 @@ func (p *pass) isTarget(ref v1.TargetReference) bool {
 func (p *pass) removePrevious(ctx context.Context) error {
 	for len(p.status.PreviousTargets) > 0 {
 		if ref := p.status.PreviousTargets[0]; p.es.Spec.Target.Creation() == v1.CreationOwner && !p.isTarget(ref) {
-			if err := p.changeIfControlled(ctx, ref, targets.PlanRemoval); err != nil {
+			if err := p.changeIfControlled(ctx, ref, targets.PlanRemoval, "the target is now "+p.target.ref.String()); err != nil {
 				return err
 			}
 		}
@@ -113,17 +108,25 @@ func (p *pass) removePrevious(ctx context.Context) error {
 	return nil
 }
 
-func (p *pass) changeIfControlled(ctx context.Context, ref v1.TargetReference, plan func(*v1.ExternalSecret, *unstructured.Unstructured) targets.Change) error {
+// readEarlier gives nil for an object that is gone, or of a kind that is not allowed or no longer served.
+func (p *pass) readEarlier(ctx context.Context, ref v1.TargetReference) (*unstructured.Unstructured, *target, error) {
 	if p.options.Guard.Check(ref) != nil {
-		return nil //nolint:nilerr // a kind that may not be written is not deleted either
+		return nil, nil, nil //nolint:nilerr // a kind that may not be written is not deleted either
 	}
 	target, err := p.locate(ctx, ref)
 	if errors.Is(err, kube.ErrUnknownKind) || errors.Is(err, errClusterScoped) {
-		return nil
+		return nil, nil, nil
 	} else if err != nil {
-		return err
+		return nil, nil, err
 	}
 	live, err := target.read(ctx)
+	return live, target, err
+}
+
+type planner func(*v1.ExternalSecret, *unstructured.Unstructured) targets.Change
+
+func (p *pass) changeIfControlled(ctx context.Context, ref v1.TargetReference, plan planner, whyDeleted string) error {
+	live, target, err := p.readEarlier(ctx, ref)
 	if err != nil {
 		return err
 	}
@@ -134,6 +137,6 @@ func (p *pass) changeIfControlled(ctx context.Context, ref v1.TargetReference, p
 	if _, err := targets.Commit(ctx, target.client, change); err != nil {
 		return fmt.Errorf("spec.target: giving up %s: %w", ref, redact.New(nil, live.Object).Error(err))
 	}
-	p.announce(change.Action, ref)
+	p.announce(ctx, change, ref, whyDeleted)
 	return nil
 }

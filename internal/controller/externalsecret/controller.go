@@ -43,10 +43,11 @@ type reconciler struct {
 	options Options
 	metrics *metrics.ExternalSecrets
 	memory  memory
+	emptied emptiedTargets
 	lanes   *fair.Lanes
 	watches *kube.Watches[types.NamespacedName]
-	// needs are the objects whose change may mend a failure or show drift. contents are those whose change is new data.
-	needs, contents kube.Dependents[types.NamespacedName]
+	// needs are the objects whose change may mend a failure, contents those whose change is new data, and writers the targets.
+	needs, contents, writers kube.Dependents[types.NamespacedName]
 }
 
 // Add adds the controller to the cluster's manager.

@@ -26,7 +26,7 @@ type dependencies struct {
 // A store or generator that is missing shows later, when it is read.
 func (r *reconciler) track(ctx context.Context, es *v1.ExternalSecret) (served bool) {
 	found := dependencies{contents: targets.TemplateSources(es)}
-	found.needs = append([]v1.ObjectReference{targetObject(es)}, found.contents...)
+	found.needs = slices.Clone(found.contents)
 	if group := kindOf(es.TargetReference()).Group; group != "" {
 		found.needs = append(found.needs, crdsOf(group))
 	}
@@ -34,9 +34,10 @@ func (r *reconciler) track(ctx context.Context, es *v1.ExternalSecret) (served b
 	r.trackGenerators(ctx, es, &found)
 
 	key := client.ObjectKeyFromObject(es)
-	r.memory.update(key, func(memo *memo) { memo.settings = found.settings })
+	r.memory.of(key).setSettings(found.settings)
 	r.needs.Set(key, slices.Concat(found.needs, found.settings)...)
 	r.contents.Set(key, found.contents...)
+	r.writers.Set(key, targetObject(es))
 	return !found.foreign
 }
 
@@ -59,7 +60,8 @@ func (r *reconciler) trackStores(ctx context.Context, es *v1.ExternalSecret, fou
 }
 
 func (r *reconciler) trackGenerators(ctx context.Context, es *v1.ExternalSecret, found *dependencies) {
-	for _, named := range generatorRefs(es) {
+	for _, source := range generatedSources(es) {
+		named := source.ref
 		if !named.Keep {
 			// Someone's edit of a shared template or file must not change a password ahead of its time.
 			found.contents = nil

@@ -78,21 +78,3 @@ func TestWhatOthersAddIsNoDrift(t *testing.T) {
 		assert.Equal(w, 1, w.writes(kind))
 	})
 }
-
-func TestAFightOverATargetDoesNotDriveTheStore(t *testing.T) {
-	t.Parallel()
-	w := newWorld(t)
-	w.store.set("app", `{"a": "1", "b": "1"}`)
-	w.declare("app", secret, "")
-	w.awaitSync("app")
-
-	// Repairs are immediate until the allowance is spent; then one is held back, and still comes.
-	heldBack := false
-	for round := 0; round < 100 && !heldBack; round++ {
-		w.put(secret, "app", keys{"a": "edited"})
-		w.settle(secret)
-		heldBack = w.keys(secret)["a"] == "edited"
-	}
-	assert.True(t, heldBack)
-	w.awaitKeys(secret, synced)
-}

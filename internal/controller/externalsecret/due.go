@@ -1,132 +1,146 @@
 package externalsecret
 
 import (
-	"context"
 	"time"
 
-	"golang.org/x/time/rate"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
-
 	v1 "inlay.dev/inlay/api/externalsecrets/v1"
-	"inlay.dev/inlay/pkg/targets"
+	"inlay.dev/inlay/internal/lastsync"
 )
 
-// Another controller that keeps undoing a repair must not drive reads of the stores.
+// drift is how a target differs from what the last sync left.
+type drift int
+
 const (
-	repairBurst    = 10
-	repairInterval = 5 * time.Second
+	// noDrift also stands for a target that was not looked at.
+	noDrift drift = iota
+	// mendable means that the target's own data is intact, and only labels, owners or the keys of others are wrong.
+	mendable
+	// damaged means that only rendering can repair the target.
+	damaged
 )
 
-// due says since when a sync is due, or gives zero if none is. A read of a store that began after that time is fresh enough.
-func (p *pass) due(ctx context.Context) (time.Time, error) {
-	if synced := p.status.SyncedResourceVersion; synced == "" || p.schedule.onChange && synced != p.es.SyncVersion() {
-		return p.memo.woken, nil
+// dueInput is all that decides whether a sync is due.
+type dueInput struct {
+	now      time.Time
+	schedule schedule
+	// slotAfter gives the slot of the periodic refresh that follows a sync.
+	slotAfter func(synced time.Time) slot
+	status    *v1.ExternalSecretStatus
+	edits     lastsync.Edits
+	// requested means that a user has asked for something that every refresh policy heeds.
+	requested bool
+
+	signals  signals
+	attempts attempts
+
+	drift                      drift
+	syncVersion, targetVersion string
+}
+
+type action int
+
+const (
+	// rest means that there is nothing to do.
+	rest action = iota
+	// wait means that something is to be done, but not yet.
+	wait
+	// mend repairs the target from what it holds.
+	mend
+	// read syncs it from the stores.
+	read
+)
+
+// decision is what a reconcile does.
+type decision struct {
+	action action
+	// since is the time after which a store's read must have begun to be fresh enough.
+	since time.Time
+	// refresh means that the refresh policy asks for new generated values, and rerender for new salted ones too.
+	refresh, rerender bool
+	// repair means that only drift calls for the action.
+	repair bool
+	// conflict means that someone else's write to the target is why a failed sync is tried again or, with wait, that it has had to be slowed down.
+	conflict bool
+	// again, if set, is when to decide again.
+	again time.Time
+}
+
+// decide says what is due. It is pure.
+func decide(in dueInput) decision {
+	d := wanted(in)
+	if d.action != mend && d.action != read {
+		return d
+	}
+	failed := in.attempts.failure
+	mended := failed.syncVersion != in.syncVersion || !later(in.signals.dependencyChanged, in.signals.contentChanged).Before(failed.began)
+	until := in.attempts.repairs.Until(in.now)
+	switch {
+	case failed.count == 0 && d.repair && !until.IsZero():
+		return decision{action: wait, repair: true, conflict: true, again: sooner(d.again, until)}
+	case failed.count == 0 || mended || !in.now.Before(failed.retryAt):
+		return d
+	case failed.targetVersion == in.targetVersion:
+		return decision{action: wait, again: failed.retryAt}
+	case !until.IsZero():
+		return decision{action: wait, conflict: true, again: sooner(failed.retryAt, until)}
+	}
+	d.conflict = true
+	return d
+}
+
+// wanted is the decision, backoffs aside.
+func wanted(in dueInput) decision {
+	// A retry needs a read from after the failure: the same values would fail the same way.
+	d := decision{action: read, since: later(later(in.signals.edited, in.signals.contentChanged), in.attempts.failure.ended)}
+	if in.status.SyncedResourceVersion == "" {
+		return d
+	}
+	isDue := in.requested
+	if in.schedule.onChange && in.edits.Any {
+		isDue, d.rerender = true, in.edits.Content || in.edits.Forced
+		d.refresh = d.rerender
 	}
 
-	heldBack := false
-	if p.schedule.interval > 0 {
-		refresh := p.refreshSlot()
-		heldBack = p.status.SyncPending
-		p.again = p.schedule.nextRefresh(later(refresh.start(), p.start))
-		if p.again.Equal(p.start) {
-			return later(refresh.due, p.memo.woken), nil
+	pending := false
+	if in.schedule.interval > 0 {
+		next := in.refreshSlot()
+		d.again = in.schedule.nextRefresh(later(next.start(), in.now))
+		if d.again.Equal(in.now) {
+			isDue, d.refresh, d.since = true, true, later(d.since, next.due)
+		} else if pending = in.status.SyncPending || in.signals.contentChanged.After(in.attempts.refreshed); pending {
+			d.again = in.schedule.nextRefresh(in.now)
+			isDue = isDue || d.again.Equal(in.now)
 		}
 	}
 
 	// A value that is about to stop working is replaced whatever the policy and the windows say.
-	if renewal := p.status.RenewalTime; renewal != nil {
-		if p.again = sooner(p.again, renewal.Time); !renewal.After(p.start) {
-			return p.start, nil
+	if renewal := in.status.RenewalTime; renewal != nil {
+		if d.again = sooner(d.again, renewal.Time); !renewal.After(in.now) {
+			isDue, d.since = true, in.now
 		}
 	}
 
-	drifted, err := p.drifted(ctx)
-	if err != nil {
-		return time.Time{}, err
+	switch {
+	case isDue:
+		d.again = time.Time{}
+	case in.drift == damaged:
+		d.repair, d.since = true, in.now
+	case in.drift == mendable:
+		return decision{action: mend, repair: true, again: d.again}
+	case pending && in.status.SyncPending:
+		return decision{action: wait, again: d.again}
+	default:
+		return decision{action: rest, again: d.again}
 	}
-	if drifted && p.mayRepair() {
-		return p.start, nil
-	}
-	if !drifted && !heldBack && p.status.Conditions.Ready().Status != metav1.ConditionTrue {
-		p.restoreReady()
-	}
-	return time.Time{}, nil
-}
-
-// restoreReady ends a failure that has been put right and left nothing to read. A read would give a generator's user a new password.
-func (p *pass) restoreReady() {
-	var state result
-	if seen := p.memo.intact; seen != nil && seen.resourceVersion == "" && p.es.Spec.Target.Creation() == v1.CreationMerge {
-		state.action = targets.Await
-	}
-	p.status.SyncPending = false
-	p.setReady(state, nil)
+	return d
 }
 
 // refreshSlot is that of the next periodic refresh, sync windows aside.
-func (p *pass) refreshSlot() slot {
-	last := p.status.RefreshTime
-	switch {
-	case last == nil || last.After(p.start.Add(p.schedule.interval)):
+func (in dueInput) refreshSlot() slot {
+	last := in.status.RefreshTime
+	if last == nil || last.After(in.now.Add(in.schedule.interval)) {
 		// A time far ahead is another clock's, and must not put refreshes off.
 		return slot{}
-	case p.status.SyncPending:
-		return slot{due: last.Time}
-	case p.memo.contentChanged.After(p.memo.refreshed):
-		return slot{due: p.memo.contentChanged}
 	}
-	return p.slotAfter(later(last.Time, p.memo.refreshed))
-}
-
-// drifted reports whether the target has changed since the last sync, and its policy has that repaired at once.
-func (p *pass) drifted(ctx context.Context) (bool, error) {
-	if !repairsAtOnce(p.es) {
-		return false, nil
-	}
-	if seen := p.memo.intact; seen != nil && *seen == (intactTarget{p.status.Fingerprints.Target, p.watchedVersion(ctx)}) {
-		return false, nil
-	}
-	live, err := p.target.read(ctx)
-	if err != nil {
-		return false, err
-	}
-
-	observed := targets.Observe(p.es, live)
-	intact := p.status.Fingerprints.Target == p.fingerprint(observed.Fields)
-	if !p.options.FingerprintKey.Made(p.status.Fingerprints.Target) {
-		// The last sync was another controller's, or its key is lost.
-		intact = observed.Marked
-	}
-	if intact {
-		p.recordIntact(live, observed)
-	}
-	return !intact, nil
-}
-
-func (p *pass) recordIntact(live *unstructured.Unstructured, observed targets.Observation) {
-	p.status.Fingerprints.Target = p.fingerprint(observed.Fields)
-	seen := &intactTarget{fingerprint: p.status.Fingerprints.Target}
-	if live != nil {
-		seen.resourceVersion = live.GetResourceVersion()
-	}
-	p.memo.intact = seen
-	p.memory.update(p.key, func(memo *memo) { memo.intact = seen })
-}
-
-func (p *pass) mayRepair() bool {
-	repairs := p.memory.update(p.key, func(memo *memo) {
-		if memo.repairs == nil {
-			memo.repairs = rate.NewLimiter(rate.Every(repairInterval), repairBurst)
-		}
-	}).repairs
-	if repairs.Allow() {
-		return true
-	}
-	p.again = sooner(p.again, p.start.Add(repairInterval))
-	return false
-}
-
-func (p *pass) fingerprint(parts ...[]byte) string {
-	return p.options.FingerprintKey.Of(append([][]byte{[]byte(p.es.UID)}, parts...)...)
+	return in.slotAfter(later(last.Time, in.attempts.refreshed))
 }

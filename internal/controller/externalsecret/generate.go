@@ -3,56 +3,101 @@ package externalsecret
 import (
 	"context"
 	"fmt"
+	"maps"
+	"slices"
+	"strconv"
 	"time"
 
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"sigs.k8s.io/controller-runtime/pkg/log"
 
 	v1 "inlay.dev/inlay/api/externalsecrets/v1"
 	"inlay.dev/inlay/api/generators/v1alpha1"
 	"inlay.dev/inlay/internal/generators"
 	"inlay.dev/inlay/internal/kube"
+	"inlay.dev/inlay/internal/values"
 	"inlay.dev/inlay/pkg/providers"
+	"inlay.dev/inlay/pkg/targets"
 )
 
 const revokeTimeout = 10 * time.Second
 
-// generated is the output of a generator, and when it must be replaced.
-type generated struct {
-	providers.Generated
-	// renewal is zero for values that do not expire.
-	renewal time.Time
+// generatedSource is a dataFrom entry that names a generator, during one sync.
+type generatedSource struct {
+	entry int
+	ref   v1.GeneratorRef
+	// name identifies it in the status.
+	name string
+
+	// output is what the target is rendered from. missing lists the keys that have no value in it yet.
+	output  output
+	missing []string
+	// fresh is the generator's answer, if it has run. It runs at most once in a sync.
+	fresh *providers.Generated
+	// isFresh means that output is that answer.
+	isFresh bool
+	kept    *keptSecret
 }
 
-// Generate implements values.Sources.
-func (p *pass) Generate(ctx context.Context, entry int, ref v1.GeneratorRef) (map[string][]byte, error) {
-	produce := p.generate
-	if ref.Keep {
-		produce = func(ctx context.Context, ref v1.GeneratorRef) (generated, error) { return p.keep(ctx, entry, ref) }
-	}
-	output, err := produce(ctx, ref)
-	if err != nil {
-		return nil, err
-	}
-	p.generated = append(p.generated, output)
-	return output.Data, nil
+// output is a generator's values, and when they end. The times are zero for values that do not.
+type output struct {
+	Data    map[string][]byte `json:"data"`
+	Renewal time.Time         `json:"renewal,omitzero"`
+	Expiry  time.Time         `json:"expiry,omitzero"`
 }
 
-func (p *pass) generate(ctx context.Context, ref v1.GeneratorRef) (generated, error) {
-	object, definition, err := p.generator(ctx, p.es, ref)
-	if err != nil {
-		return generated{}, err
+func generatedSources(es *v1.ExternalSecret) (sources []*generatedSource) {
+	uses := map[string]int{}
+	for i, entry := range es.Spec.DataFrom {
+		if entry.SourceRef == nil || entry.SourceRef.GeneratorRef == nil {
+			continue
+		}
+		ref := *entry.SourceRef.GeneratorRef
+		name := ref.Kind + "/" + ref.Name
+		if uses[name]++; uses[name] > 1 {
+			name += "/" + strconv.Itoa(uses[name])
+		}
+		sources = append(sources, &generatedSource{entry: i, ref: ref, name: name})
 	}
-	start := time.Now()
+	return sources
+}
+
+func (s *generatedSource) wrap(err error) error {
+	if err == nil {
+		return nil
+	}
+	return fmt.Errorf("%s: %w", values.DataFromPath(s.entry), err)
+}
+
+func (p *pass) runGenerator(ctx context.Context, source *generatedSource) error {
+	if source.fresh != nil {
+		return nil
+	}
+	object, definition, err := p.generator(ctx, p.es, source.ref)
+	if err != nil {
+		return source.wrap(err)
+	}
 	made, err := generators.Run(ctx, definition, p.pool.CallersCredentials(p.es.Namespace), p.options.VaultGenerator)
 	if err != nil {
-		return generated{}, fmt.Errorf("%s: %w", object, err)
+		return source.wrap(fmt.Errorf("%s: %w", object, err))
 	}
-	output := generated{Generated: made}
-	if made.Lifetime > 0 {
+	source.fresh = &made
+	return nil
+}
+
+// useFresh gives a source new values for all its keys.
+func (p *pass) useFresh(ctx context.Context, source *generatedSource) error {
+	if err := p.runGenerator(ctx, source); err != nil {
+		return err
+	}
+	source.output, source.missing, source.isFresh = output{Data: source.fresh.Data}, nil, true
+	if lifetime := source.fresh.Lifetime; lifetime > 0 {
 		// The last third is for retries, and for pods to pick up the new values.
-		output.renewal = start.Add(max(made.Lifetime*2/3, shortestInterval))
+		renewal := p.start.Add(max(lifetime*2/3, shortestInterval))
+		// The status holds whole seconds. Rounded down, a kept value would not be due yet when that time came.
+		source.output.Renewal, source.output.Expiry = renewal.Add(time.Second-1).Truncate(time.Second), p.start.Add(lifetime)
 	}
-	return output, nil
+	return nil
 }
 
 // generator reads a generator from the cache. The reference is set even if the object does not exist.
@@ -70,33 +115,43 @@ func (r *reconciler) generator(ctx context.Context, es *v1.ExternalSecret, ref v
 func (p *pass) revokeUnused(ctx context.Context) {
 	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), revokeTimeout)
 	defer cancel()
-	for _, output := range p.generated {
-		if output.Revoke != nil && !p.delivered {
-			if err := output.Revoke(ctx); err != nil {
+	for _, source := range p.sources {
+		// The next attempt will use what was kept, even if this one's write failed.
+		isUsed := source.isFresh && (p.delivered || source.kept != nil && source.kept.written)
+		if source.fresh != nil && source.fresh.Revoke != nil && !isUsed {
+			if err := source.fresh.Revoke(ctx); err != nil {
 				log.FromContext(ctx).Info("an unused lease could not be revoked, and stays until it expires", "cause", kube.Message(err.Error()))
 			}
 		}
 	}
 }
 
-// renewal is when the first of the generated values must be replaced. It is zero if none must, or the policies forbid it.
-func (p *pass) renewal() time.Time {
-	var first time.Time
-	if target := &p.es.Spec.Target; target.UpdatePolicy == v1.UpdateIfNotExists || target.Immutable && target.UpdatePolicy != v1.UpdateRecreate {
-		return first
+// generatedValues describes the sources' values in the target, after a change.
+func (p *pass) generatedValues(change targets.Change) (described []v1.GeneratedValues) {
+	for _, source := range p.sources {
+		keys := slices.Concat(slices.Collect(maps.Keys(source.output.Data)), source.missing)
+		slices.Sort(keys)
+		next := v1.GeneratedValues{Generator: source.name, Keys: keys, Kept: source.ref.Keep, RenewalTime: timeOrNil(source.output.Renewal), ExpiryTime: timeOrNil(source.output.Expiry)}
+		if live := p.live.Live; source.isFresh && next.ExpiryTime != nil && live != nil && p.es.Spec.Target.KeepsContent() && !change.ContentChanged {
+			// The target has older values, whose end no status tells. They were given for as long as these.
+			next.ExpiryTime = timeOrNil(targets.LastWritten(live).Add(source.fresh.Lifetime))
+			next.RenewalTime = next.ExpiryTime
+		}
+		described = append(described, next)
 	}
-	for _, output := range p.generated {
-		first = sooner(first, output.renewal)
-	}
-	return first
+	return described
 }
 
-func generatorRefs(es *v1.ExternalSecret) []v1.GeneratorRef {
-	var refs []v1.GeneratorRef
-	for _, entry := range es.Spec.DataFrom {
-		if entry.SourceRef != nil && entry.SourceRef.GeneratorRef != nil {
-			refs = append(refs, *entry.SourceRef.GeneratorRef)
-		}
+func timeOrNil(at time.Time) *metav1.Time {
+	if at.IsZero() {
+		return nil
 	}
-	return refs
+	return new(metav1.NewTime(at).Rfc3339Copy())
+}
+
+func timeOrZero(at *metav1.Time) time.Time {
+	if at == nil {
+		return time.Time{}
+	}
+	return at.Time
 }

@@ -97,7 +97,13 @@ func TestAKeptPasswordStaysWhileOtherKeysRefresh(t *testing.T) {
 	w.delete("v1", "Secret", holders.Items[0].Name)
 	w.forceSync("app")
 	w.awaitSync("app")
-	assert.NotEqual(t, want["password"], w.keys(secret)["password"], "deleting what was kept rotates it")
+	assert.Equal(t, want, w.keys(secret), "what was kept is recovered from the target")
+	for _, holder := range holders.Items {
+		w.delete("v1", "Secret", holder.Name)
+	}
+	w.delete("v1", "Secret", "app")
+	w.eventually(func(t *assert.CollectT) { assert.Len(t, w.keys(secret), 3) })
+	assert.NotEqual(t, want["password"], w.keys(secret)["password"], "deleting both gives new values")
 }
 
 // leases numbers the dynamic secrets that it gives. The Vault provider's own tests cover the real ones.
@@ -168,7 +174,7 @@ func TestALeaseIsRevokedOnlyIfItReachesNoTarget(t *testing.T) {
 	assert.NotContains(t, issued.state(), false)
 
 	failed := len(issued.state())
-	w.beforeFirstWrite(secret, func() { w.put(secret, "app", foreign) })
+	w.beforeFirstWrite(secret, func() { w.put(secret, "app", keys{"lease": "theirs"}) })
 	w.declare("app", secret, "", dynamic)
 	w.start()
 	es := w.awaitSync("app")
@@ -178,7 +184,7 @@ func TestALeaseIsRevokedOnlyIfItReachesNoTarget(t *testing.T) {
 
 	w.declare("app", secret, "updatePolicy: IfNotExists", dynamic)
 	assert.Nil(t, w.awaitSync("app").Status.RenewalTime, "nothing can be replaced")
-	assert.Equal(t, []bool{false, true}, issued.state()[failed:])
+	assert.Equal(t, []bool{false}, issued.state()[failed:], "so none is asked for")
 }
 
 func TestALeaseStaysIfItsWriteWasStoredButNotAnswered(t *testing.T) {

@@ -5,8 +5,8 @@ import (
 	"crypto/sha256"
 	"encoding/json"
 	"fmt"
+	"slices"
 	"strings"
-	"time"
 
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -15,7 +15,6 @@ import (
 
 	v1 "inlay.dev/inlay/api/externalsecrets/v1"
 	"inlay.dev/inlay/internal/redact"
-	"inlay.dev/inlay/pkg/providers"
 )
 
 const (
@@ -25,45 +24,21 @@ const (
 	maxKeptPrefix = 200
 )
 
-// keptOutput is stored under one key, since a generator's keys need not be valid in a Secret until they are rewritten.
-type keptOutput struct {
-	Data    map[string][]byte `json:"data"`
-	Renewal time.Time         `json:"renewal,omitzero"`
+// keptDocument is stored under one key, since a generator's keys need not be valid in a Secret until they are rewritten.
+type keptDocument struct {
+	output
+	// Request is the value of inlay.dev/regenerate that asked for the output, so that a retry makes no second one.
+	Request string `json:"request,omitempty"`
 }
 
-// keep gives a generator's stored output. It runs the generator only if there is none, or its lease is running out.
-func (p *pass) keep(ctx context.Context, entry int, ref v1.GeneratorRef) (generated, error) {
-	for i, other := range p.es.Spec.DataFrom[:entry] {
-		if source := other.SourceRef; source != nil && source.GeneratorRef != nil && source.GeneratorRef.Keep && keptName(p.es, *source.GeneratorRef) == keptName(p.es, ref) {
-			// Only their order tells two such entries apart, so an edit could hand one the other's password.
-			return generated{}, fmt.Errorf("spec.dataFrom[%d] keeps this generator's output too; use its secretKeys, or another generator", i)
-		}
-	}
-	place, err := p.locate(ctx, v1.TargetReference{APIVersion: "v1", Kind: v1.SecretKind, Name: keptName(p.es, ref)})
-	if err != nil {
-		return generated{}, err
-	}
-	secret, kept, err := p.readKept(ctx, place)
-	if err != nil {
-		return generated{}, err
-	}
-	output := generated{Generated: providers.Generated{Data: kept.Data}, renewal: kept.Renewal}
-	isCurrent := secret.UID != "" && (kept.Renewal.IsZero() || kept.Renewal.After(time.Now()))
-	if isCurrent && metav1.IsControlledBy(secret, p.es) {
-		return output, nil
-	}
-	if !isCurrent {
-		if output, err = p.generate(ctx, ref); err != nil {
-			return generated{}, err
-		}
-	}
-	if err := p.writeKept(ctx, place, secret, output); err != nil {
-		p.generated = append(p.generated, output)
-		return generated{}, fmt.Errorf("keeping the output in %s: %w", place.ref, err)
-	}
-	// The next attempt will use it, even if this one's write fails.
-	output.Revoke = nil
-	return output, nil
+// keptSecret is where a generator's output is kept.
+type keptSecret struct {
+	place *target
+	// secret has no UID if there is none yet.
+	secret *corev1.Secret
+	// document is nil if nothing is kept. It may be that of an ExternalSecret which this one replaces.
+	document *keptDocument
+	written  bool
 }
 
 // keptName stays the same when entries are reordered or rewritten.
@@ -72,33 +47,81 @@ func keptName(es *v1.ExternalSecret, ref v1.GeneratorRef) string {
 	return fmt.Sprintf("%s-generated-%x", strings.TrimRight(es.Name[:min(len(es.Name), maxKeptPrefix)], "."), identity[:5])
 }
 
-// readKept gives a Secret with no UID if there is none yet.
-func (p *pass) readKept(ctx context.Context, place *target) (*corev1.Secret, keptOutput, error) {
-	secret, kept := &corev1.Secret{}, keptOutput{}
-	live, err := place.read(ctx)
-	if err != nil || live == nil {
-		return secret, kept, err
+func (p *pass) readKept(ctx context.Context, source *generatedSource) (err error) {
+	if source.kept != nil {
+		return nil
 	}
-	if err := runtime.DefaultUnstructuredConverter.FromUnstructured(live.Object, secret); err != nil {
-		return nil, kept, err
+	for _, other := range p.sources[:slices.Index(p.sources, source)] {
+		if other.ref.Keep && keptName(p.es, other.ref) == keptName(p.es, source.ref) {
+			// Only their order tells two such entries apart, so an edit could hand one the other's password.
+			return fmt.Errorf("spec.dataFrom[%d] keeps this generator's output too; use its secretKeys, or another generator", other.entry)
+		}
 	}
-	// By name, so that an ExternalSecret which was restored keeps its passwords.
-	if owner := metav1.GetControllerOf(secret); secret.Type != keptType || owner != nil && owner.Name != p.es.Name {
-		return nil, kept, fmt.Errorf("%s exists, and is not where this ExternalSecret keeps a generator's output", place.ref)
-	}
-	if json.Unmarshal(secret.Data[keptKey], &kept) != nil {
-		return nil, kept, fmt.Errorf("%s cannot be read; delete it to generate anew", place.ref)
-	}
-	return secret, kept, nil
-}
-
-func (p *pass) writeKept(ctx context.Context, place *target, secret *corev1.Secret, output generated) error {
-	document, err := json.Marshal(keptOutput{Data: output.Data, Renewal: output.renewal})
+	kept, err := p.keptBy(ctx, p.es, source.ref)
 	if err != nil {
 		return err
 	}
-	secret.SetGroupVersionKind(kindOf(place.ref))
-	secret.Name, secret.Type, secret.Data = place.ref.Name, keptType, map[string][]byte{keptKey: document}
+	if p.history.of != p.es {
+		inherited, err := p.keptBy(ctx, p.history.of, source.ref)
+		if err != nil {
+			return err
+		}
+		kept.document = inherited.document
+	}
+	source.kept = kept
+	return nil
+}
+
+func (p *pass) keptBy(ctx context.Context, es *v1.ExternalSecret, ref v1.GeneratorRef) (*keptSecret, error) {
+	place, err := p.locate(ctx, v1.TargetReference{APIVersion: "v1", Kind: v1.SecretKind, Name: keptName(es, ref)})
+	if err != nil {
+		return nil, err
+	}
+	kept := &keptSecret{place: place, secret: &corev1.Secret{}}
+	live, err := place.read(ctx)
+	if err != nil || live == nil {
+		return kept, err
+	}
+	if err := runtime.DefaultUnstructuredConverter.FromUnstructured(live.Object, kept.secret); err != nil {
+		return nil, err
+	}
+	// By name, so that an ExternalSecret which was restored keeps its passwords.
+	if owner := metav1.GetControllerOf(kept.secret); kept.secret.Type != keptType || owner != nil && owner.Name != es.Name {
+		return nil, fmt.Errorf("%s exists, and is not where this ExternalSecret keeps a generator's output", place.ref)
+	}
+	if json.Unmarshal(kept.secret.Data[keptKey], &kept.document) != nil {
+		return nil, fmt.Errorf("%s cannot be read; delete it, and the values are recovered from the target", place.ref)
+	}
+	return kept, nil
+}
+
+// writeKept stores the output of the sources that keep it. It comes before the target's write, so that no value in use is unkept.
+func (p *pass) writeKept(ctx context.Context) error {
+	for _, source := range p.sources {
+		if source.kept == nil {
+			continue
+		}
+		document := keptDocument{output: source.output}
+		if source.isFresh && p.regenerates() {
+			document.Request = p.es.Annotations[v1.AnnotationRegenerate]
+		} else if source.kept.document != nil {
+			document.Request = source.kept.document.Request
+		}
+		if err := p.storeKept(ctx, source.kept, document); err != nil {
+			return source.wrap(fmt.Errorf("keeping the output in %s: %w", source.kept.place.ref, err))
+		}
+	}
+	return nil
+}
+
+func (p *pass) storeKept(ctx context.Context, kept *keptSecret, document keptDocument) error {
+	text, err := json.Marshal(document)
+	if err != nil || slices.Equal(text, kept.secret.Data[keptKey]) && metav1.IsControlledBy(kept.secret, p.es) {
+		return err
+	}
+	secret := kept.secret.DeepCopy()
+	secret.SetGroupVersionKind(kindOf(kept.place.ref))
+	secret.Name, secret.Type, secret.Data = kept.place.ref.Name, keptType, map[string][]byte{keptKey: text}
 	secret.OwnerReferences = []metav1.OwnerReference{*metav1.NewControllerRef(p.es, v1.GroupVersion.WithKind(v1.ExternalSecretKind))}
 	fields, err := runtime.DefaultUnstructuredConverter.ToUnstructured(secret)
 	if err != nil {
@@ -106,12 +129,14 @@ func (p *pass) writeKept(ctx context.Context, place *target, secret *corev1.Secr
 	}
 	body := &unstructured.Unstructured{Object: fields}
 	if secret.UID == "" {
-		_, err = place.client.Create(ctx, body, metav1.CreateOptions{FieldManager: p.es.FieldManager()})
+		body, err = kept.place.client.Create(ctx, body, metav1.CreateOptions{FieldManager: p.es.FieldManager()})
 	} else {
-		_, err = place.client.Update(ctx, body, metav1.UpdateOptions{FieldManager: p.es.FieldManager()})
+		body, err = kept.place.client.Update(ctx, body, metav1.UpdateOptions{FieldManager: p.es.FieldManager()})
 	}
 	if err != nil {
-		return redact.New(output.Data, fields).Error(err)
+		return redact.New(document.Data, fields).Error(err)
 	}
+	secret.UID, secret.ResourceVersion = body.GetUID(), body.GetResourceVersion()
+	kept.secret, kept.written = secret, true
 	return nil
 }

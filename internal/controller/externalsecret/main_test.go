@@ -34,7 +34,6 @@ import (
 	"inlay.dev/inlay/internal/stores"
 	"inlay.dev/inlay/internal/testenv"
 	"inlay.dev/inlay/internal/testenv/kubetest"
-	"inlay.dev/inlay/pkg/providers"
 )
 
 var cluster *kubetest.Cluster
@@ -117,7 +116,7 @@ func (w *world) start() {
 	w.options.Metrics = w.registry
 	w.options.FingerprintKey, err = fingerprint.Load(ctx, connected.Core.Secrets(w.namespace))
 	require.NoError(w, err)
-	pool := stores.NewPool(connected, stores.Options{Providers: []providers.Provider{w.store.provider()}})
+	pool := stores.NewPool(connected, stores.Options{Providers: w.store.providers()})
 	require.NoError(w, store.Add(connected, pool, store.Options{Class: w.options.Class, Interval: time.Hour, Metrics: w.registry}))
 	require.NoError(w, externalsecret.Add(ctx, connected, pool, w.options))
 

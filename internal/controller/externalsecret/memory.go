@@ -4,48 +4,157 @@ import (
 	"sync"
 	"time"
 
-	"golang.org/x/time/rate"
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/apimachinery/pkg/util/resourceversion"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	v1 "inlay.dev/inlay/api/externalsecrets/v1"
+	"inlay.dev/inlay/internal/conflicts"
 )
 
-// memo is what this process remembers of an ExternalSecret. It saves work; what must outlast a restart is in the status.
-type memo struct {
-	// written is the answer to our last write, until the cache has it. The cache's older copy would look due, and sync again.
-	written *v1.ExternalSecret
-	// unwritten holds a status whose write failed. Without it the sync that it records would run again.
-	unwritten *v1.ExternalSecret
-	// notified is the last resourceVersion that the watch told of.
-	notified string
-	// woken is when the ExternalSecret last changed or failed. Only a read from after that will do for it.
-	woken time.Time
-	// read is when the last sync had its values. A read that began before could have been answered first, with older ones.
-	read time.Time
-	// changed means that a user's change is waiting for its reconcile.
-	changed bool
-	// settings are the stores and credentials of the reconcile under way. If one changes, a read that hangs is given up.
-	settings []v1.ObjectReference
+// What this process remembers of an ExternalSecret saves work. What must outlast a restart is in the status.
+
+// signals is what the watches have told. Only their handlers change it.
+type signals struct {
+	// edited is when the ExternalSecret last changed.
+	edited time.Time
 	// contentChanged is when a template source, or an object that holds a store's secrets, last changed.
 	contentChanged time.Time
-	// refreshed is when the last successful sync began. The status has only its second.
-	refreshed time.Time
-	// intact is the state in which the target was last seen without drift.
-	intact   *intactTarget
-	failures int
-	repairs  *rate.Limiter
+	// dependencyChanged is when anything but the target last changed that could mend a failure.
+	dependencyChanged time.Time
 }
 
-type intactTarget struct {
-	fingerprint string
+// attempts is what earlier reconciles found. A reconcile takes it at its start, and puts it back at its end.
+type attempts struct {
+	// refreshed is when the last successful sync began. The status has only its second.
+	refreshed time.Time
+	// read is when the last sync had its values. A read that began before could have been answered first, with older ones.
+	read    time.Time
+	failure failure
+	repairs conflicts.Backoff
+	// intact is the state in which the target was last seen without drift.
+	intact seenTarget
+	// assumed completes a status of an earlier format until there is a reason to write it.
+	assumed *assumedStatus
+	// unwritten holds a status whose write failed. Without it the sync that it records would run again.
+	unwritten *v1.ExternalSecretStatus
+}
+
+// failure is the last of a run of failed reconciles. It is zero after a success.
+type failure struct {
+	count                 int
+	began, ended, retryAt time.Time
+	// syncVersion and targetVersion are those of the ExternalSecret and the target that failed.
+	syncVersion, targetVersion string
+	// refused means that the target itself is in the way.
+	refused bool
+}
+
+type seenTarget struct {
+	syncVersion, fingerprint string
 	// resourceVersion is empty for a target that rightly does not exist.
 	resourceVersion string
 }
 
-// overtake drops written once the cache has caught up with it.
-func (m *memo) overtake(cached client.Object) {
+// memo holds all that is remembered of one ExternalSecret.
+type memo struct {
+	mutex    sync.Mutex
+	signals  signals
+	attempts attempts
+	// uid is that of the ExternalSecret which made the attempts.
+	uid types.UID
+	// written is the answer to our last write, until the cache has it. The cache's older copy would look due, and sync again.
+	written *v1.ExternalSecret
+	// notified is the last resourceVersion that the watch told of.
+	notified string
+	// urgent means that a user's change is waiting for its reconcile.
+	urgent bool
+	// settings are the stores and credentials of the reconcile under way. If one changes, a read that hangs is given up.
+	settings []v1.ObjectReference
+}
+
+// observe takes in a change to the ExternalSecret. after is nil if it has gone.
+func (m *memo) observe(after client.Object, edited, initial bool) {
+	m.mutex.Lock()
+	defer m.mutex.Unlock()
+	if edited {
+		m.signals.edited, m.urgent = time.Now(), !initial
+	}
+	if after != nil {
+		m.notified = after.GetResourceVersion()
+		m.dropWritten(after)
+	}
+}
+
+func (m *memo) contentChanged() {
+	m.mutex.Lock()
+	defer m.mutex.Unlock()
+	m.signals.contentChanged = time.Now()
+}
+
+func (m *memo) dependencyChanged() {
+	m.mutex.Lock()
+	defer m.mutex.Unlock()
+	m.signals.dependencyChanged = time.Now()
+}
+
+// lastWritten must be asked before the cache is: once the watch drops what we wrote, the cache has that too.
+func (m *memo) lastWritten() *v1.ExternalSecret {
+	m.mutex.Lock()
+	defer m.mutex.Unlock()
+	return m.written
+}
+
+// wrote remembers the API server's answer to a write of the ExternalSecret.
+func (m *memo) wrote(es *v1.ExternalSecret) {
+	m.mutex.Lock()
+	defer m.mutex.Unlock()
+	if m.notified != es.ResourceVersion {
+		m.written = es
+	}
+}
+
+// begin gives what a reconcile of es starts from.
+func (m *memo) begin(cached, es *v1.ExternalSecret, now time.Time) (signals, attempts) {
+	m.mutex.Lock()
+	defer m.mutex.Unlock()
+	m.dropWritten(cached)
+	if m.urgent = false; m.uid != es.UID {
+		m.uid, m.attempts = es.UID, attempts{}
+	}
+	told := m.signals
+	if m.notified != es.ResourceVersion || told.edited.IsZero() {
+		// The cache, and the answer to a write, can show a user's change before the watch tells of it.
+		told.edited = now
+	}
+	return told, m.attempts
+}
+
+func (m *memo) end(found attempts) {
+	m.mutex.Lock()
+	defer m.mutex.Unlock()
+	m.attempts, m.settings = found, nil
+}
+
+func (m *memo) isUrgent() bool {
+	m.mutex.Lock()
+	defer m.mutex.Unlock()
+	return m.urgent
+}
+
+func (m *memo) setSettings(settings []v1.ObjectReference) {
+	m.mutex.Lock()
+	defer m.mutex.Unlock()
+	m.settings = settings
+}
+
+func (m *memo) currentSettings() []v1.ObjectReference {
+	m.mutex.Lock()
+	defer m.mutex.Unlock()
+	return m.settings
+}
+
+func (m *memo) dropWritten(cached client.Object) {
 	if m.written != nil && !isBehind(cached, m.written) {
 		m.written = nil
 	}
@@ -61,8 +170,7 @@ type memory struct {
 	memos map[types.NamespacedName]*memo
 }
 
-// update changes a memo, and gives a copy of the result.
-func (m *memory) update(key types.NamespacedName, change func(*memo)) memo {
+func (m *memory) of(key types.NamespacedName) *memo {
 	m.mutex.Lock()
 	defer m.mutex.Unlock()
 	if m.memos == nil {
@@ -71,21 +179,11 @@ func (m *memory) update(key types.NamespacedName, change func(*memo)) memo {
 	if m.memos[key] == nil {
 		m.memos[key] = &memo{}
 	}
-	change(m.memos[key])
-	return *m.memos[key]
+	return m.memos[key]
 }
 
 func (m *memory) forget(key types.NamespacedName) {
 	m.mutex.Lock()
 	defer m.mutex.Unlock()
 	delete(m.memos, key)
-}
-
-// wrote remembers the API server's answer to a write of es.
-func (m *memory) wrote(es *v1.ExternalSecret) {
-	m.update(client.ObjectKeyFromObject(es), func(memo *memo) {
-		if memo.notified != es.ResourceVersion {
-			memo.written = es
-		}
-	})
 }

@@ -214,7 +214,31 @@ func (w *world) awaitFailure(name string, causes ...string) *v1.ExternalSecret {
 
 func (w *world) forceSync(name string) {
 	w.Helper()
-	w.patch("external-secrets.io/v1", "ExternalSecret", name, "{metadata: {annotations: {force-sync: x"+rand.Text()+"}}}")
+	w.annotate(name, "force-sync")
+}
+
+// annotate gives an annotation of an ExternalSecret a new value.
+func (w *world) annotate(name, key string) {
+	w.Helper()
+	w.patch(secretsAPI, "ExternalSecret", name, fmt.Sprintf("{metadata: {annotations: {%s: x%s}}}", key, rand.Text()))
+}
+
+// adopt waits until the ExternalSecret is refused its target, and then allows it.
+func (w *world) adopt(name string) {
+	w.Helper()
+	w.awaitFailure(name, v1.AnnotationAdopt)
+	w.patch(secretsAPI, "ExternalSecret", name, `{metadata: {annotations: {inlay.dev/adopt: "true"}}}`)
+}
+
+func (w *world) awaitHold(name string, causes ...string) *v1.ExternalSecret {
+	w.Helper()
+	return w.await(name, func(t *assert.CollectT, es *v1.ExternalSecret) {
+		ready := es.Status.Conditions.Ready()
+		assert.Equal(t, []string{"False", v1.ReasonHeld}, []string{string(ready.Status), ready.Reason}, ready.Message)
+		for _, cause := range causes {
+			assert.Contains(t, ready.Message, cause)
+		}
+	})
 }
 
 // remove deletes an ExternalSecret, and waits until the controller has let it go.

@@ -56,7 +56,7 @@ func TestAnOrphaningDeleteKeepsTheTarget(t *testing.T) {
 
 func TestOthersMetadataStays(t *testing.T) {
 	forEachKind(t, func(w *world, kind targetKind) {
-		w.put(kind, "app", foreign)
+		w.put(kind, "app", keys{"a": "0"})
 		w.patch(kind.apiVersion, kind.kind, "app", `{metadata: {labels: {theirs: x}, annotations: {theirs: x}, finalizers: [example.com/theirs],
 			ownerReferences: [{apiVersion: v1, kind: ConfigMap, name: parent, uid: "1"}]}}`)
 		w.store.set("app", `{"a": "1"}`)

@@ -23,10 +23,10 @@ func (r *reconciler) placeOf(ctx context.Context, request reconcile.Request) fai
 	for _, store := range values.StoreRefs(&es.Spec) {
 		sources = append(sources, store.Reference(es.Namespace).String())
 	}
-	for _, named := range generatorRefs(es) {
-		if generator, err := generators.Reference(named, es.Namespace); err == nil {
+	for _, source := range generatedSources(es) {
+		if generator, err := generators.Reference(source.ref, es.Namespace); err == nil {
 			sources = append(sources, generator.String())
 		}
 	}
-	return fair.Place{Lane: strings.Join(sources, ","), Urgent: r.memory.update(request.NamespacedName, func(*memo) {}).changed}
+	return fair.Place{Lane: strings.Join(sources, ","), Urgent: r.memory.of(request.NamespacedName).isUrgent()}
 }

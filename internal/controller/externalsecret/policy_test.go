@@ -21,6 +21,8 @@ type policyCase struct {
 	name, target string
 	// existing is what someone else put in the target before.
 	existing keys
+	// adopt lets the ExternalSecret take that over.
+	adopt bool
 	// first and second are the target's keys after each sync, or nil if it does not exist.
 	first keys
 	// change is the store's secret at the second sync. By default a changes, b goes and c comes.
@@ -53,9 +55,9 @@ func with(sets ...keys) keys {
 
 var policyCases = []policyCase{
 	{name: "Owner creates", first: synced, second: changed, owned: true},
-	{name: "Owner adopts", existing: with(foreign, keys{"a": "0"}), first: synced, second: changed, dropsForeign: true, owned: true},
+	{name: "Owner adopts", adopt: true, existing: with(foreign, keys{"a": "0"}), first: synced, second: changed, dropsForeign: true, owned: true},
 	{name: "Orphan creates", target: "creationPolicy: Orphan", first: synced, second: changed},
-	{name: "Orphan takes over", target: "creationPolicy: Orphan", existing: foreign, first: synced, second: changed, dropsForeign: true},
+	{name: "Orphan takes over", adopt: true, target: "creationPolicy: Orphan", existing: foreign, first: synced, second: changed, dropsForeign: true},
 	{name: "Merge does not create", target: "creationPolicy: Merge", reason: "Missing"},
 	{name: "Merge removes only its own keys", target: "creationPolicy: Merge", existing: foreign, first: with(synced, foreign), second: with(changed, foreign)},
 	{name: "CreateOrMerge creates", target: "creationPolicy: CreateOrMerge", first: synced, second: changed},
@@ -65,12 +67,12 @@ var policyCases = []policyCase{
 
 	{name: "IfNotExists only adds", target: "updatePolicy: IfNotExists", first: synced, second: with(synced, keys{"c": "2"}), owned: true},
 	{
-		name: "IfNotExists keeps what it finds", target: "updatePolicy: IfNotExists, creationPolicy: Orphan", existing: with(foreign, keys{"a": "0"}),
+		name: "IfNotExists keeps what it finds", adopt: true, target: "updatePolicy: IfNotExists, creationPolicy: Orphan", existing: with(foreign, keys{"a": "0"}),
 		first: with(foreign, keys{"a": "0", "b": "1"}), second: with(foreign, keys{"a": "0", "b": "1", "c": "2"}),
 	},
 	{name: "Recreate updates where it can", target: "updatePolicy: Recreate", first: synced, second: changed, owned: true},
 	{name: "immutable is never rewritten", target: "immutable: true", first: synced, second: synced, owned: true},
-	{name: "immutable adopts as it is", target: "immutable: true", existing: foreign, first: foreign, second: foreign, owned: true},
+	{name: "immutable adopts as it is", adopt: true, target: "immutable: true", existing: foreign, first: foreign, second: foreign, owned: true},
 	{name: "Recreate replaces an immutable target", target: "immutable: true, updatePolicy: Recreate", first: synced, second: changed, owned: true, replaced: true},
 
 	{name: "Retain fails on a missing secret", first: synced, change: gone, second: synced, reason: "SyncedError", cause: "spec.dataFrom[0]", owned: true},
@@ -85,6 +87,10 @@ var policyCases = []policyCase{
 	{
 		name: "deletion Merge removes only its own keys", target: "deletionPolicy: Merge, creationPolicy: Merge",
 		existing: foreign, first: with(synced, foreign), change: gone, second: foreign,
+	},
+	{
+		name: "deletion Merge leaves what IfNotExists found", target: "deletionPolicy: Merge, updatePolicy: IfNotExists", adopt: true, owned: true,
+		existing: with(foreign, keys{"a": "0"}), first: with(foreign, keys{"a": "0", "b": "1"}), change: gone, second: with(foreign, keys{"a": "0"}),
 	},
 }
 
@@ -104,6 +110,9 @@ func (test policyCase) run(w *world, kind targetKind) {
 	}
 	w.store.set("app", `{"a": "1", "b": "1"}`)
 	w.declare("app", kind, test.target)
+	if test.adopt {
+		w.adopt("app")
+	}
 	w.awaitSync("app")
 	first := w.get(kind, "app")
 	require.Equal(w, test.first, kind.keysOf(first), "after the first sync")

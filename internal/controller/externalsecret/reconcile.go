@@ -2,6 +2,7 @@ package externalsecret
 
 import (
 	"context"
+	"errors"
 	"time"
 
 	"k8s.io/apimachinery/pkg/types"
@@ -9,7 +10,11 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/reconcile"
 
 	v1 "inlay.dev/inlay/api/externalsecrets/v1"
+	"inlay.dev/inlay/internal/lastsync"
 )
+
+// errChangedMeanwhile starts a reconcile over, without counting as a failure.
+var errChangedMeanwhile = errors.New("an object changed during the sync")
 
 // pass is one reconcile of one ExternalSecret.
 type pass struct {
@@ -17,17 +22,29 @@ type pass struct {
 	key   types.NamespacedName
 	start time.Time
 	// es is shared with the cache, and is never changed.
-	es   *v1.ExternalSecret
-	memo memo
-	// status is the next one.
-	status   v1.ExternalSecretStatus
-	schedule schedule
-	target   *target
-	// again, if set, is when to look again although nothing has failed.
-	again time.Time
-	// generated holds the generators' output, and delivered means that it was written to the target.
-	generated []generated
+	es          *v1.ExternalSecret
+	syncVersion string
+	memo        *memo
+	signals     signals
+	attempts    attempts
+	// status is the next one. It is written if it differs from stored.
+	status, stored v1.ExternalSecretStatus
+
+	schedule     schedule
+	target       *target
+	history      history
+	predecessors []*v1.ExternalSecret
+	edits        lastsync.Edits
+	description  *v1.LastSync
+	// live is nil until the target has been looked at.
+	live     *inspection
+	decision decision
+
+	// sources are the generators of a sync, and delivered means that their values were written to the target.
+	sources   []*generatedSource
 	delivered bool
+	// refused means that Plan has refused the target as it is.
+	refused bool
 }
 
 func (r *reconciler) Reconcile(ctx context.Context, request reconcile.Request) (reconcile.Result, error) {
@@ -53,37 +70,65 @@ func (r *reconciler) Reconcile(ctx context.Context, request reconcile.Request) (
 		return reconcile.Result{}, err
 	}
 
+	defer func() { p.memo.end(p.attempts) }()
 	failure := p.run(ctx)
-	r.memory.update(p.key, func(memo *memo) { memo.settings = nil })
 	p.watchTarget(failure)
 	return p.report(ctx, failure)
 }
 
-// run checks the ExternalSecret, and syncs it if that is due.
+// run checks the ExternalSecret, and does what is due.
 func (p *pass) run(ctx context.Context) error {
 	ctx, cancel := context.WithTimeout(ctx, syncTimeout)
 	defer cancel()
 
+	p.completeStatus(ctx)
 	if err := p.admit(ctx); err != nil {
 		return err
 	}
 	if err := p.followPolicy(ctx); err != nil {
 		return err
 	}
-	since, err := p.due(ctx)
-	if err == nil && !since.IsZero() {
-		err = p.sync(ctx, since)
-	}
+	p.recall(ctx)
+	drift, err := p.findDrift(ctx)
 	if err != nil {
 		return err
 	}
-	return p.removePrevious(ctx)
+	p.setRenewalTime()
+	p.decision = decide(dueInput{
+		now: p.start, schedule: p.schedule, slotAfter: p.slotAfter, status: &p.status, edits: p.edits, requested: p.regenerates() || p.startsKeeping(),
+		signals: p.signals, attempts: p.attempts, drift: drift, syncVersion: p.syncVersion, targetVersion: p.live.version(),
+	})
+	if err := p.act(ctx); err != nil || p.decision.action == wait {
+		return err
+	}
+	if err := p.removePrevious(ctx); err != nil {
+		return err
+	}
+	return p.finish()
 }
 
-func (p *pass) sync(ctx context.Context, due time.Time) error {
-	p.status.SyncPending = true
+func (p *pass) act(ctx context.Context) error {
+	switch {
+	case p.decision.conflict && p.decision.action == wait:
+		p.putOff()
+	case p.decision.conflict:
+		p.countRetry(ctx)
+	}
+	switch p.decision.action {
+	case read:
+		return p.sync(ctx)
+	case mend:
+		return p.mend(ctx)
+	case rest:
+		p.attempts.repairs.Settled()
+	}
+	return nil
+}
+
+func (p *pass) sync(ctx context.Context) error {
+	p.status.SyncPending, p.sources = true, generatedSources(p.es)
 	defer p.revokeUnused(ctx)
-	inputs, err := p.fetch(ctx, due)
+	inputs, err := p.fetch(ctx)
 	if err != nil {
 		return err
 	}
@@ -91,31 +136,27 @@ func (p *pass) sync(ctx context.Context, due time.Time) error {
 	if err != nil {
 		return err
 	}
-	p.recordTarget(inputs)
+	if p.decision.repair && p.attempts.failure.count == 0 {
+		p.countRepair(ctx, result.change)
+	}
 	p.recordSync(inputs, result)
 	return nil
 }
 
 func (r *reconciler) begin(ctx context.Context, key types.NamespacedName) (*pass, error) {
-	// The memo comes first: once the watch drops what we wrote from it, the cache has that too.
-	written := r.memory.update(key, func(*memo) {}).written
-	es := &v1.ExternalSecret{}
-	if err := r.cluster.GetCache().Get(ctx, key, es, client.UnsafeDisableDeepCopy); err != nil {
+	memo := r.memory.of(key)
+	written, cached := memo.lastWritten(), &v1.ExternalSecret{}
+	if err := r.cluster.GetCache().Get(ctx, key, cached, client.UnsafeDisableDeepCopy); err != nil {
 		return nil, err
 	}
-	p := &pass{reconciler: r, key: key, start: time.Now(), es: es}
-	p.memo = r.memory.update(key, func(memo *memo) { memo.overtake(es); memo.changed = false })
-	if p.memo.notified != es.ResourceVersion || p.memo.woken.IsZero() {
-		// The cache shows a change before the watch tells of it.
-		p.memo.woken = p.start
+	p := &pass{reconciler: r, key: key, start: time.Now(), es: cached, memo: memo}
+	if written != nil && isBehind(cached, written) {
+		p.es = written
 	}
-	if written != nil && isBehind(es, written) {
-		// The answer to a write can show a user's change before the watch does, too.
-		p.es, p.memo.woken = written, p.start
-	}
-	p.status = *p.es.Status.DeepCopy()
-	if unwritten := p.memo.unwritten; unwritten != nil && unwritten.UID == p.es.UID {
-		p.status = *unwritten.Status.DeepCopy()
+	p.signals, p.attempts = memo.begin(cached, p.es, p.start)
+	p.syncVersion, p.stored, p.status = p.es.SyncVersion(), p.es.Status, *p.es.Status.DeepCopy()
+	if unwritten := p.attempts.unwritten; unwritten != nil {
+		p.status = *unwritten.DeepCopy()
 	}
 	return p, nil
 }
@@ -123,6 +164,7 @@ func (r *reconciler) begin(ctx context.Context, key types.NamespacedName) (*pass
 // release drops what is kept for an ExternalSecret that is gone, or is another controller's.
 func (r *reconciler) release(key types.NamespacedName) {
 	r.contents.Set(key)
+	r.writers.Set(key)
 	r.watches.Release(key)
 	r.memory.forget(key)
 	r.metrics.Forget(key)

@@ -26,7 +26,7 @@ func (s slot) start() time.Time { return s.due.Add(s.stagger) }
 // slotAfter is the slot that follows a sync. Slots depend only on the ExternalSecret and the clock, so a restart moves none.
 func (p *pass) slotAfter(synced time.Time) slot {
 	// Windows are the user's own timetable, and taking over from another controller must not bring every refresh forward.
-	if len(p.schedule.windows) > 0 || !p.options.FingerprintKey.Made(p.status.Fingerprints.Inputs) {
+	if len(p.schedule.windows) > 0 || p.status.LastSync.Assumed && !p.options.FingerprintKey.Made(p.status.Fingerprints.Inputs) {
 		return slot{due: synced.Add(p.schedule.interval)}
 	}
 	return nextSlot(synced, p.schedule.interval, p.es.Spec.SecretStoreRef.Name+"/"+firstKey(p.es), string(p.es.UID))

@@ -43,8 +43,10 @@ func (s *memoryStore) readOrder(prefix string) []string {
 	return slices.DeleteFunc(slices.Clone(s.order), func(key string) bool { return !strings.HasPrefix(key, prefix) })
 }
 
-func (s *memoryStore) provider() providers.Provider {
-	return providers.Provider{Name: "fake", Open: func(context.Context, providers.Config) (providers.Client, error) { return s, nil }}
+// providers has the store stand behind Vault stores too, which unlike fake ones can point elsewhere.
+func (s *memoryStore) providers() []providers.Provider {
+	open := func(context.Context, providers.Config) (providers.Client, error) { return s, nil }
+	return []providers.Provider{{Name: "fake", Open: open}, {Name: "vault", Open: open}}
 }
 
 func (s *memoryStore) set(key, value string) {
@@ -120,8 +122,19 @@ func (s *memoryStore) Extract(ctx context.Context, ref providers.Ref) (map[strin
 	return providers.Split(document)
 }
 
-func (s *memoryStore) Find(context.Context, providers.Query) (map[string][]byte, error) {
-	return nil, nil
+func (s *memoryStore) Find(_ context.Context, query providers.Query) (map[string][]byte, error) {
+	s.mutex.Lock()
+	defer s.mutex.Unlock()
+	found := map[string][]byte{}
+	for key, value := range s.secrets {
+		if name, inFolder := strings.CutPrefix(key, query.Path+"/"); inFolder {
+			found[name] = []byte(value)
+		}
+	}
+	if len(found) == 0 {
+		return nil, providers.ErrNotFound
+	}
+	return found, nil
 }
 
 func (s *memoryStore) Check(context.Context) error {

@@ -66,13 +66,15 @@ func (p *pass) watchedVersion(ctx context.Context) string {
 
 // watchTarget has a kind that the shared cache lacks watched for as long as its drift is repaired at once.
 func (p *pass) watchTarget(failure error) {
-	if p.target == nil || p.target.isKeyValue() || !repairsAtOnce(p.es) {
+	waits := p.decision.action == wait && p.attempts.failure.count > 0
+	refused := p.refused || waits && p.attempts.failure.refused
+	if p.target == nil || p.target.isKeyValue() || !repairsAtOnce(p.es) && !refused {
 		p.watches.Release(p.key)
 		return
 	}
 	selection := kube.Selection{Resource: p.target.resource, Selector: v1.LabelManaged + "=true"}
 	// A target that others must make, or mend, does not have the label yet.
-	if p.es.Spec.Target.Creation() == v1.CreationMerge && (failure != nil || p.status.Conditions.Ready().Reason == v1.ReasonResourceMissing) {
+	if refused || p.es.Spec.Target.Creation() == v1.CreationMerge && (failure != nil || waits || p.status.Conditions.Ready().Reason == v1.ReasonResourceMissing) {
 		selection.Selector = ""
 	}
 	p.watches.Hold(p.key, selection)
@@ -94,7 +96,7 @@ func (p *pass) rivals(ctx context.Context) ([]*v1.ExternalSecret, error) {
 		client.MatchingFields{targetIndex: targetObject(p.es).String()}, client.UnsafeDisableDeepCopy)
 	var rivals []*v1.ExternalSecret
 	for i, writer := range writers.Items {
-		if writer.Name != p.es.Name && writer.DeletionTimestamp == nil && writer.Spec.Target.Creation() != v1.CreationNone {
+		if writer.Name != p.es.Name && !p.es.Replaces(&writers.Items[i]) && writer.DeletionTimestamp == nil && writer.Spec.Target.Creation() != v1.CreationNone {
 			rivals = append(rivals, &writers.Items[i])
 		}
 	}

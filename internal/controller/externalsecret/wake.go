@@ -4,7 +4,6 @@ import (
 	"context"
 	"slices"
 	"strings"
-	"time"
 
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -52,20 +51,25 @@ func (r *reconciler) startWatches(ctx context.Context, queue kube.Queue) (err er
 	return err
 }
 
+// wake ends the wait of a failed sync.
 func (r *reconciler) wake(queue kube.Queue, key types.NamespacedName) {
-	r.memory.update(key, func(memo *memo) { memo.failures = 0 })
+	r.memory.of(key).dependencyChanged()
 	kube.Enqueue(queue, reconcile.Request{NamespacedName: key}, kube.PriorityWoken)
 }
 
 func (r *reconciler) objectChanged(queue kube.Queue, object v1.ObjectReference) {
 	for _, key := range r.contents.Of(object) {
-		r.memory.update(key, func(memo *memo) { memo.contentChanged = time.Now(); memo.woken = memo.contentChanged })
+		r.memory.of(key).contentChanged()
 	}
 	for _, key := range r.needs.Of(object) {
-		if slices.Contains(r.memory.update(key, func(*memo) {}).settings, object) {
+		if slices.Contains(r.memory.of(key).currentSettings(), object) {
 			r.lanes.Interrupt(reconcile.Request{NamespacedName: key})
 		}
 		r.wake(queue, key)
+	}
+	// Whoever keeps writing to a target must not set the pace of its retries.
+	for _, key := range r.writers.Of(object) {
+		kube.Enqueue(queue, reconcile.Request{NamespacedName: key}, kube.PriorityWoken)
 	}
 }
 
@@ -75,27 +79,22 @@ func (r *reconciler) externalSecretChanged(queue kube.Queue, change kube.Change)
 	edited := change.SpecChanged() || change.MetadataChanged()
 	priority := kube.PriorityChanged
 	if es := change.Object().(*v1.ExternalSecret); change.Initial {
+		r.emptied.restore(es)
 		// A restart's backlog must not hold up what users change meanwhile.
 		if priority = kube.PriorityPeriodic; es.Status.ObservedGeneration != es.Generation {
 			priority = kube.PriorityWoken
 		}
 	}
-	r.memory.update(request.NamespacedName, func(memo *memo) {
-		if edited {
-			memo.woken, memo.failures, memo.changed = time.Now(), 0, !change.Initial
-		}
-		if after != nil {
-			memo.notified = after.GetResourceVersion()
-			memo.overtake(after)
-		}
-	})
+	r.memory.of(request.NamespacedName).observe(after, edited, change.Initial)
 	if edited {
 		kube.Enqueue(queue, request, priority)
 	}
 	if before != nil && change.SpecChanged() {
 		r.lanes.Interrupt(request)
 		// Another ExternalSecret may have been refused this one's target.
-		r.objectChanged(queue, targetObject(before.(*v1.ExternalSecret)))
+		for _, key := range r.writers.Of(targetObject(before.(*v1.ExternalSecret))) {
+			r.wake(queue, key)
+		}
 	}
 }
 

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"maps"
 	"net/http"
 
 	corev1 "k8s.io/api/core/v1"
@@ -20,53 +21,60 @@ const writeAttempts = 5
 
 // result is the target after a sync.
 type result struct {
-	action targets.Action
+	composition
+	change targets.Change
 	// stored is nil if the target does not exist, or was not looked at.
 	stored *unstructured.Unstructured
 }
 
 // write renders, plans and commits.
 func (p *pass) write(ctx context.Context, read inputs) (result, error) {
-	if p.es.Spec.Target.Creation() == v1.CreationNone {
-		return result{}, nil
-	}
-	situation := targets.Situation{ExternalSecret: p.es, Unread: p.createsUnread(ctx, read)}
-	var err error
-	if !situation.Unread {
-		if situation.Live, err = p.target.read(ctx); err != nil {
-			return result{}, err
-		}
-	}
-	if p.unchanged(read, situation.Live) {
-		return result{stored: situation.Live}, nil
-	}
-	if situation.Desired, err = p.render(ctx, read); err != nil {
-		return result{}, err
-	}
-	if situation.Rivals, err = p.rivals(ctx); err != nil {
-		return result{}, err
-	}
-
 	for attempt := 1; ; attempt++ {
-		change, err := targets.Plan(situation)
-		if err != nil || change.Action == targets.Leave || change.Action == targets.Await {
-			return result{change.Action, situation.Live}, err
-		}
-		stored, err := targets.Commit(ctx, p.target.client, change)
-		if err == nil {
-			p.delivered = true
-			p.announce(change.Action, p.target.ref)
-			return result{change.Action, stored}, nil
-		}
-		if lostRace := apierrors.IsConflict(err) || apierrors.IsAlreadyExists(err) || apierrors.IsNotFound(err); !lostRace || attempt == writeAttempts {
-			p.delivered = p.mayHaveLanded(ctx, err, situation.Live)
-			return result{}, fmt.Errorf("spec.target: writing %s: %w", p.target.ref, redactor(read, situation).Error(err))
-		}
-		situation.Unread = false
-		if situation.Live, err = p.target.read(ctx); err != nil {
+		if err := p.lookBeforeWriting(ctx, read, attempt); err != nil {
 			return result{}, err
 		}
+		if p.es.Spec.Target.Creation() == v1.CreationNone {
+			return result{}, p.tryGenerators(ctx)
+		}
+		composed, err := p.compose(ctx, read)
+		if err != nil {
+			return result{}, err
+		}
+		situation := p.live.Situation
+		situation.Desired, situation.Risks.Regenerated = composed.desired, composed.regenerated
+		change, stored, err := p.planAndCommit(ctx, situation, read)
+		if !lostRace(err) || attempt == writeAttempts {
+			return result{composed, change, stored}, err
+		}
 	}
+}
+
+func lostRace(err error) bool {
+	return !errors.Is(err, targets.ErrDeletedOnly) && (apierrors.IsConflict(err) || apierrors.IsAlreadyExists(err) || apierrors.IsNotFound(err))
+}
+
+func (p *pass) lookBeforeWriting(ctx context.Context, read inputs, attempt int) (err error) {
+	switch {
+	case attempt == 1 && p.live != nil:
+		return nil
+	case p.es.Spec.Target.Creation() == v1.CreationNone:
+		p.live = &inspection{}
+		return nil
+	case attempt == 1 && p.createsUnread(ctx, read):
+		p.live, err = p.inspect(ctx, p.target.ref, nil)
+		return err
+	}
+	return p.inspectTarget(ctx)
+}
+
+// tryGenerators shows the faults of the generators of an ExternalSecret that writes nothing.
+func (p *pass) tryGenerators(ctx context.Context) error {
+	for _, source := range p.sources {
+		if err := p.runGenerator(ctx, source); err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 // createsUnread reports whether the sync is all but sure to create its target. That fails if the object exists, so no read need come first.
@@ -74,48 +82,49 @@ func (p *pass) createsUnread(ctx context.Context, read inputs) bool {
 	target := &p.es.Spec.Target
 	// A ServiceAccount that may not read must fail now, and not at its first refresh.
 	impersonates := target.ServiceAccountName != "" || p.options.DefaultServiceAccount != ""
-	isFirst := p.status.Target == nil && len(read.Data) > 0 && target.Creation() != v1.CreationMerge
+	// A generated value would be kept before the create showed that the target has one.
+	isFirst := p.history.target == nil && len(read.Data) > 0 && len(p.sources) == 0 && target.Creation() != v1.CreationMerge
 	// No cache knows all the objects of another kind, so go by what suggests that there is one.
 	isNew := p.target.isKeyValue() || p.status.ObservedGeneration == 0 && p.status.SyncedResourceVersion == "" && !target.Creation().Merges()
 	return isFirst && !impersonates && isNew && p.watchedVersion(ctx) == ""
 }
 
+func (p *pass) planAndCommit(ctx context.Context, situation targets.Situation, read inputs) (targets.Change, *unstructured.Unstructured, error) {
+	change, err := p.plan(situation, read)
+	if err == nil && change.Action != targets.Await {
+		err = p.writeKept(ctx)
+	}
+	if err != nil || !change.Action.Writes() {
+		return change, situation.Live, err
+	}
+	stored, err := targets.Commit(ctx, p.target.client, change)
+	if !situation.Immutable && change.RefusedAsImmutable(err) && p.es.Spec.Target.UpdatePolicy == v1.UpdateRecreate {
+		situation.Immutable = true
+		return p.planAndCommit(ctx, situation, read)
+	}
+	if errors.Is(err, targets.ErrDeletedOnly) {
+		p.announce(ctx, targets.Change{Action: targets.Delete}, p.target.ref, "it must be created again")
+	}
+	if err != nil {
+		p.delivered = !lostRace(err) && p.mayHaveLanded(ctx, err, situation.Live)
+		return change, nil, fmt.Errorf("spec.target: writing %s: %w", p.target.ref, p.redactor(read, situation).Error(err))
+	}
+	p.delivered = change.ContentChanged
+	p.announce(ctx, change, p.target.ref, "the stores have no data for it")
+	return change, stored, nil
+}
+
 // mayHaveLanded reports whether a write that gave an error could still have been stored, so that its leases must stay.
 func (p *pass) mayHaveLanded(ctx context.Context, failure error, before *unstructured.Unstructured) bool {
-	if status := apierrors.APIStatus(nil); len(p.generated) == 0 || errors.As(failure, &status) && status.Status().Code < http.StatusInternalServerError {
+	if status := apierrors.APIStatus(nil); len(p.sources) == 0 || errors.As(failure, &status) && status.Status().Code < http.StatusInternalServerError {
 		return false
 	}
 	after, err := p.target.read(ctx)
 	return err != nil || after != nil && (before == nil || after.GetResourceVersion() != before.GetResourceVersion())
 }
 
-// unchanged reports whether the inputs and the target are as they were after the last sync.
-// Rendering is then left out, or a template with a salt would rewrite its target at each refresh.
-func (p *pass) unchanged(read inputs, live *unstructured.Unstructured) bool {
-	if live == nil || len(read.Data) == 0 {
-		return false
-	}
-	observed := targets.Observe(p.es, live)
-	return p.status.Fingerprints == v1.Fingerprints{Inputs: p.inputsFingerprint(read, observed), Target: p.fingerprint(observed.Fields)}
-}
-
-// render gives nil when the stores gave no data at all.
-func (p *pass) render(ctx context.Context, read inputs) (*targets.Desired, error) {
-	if len(read.Data) == 0 {
-		return nil, nil
-	}
-	input := targets.Input{ExternalSecret: p.es, Values: read.Data, Templates: read.templates, Delimiters: p.options.Delimiters}
-	if template := p.es.Spec.Target.Template; template != nil && len(template.TemplateFrom) > 0 && !p.target.isKeyValue() {
-		var err error
-		if input.Schema, err = p.cluster.Kinds.Schema(ctx, kindOf(p.target.ref)); err != nil {
-			return nil, fmt.Errorf("spec.target: reading the schema of %s: %w", p.target.resource.Kind, err)
-		}
-	}
-	return targets.Render(input)
-}
-
 // redactor knows every value that the API server could quote in a refusal.
-func redactor(read inputs, situation targets.Situation) *redact.Redactor {
+func (p *pass) redactor(read inputs, situation targets.Situation) *redact.Redactor {
 	var objects []map[string]any
 	if situation.Desired != nil {
 		objects = append(objects, situation.Desired.Object.Object)
@@ -123,10 +132,29 @@ func redactor(read inputs, situation targets.Situation) *redact.Redactor {
 	if situation.Live != nil {
 		objects = append(objects, situation.Live.Object)
 	}
-	return redact.New(read.Data, objects...)
+	all := map[string][]byte{}
+	maps.Copy(all, read.Data)
+	for _, source := range p.sources {
+		for key, value := range source.output.Data {
+			all[source.name+"/"+key] = value
+		}
+	}
+	return redact.New(all, objects...)
 }
 
-func (p *pass) announce(action targets.Action, ref v1.TargetReference) {
-	reason := map[targets.Action]string{targets.Create: v1.EventCreated, targets.Update: v1.EventUpdated, targets.Delete: v1.EventDeleted}[action]
-	p.cluster.Events.Eventf(p.es, corev1.EventTypeNormal, reason, "%s %s", reason, ref)
+// announce tells of a write. Whatever deletes or removes is told without a limit, a deletion with its cause.
+func (p *pass) announce(ctx context.Context, change targets.Change, ref v1.TargetReference, whyDeleted string) {
+	switch change.Action {
+	case targets.Create:
+		p.cluster.Events.Eventf(p.es, corev1.EventTypeNormal, v1.EventCreated, "Created %s", ref)
+	case targets.Update:
+		p.cluster.Events.Eventf(p.es, corev1.EventTypeNormal, v1.EventUpdated, "Updated %s", ref)
+	case targets.Delete:
+		p.cluster.Audit(ctx, p.es, v1.EventDeleted, fmt.Sprintf("Deleted %s, because %s", ref, whyDeleted))
+	case targets.Recreate:
+		p.cluster.Audit(ctx, p.es, v1.EventRecreated, fmt.Sprintf("Deleted %s and created it again, because it is immutable", ref))
+	}
+	if len(change.Removed) > 0 {
+		p.cluster.Audit(ctx, p.es, v1.EventKeysRemoved, fmt.Sprintf("Removed %s from %s", targets.List(change.Removed), ref))
+	}
 }

@@ -390,7 +390,7 @@ spec:
               refreshPolicy:
                 description: |-
                   When the stores are read. `Periodic` (default): once refreshInterval has passed, or the spec, labels or annotations change.
-                  `OnChange`: on such a change only. `CreatedOnce`: the first time only. Each also reads to repair its target.
+                  `OnChange`: on such a change only. `CreatedOnce`: the first time only. Each also reads to repair a value in its target.
                 enum:
                 - Periodic
                 - OnChange
@@ -452,7 +452,7 @@ spec:
                 properties:
                   creationPolicy:
                     description: |-
-                      `Owner` (default) creates or adopts the target, removes the keys of others, and has it collected with the ExternalSecret.
+                      `Owner` (default) creates the target, or takes it over if that loses nothing, removes the keys of others, and has it collected with the ExternalSecret.
                       `Orphan` does the same with no owner reference, and repairs only at a refresh. `Merge` adds to a target that exists.
                       `CreateOrMerge` also creates it. `None` writes nothing. On a custom resource the fields of others always stay.
                     enum:
@@ -783,14 +783,19 @@ spec:
                   type: object
                 type: array
               creationPolicy:
-                description: The creation policy under which the target was last looked
-                  at.
+                description: The creation policy under which the ExternalSecret holds
+                  that object.
                 enum:
                 - Owner
                 - Orphan
                 - Merge
                 - CreateOrMerge
                 - None
+                type: string
+              emptiedTime:
+                description: When the target was deleted or emptied because the stores
+                  had no data for it.
+                format: date-time
                 type: string
               fingerprints:
                 description: Keyed hashes that tell whether anything changed since
@@ -800,7 +805,90 @@ spec:
                     description: Covers the fetched values and the templates.
                     type: string
                   target:
-                    description: Covers this ExternalSecret's part of the target.
+                    description: Covers each key or field that this ExternalSecret
+                      renders in the target.
+                    type: string
+                type: object
+                x-kubernetes-map-type: atomic
+              hold:
+                description: The change that waits for `inlay.dev/confirm`.
+                properties:
+                  confirm:
+                    description: A hash of the value that `inlay.dev/confirm` had
+                      when the hold began.
+                    type: string
+                  id:
+                    description: Identifies what would be lost. A confirmation approves
+                      that and nothing else.
+                    type: string
+                  manyMissing:
+                    description: Many targets of one store had gone. The hold outlasts
+                      those ten minutes.
+                    type: boolean
+                required:
+                - id
+                type: object
+                x-kubernetes-map-type: atomic
+              lastSync:
+                description: What the last successful sync was made from.
+                properties:
+                  annotations:
+                    description: A hash of each annotation whose change forces a sync.
+                    items:
+                      type: string
+                    type: array
+                  assumed:
+                    description: The sync was made by an earlier release or by External
+                      Secrets Operator, so the rest is assumed.
+                    type: boolean
+                  content:
+                    description: A hash of the part of the spec that decides the target's
+                      content.
+                    type: string
+                  generators:
+                    description: The generators whose values the target holds.
+                    items:
+                      description: GeneratedValues describes the output of one generator.
+                      properties:
+                        expiryTime:
+                          description: When the values stop working.
+                          format: date-time
+                          type: string
+                        generator:
+                          description: The generator's kind and name.
+                          type: string
+                        kept:
+                          description: A Secret keeps the output.
+                          type: boolean
+                        keys:
+                          description: The keys that it gave.
+                          items:
+                            type: string
+                          type: array
+                        renewalTime:
+                          description: When the values must be replaced.
+                          format: date-time
+                          type: string
+                      required:
+                      - generator
+                      type: object
+                    type: array
+                  metadata:
+                    description: A hash of the part of the spec that decides the target's
+                      metadata and flags.
+                    type: string
+                  stores:
+                    description: A hash of where each store pointed.
+                    items:
+                      type: string
+                    type: array
+                  targetUID:
+                    description: The UID of the target, unless none was written or
+                      taken over.
+                    type: string
+                  uid:
+                    description: The UID that the ExternalSecret had. It differs after
+                      a restore.
                     type: string
                 type: object
                 x-kubernetes-map-type: atomic
@@ -835,10 +923,18 @@ spec:
                 format: date-time
                 nullable: true
                 type: string
+              regenerated:
+                description: A hash of the last value of `inlay.dev/regenerate` that
+                  needs no more action.
+                type: string
               renewalTime:
                 description: When a dynamic secret in the target must be replaced,
                   because its lease is running out.
                 format: date-time
+                type: string
+              replaced:
+                description: The value of `inlay.dev/replaces`, once the ExternalSecrets
+                  that it names can be deleted.
                 type: string
               syncPending:
                 description: A sync was due and has not succeeded yet.
@@ -1249,7 +1345,7 @@ spec:
               refreshPolicy:
                 description: |-
                   When the stores are read. `Periodic` (default): once refreshInterval has passed, or the spec, labels or annotations change.
-                  `OnChange`: on such a change only. `CreatedOnce`: the first time only. Each also reads to repair its target.
+                  `OnChange`: on such a change only. `CreatedOnce`: the first time only. Each also reads to repair a value in its target.
                 enum:
                 - Periodic
                 - OnChange
@@ -1311,7 +1407,7 @@ spec:
                 properties:
                   creationPolicy:
                     description: |-
-                      `Owner` (default) creates or adopts the target, removes the keys of others, and has it collected with the ExternalSecret.
+                      `Owner` (default) creates the target, or takes it over if that loses nothing, removes the keys of others, and has it collected with the ExternalSecret.
                       `Orphan` does the same with no owner reference, and repairs only at a refresh. `Merge` adds to a target that exists.
                       `CreateOrMerge` also creates it. `None` writes nothing. On a custom resource the fields of others always stay.
                     enum:
@@ -1642,14 +1738,19 @@ spec:
                   type: object
                 type: array
               creationPolicy:
-                description: The creation policy under which the target was last looked
-                  at.
+                description: The creation policy under which the ExternalSecret holds
+                  that object.
                 enum:
                 - Owner
                 - Orphan
                 - Merge
                 - CreateOrMerge
                 - None
+                type: string
+              emptiedTime:
+                description: When the target was deleted or emptied because the stores
+                  had no data for it.
+                format: date-time
                 type: string
               fingerprints:
                 description: Keyed hashes that tell whether anything changed since
@@ -1659,7 +1760,90 @@ spec:
                     description: Covers the fetched values and the templates.
                     type: string
                   target:
-                    description: Covers this ExternalSecret's part of the target.
+                    description: Covers each key or field that this ExternalSecret
+                      renders in the target.
+                    type: string
+                type: object
+                x-kubernetes-map-type: atomic
+              hold:
+                description: The change that waits for `inlay.dev/confirm`.
+                properties:
+                  confirm:
+                    description: A hash of the value that `inlay.dev/confirm` had
+                      when the hold began.
+                    type: string
+                  id:
+                    description: Identifies what would be lost. A confirmation approves
+                      that and nothing else.
+                    type: string
+                  manyMissing:
+                    description: Many targets of one store had gone. The hold outlasts
+                      those ten minutes.
+                    type: boolean
+                required:
+                - id
+                type: object
+                x-kubernetes-map-type: atomic
+              lastSync:
+                description: What the last successful sync was made from.
+                properties:
+                  annotations:
+                    description: A hash of each annotation whose change forces a sync.
+                    items:
+                      type: string
+                    type: array
+                  assumed:
+                    description: The sync was made by an earlier release or by External
+                      Secrets Operator, so the rest is assumed.
+                    type: boolean
+                  content:
+                    description: A hash of the part of the spec that decides the target's
+                      content.
+                    type: string
+                  generators:
+                    description: The generators whose values the target holds.
+                    items:
+                      description: GeneratedValues describes the output of one generator.
+                      properties:
+                        expiryTime:
+                          description: When the values stop working.
+                          format: date-time
+                          type: string
+                        generator:
+                          description: The generator's kind and name.
+                          type: string
+                        kept:
+                          description: A Secret keeps the output.
+                          type: boolean
+                        keys:
+                          description: The keys that it gave.
+                          items:
+                            type: string
+                          type: array
+                        renewalTime:
+                          description: When the values must be replaced.
+                          format: date-time
+                          type: string
+                      required:
+                      - generator
+                      type: object
+                    type: array
+                  metadata:
+                    description: A hash of the part of the spec that decides the target's
+                      metadata and flags.
+                    type: string
+                  stores:
+                    description: A hash of where each store pointed.
+                    items:
+                      type: string
+                    type: array
+                  targetUID:
+                    description: The UID of the target, unless none was written or
+                      taken over.
+                    type: string
+                  uid:
+                    description: The UID that the ExternalSecret had. It differs after
+                      a restore.
                     type: string
                 type: object
                 x-kubernetes-map-type: atomic
@@ -1694,10 +1878,18 @@ spec:
                 format: date-time
                 nullable: true
                 type: string
+              regenerated:
+                description: A hash of the last value of `inlay.dev/regenerate` that
+                  needs no more action.
+                type: string
               renewalTime:
                 description: When a dynamic secret in the target must be replaced,
                   because its lease is running out.
                 format: date-time
+                type: string
+              replaced:
+                description: The value of `inlay.dev/replaces`, once the ExternalSecrets
+                  that it names can be deleted.
                 type: string
               syncPending:
                 description: A sync was due and has not succeeded yet.

@@ -406,7 +406,7 @@ spec:
                   refreshPolicy:
                     description: |-
                       When the stores are read. `Periodic` (default): once refreshInterval has passed, or the spec, labels or annotations change.
-                      `OnChange`: on such a change only. `CreatedOnce`: the first time only. Each also reads to repair its target.
+                      `OnChange`: on such a change only. `CreatedOnce`: the first time only. Each also reads to repair a value in its target.
                     enum:
                     - Periodic
                     - OnChange
@@ -469,7 +469,7 @@ spec:
                     properties:
                       creationPolicy:
                         description: |-
-                          `Owner` (default) creates or adopts the target, removes the keys of others, and has it collected with the ExternalSecret.
+                          `Owner` (default) creates the target, or takes it over if that loses nothing, removes the keys of others, and has it collected with the ExternalSecret.
                           `Orphan` does the same with no owner reference, and repairs only at a refresh. `Merge` adds to a target that exists.
                           `CreateOrMerge` also creates it. `None` writes nothing. On a custom resource the fields of others always stay.
                         enum:
@@ -929,6 +929,12 @@ spec:
                 description: The generation that this status describes.
                 format: int64
                 type: integer
+              passedAnnotations:
+                additionalProperties:
+                  type: string
+                description: The values of `inlay.dev/confirm` and `inlay.dev/regenerate`
+                  that have been passed on to the ExternalSecrets.
+                type: object
               provisionedNamespaces:
                 description: The namespaces that have theirs.
                 items:
@@ -1329,7 +1335,7 @@ spec:
                   refreshPolicy:
                     description: |-
                       When the stores are read. `Periodic` (default): once refreshInterval has passed, or the spec, labels or annotations change.
-                      `OnChange`: on such a change only. `CreatedOnce`: the first time only. Each also reads to repair its target.
+                      `OnChange`: on such a change only. `CreatedOnce`: the first time only. Each also reads to repair a value in its target.
                     enum:
                     - Periodic
                     - OnChange
@@ -1392,7 +1398,7 @@ spec:
                     properties:
                       creationPolicy:
                         description: |-
-                          `Owner` (default) creates or adopts the target, removes the keys of others, and has it collected with the ExternalSecret.
+                          `Owner` (default) creates the target, or takes it over if that loses nothing, removes the keys of others, and has it collected with the ExternalSecret.
                           `Orphan` does the same with no owner reference, and repairs only at a refresh. `Merge` adds to a target that exists.
                           `CreateOrMerge` also creates it. `None` writes nothing. On a custom resource the fields of others always stay.
                         enum:
@@ -1852,6 +1858,12 @@ spec:
                 description: The generation that this status describes.
                 format: int64
                 type: integer
+              passedAnnotations:
+                additionalProperties:
+                  type: string
+                description: The values of `inlay.dev/confirm` and `inlay.dev/regenerate`
+                  that have been passed on to the ExternalSecrets.
+                type: object
               provisionedNamespaces:
                 description: The namespaces that have theirs.
                 items:

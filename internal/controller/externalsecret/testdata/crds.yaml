@@ -35,6 +35,33 @@ spec:
                   maxLength: 200
                   x-kubernetes-validations:
                     - {rule: self == 'ok', messageExpression: "'bad value ' + self.substring(2).upperAscii()"}
+                size:
+                  type: integer
+                  x-kubernetes-validations:
+                    - {rule: self >= oldSelf, message: may only grow}
+                zone:
+                  type: string
+                  maxLength: 200
+                  x-kubernetes-validations:
+                    - {rule: self == oldSelf, message: pick another name}
+                ref:
+                  type: object
+                  x-kubernetes-map-type: atomic
+                  additionalProperties: {type: string}
+                values:
+                  type: object
+                  x-kubernetes-preserve-unknown-fields: true
+                listeners:
+                  type: array
+                  x-kubernetes-list-type: map
+                  x-kubernetes-list-map-keys: [port]
+                  items:
+                    type: object
+                    required: [port]
+                    properties:
+                      port: {type: integer}
+                      token: {type: string}
+                      note: {type: string}
                 hosts:
                   type: array
                   items:

@@ -1,0 +1,142 @@
+package externalsecret
+
+import (
+	"context"
+	"slices"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	v1 "inlay.dev/inlay/api/externalsecrets/v1"
+	"inlay.dev/inlay/api/generators/v1alpha1"
+	"inlay.dev/inlay/internal/lastsync"
+)
+
+// history is what is known of the last sync: the ExternalSecret's own or, until it has had one, that of the one it replaces.
+type history struct {
+	// sync is nil if there has been none.
+	sync         *v1.LastSync
+	target       *v1.TargetReference
+	policy       v1.CreationPolicy
+	fingerprints v1.Fingerprints
+	// of is the ExternalSecret that made the sync.
+	of *v1.ExternalSecret
+}
+
+// assumedStatus is a status of an earlier format, and the same completed.
+type assumedStatus struct {
+	syncVersion  string
+	fingerprints v1.Fingerprints
+	completed    v1.ExternalSecretStatus
+}
+
+// completeStatus fills in what a status from the first stored format, or from External Secrets Operator, lacks.
+// That is no reason to write it: it is remembered until there is one.
+func (p *pass) completeStatus(ctx context.Context) {
+	status := &p.status
+	if status.SyncedResourceVersion == "" && status.ObservedGeneration == 0 {
+		// An annotation that came with the object is from before a restore.
+		status.Regenerated = lastsync.Annotation(p.es, v1.AnnotationRegenerate)
+	}
+	if status.SyncedResourceVersion == "" || status.LastSync != nil {
+		p.attempts.assumed = nil
+		return
+	}
+
+	assumed := p.attempts.assumed
+	if assumed == nil || assumed.syncVersion != status.SyncedResourceVersion || assumed.fingerprints != status.Fingerprints {
+		assumed = &assumedStatus{syncVersion: status.SyncedResourceVersion, fingerprints: status.Fingerprints}
+		last, policy := p.assumeSync(ctx, p.es)
+		assumed.completed = v1.ExternalSecretStatus{LastSync: last, CreationPolicy: policy, Target: lastsync.Target(p.es), Fingerprints: status.Fingerprints}
+		if status.SyncedResourceVersion == p.syncVersion {
+			assumed.completed.Regenerated = lastsync.Annotation(p.es, v1.AnnotationRegenerate)
+		}
+		p.attempts.assumed = assumed
+	}
+	for _, status := range []*v1.ExternalSecretStatus{&p.status, &p.stored} {
+		completed := assumed.completed.DeepCopy()
+		status.LastSync, status.Target, status.Fingerprints = completed.LastSync, completed.Target, completed.Fingerprints
+		status.CreationPolicy, status.Regenerated = completed.CreationPolicy, completed.Regenerated
+	}
+}
+
+func (p *pass) assumeSync(ctx context.Context, es *v1.ExternalSecret) (*v1.LastSync, v1.CreationPolicy) {
+	last, policy := lastsync.Assume(es)
+	last.Stores = p.storeLocations(ctx, es)
+	for _, source := range generatedSources(es) {
+		values := v1.GeneratedValues{Generator: source.name, Kept: source.ref.Keep}
+		if _, definition, _ := p.generator(ctx, es, source.ref); definition.Kind == v1alpha1.VaultDynamicSecretKind {
+			values.RenewalTime = es.Status.RenewalTime
+		}
+		last.Generators = append(last.Generators, values)
+	}
+	return &last, policy
+}
+
+// recall sets the history.
+func (p *pass) recall(ctx context.Context) {
+	status := &p.status
+	p.history = history{sync: status.LastSync, target: status.Target, policy: status.CreationPolicy, fingerprints: status.Fingerprints, of: p.es}
+	for _, name := range p.es.Predecessors() {
+		other := &v1.ExternalSecret{}
+		if p.cluster.GetCache().Get(ctx, client.ObjectKey{Namespace: p.es.Namespace, Name: name}, other) != nil || !p.es.Replaces(other) {
+			continue
+		}
+		p.predecessors = append(p.predecessors, other)
+		// The later of two syncs wrote what the target holds.
+		if p.history.target != nil && !p.history.of.Status.RefreshTime.Before(other.Status.RefreshTime) || lastsync.Target(other) == nil {
+			continue
+		}
+		p.history = history{other.Status.LastSync, lastsync.Target(other), other.Status.CreationPolicy, other.Status.Fingerprints, other}
+		if p.history.sync == nil {
+			p.history.sync, p.history.policy = p.assumeSync(ctx, other)
+		}
+	}
+
+	p.edits = lastsync.Edits{}
+	if last := p.history.sync; last != nil && (p.syncVersion != status.SyncedResourceVersion || last.UID != p.es.UID) {
+		p.edits = lastsync.Compare(p.es, last)
+	}
+}
+
+// described is the part of the next LastSync that comes from the ExternalSecret alone.
+func (p *pass) described() v1.LastSync {
+	if p.description == nil {
+		p.description = new(lastsync.Describe(p.es))
+	}
+	return *p.description
+}
+
+// regenerates reports whether inlay.dev/regenerate has a new value.
+func (p *pass) regenerates() bool {
+	request := lastsync.Annotation(p.es, v1.AnnotationRegenerate)
+	return request != "" && request != p.status.Regenerated
+}
+
+// startsKeeping reports whether keep has been turned on for a value that the target already holds.
+func (p *pass) startsKeeping() bool {
+	return !p.edits.Content && slices.ContainsFunc(generatedSources(p.es), func(source *generatedSource) bool {
+		before := p.history.generated(source.name)
+		return source.ref.Keep && before != nil && !before.Kept
+	})
+}
+
+// generated gives nil for a generator that the last sync did not use.
+func (h history) generated(name string) *v1.GeneratedValues {
+	for i := 0; h.sync != nil && i < len(h.sync.Generators); i++ {
+		if h.sync.Generators[i].Generator == name {
+			return &h.sync.Generators[i]
+		}
+	}
+	return nil
+}
+
+// first gives the earliest of one of the generated values' times, or nil.
+func first(last *v1.LastSync, timeOf func(v1.GeneratedValues) *metav1.Time) (earliest *metav1.Time) {
+	for i := 0; last != nil && i < len(last.Generators); i++ {
+		if at := timeOf(last.Generators[i]); at != nil && (earliest == nil || at.Before(earliest)) {
+			earliest = at
+		}
+	}
+	return earliest
+}

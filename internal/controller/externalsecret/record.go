@@ -1,0 +1,160 @@
+package externalsecret
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+
+	v1 "inlay.dev/inlay/api/externalsecrets/v1"
+	"inlay.dev/inlay/internal/kube"
+	"inlay.dev/inlay/internal/lastsync"
+	"inlay.dev/inlay/pkg/targets"
+)
+
+const notApplied = "; the spec has been edited, but the refresh policy reads only once, so the edit is not applied"
+
+// recordSync puts a successful sync into the next status.
+func (p *pass) recordSync(read inputs, written result) {
+	target, noData := &p.es.Spec.Target, written.desired == nil
+	last := p.described()
+	last.Stores, last.Generators = read.locations, p.generatedValues(written.change)
+	if target.Creation() == v1.CreationNone || written.change.Action == targets.Await {
+		last.Generators = nil
+	}
+	if retained := noData && target.Deletion() == v1.DeletionRetain && target.Creation() != v1.CreationNone; retained {
+		// The target is still what an earlier sync made of it.
+		if before := p.status.LastSync; before != nil {
+			last.Assumed, last.TargetUID, last.Stores = before.Assumed, before.TargetUID, before.Stores
+		}
+		p.status.LastSync = &last
+	} else {
+		p.status.LastSync, p.status.Fingerprints, p.status.EmptiedTime = &last, v1.Fingerprints{}, p.emptiedTime(written)
+		p.recordTarget()
+		if record := p.recordChange(written.change, written.stored); record != nil && !written.unverified {
+			p.status.Fingerprints.Inputs = p.inputsFingerprint(record, read)
+		}
+	}
+	if p.regenerates() && p.live.Live != nil && target.KeepsContent() {
+		p.cluster.Events.Eventf(p.es, corev1.EventTypeWarning, v1.EventNotRegenerated,
+			"%s is immutable or under IfNotExists, so it keeps its values; to get new ones, delete it and any kept Secret", p.target.ref)
+	}
+	if p.regenerates() {
+		p.status.Regenerated = lastsync.Annotation(p.es, v1.AnnotationRegenerate)
+	}
+	p.status.SyncedResourceVersion, p.status.SyncPending = p.syncVersion, false
+	p.status.RefreshTime = timeOrNil(p.start)
+	p.setReady(written.change.Action, noData, read)
+	p.setRenewalTime()
+
+	p.edits, p.attempts.refreshed = lastsync.Edits{}, p.start
+	p.attempts.intact = p.seen(versionOf(written.stored))
+	p.metrics.Synced(p.key, false)
+	p.decision.again = timeOrZero(p.status.RenewalTime)
+	if p.schedule.interval > 0 {
+		p.decision.again = sooner(p.decision.again, p.schedule.nextRefresh(p.slotAfter(p.start).start()))
+	}
+}
+
+func (p *pass) emptiedTime(written result) *metav1.Time {
+	switch {
+	case written.change.Empties:
+		return timeOrNil(p.start)
+	case written.desired == nil:
+		return p.status.EmptiedTime
+	}
+	return nil
+}
+
+// recordChange notes which of the stored object's fields are ours, unless the change has left the object to others.
+func (p *pass) recordChange(change targets.Change, stored *unstructured.Unstructured) *targets.Record {
+	record := change.Record(stored)
+	if record == nil {
+		return nil
+	}
+	if p.history.of != p.es && p.decision.action != read {
+		// A target that is handed over brings its history along.
+		p.status.LastSync, p.status.Fingerprints = p.history.sync.DeepCopy(), p.history.fingerprints
+	}
+	p.status.Fingerprints.Target, p.status.CreationPolicy = record.String(), p.es.Spec.Target.Creation()
+	p.status.LastSync.UID, p.status.LastSync.TargetUID = p.es.UID, stored.GetUID()
+	p.attempts.intact = p.seen(stored.GetResourceVersion())
+	return record
+}
+
+// setRenewalTime leaves it out where the policies would let no new value in.
+func (p *pass) setRenewalTime() {
+	p.status.RenewalTime = nil
+	if !p.es.Spec.Target.KeepsContent() {
+		p.status.RenewalTime = first(p.status.LastSync, func(values v1.GeneratedValues) *metav1.Time { return values.RenewalTime })
+	}
+}
+
+// finish sets the condition after a reconcile in which nothing failed.
+func (p *pass) finish() error {
+	p.status.Hold = nil
+	if expiry := first(p.status.LastSync, func(values v1.GeneratedValues) *metav1.Time { return values.ExpiryTime }); expiry != nil && p.es.Spec.Target.KeepsContent() {
+		if p.decision.again = sooner(p.decision.again, expiry.Time); !expiry.After(p.start) {
+			return fmt.Errorf("spec.target: the dynamic secret in %s ended at %s, and a target that is immutable or under IfNotExists gets no new one; delete it, or use updatePolicy Replace or Recreate",
+				p.target.ref, expiry.UTC().Format(time.RFC3339))
+		}
+	}
+
+	// A failure that has been put right may leave nothing to read.
+	if p.status.Conditions.Ready().Status != metav1.ConditionTrue {
+		p.status.SyncPending = false
+		action := targets.Leave
+		if p.attempts.intact.resourceVersion == "" && p.es.Spec.Target.Creation() == v1.CreationMerge {
+			action = targets.Await
+		}
+		p.setReady(action, p.status.EmptiedTime != nil, inputs{})
+	}
+	ready := p.status.Conditions.Ready()
+	message := strings.TrimSuffix(ready.Message, notApplied)
+	if p.edits.Content || p.edits.Metadata || p.status.Target != nil && !p.isTarget(*p.status.Target) && !p.schedule.onChange {
+		message += notApplied
+	}
+	p.status.Conditions = p.status.Conditions.WithReady(ready.Status, ready.Reason, message)
+
+	if p.edits.Forced {
+		// Or a later change of the refresh policy would take it for a new request.
+		p.status.LastSync.Annotations = p.described().Annotations
+	}
+	p.status.Replaced = ""
+	needsTarget := p.es.Spec.Target.Creation() != v1.CreationNone && slices.ContainsFunc(p.predecessors, lastsync.HasTarget)
+	if !needsTarget || p.status.LastSync.TargetUID != "" && p.attempts.intact.resourceVersion != "" {
+		p.status.Replaced = p.es.Annotations[v1.AnnotationReplaces]
+	}
+	return nil
+}
+
+// setReady describes a success.
+func (p *pass) setReady(action targets.Action, noData bool, read inputs) {
+	ref, target := p.es.TargetReference(), &p.es.Spec.Target
+	reason, message := p.reason(v1.ReasonSecretSynced, v1.ReasonResourceSynced), ref.String()+" is synced"
+	switch {
+	case target.Creation() == v1.CreationNone:
+		message = "creationPolicy None writes no target"
+	case action == targets.Await:
+		reason, message = p.reason(v1.ReasonSecretMissing, v1.ReasonResourceMissing), ref.String()+" does not exist, and creationPolicy Merge does not create it"
+		if p.stored.Conditions.Ready().Reason != reason {
+			p.cluster.Events.Event(p.es, corev1.EventTypeWarning, v1.EventTargetMissing, message)
+		}
+	case noData && target.Deletion() == v1.DeletionDelete:
+		reason, message = p.reason(v1.ReasonSecretDeleted, v1.ReasonResourceDeleted), "the stores gave no data, so "+ref.String()+" is deleted"
+	case noData && target.Deletion() == v1.DeletionRetain:
+		message = "the stores gave no data, so " + ref.String() + " is left as it is"
+	}
+	if len(read.Missing) > 0 {
+		var skipped []string
+		for _, missing := range read.Missing {
+			skipped = append(skipped, fmt.Sprintf("%s (%s)", missing.Path, missing.Key))
+		}
+		message += "; skipped, as not in the store: " + strings.Join(skipped, ", ")
+	}
+	p.status.Conditions = p.status.Conditions.WithReady(metav1.ConditionTrue, reason, kube.Message(message))
+}

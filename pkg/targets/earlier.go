@@ -1,0 +1,220 @@
+package targets
+
+import (
+	"crypto/rand"
+	"encoding/json"
+	"maps"
+	"net/url"
+	"slices"
+	"strings"
+
+	v1 "inlay.dev/inlay/api/externalsecrets/v1"
+	"inlay.dev/inlay/internal/fieldpath"
+)
+
+// Earlier is the output of an earlier sync, as far as an object still holds it. Generated and salted values exist nowhere else.
+type Earlier struct {
+	situation Situation
+	// all is the whole object, and trusted the part that a sync is taken to have written.
+	all, trusted map[string]any
+	// Recorded means that a Record vouches for the trusted part, and Marked that some ExternalSecret has written the object.
+	Recorded, Marked bool
+}
+
+// Earlier finds the ExternalSecret's output in the live object, which must exist.
+func (s Situation) Earlier() *Earlier {
+	root, target := s.fieldsOf(s.Live), &s.ExternalSecret.Spec.Target
+	earlier := &Earlier{situation: s, all: root.fields(), trusted: root.fields(), Marked: s.Live.GetLabels()[v1.LabelManaged] == "true"}
+	switch {
+	case target.KeepsContent():
+	case s.Record != nil:
+		earlier.Recorded, earlier.Marked = true, true
+		earlier.trusted = root.filter(func(leaf field) bool { return s.Record.find(leaf).intact })
+		for _, place := range s.Record.intactPlaces(root) {
+			// The path came from this object.
+			_ = place.path.Set(earlier.trusted, place.value)
+		}
+	case target.Creation().Merges():
+		// Anything else is a placeholder that waits to be overwritten.
+		owners := ownershipOf(s.Live, root)
+		earlier.trusted = root.filter(func(leaf field) bool {
+			claims := owners.claims(leaf.path)
+			return len(claims) == 0 && earlier.Marked || slices.ContainsFunc(claims, claim.wroteMarks)
+		})
+		earlier.all = earlier.trusted
+	}
+	return earlier
+}
+
+// Placeholder makes a text to render in the place of a generated value. Its length differs with the round.
+// It is valid in a label, a URL and base64, and a change of case shows in it.
+func Placeholder(round int) string {
+	return "p" + strings.ToLower(rand.Text()[:13]) + rand.Text()[:14+4*round]
+}
+
+// unescapers undo what templates commonly do to a value inside a longer text.
+var unescapers = []func(string) (string, error){
+	func(text string) (string, error) { return text, nil },
+	url.QueryUnescape,
+	func(text string) (value string, err error) {
+		err = json.Unmarshal([]byte(`"`+text+`"`), &value)
+		return value, err
+	},
+}
+
+// Recover finds the values that render needs in the place of the placeholders to give the earlier output.
+// render takes a value for some of the placeholders. A value counts only if it reproduces the field that it came from.
+func (e *Earlier) Recover(placeholders []string, render func(values map[string]string) (*Desired, error)) map[string]string {
+	found := map[string]string{}
+	sample, err := render(found)
+	if err != nil {
+		return found
+	}
+	texts := slices.DeleteFunc(e.scalars(sample), func(scalar scalar) bool { _, isText := scalar.value.(string); return !isText })
+	// A field that holds only the value is the surest.
+	slices.SortStableFunc(texts, func(a, b scalar) int { return len(a.value.(string)) - len(b.value.(string)) })
+	fields := e.situation.fieldsOf(sample.Object).fields()
+	for _, text := range texts {
+		old, _ := counterpart(sample, fields, e.trusted, text.path).(string)
+		parts := split(text.value.(string), old, placeholders)
+		maps.DeleteFunc(parts, func(placeholder, _ string) bool { return found[placeholder] != "" })
+		for i := 0; i < len(unescapers) && len(parts) > 0; i++ {
+			trial := maps.Clone(found)
+			for placeholder, part := range parts {
+				if value, err := unescapers[i](part); err == nil {
+					trial[placeholder] = value
+				}
+			}
+			if again, err := render(trial); err == nil && placeAt(e.situation.fieldsOf(again.Object).fields(), text.path).value == old {
+				found, parts = trial, nil
+			}
+		}
+	}
+	return found
+}
+
+// split gives the parts of text that stand where sample has placeholders, or nothing if there is more than one way to tell.
+func split(sample, text string, placeholders []string) map[string]string {
+	var order, literals []string
+	for rest := sample; ; {
+		first, at := "", len(rest)
+		for _, placeholder := range placeholders {
+			if index := strings.Index(rest, placeholder); index >= 0 && index < at {
+				first, at = placeholder, index
+			}
+		}
+		literals = append(literals, rest[:at])
+		if first == "" {
+			break
+		}
+		order, rest = append(order, first), rest[at+len(first):]
+	}
+	if len(order) == 0 {
+		return nil
+	}
+
+	text, hasPrefix := strings.CutPrefix(text, literals[0])
+	text, hasSuffix := strings.CutSuffix(text, literals[len(order)])
+	middle := sample[len(literals[0]) : len(sample)-len(literals[len(order)])]
+	parts := map[string]string{}
+	for i, placeholder := range order {
+		part := text
+		if separator := literals[i+1]; i+1 < len(order) {
+			if separator == "" || strings.Count(text, separator) != strings.Count(middle, separator) {
+				return nil
+			}
+			part, text, _ = strings.Cut(text, separator)
+			middle = middle[len(placeholder)+len(separator):]
+		}
+		if !hasPrefix || !hasSuffix || part == "" {
+			return nil
+		}
+		parts[placeholder] = part
+	}
+	return parts
+}
+
+// Reuse compares two renderings of the same inputs, which differ where they are salted or have placeholders.
+type Reuse struct {
+	// Desired is the first rendering with the earlier output in all those fields that it has.
+	Desired *Desired
+	// Reused counts them, and Missing those that it lacks. MissingMetadata is not part of Missing.
+	Reused, Missing, MissingMetadata int
+	// Present means that the object has one of them, whoever wrote it.
+	Present bool
+	// OthersDiffer means that a field which is the same in both renderings is not as it was, so the inputs have changed.
+	OthersDiffer bool
+}
+
+// Reuse keeps the earlier output that rendering cannot give again. sameInputs means that the inputs are known not to have changed.
+func (e *Earlier) Reuse(first, second *Desired, sameInputs bool) Reuse {
+	var result Reuse
+	fields, others := e.situation.fieldsOf(first.Object).fields(), e.situation.fieldsOf(second.Object).fields()
+	next := e.situation.fieldsOf(first.Object).fields()
+	for _, scalar := range e.scalars(first) {
+		old, isMetadata := counterpart(first, fields, e.trusted, scalar.path), scalar.path[0].Key == "metadata"
+		varies := !sameValue(scalar.value, placeAt(others, scalar.path).value)
+		differs := old != nil && !isMetadata && !sameValue(old, scalar.value)
+		result.Present = result.Present || varies && counterpart(first, fields, e.all, scalar.path) != nil
+		switch {
+		// A date, or a choice among few, comes out the same twice in a row.
+		case varies && old != nil, differs && sameInputs && e.Recorded:
+			result.Reused++
+			// The path came from this object.
+			_ = scalar.path.Set(next, old)
+		case varies && isMetadata:
+			result.MissingMetadata++
+		case varies:
+			result.Missing++
+		case differs:
+			result.OthersDiffer = true
+		}
+	}
+	result.Desired = new(*first)
+	result.Desired.Object = first.Object.DeepCopy()
+	setFields(result.Desired.Object, next, first.Object)
+	mark(e.situation.ExternalSecret, result.Desired.Object)
+	return result
+}
+
+type scalar struct {
+	path  fieldpath.Path
+	value any
+}
+
+// scalars lists the strings, numbers and booleans of a rendering, also those inside list items.
+func (e *Earlier) scalars(desired *Desired) (scalars []scalar) {
+	var visit func(field)
+	visit = func(f field) {
+		for _, child := range f.children() {
+			visit(child)
+		}
+		if _, isList := f.value.([]any); f.value != nil && f.fields() == nil && !isList {
+			scalars = append(scalars, scalar{f.path, f.value})
+		}
+	}
+	visit(e.situation.fieldsOf(desired.Object))
+	return scalars
+}
+
+// counterpart gives the value in earlier that stands for the one at path in a rendering, or nil. List items pair up by name if they have one.
+func counterpart(desired *Desired, rendering, earlier map[string]any, path fieldpath.Path) any {
+	byIndex := slices.ContainsFunc(desired.indexed, func(place fieldpath.Path) bool { return slices.Equal(outermostList(place), outermostList(path)) })
+	var node any = earlier
+	for depth, step := range path {
+		fields, _ := node.(map[string]any)
+		items, _ := node.([]any)
+		if node = fields[step.Key]; !step.IsIndex {
+			continue
+		}
+		if name, _ := childPath(path[:depth+1], "name").Get(rendering); name != nil && !byIndex {
+			named := func(item any) bool { fields, _ := item.(map[string]any); return sameValue(fields["name"], name) }
+			if index := slices.IndexFunc(items, named); index >= 0 {
+				node = items[index]
+			}
+		} else if step.Index < len(items) {
+			node = items[step.Index]
+		}
+	}
+	return node
+}

@@ -1,0 +1,230 @@
+package targets
+
+import (
+	"encoding/base64"
+	"encoding/hex"
+	"maps"
+	"slices"
+	"strings"
+
+	v1 "inlay.dev/inlay/api/externalsecrets/v1"
+	"inlay.dev/inlay/internal/fieldpath"
+	"inlay.dev/inlay/internal/fingerprint"
+)
+
+const (
+	saltLength  = 4
+	idLength    = 6
+	valueLength = 5
+	entryLength = idLength + valueLength + 1
+)
+
+// flags are stored, so their values stay as they are.
+type flags byte
+
+const (
+	// rendered is set for every field that the ExternalSecret renders.
+	rendered flags = 1 << iota
+	// written means that the ExternalSecret put the field there, and so may remove it.
+	written
+	// byIndex marks a place that a path through a list index set, or the name of an item on that path.
+	byIndex
+	// unnamed means that the field's name may have come from a value.
+	unnamed
+	// guessed stands in the place of rendered where only the object itself was at hand.
+	guessed
+)
+
+type fieldID [idLength]byte
+
+type entry struct {
+	id    fieldID
+	value [valueLength]byte
+	flags flags
+}
+
+// Record lists the fields that an ExternalSecret renders in its target, as keyed hashes of their names and values.
+// metadata.managedFields cannot serve: it says nothing of the inside of an atomic map or list, and a restore loses it.
+type Record struct {
+	key fingerprint.Key
+	// salt keeps two targets from showing that they hold the same value.
+	salt    string
+	entries []entry
+	index   map[fieldID]int
+}
+
+// NewRecord makes an empty Record.
+func NewRecord(key fingerprint.Key, es *v1.ExternalSecret) *Record {
+	return &Record{key: key, salt: hex.EncodeToString(key.Sum([]byte(es.UID))[:saltLength]), index: map[fieldID]int{}}
+}
+
+// ParseRecord reverses String. It gives nil for any text that is not a Record under this key.
+func ParseRecord(key fingerprint.Key, text string) *Record {
+	text, ours := strings.CutPrefix(text, key.Prefix())
+	salt, text, isRecord := strings.Cut(text, ":")
+	encoded, err := base64.StdEncoding.DecodeString(text)
+	if !ours || !isRecord || err != nil || len(encoded)%entryLength != 0 {
+		return nil
+	}
+	record := &Record{key: key, salt: salt, index: map[fieldID]int{}}
+	for chunk := range slices.Chunk(encoded, entryLength) {
+		record.append(entry{fieldID(chunk), [valueLength]byte(chunk[idLength:]), flags(chunk[entryLength-1])})
+	}
+	return record
+}
+
+// String gives the form that a status holds.
+func (r *Record) String() string {
+	var encoded []byte
+	for _, entry := range r.entries {
+		encoded = append(append(append(encoded, entry.id[:]...), entry.value[:]...), byte(entry.flags))
+	}
+	return r.Prefix() + base64.StdEncoding.EncodeToString(encoded)
+}
+
+// Prefix starts the Record's text, and each of its fingerprints.
+func (r *Record) Prefix() string { return r.key.Prefix() + r.salt + ":" }
+
+// Fingerprint is a keyed hash that, like the Record, stays the same when its ExternalSecret is restored or renamed.
+func (r *Record) Fingerprint(parts ...[]byte) string {
+	return r.Prefix() + hex.EncodeToString(r.sum(parts...))
+}
+
+func (r *Record) sum(parts ...[]byte) []byte {
+	return r.key.Sum(append([][]byte{[]byte(r.salt)}, parts...)...)
+}
+
+func (r *Record) emptied() *Record {
+	return &Record{key: r.key, salt: r.salt, index: map[fieldID]int{}}
+}
+
+func (r *Record) append(added entry) {
+	if _, present := r.index[added.id]; !present {
+		r.index[added.id] = len(r.entries)
+		r.entries = append(r.entries, added)
+	}
+}
+
+func (r *Record) add(f field, flags flags) {
+	r.append(entry{fieldID(r.sum([]byte(f.id))), r.valueOf(f), flags})
+}
+
+func (r *Record) valueOf(f field) [valueLength]byte {
+	return [valueLength]byte(r.sum([]byte(f.id), exact(f.value)))
+}
+
+// match is what a Record has for a field. It is zero if there is nothing.
+type match struct {
+	flags flags
+	// intact means that the field has its recorded value.
+	intact   bool
+	position int
+}
+
+func (r *Record) find(f field) match {
+	if len(r.entries) == 0 {
+		return match{}
+	}
+	position, found := r.index[fieldID(r.sum([]byte(f.id)))]
+	if !found {
+		return match{}
+	}
+	return match{r.entries[position].flags, f.exists && r.entries[position].value == r.valueOf(f), position}
+}
+
+// covers reports whether root has every recorded field with its value, and the items of each list in their order.
+// A label or annotation may also come from constants.
+func (r *Record) covers(root, constants field) bool {
+	intact, last := map[int]bool{}, -1
+	for leaf := range root.leaves() {
+		found := r.find(leaf)
+		if !found.intact {
+			continue
+		}
+		intact[found.position] = true
+		if !leaf.isMetadata() {
+			if found.position < last {
+				return false
+			}
+			last = found.position
+		}
+	}
+	for leaf := range constants.leaves() {
+		if found := r.find(leaf); found.flags != 0 {
+			intact[found.position] = true
+		}
+	}
+	for _, place := range r.intactPlaces(root) {
+		intact[r.find(place).position] = true
+	}
+	return len(intact) == len(r.entries)
+}
+
+// placeAt is the field at a path through a list, known by its indexes.
+func placeAt(root map[string]any, path fieldpath.Path) field {
+	place := field{path: path, id: "@" + path.String()}
+	place.value, place.exists = path.Get(root)
+	return place
+}
+
+// intactPlaces lists the places that were recorded by index and still have their values.
+func (r *Record) intactPlaces(root field) (places []field) {
+	if !slices.ContainsFunc(r.entries, func(entry entry) bool { return entry.flags&byIndex != 0 }) {
+		return nil
+	}
+	var visit func(path fieldpath.Path, value any)
+	visit = func(path fieldpath.Path, value any) {
+		if outermostList(path) != nil {
+			if place := placeAt(root.fields(), path); r.find(place).intact {
+				places = append(places, place)
+			}
+		}
+		fields, _ := value.(map[string]any)
+		for _, name := range slices.Sorted(maps.Keys(fields)) {
+			visit(childPath(path, name), fields[name])
+		}
+		items, _ := value.([]any)
+		for index, item := range items {
+			visit(append(slices.Clip(path), fieldpath.Step{Index: index, IsIndex: true}), item)
+		}
+	}
+	visit(nil, root.value)
+	return places
+}
+
+// share has the shape of a value, and says which parts of it go into the next Record.
+type share struct {
+	// flags, if set, hold for every leaf of the value.
+	flags  flags
+	fields map[string]share
+	items  []share
+}
+
+func (s share) of(child field) share {
+	switch step := child.path[len(child.path)-1]; {
+	case s.flags != 0:
+		return s
+	case !step.IsIndex:
+		return s.fields[step.Key]
+	case step.Index < len(s.items):
+		return s.items[step.Index]
+	}
+	return share{}
+}
+
+// addShare takes the values from the stored object, since the API server may have changed what was sent.
+func (r *Record) addShare(stored field, ours share, names Namer) {
+	if !stored.isLeaf() {
+		for _, child := range stored.children() {
+			r.addShare(child, ours.of(child), names)
+		}
+		return
+	}
+	if ours.flags == 0 {
+		return
+	}
+	if !names.showsAll(stored.path) {
+		ours.flags |= unnamed
+	}
+	r.add(stored, ours.flags)
+}
