@@ -67,7 +67,7 @@ var unescapers = []func(string) (string, error){
 func (e *Earlier) Recover(placeholders []string, render func(values map[string]string) (*Desired, error)) map[string]string {
 	found := map[string]string{}
 	sample, err := render(found)
-	if err != nil {
+	if err != nil || sample == nil {
 		return found
 	}
 	texts := slices.DeleteFunc(e.scalars(sample), func(scalar scalar) bool { _, isText := scalar.value.(string); return !isText })

@@ -67,19 +67,19 @@ func (c *composer) takeKeptOrFresh(ctx context.Context) (unresolved []*generated
 		if before != nil {
 			source.output, source.missing = output{Renewal: timeOrZero(before.RenewalTime), Expiry: timeOrZero(before.ExpiryTime)}, before.Keys
 		}
-		// A Secret from an earlier time with keep on is out of date.
 		isKept := false
-		if source.ref.Keep {
+		if source.ref.Keep || before != nil && before.Kept {
 			if err := c.readKept(ctx, source); err != nil {
 				return nil, source.wrap(err)
 			}
+			// A Secret from an earlier time with keep on is out of date.
 			if isKept = source.kept.document != nil && (before == nil || before.Kept); isKept {
 				source.output, source.missing = source.kept.document.output, nil
 				requested = requested && source.kept.document.Request != c.es.Annotations[v1.AnnotationRegenerate]
 			}
 		}
 
-		isNew := before == nil && c.history.sync != nil && !isKept
+		isNew := before == nil && c.history.wroteTarget() && !isKept
 		ends := !source.output.Renewal.IsZero() && !source.output.Renewal.After(c.start)
 		switch {
 		case isNew, !c.frozen && (requested || ends || c.decision.refresh && !source.ref.Keep):
@@ -101,7 +101,7 @@ func (c *composer) hasFresh() bool {
 func (c *composer) isUnchanged(unresolved []*generatedSource) bool {
 	keeps := slices.ContainsFunc(unresolved, func(source *generatedSource) bool { return source.ref.Keep })
 	return c.live.intact && !c.edits.Any && !c.regenerates() && !keeps && !c.hasFresh() &&
-		c.history.fingerprints.Inputs == c.inputsFingerprint(c.live.Record, c.read)
+		c.history.fingerprints.Inputs == c.inputsFingerprint(c.live.Record, c.read, c.history.sync)
 }
 
 // reusesSalted reports whether salted output may have to stay as it is.
@@ -224,6 +224,10 @@ func (c *composer) reuse(ctx context.Context, lacking []*generatedSource) (compo
 	if err != nil {
 		// Real values tell a template that fails from one that only refuses a placeholder.
 		return c.makeAnew(ctx, lacking, irreplaceable)
+	}
+
+	if first == nil {
+		return composition{}, nil
 	}
 
 	found := c.earlier.Reuse(first, second, same)

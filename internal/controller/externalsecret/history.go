@@ -2,6 +2,7 @@ package externalsecret
 
 import (
 	"context"
+	"fmt"
 	"slices"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -76,7 +77,10 @@ func (p *pass) assumeSync(ctx context.Context, es *v1.ExternalSecret) (*v1.LastS
 // recall sets the history.
 func (p *pass) recall(ctx context.Context) {
 	status := &p.status
-	p.history = history{sync: status.LastSync, target: status.Target, policy: status.CreationPolicy, fingerprints: status.Fingerprints, of: p.es}
+	p.history = history{of: p.es}
+	if status.LastSync != nil {
+		p.history = history{status.LastSync, status.Target, status.CreationPolicy, status.Fingerprints, p.es}
+	}
 	for _, name := range p.es.Predecessors() {
 		other := &v1.ExternalSecret{}
 		if p.cluster.GetCache().Get(ctx, client.ObjectKey{Namespace: p.es.Namespace, Name: name}, other) != nil || !p.es.Replaces(other) {
@@ -84,7 +88,8 @@ func (p *pass) recall(ctx context.Context) {
 		}
 		p.predecessors = append(p.predecessors, other)
 		// The later of two syncs wrote what the target holds.
-		if p.history.target != nil && !p.history.of.Status.RefreshTime.Before(other.Status.RefreshTime) || lastsync.Target(other) == nil {
+		isLater := p.history.target == nil || p.history.of.Status.RefreshTime.Before(other.Status.RefreshTime)
+		if !isLater || lastsync.Target(other) == nil || status.Replaced == p.es.Annotations[v1.AnnotationReplaces] {
 			continue
 		}
 		p.history = history{other.Status.LastSync, lastsync.Target(other), other.Status.CreationPolicy, other.Status.Fingerprints, other}
@@ -119,6 +124,22 @@ func (p *pass) startsKeeping() bool {
 		before := p.history.generated(source.name)
 		return source.ref.Keep && before != nil && !before.Kept
 	})
+}
+
+// checkNotReplaced stops an ExternalSecret whose target another has taken over.
+func (p *pass) checkNotReplaced(ctx context.Context) error {
+	rivals, err := p.rivals(ctx)
+	for _, rival := range rivals {
+		if rival.Replaces(p.es) && rival.Status.Replaced != "" {
+			return fmt.Errorf("spec.target: ExternalSecret %s has taken this one's place, so this one can be deleted", rival.Name)
+		}
+	}
+	return err
+}
+
+// wroteTarget reports whether the last sync left an object behind.
+func (h history) wroteTarget() bool {
+	return h.target != nil && (h.sync.TargetUID != "" || h.sync.Assumed)
 }
 
 // generated gives nil for a generator that the last sync did not use.

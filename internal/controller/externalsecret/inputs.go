@@ -11,11 +11,12 @@ import (
 )
 
 // inputsFingerprint is the same for as long as rendering again could change only what is salted, random, dated or generated.
-func (p *pass) inputsFingerprint(record *targets.Record, read inputs) string {
+// The values that a sync kept count as inputs.
+func (p *pass) inputsFingerprint(record *targets.Record, read inputs, sync *v1.LastSync) string {
 	parts := [][]byte{[]byte(p.described().Content), []byte(p.options.Delimiters.Left), []byte(p.options.Delimiters.Right)}
 	parts = appendEntries(parts, read.Data)
 	for _, source := range p.sources {
-		if source.ref.Keep {
+		if values := (history{sync: sync}).generated(source.name); values != nil && values.Kept {
 			parts = appendEntries(parts, source.output.Data)
 		}
 	}
@@ -29,7 +30,7 @@ func (c *composer) compareInputs() (same, known bool) {
 		return false, true
 	}
 	if record := targets.ParseRecord(key, stored.Target); record != nil && strings.HasPrefix(stored.Inputs, record.Prefix()) {
-		return stored.Inputs == c.inputsFingerprint(record, c.read), true
+		return stored.Inputs == c.inputsFingerprint(record, c.read, c.history.sync), true
 	}
 
 	// The first stored format covered the generated values too, and the ExternalSecret's identity.

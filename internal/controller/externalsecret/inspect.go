@@ -88,7 +88,7 @@ func (p *pass) hadTarget() bool {
 	case v1.ReasonSecretMissing, v1.ReasonResourceMissing, v1.ReasonSecretDeleted, v1.ReasonResourceDeleted:
 		return !p.isTarget(*p.history.target)
 	}
-	return !p.isTarget(*p.history.target) || p.history.sync.TargetUID != "" || p.history.sync.Assumed
+	return !p.isTarget(*p.history.target) || p.history.wroteTarget()
 }
 
 func (p *pass) seen(resourceVersion string) seenTarget {
@@ -132,7 +132,7 @@ func (p *pass) inspect(ctx context.Context, ref v1.TargetReference, live *unstru
 	// Only the ExternalSecret that made the sync can read a fingerprint of the first format.
 	writer := found.Situation
 	writer.ExternalSecret = p.history.of
-	if p.history.sync.TargetUID != "" || p.history.sync.Assumed {
+	if p.history.wroteTarget() {
 		found.Record = writer.Recall(p.options.FingerprintKey, p.history.fingerprints.Target)
 	}
 	found.intact = found.Intact(p.options.Delimiters)

@@ -98,7 +98,7 @@ func (p *pass) keptBy(ctx context.Context, es *v1.ExternalSecret, ref v1.Generat
 // writeKept stores the output of the sources that keep it. It comes before the target's write, so that no value in use is unkept.
 func (p *pass) writeKept(ctx context.Context) error {
 	for _, source := range p.sources {
-		if source.kept == nil {
+		if source.kept == nil || !source.ref.Keep {
 			continue
 		}
 		document := keptDocument{output: source.output}

@@ -82,3 +82,13 @@ func TestNoFailureShowsAValue(t *testing.T) {
 		}
 	}
 }
+
+func TestATemplateFromASecretIsNotQuoted(t *testing.T) {
+	t.Parallel()
+	w := newWorld(t)
+	w.put(secret, "templates", keys{"config": "password=ab{{hunter2}}cd"})
+	w.store.set("app", `{"a": "1"}`)
+	w.declare("app", secret, "template: {templateFrom: [{secret: {name: templates, items: [{key: config}]}}]}")
+	es := w.awaitFailure("app", "items[0]", "line 1")
+	assert.NotContains(t, es.Status.Conditions.Ready().Message+w.log.String(), "hunter2")
+}

@@ -114,6 +114,11 @@ func (p *pass) act(ctx context.Context) error {
 	case p.decision.conflict:
 		p.countRetry(ctx)
 	}
+	if action := p.decision.action; action == read || action == mend {
+		if err := p.checkNotReplaced(ctx); err != nil {
+			return err
+		}
+	}
 	switch p.decision.action {
 	case read:
 		return p.sync(ctx)

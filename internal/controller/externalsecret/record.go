@@ -36,7 +36,7 @@ func (p *pass) recordSync(read inputs, written result) {
 		p.status.LastSync, p.status.Fingerprints, p.status.EmptiedTime = &last, v1.Fingerprints{}, p.emptiedTime(written)
 		p.recordTarget()
 		if record := p.recordChange(written.change, written.stored); record != nil && !written.unverified {
-			p.status.Fingerprints.Inputs = p.inputsFingerprint(record, read)
+			p.status.Fingerprints.Inputs = p.inputsFingerprint(record, read, &last)
 		}
 	}
 	if p.regenerates() && p.live.Live != nil && target.KeepsContent() {

@@ -401,3 +401,55 @@ func TestALeaseThatCannotBeReplacedEndsInNotReady(t *testing.T) {
 		})
 	}
 }
+
+func TestTurningKeepOffKeepsWhatIsHashedOrRandom(t *testing.T) {
+	forEachKind(t, func(w *world, kind targetKind) {
+		want := w.syncGenerated(kind, true, hashedTemplate, onChange)
+		w.declareGenerated("app", kind, false, hashedTemplate, onChange)
+		w.awaitSync("app")
+		assert.Equal(w, want, w.keys(kind))
+	})
+}
+
+func TestAMergeTargetThatIsRestoredLastKeepsThePassword(t *testing.T) {
+	forEachKind(t, func(w *world, kind targetKind) {
+		w.put(kind, "app", foreign)
+		want := w.syncGenerated(kind, false, "creationPolicy: Merge", once)
+		saved := w.get(kind, "app")
+		w.remove("app")
+		w.delete(kind.apiVersion, kind.kind, "app")
+
+		w.syncGenerated(kind, false, "creationPolicy: Merge", once)
+		saved.SetResourceVersion("")
+		saved.SetManagedFields(nil)
+		require.NoError(w, cluster.Client.Create(w.Context(), saved, client.FieldOwner("backup")))
+		w.await("app", func(t *assert.CollectT, es *v1.ExternalSecret) {
+			assert.Equal(t, kind.reason("Synced"), es.Status.Conditions.Ready().Reason)
+		})
+		assert.Equal(w, want, w.keys(kind))
+	})
+}
+
+func TestAReplacedOrphanWritesNoMore(t *testing.T) {
+	forEachKind(t, func(w *world, kind targetKind) {
+		want := w.syncGenerated(kind, false, "creationPolicy: Orphan")
+		w.stop()
+		w.declareGenerated("renamed", kind, false, "creationPolicy: Orphan")
+		w.patch(secretsAPI, "ExternalSecret", "renamed", "{metadata: {annotations: {inlay.dev/replaces: app}}}")
+		w.start()
+		w.awaitSync("renamed")
+		w.forceSync("app")
+		w.awaitFailure("app", "renamed has taken this one's place")
+		assert.Equal(w, want, w.keys(kind))
+	})
+}
+
+func TestAGeneratorWhoseKeysAreAllDroppedGivesNoData(t *testing.T) {
+	t.Parallel()
+	w := newWorld(t)
+	w.generator("Password", "db", "{}")
+	w.put(secret, "app", foreign)
+	w.declare("app", secret, "", `dataFrom: [{sourceRef: {generatorRef: {kind: Password, name: db}}, rewrite: [{regexp: {source: password, target: ""}}]}]`)
+	assert.Contains(t, w.awaitSync("app").Status.Conditions.Ready().Message, "no data")
+	assert.Equal(t, foreign, w.keys(secret))
+}

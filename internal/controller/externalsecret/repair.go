@@ -39,7 +39,7 @@ func (p *pass) countRepair(ctx context.Context, change targets.Change) {
 	}
 	conflict := change.Conflict
 	subject := fmt.Sprintf("%s changes %s of %s", writerName(conflict.Manager), conflict.Fields, p.target.ref)
-	remedy := "make it leave that alone, or take it out of its manifest"
+	remedy := "take that out of its manifest, or make it ignore it (spec.ignore in a Flux Kustomization, ignoreDifferences in Argo CD)"
 	if change.Action == targets.Create {
 		subject, remedy = fmt.Sprintf("something deletes %s", p.target.ref), "if a deployment tool prunes it, make that tool ignore it"
 	}
