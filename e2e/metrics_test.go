@@ -12,6 +12,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"inlay.dev/inlay/internal/testenv"
+	"inlay.dev/inlay/internal/testenv/fluxtest"
 	"inlay.dev/inlay/internal/testenv/stack"
 )
 
@@ -19,13 +20,29 @@ var (
 	seriesLine = regexp.MustCompile(`(?m)^(\w+)\{(.*)\} \S+$`)
 	labelValue = regexp.MustCompile(`="[^"]*"`)
 	// In a query, a metric's name is followed by a selector, a range or a comparison.
-	queriedName = regexp.MustCompile(`(\w+_\w+)(?:[{\[]|\) ==)|label_values\((\w+)`)
+	queriedName = regexp.MustCompile(`(\w+_\w+)(?:[{\[]|\) [=>])|label_values\((\w+)`)
 )
 
+// holdAClaim has a variable rename a Kustomization's claim.
+func (n *tenant) holdAClaim() {
+	source := fluxtest.Source{Kind: "GitRepository", Namespace: n.namespace, Name: "claim"}
+	_, err := servers.Artifacts.Publish(n.t.Context(), servers.Cluster.Client, source, map[string]string{
+		"claim.yaml": "{apiVersion: v1, kind: PersistentVolumeClaim, metadata: {name: '${name:=a}'}, spec: {accessModes: [ReadWriteOnce], resources: {requests: {storage: 1Gi}}}}",
+	})
+	require.NoError(n.t, err)
+	n.apply(`---
+{apiVersion: kustomize.toolkit.fluxcd.io/v1, kind: Kustomization, metadata: {name: claim}, spec: {interval: 1h, prune: true, targetNamespace: ` + n.namespace + `,
+  sourceRef: {kind: GitRepository, name: claim}, postBuild: {substitute: {unused: a}, substituteFrom: [{kind: ConfigMap, name: claim, optional: true}]}}}`)
+	n.run("", "kubectl", "wait", "--for=condition=Ready", "kustomization/claim", "--timeout="+testenv.Patience.String(), "--namespace="+n.namespace)
+	n.run("", "kubectl", "create", "configmap", "claim", "--from-literal=name=b", "--namespace="+n.namespace)
+}
+
 func TestMetricsAreThoseThatDashboardsAndAlertsName(t *testing.T) {
-	install(t, readFile(t, stack.Example("state-reconciler/values.yaml")))
+	install(t, readFile(t, stack.Example("state-reconciler/values.yaml"))+"\nkustomization: {enabled: true}")
 	controller, state := start(t), startPod(t, stack.Pod{Component: "state"})
+	applier := watchOver(t, servers.StartKustomizationController)
 	n := newTenant(t)
+	n.holdAClaim()
 	n.askForThreeTargets("1h")
 	const clusterObjects = `
 apiVersion: external-secrets.io/v1
@@ -76,13 +93,16 @@ spec: {secretStoreRef: {name: fake}, dataFrom: [{extract: {key: app}}], target: 
 	}
 	want["statereconciler_held"] = "name"
 	want["inlay_externalsecret_held"], want["inlay_externalsecret_target_missing"] = "name,namespace", "name,namespace"
+	want["inlay_kustomization_held_objects"], want["gotk_reconcile_duration_seconds_count"] = "name,namespace", "kind,name,namespace"
 	exported := map[string]string{}
 	eventually(t, func(c *assert.CollectT) {
 		text, err := controller.Get(t.Context(), "metrics", "/metrics")
 		require.NoError(c, err)
 		ofState, err := state.Get(t.Context(), "metrics", "/metrics")
 		require.NoError(c, err)
-		for _, series := range seriesLine.FindAllStringSubmatch(ofState+text, -1) {
+		ofApplier, err := applier.Get(t.Context(), "metrics", "/metrics")
+		require.NoError(c, err)
+		for _, series := range seriesLine.FindAllStringSubmatch(ofState+ofApplier+text, -1) {
 			exported[series[1]] = labelValue.ReplaceAllString(series[2], "")
 		}
 		assert.Subset(c, exported, want)

@@ -1,6 +1,6 @@
 // Package apply writes a Kustomization's objects to a cluster, waits for them and prunes them, on Flux's server-side apply library.
-// It adds what that library lacks: nothing is written until all that can be tried has passed a dry run,
-// and a deletion is bound to the very object that was checked.
+// It adds what that library lacks: the caller learns of each stage's writes before they are made, no object is replaced by one that
+// would be refused, and a deletion is bound to the very object that was checked.
 //
 // Errors quote the API server, and so may hold any value of the objects.
 package apply
@@ -20,6 +20,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime/schema"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 )
 
@@ -49,6 +50,12 @@ type Options struct {
 	CacheStatus bool
 	// FailFast ends a health check at the first object that has failed.
 	FailFast bool
+	// CustomStageKinds are applied after the definitions, and before the rest.
+	CustomStageKinds map[schema.GroupKind]struct{}
+	// MigrateAPIVersion moves a live object's managed fields to the version that is applied.
+	MigrateAPIVersion bool
+	// Timeout limits a health check, and the wait for a replaced object to go. DefinitionTimeout limits the wait for a stage of definitions.
+	Timeout, DefinitionTimeout time.Duration
 }
 
 // Policy is what one Kustomization asks for, checked and ready for use.
@@ -73,13 +80,11 @@ func NewPolicy(kustomization *kustomizev1.Kustomization, options Options) (*Poli
 		return nil, err
 	}
 	return &Policy{kustomization: kustomization, options: options, expressions: expressions, apply: ssa.ApplyOptions{
-		Force:                kustomization.Spec.Force,
-		ForceSelector:        map[string]string{forceKey: kustomizev1.EnabledValue},
 		ExclusionSelector:    map[string]string{reconcileKey: kustomizev1.DisabledValue, ssaKey: kustomizev1.IgnoreValue},
 		IfNotPresentSelector: map[string]string{ssaKey: kustomizev1.IfNotPresentValue},
 		DriftIgnoreRules:     ignored,
 		Cleanup:              cleanup(options.OverrideManagers),
-		WaitInterval:         poll,
+		MigrateAPIVersion:    options.MigrateAPIVersion,
 	}}, nil
 }
 
@@ -116,7 +121,8 @@ func cleanup(overridden []string) ssa.ApplyCleanupOptions {
 	}
 	return ssa.ApplyCleanupOptions{
 		FieldManagers: managers,
-		Annotations:   []string{corev1.LastAppliedConfigAnnotation},
+		Annotations:   []string{corev1.LastAppliedConfigAnnotation, group + "/checksum", "fluxcd.io/sync-checksum"},
+		Labels:        []string{"fluxcd.io/sync-gc-mark"},
 		Exclusions:    map[string]string{ssaKey: kustomizev1.MergeValue},
 	}
 }
@@ -126,6 +132,8 @@ type Applier struct {
 	*Policy
 	// Trusted is what an earlier Apply of the same Policy found. It may be nil.
 	Trusted Settled
+	// Superseded is closed once there is something newer to apply, which ends the waits of Apply. It may be nil.
+	Superseded <-chan struct{}
 
 	client  client.Client
 	manager *ssa.ResourceManager
@@ -139,7 +147,5 @@ func (p *Policy) On(cluster client.Client) *Applier {
 	if !p.options.CacheStatus {
 		polled.ClusterReaderFactory = engine.ClusterReaderFactoryFunc(clusterreader.NewDirectClusterReader)
 	}
-	manager := ssa.NewResourceManager(cluster, nil, owner)
-	manager.SetConcurrency(p.options.Concurrent)
-	return &Applier{Policy: p, client: cluster, manager: manager, poller: polling.NewStatusPoller(cluster, mapper, polled)}
+	return &Applier{Policy: p, client: cluster, manager: ssa.NewResourceManager(cluster, nil, owner), poller: polling.NewStatusPoller(cluster, mapper, polled)}
 }

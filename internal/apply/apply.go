@@ -6,6 +6,7 @@ import (
 	"slices"
 	"sort"
 
+	"github.com/fluxcd/cli-utils/pkg/object"
 	"github.com/fluxcd/pkg/ssa"
 	"github.com/fluxcd/pkg/ssa/normalize"
 	"github.com/fluxcd/pkg/ssa/utils"
@@ -18,15 +19,18 @@ type stage int
 const (
 	definitions stage = iota
 	classes
+	customKinds
 	resources
 )
 
-func stageOf(object *unstructured.Unstructured) stage {
+func (p *Policy) stageOf(object *unstructured.Unstructured) stage {
 	switch {
 	case utils.IsClusterDefinition(object):
 		return definitions
 	case utils.IsClassDefinition(object):
 		return classes
+	case utils.IsCustomStage(object, p.options.CustomStageKinds):
+		return customKinds
 	}
 	return resources
 }
@@ -39,77 +43,95 @@ type Result struct {
 	Managed []*unstructured.Unstructured
 	// Changes lists those that were created or configured.
 	Changes ssa.ChangeSet
+	// Deleted were deleted under force, to be created again.
+	Deleted []*unstructured.Unstructured
 	Settled Settled
 }
 
-// Apply brings the cluster in line with objects, which it changes. It calls record with the objects of each stage before it writes any of them.
-func (a *Applier) Apply(ctx context.Context, objects []*unstructured.Unstructured, record func([]*unstructured.Unstructured) error) (Result, error) {
+// Recorder learns of a stage's writes before they are made. Those to be created do not exist yet. Foreign ones do, without the Kustomization's labels.
+type Recorder func(created, foreign []*unstructured.Unstructured) error
+
+// Apply brings the cluster in line with objects, which it changes.
+func (a *Applier) Apply(ctx context.Context, objects []*unstructured.Unstructured, record Recorder) (Result, error) {
 	result := Result{Settled: Settled{}}
 	a.manager.SetOwnerLabels(objects, a.kustomization.Name, a.kustomization.Namespace)
+	if common := a.kustomization.Spec.CommonMetadata; common != nil {
+		// As in Flux, these win over the owner labels, which is a way to keep objects from being pruned.
+		utils.SetCommonMetadata(objects, common.Labels, nil)
+	}
 	if err := normalize.UnstructuredList(objects); err != nil {
 		return result, err
 	}
 	sort.Sort(ssa.SortableUnstructureds(objects))
-	trials, err := a.tryAll(ctx, objects)
-	if err != nil {
-		return result, err
-	}
-	for _, current := range []stage{definitions, classes, resources} {
-		staged := slices.DeleteFunc(slices.Clone(trials), func(t *trial) bool { return stageOf(t.object) != current })
-		if err := a.retry(ctx, staged); err != nil {
+	for current := definitions; current <= resources; current++ {
+		var staged []*dryRun
+		for _, object := range objects {
+			if a.stageOf(object) == current {
+				staged = append(staged, &dryRun{object: object})
+			}
+		}
+		if err := a.applyStage(ctx, staged, record, &result); err != nil {
 			return result, err
 		}
-		var pending, replacing []*unstructured.Unstructured
-		for _, t := range staged {
-			result.Objects = append(result.Objects, t.object)
-			if t.verdict != exempt {
-				result.Managed = append(result.Managed, t.object)
-			}
-			switch t.verdict {
-			case differs:
-				pending = append(pending, t.object)
-			case replaced:
-				replacing = append(replacing, t.object)
-			case same:
-				result.Settled[t.pairing] = true
-			}
-		}
-		if len(pending)+len(replacing) == 0 {
+		if current > classes {
 			continue
 		}
-		if err := record(slices.Concat(pending, replacing)); err != nil {
-			return result, err
-		}
-		if err := a.write(ctx, current, pending, replacing, &result.Changes); err != nil {
-			return result, err
+		awaited := slices.DeleteFunc(slices.Clone(result.Managed), func(object *unstructured.Unstructured) bool { return a.stageOf(object) != current })
+		if err := a.await(ctx, object.UnstructuredSetToObjMetadataSet(awaited), nil, a.options.DefinitionTimeout, a.Superseded); err != nil {
+			return result, fmt.Errorf("the other objects wait for their definitions: %w", err)
 		}
 	}
 	return result, nil
 }
 
-func (a *Applier) write(ctx context.Context, current stage, updated, replacing []*unstructured.Unstructured, changes *ssa.ChangeSet) error {
-	// Only an object whose successor has passed a trial may be deleted. One that has turned invalid since its dry run fails.
-	unforced := a.apply
-	unforced.Force, unforced.ForceSelector = false, nil
-	written, err := a.manager.ApplyAll(ctx, updated, unforced)
-	if err != nil {
+func (a *Applier) applyStage(ctx context.Context, staged []*dryRun, record Recorder, result *Result) error {
+	if err := a.dryRunAll(ctx, staged, len(result.Changes.Entries) > 0); err != nil {
 		return err
 	}
-	successors, err := a.manager.ApplyAll(ctx, replacing, a.apply)
-	if err != nil {
-		return err
-	}
-	written.Append(successors.Entries)
-	for _, entry := range written.Entries {
-		if entry.Action == ssa.CreatedAction || entry.Action == ssa.ConfiguredAction {
-			changes.Add(entry)
+	var pending []*dryRun
+	var created, foreign []*unstructured.Unstructured
+	for _, run := range staged {
+		result.Objects = append(result.Objects, run.object)
+		if run.verdict == exempt {
+			continue
+		}
+		result.Managed = append(result.Managed, run.object)
+		if run.verdict == same {
+			result.Settled[run.pairing] = true
+			continue
+		}
+		pending = append(pending, run)
+		if run.live == nil {
+			created = append(created, run.object)
+		} else if !a.owns(run.live) {
+			foreign = append(foreign, run.object)
 		}
 	}
-	if current == resources {
-		return nil
+	if err := record(created, foreign); err != nil {
+		return err
 	}
-	if err := a.await(ctx, written.ToObjMetadataSet(), nil, a.kustomization.GetTimeout()); err != nil {
-		return fmt.Errorf("the other objects wait for their definitions: %w", err)
+	return a.write(ctx, pending, result)
+}
+
+// write goes in the order of the kinds, so that a Secret is there before the Deployment that uses it.
+// After a failure it only creates again what it has deleted.
+func (a *Applier) write(ctx context.Context, pending []*dryRun, result *Result) error {
+	failure := a.deleteReplaced(ctx, pending, result)
+	for _, run := range pending {
+		var err error
+		switch {
+		case run.verdict == replaced && run.live == nil:
+			err = a.createSuccessor(ctx, run)
+		case failure == nil:
+			err = run.write(ctx)
+		default:
+			continue
+		}
+		if err == nil {
+			result.Changes.Add(run.change)
+		} else if failure == nil {
+			failure = run.failure(err)
+		}
 	}
-	return nil
+	return failure
 }

@@ -4,7 +4,6 @@ import (
 	"context"
 	"fmt"
 	"slices"
-	"strings"
 	"time"
 
 	"github.com/fluxcd/pkg/ssa"
@@ -14,12 +13,13 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/api/meta"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
-	"k8s.io/apimachinery/pkg/util/wait"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/apimachinery/pkg/types"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 )
 
-// settleTime is how long the API server may take to act on a definition that it has accepted.
-const settleTime = 3 * time.Second
+// admissionLag is how long the API server may take to act on a write that it has accepted, such as a new schema or role.
+const admissionLag = 3 * time.Second
 
 type verdict int
 
@@ -31,81 +31,56 @@ const (
 	exempt
 )
 
-// trial is the dry run of one object.
-type trial struct {
-	object  *unstructured.Unstructured
+// dryRun is what the API server says it would do with one object.
+type dryRun struct {
+	object *unstructured.Unstructured
+	// live is nil if the object does not exist.
+	live    *unstructured.Unstructured
 	pairing pairing
 	verdict verdict
 	err     error
+	// write and change are set for an object that differs.
+	write  func(context.Context) error
+	change ssa.ChangeSetEntry
 }
 
-// tryAll fails if any object does, unless it may only lack something that an earlier stage is about to write.
-func (a *Applier) tryAll(ctx context.Context, objects []*unstructured.Unstructured) ([]*trial, error) {
-	trials := make([]*trial, len(objects))
-	for i, object := range objects {
-		trials[i] = &trial{object: object}
-	}
-	a.run(ctx, trials)
+// ObjectError is the failure to apply one object.
+type ObjectError struct {
+	Err error
+	// Live is the object in the cluster, whose values the API server may have quoted too. It is nil if there is none.
+	Live *unstructured.Unstructured
+}
 
-	coming := slices.DeleteFunc(slices.Clone(trials), func(t *trial) bool {
-		return stageOf(t.object) == resources || (t.err == nil && (t.verdict == same || t.verdict == exempt))
-	})
-	for _, t := range trials {
-		if t.err != nil && !slices.ContainsFunc(coming, t.awaits) {
-			return nil, t.err
+func (e ObjectError) Error() string { return e.Err.Error() }
+
+func (e ObjectError) Unwrap() error { return e.Err }
+
+func (r *dryRun) failure(err error) error { return ObjectError{Err: err, Live: r.live} }
+
+// dryRunAll fails if any object does. Just after a write, it repeats the failures for as long as admission may lag.
+func (a *Applier) dryRunAll(ctx context.Context, runs []*dryRun, afterWrite bool) error {
+	failed := slices.Clone(runs)
+	for start := time.Now(); ; time.Sleep(poll) {
+		last := !afterWrite || time.Since(start) > admissionLag
+		var running errgroup.Group
+		running.SetLimit(max(a.options.Concurrent, 1))
+		for _, run := range failed {
+			running.Go(func() error {
+				run.verdict, run.err = a.dryRun(ctx, run)
+				return nil
+			})
+		}
+		_ = running.Wait()
+		if failed = slices.DeleteFunc(failed, func(run *dryRun) bool { return run.err == nil }); len(failed) == 0 {
+			return nil
+		} else if last || ctx.Err() != nil {
+			return failed[0].failure(failed[0].err)
 		}
 	}
-	return trials, nil
 }
 
-// retry repeats the dry runs that waited for an earlier stage, and those that would delete an object on the word of an older schema.
-func (a *Applier) retry(ctx context.Context, trials []*trial) error {
-	passed := func(t *trial) bool { return t.err == nil }
-	failed := slices.DeleteFunc(slices.Clone(trials), func(t *trial) bool { return passed(t) && t.verdict != replaced })
-	// The poll's own error says less than the dry run's.
-	_ = wait.PollUntilContextTimeout(ctx, poll, settleTime, true, func(context.Context) (bool, error) {
-		a.run(ctx, failed)
-		failed = slices.DeleteFunc(failed, passed)
-		return len(failed) == 0, nil
-	})
-	if len(failed) > 0 {
-		return failed[0].err
-	}
-	return nil
-}
-
-func (t *trial) awaits(earlier *trial) bool {
-	definition := earlier.object
-	switch {
-	case stageOf(definition) >= stageOf(t.object):
-		return false
-	case utils.IsCRD(definition):
-		group, _, _ := unstructured.NestedString(definition.Object, "spec", "group")
-		kind, _, _ := unstructured.NestedString(definition.Object, "spec", "names", "kind")
-		return t.object.GroupVersionKind().Group == group && t.object.GetKind() == kind
-	case !apierrors.IsNotFound(t.err) && !apierrors.IsForbidden(t.err):
-		return false
-	case utils.IsNamespace(definition):
-		return t.object.GetNamespace() == definition.GetName()
-	}
-	// Admission names the class or the ClusterRole that it misses.
-	return strings.Contains(t.err.Error(), definition.GetName())
-}
-
-func (a *Applier) run(ctx context.Context, trials []*trial) {
-	var running errgroup.Group
-	running.SetLimit(max(a.options.Concurrent, 1))
-	for _, t := range trials {
-		running.Go(func() error {
-			t.verdict, t.err = a.try(ctx, t)
-			return nil
-		})
-	}
-	_ = running.Wait()
-}
-
-func (a *Applier) try(ctx context.Context, t *trial) (verdict, error) {
-	object := t.object
+func (a *Applier) dryRun(ctx context.Context, run *dryRun) (verdict, error) {
+	object := run.object
 	namespaced, err := a.client.IsObjectNamespaced(object)
 	if err == nil && !namespaced {
 		// Kustomize gives a namespace to every kind that it does not know. In the inventory that would make it another object.
@@ -125,51 +100,64 @@ func (a *Applier) try(ctx context.Context, t *trial) (verdict, error) {
 	}
 
 	// The library takes an object that it cannot read for a missing one, and so would overlook its annotations.
-	live := &unstructured.Unstructured{}
-	live.SetGroupVersionKind(object.GroupVersionKind())
-	if err := a.client.Get(ctx, client.ObjectKeyFromObject(object), live); client.IgnoreNotFound(err) != nil {
+	if run.live, err = a.get(ctx, object.GroupVersionKind(), object); err != nil {
 		return 0, ssaerrors.NewDryRunErr(err, object)
 	}
-	if t.pairing, err = pair(object, live); err != nil || a.Trusted[t.pairing] {
+	if run.pairing, err = pair(object, run.live); err != nil || a.Trusted[run.pairing] {
 		return same, err
 	}
-	change, _, _, err := ssa.NewResourceManager(alreadyRead{a.client, live}, nil, owner).Diff(ctx, object, ssa.DiffOptions{
-		Exclusions: a.apply.ExclusionSelector, IfNotPresentSelector: a.apply.IfNotPresentSelector, DriftIgnoreRules: a.apply.DriftIgnoreRules,
-	})
-	switch {
-	case err != nil && live.GetUID() != "" && ssaerrors.IsImmutableError(err) && a.forces(object, live):
-		return replaced, a.tryReplacement(ctx, object, live)
-	case err != nil:
+	found, err := a.compare(ctx, run)
+	if !a.mayReplace(run, err) {
+		return found, err
+	}
+	if err := a.tryReplacement(ctx, object, run.live); err != nil {
 		return 0, err
-	case change.Action == ssa.SkippedAction:
+	}
+	// The successor may have passed under a newer schema than the one that refused the update.
+	if found, err = a.compare(ctx, run); a.mayReplace(run, err) {
+		return replaced, nil
+	}
+	return found, err
+}
+
+// compare lets the library do all that it does for an object, up to the write.
+func (a *Applier) compare(ctx context.Context, run *dryRun) (verdict, error) {
+	changes, err := ssa.NewResourceManager(deferredWriter{a.client, run}, nil, owner).ApplyAll(ctx, []*unstructured.Unstructured{run.object}, a.apply)
+	if err != nil {
+		return 0, err
+	}
+	switch run.change = changes.Entries[0]; run.change.Action {
+	case ssa.SkippedAction:
 		return exempt, nil
-	case change.Action == ssa.UnchangedAction && !a.editedByHand(object, live):
+	case ssa.UnchangedAction:
 		return same, nil
 	}
 	return differs, nil
 }
 
-func (a *Applier) forces(object, live *unstructured.Unstructured) bool {
-	return a.apply.Force || utils.AnyInMetadata(object, a.apply.ForceSelector) || utils.AnyInMetadata(live, a.apply.ForceSelector)
-}
-
-// editedByHand finds what a dry run cannot: fields that were added to those of the source.
-func (a *Applier) editedByHand(object, live *unstructured.Unstructured) bool {
-	cleanup := a.apply.Cleanup
-	if utils.AnyInMetadata(object, cleanup.Exclusions) || utils.AnyInMetadata(live, cleanup.Exclusions) {
-		return false
-	}
-	takeovers, err := ssa.PatchReplaceFieldsManagers(live, cleanup.FieldManagers, FieldManager)
-	return err != nil || len(takeovers) > 0 || len(ssa.PatchRemoveAnnotations(live, cleanup.Annotations)) > 0
-}
-
-// alreadyRead saves the library a second read of the live object.
-type alreadyRead struct {
+// deferredWriter keeps the library's apply request until every object of the stage has passed, and saves it a second read.
+type deferredWriter struct {
 	client.Client
-	live *unstructured.Unstructured
+	run *dryRun
 }
 
-func (c alreadyRead) Get(_ context.Context, _ client.ObjectKey, into client.Object, _ ...client.GetOption) error {
-	c.live.DeepCopyInto(into.(*unstructured.Unstructured))
+func (w deferredWriter) Get(_ context.Context, key client.ObjectKey, into client.Object, _ ...client.GetOption) error {
+	if w.run.live == nil {
+		return apierrors.NewNotFound(schema.GroupResource{}, key.Name)
+	}
+	w.run.live.DeepCopyInto(into.(*unstructured.Unstructured))
+	return nil
+}
+
+func (w deferredWriter) Patch(ctx context.Context, object client.Object, patch client.Patch, options ...client.PatchOption) error {
+	if isDryRun := len(new(client.PatchOptions).ApplyOptions(options).DryRun) > 0; isDryRun || patch.Type() != types.ApplyPatchType {
+		return w.Client.Patch(ctx, object, patch, options...)
+	}
+	w.run.write = func(ctx context.Context) error {
+		if err := w.Client.Patch(ctx, object, patch, options...); err != nil {
+			return fmt.Errorf("%s apply failed: %w", utils.FmtUnstructured(w.run.object), err)
+		}
+		return nil
+	}
 	return nil
 }

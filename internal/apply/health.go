@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"fmt"
-	"time"
 
 	"github.com/fluxcd/cli-utils/pkg/object"
 	kustomizev1 "github.com/fluxcd/kustomize-controller/api/v1"
@@ -15,7 +14,7 @@ import (
 )
 
 // AwaitHealth waits for the objects of spec.healthChecks or, under spec.wait, for those that were applied.
-func (a *Applier) AwaitHealth(ctx context.Context, applied []*unstructured.Unstructured, timeout time.Duration) error {
+func (a *Applier) AwaitHealth(ctx context.Context, applied []*unstructured.Unstructured, superseded <-chan struct{}) error {
 	checked := object.UnstructuredSetToObjMetadataSet(applied)
 	if !a.kustomization.Spec.Wait {
 		var err error
@@ -29,7 +28,7 @@ func (a *Applier) AwaitHealth(ctx context.Context, applied []*unstructured.Unstr
 			GroupKind: schema.GroupKind{Group: group, Kind: kustomizev1.KustomizationKind}, Namespace: a.kustomization.Namespace, Name: a.kustomization.Name,
 		}})
 	}
-	return a.await(ctx, checked, utils.ExtractJobsWithTTL(applied), timeout)
+	return a.await(ctx, checked, utils.ExtractJobsWithTTL(applied), a.options.Timeout, superseded)
 }
 
 func (a *Applier) healthChecks() (object.ObjMetadataSet, error) {

@@ -3,16 +3,77 @@ package apply
 import (
 	"context"
 	"errors"
+	"fmt"
 	"slices"
 	"strings"
+	"time"
 
+	kustomizev1 "github.com/fluxcd/kustomize-controller/api/v1"
 	ssaerrors "github.com/fluxcd/pkg/ssa/errors"
+	"github.com/fluxcd/pkg/ssa/utils"
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 )
+
+// mayReplace reports whether force applies to the failure of an object's dry run.
+func (a *Applier) mayReplace(run *dryRun, err error) bool {
+	forced := map[string]string{forceKey: kustomizev1.EnabledValue}
+	return err != nil && run.live != nil && ssaerrors.IsImmutableError(err) &&
+		(a.kustomization.Spec.Force || utils.AnyInMetadata(run.object, forced) || utils.AnyInMetadata(run.live, forced))
+}
+
+// deleteReplaced deletes all before it waits for any, since one may hold another, as a claim does its volume. It unsets live for those that have gone.
+func (a *Applier) deleteReplaced(ctx context.Context, pending []*dryRun, result *Result) error {
+	var terminating []*dryRun
+	var failure error
+	for _, run := range pending {
+		if run.verdict != replaced {
+			continue
+		}
+		// A controller may write the object's status at any time, so only the UID is checked.
+		err := a.client.Delete(ctx, run.live, client.Preconditions{UID: new(run.live.GetUID())}, client.PropagationPolicy(metav1.DeletePropagationBackground))
+		if client.IgnoreNotFound(err) != nil {
+			failure = run.failure(fmt.Errorf("%s has an immutable field that differs, and could not be deleted: %w", utils.FmtUnstructured(run.object), err))
+			break
+		}
+		terminating, result.Deleted = append(terminating, run), append(result.Deleted, run.object)
+	}
+	for expired := time.After(a.options.Timeout); ; {
+		terminating = slices.DeleteFunc(terminating, func(run *dryRun) bool {
+			live, err := a.get(ctx, run.object.GroupVersionKind(), run.object)
+			if err == nil && (live == nil || live.GetUID() != run.live.GetUID()) {
+				run.live = nil
+			}
+			return run.live == nil
+		})
+		if len(terminating) == 0 {
+			return failure
+		}
+		select {
+		case <-time.After(poll):
+		case <-expired:
+			return fmt.Errorf("timeout waiting for the termination of %s, which is to be created again", utils.FmtUnstructured(terminating[0].object))
+		case <-a.Superseded:
+			return ErrSuperseded
+		case <-ctx.Done():
+			return ctx.Err()
+		}
+	}
+}
+
+// createSuccessor allows for the lag with which a quota or an address is freed.
+func (a *Applier) createSuccessor(ctx context.Context, run *dryRun) error {
+	if err := a.dryRunAll(ctx, []*dryRun{run}, true); err != nil {
+		return err
+	} else if run.verdict != differs {
+		return fmt.Errorf("%s was deleted, and another writer has created it again", utils.FmtUnstructured(run.object))
+	}
+	return run.write(ctx)
+}
 
 // tryReplacement keeps a forced apply from deleting an object for a successor that would be refused:
 // the library takes every invalid object for one with a changed immutable field.

@@ -15,6 +15,9 @@ type Settled map[pairing]bool
 type pairing [sha256.Size]byte
 
 func pair(object, live *unstructured.Unstructured) (pairing, error) {
+	if live == nil {
+		return pairing{}, nil
+	}
 	manifest, err := json.Marshal(object.Object)
 	return sha256.Sum256(fmt.Appendf(manifest, "%s %s", live.GetUID(), live.GetResourceVersion())), err
 }

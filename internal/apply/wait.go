@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"maps"
 	"slices"
 	"strings"
 	"time"
@@ -21,12 +22,15 @@ const (
 	slowestPoll   = 5 * time.Second
 )
 
+// ErrSuperseded means that a wait was given up for something newer.
+var ErrSuperseded = errors.New("there is something newer to apply")
+
 // unready has the last status of each object that is not ready.
 type unready map[object.ObjMetadata]*event.ResourceStatus
 
 // await returns nil only once every object has been seen ready, or gone if it is among mayVanish.
 // The library's own wait also returns nil when a request times out.
-func (a *Applier) await(ctx context.Context, objects, mayVanish object.ObjMetadataSet, timeout time.Duration) error {
+func (a *Applier) await(ctx context.Context, objects, mayVanish object.ObjMetadataSet, timeout time.Duration, superseded <-chan struct{}) error {
 	waiting := unready{}
 	for _, id := range objects {
 		waiting[id] = &event.ResourceStatus{Status: status.UnknownStatus}
@@ -42,8 +46,16 @@ func (a *Applier) await(ctx context.Context, objects, mayVanish object.ObjMetada
 		}
 	}()
 
+	unseen := maps.Clone(waiting)
 	for expired := time.After(timeout); len(waiting) > 0; {
+		// Objects that are ready at the first look are no wait, so a stream of changes cannot keep every apply from finishing.
+		var giveUp <-chan struct{}
+		if len(unseen) == 0 {
+			giveUp = superseded
+		}
 		select {
+		case <-giveUp:
+			return ErrSuperseded
 		case <-expired:
 			return fmt.Errorf("timeout waiting for: %s", waiting)
 		case next, open := <-events:
@@ -54,6 +66,7 @@ func (a *Applier) await(ctx context.Context, objects, mayVanish object.ObjMetada
 			}
 			seen := next.Resource
 			waiting[seen.Identifier] = seen
+			delete(unseen, seen.Identifier)
 			if seen.Status == status.CurrentStatus || (seen.Status == status.NotFoundStatus && mayVanish.Contains(seen.Identifier)) {
 				delete(waiting, seen.Identifier)
 			}

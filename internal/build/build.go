@@ -14,6 +14,7 @@ import (
 
 	kustomizev1 "github.com/fluxcd/kustomize-controller/api/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/types"
 
 	"inlay.dev/inlay/internal/decrypt"
 )
@@ -61,6 +62,8 @@ type Remark struct {
 type Result struct {
 	// Objects are in kustomize's order.
 	Objects []*unstructured.Unstructured
+	// Names has an entry for each of the Objects: its namespace and name before substitution.
+	Names []types.NamespacedName
 	// Unset lists, sorted, the variables that were not set and became empty.
 	Unset []string
 	// Read lists, sorted, the files of the source that kustomize read.
@@ -135,6 +138,7 @@ func build(ctx context.Context, input Input) (Result, error) {
 	result := Result{Objects: make([]*unstructured.Unstructured, 0, len(objects)), Read: read, secrets: hidden}
 	for _, object := range objects {
 		substituter.unset = map[string]bool{}
+		written := types.NamespacedName{Namespace: object.GetNamespace(), Name: object.GetName()}
 		err := complete(object)
 		if err != nil && input.Preview == nil {
 			return Result{}, err
@@ -144,7 +148,7 @@ func build(ctx context.Context, input Input) (Result, error) {
 		if isKustomizeConfig(object) {
 			continue
 		}
-		result.Objects = append(result.Objects, object)
+		result.Objects, result.Names = append(result.Objects, object), append(result.Names, written)
 		if input.Preview != nil {
 			result.Remarks = append(result.Remarks, Remark{Err: err, Unset: unset})
 		}

@@ -10,9 +10,11 @@ import (
 	"log/slog"
 	"os"
 
+	fairness "github.com/fluxcd/cli-utils/pkg/flowcontrol"
 	"github.com/go-logr/logr"
 	"github.com/spf13/cobra"
 	"k8s.io/apimachinery/pkg/api/meta"
+	"k8s.io/client-go/rest"
 	"k8s.io/client-go/util/flowcontrol"
 	"k8s.io/klog/v2"
 	"sigs.k8s.io/controller-runtime/pkg/client/config"
@@ -54,7 +56,7 @@ func controllerCommand() *cobra.Command {
 }
 
 func runControllers(ctx context.Context, flags *controllerFlags) error {
-	running, err := connect(flags)
+	running, err := connect(ctx, flags)
 	if err != nil {
 		return err
 	}
@@ -75,17 +77,14 @@ func runControllers(ctx context.Context, flags *controllerFlags) error {
 	return running.cluster.Start(ctx)
 }
 
-func connect(flags *controllerFlags) (*process, error) {
+func connect(ctx context.Context, flags *controllerFlags) (*process, error) {
 	restConfig, err := config.GetConfig()
 	if err != nil {
 		return nil, fmt.Errorf("finding the cluster by --kubeconfig, KUBECONFIG or the pod's ServiceAccount: %w", err)
 	}
 	restConfig.UserAgent = "inlay/" + version
-	if flags.clientQPS > 0 {
-		// One limiter for all clients, or each would have the whole rate.
-		restConfig.RateLimiter = flowcontrol.NewTokenBucketRateLimiter(flags.clientQPS, flags.clientBurst)
-	}
-
+	// One limiter for all clients, or each would have the whole rate.
+	restConfig.RateLimiter = rateLimiter(ctx, restConfig, flags)
 	// Outside a pod there is no such file.
 	podNamespace, _ := os.ReadFile(podNamespaceFile)
 	running := &process{flags: flags, home: cmp.Or(os.Getenv("RUNTIME_NAMESPACE"), string(podNamespace), "default")}
@@ -108,6 +107,19 @@ func connect(flags *controllerFlags) (*process, error) {
 	}
 	running.cluster.Shard = flags.shard
 	return running, errors.Join(running.cluster.AddHealthzCheck("ping", healthz.Ping), running.cluster.AddReadyzCheck("caches", running.cluster.CachesSynced))
+}
+
+// rateLimiter is nil for no limit. As in Flux, --kube-api-qps gives way to a server that limits its clients itself.
+func rateLimiter(ctx context.Context, server *rest.Config, flags *controllerFlags) flowcontrol.RateLimiter {
+	if flags.clientQPS > 0 {
+		return flowcontrol.NewTokenBucketRateLimiter(flags.clientQPS, flags.clientBurst)
+	}
+	if flags.kubeAPIQPS > 0 {
+		if limitsClients, _ := fairness.IsEnabled(ctx, server); !limitsClients {
+			return flowcontrol.NewTokenBucketRateLimiter(flags.kubeAPIQPS, max(flags.kubeAPIBurst, 1))
+		}
+	}
+	return nil
 }
 
 // setUpLogging offers no level below debug: further down, client-go logs the bodies of requests.

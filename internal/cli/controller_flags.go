@@ -29,8 +29,8 @@ type controllerFlags struct {
 	logEncoding                              string
 	allNamespaces, releaseLease              bool
 	leaseDuration, leaseDeadline, leaseRetry time.Duration
-	clientQPS                                float32
-	clientBurst, concurrent                  int
+	clientQPS, kubeAPIQPS                    float32
+	clientBurst, kubeAPIBurst, concurrent    int
 	defaultServiceAccount, selector          string
 	shard                                    labels.Selector
 
@@ -70,6 +70,8 @@ func newControllerFlags(flags *pflag.FlagSet) *controllerFlags {
 	flags.BoolVar(&f.releaseLease, "leader-election-release-on-cancel", true, "give the lease up on stopping")
 	flags.Float32Var(&f.clientQPS, "client-qps", 0, "the most requests a second to the API server, or 0 to leave that to the server")
 	flags.IntVar(&f.clientBurst, "client-burst", 100, "how many requests may go at once under --client-qps")
+	flags.Float32Var(&f.kubeAPIQPS, "kube-api-qps", 0, "as --client-qps, but only for an API server without priority and fairness")
+	flags.IntVar(&f.kubeAPIBurst, "kube-api-burst", 300, "how many requests may go at once under --kube-api-qps")
 	flags.IntVar(&f.concurrent, "concurrent", 16, "how many objects each controller works on at once")
 	flags.StringVar(&f.defaultServiceAccount, "default-service-account", "", "the ServiceAccount, in each object's namespace, to write as where the object names none")
 

@@ -11,7 +11,10 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/fluxcd/pkg/ssa/utils"
 	"github.com/spf13/pflag"
+	"k8s.io/apimachinery/pkg/util/validation"
+	runtimemetrics "sigs.k8s.io/controller-runtime/pkg/metrics"
 
 	"inlay.dev/inlay/internal/controller/kustomization"
 	"inlay.dev/inlay/internal/decrypt"
@@ -22,6 +25,7 @@ type kustomizationFlags struct {
 	options        kustomization.Options
 	vaultAddresses []string
 	gates          map[string]string
+	stageKinds     string
 }
 
 func (f *kustomizationFlags) register(flags *pflag.FlagSet) {
@@ -31,6 +35,8 @@ func (f *kustomizationFlags) register(flags *pflag.FlagSet) {
 	flags.StringToStringVar(&f.gates, "feature-gates", nil, "Name=true or Name=false for any of "+strings.Join(slices.Sorted(maps.Keys(f.knownGates())), ", "))
 	flags.IntVar(&o.ConcurrentSSA, "concurrent-ssa", o.ConcurrentSSA, "how many objects of one Kustomization are tried at once")
 	flags.StringArrayVar(&o.OverrideManagers, "override-manager", nil, "a field manager whose changes to applied objects are undone, as kubectl's are")
+	flags.StringVar(&f.stageKinds, "custom-apply-stage-kinds", "", "the kinds, each as group/Kind or Kind, that are applied after the definitions and before the rest")
+	flags.StringVar(&o.FluxNamespace, "flux-namespace", o.FluxNamespace, "where kustomize-controller would run; no Kustomization is served while it holds its lease")
 	flags.BoolVar(&o.NoCrossNamespaceRefs, "no-cross-namespace-refs", false, "keep a Kustomization's source and dependencies to its own namespace")
 	flags.BoolVar(&o.NoRemoteBases, "no-remote-bases", false, "let kustomize read nothing but the source's files")
 	flags.BoolVar(&o.KubeConfig.AllowExec, "insecure-kubeconfig-exec", false, "let a Kustomization's kubeconfig run a program in the controller")
@@ -55,13 +61,17 @@ func (f *kustomizationFlags) knownGates() map[string]*bool {
 		"AdditiveCELDependencyCheck":     &gates.AdditiveCELDependencyCheck,
 		"CacheSecretsAndConfigMaps":      &gates.CacheSecretsAndConfigMaps,
 		"CancelHealthCheckOnNewRevision": &gates.CancelHealthCheckOnNewRevision,
-		"DisableConfigWatchers":          &gates.DisableConfigWatchers,
-		"DisableFailFastBehavior":        &gates.DisableFailFastBehavior,
-		"DisableStatusPollerCache":       &gates.DisableStatusPollerCache,
-		"ExternalArtifact":               &gates.ExternalArtifact,
-		"GroupChangeLog":                 &gates.GroupChangeLog,
-		"ObjectLevelWorkloadIdentity":    &gates.ObjectLevelWorkloadIdentity,
-		"StrictPostBuildSubstitutions":   &gates.StrictPostBuildSubstitutions,
+		// A source is always read live, which is what this gate asks for.
+		"DirectSourceFetch":            new(bool),
+		"DisableCommitStatusEvent":     &gates.DisableCommitStatusEvent,
+		"DisableConfigWatchers":        &gates.DisableConfigWatchers,
+		"DisableFailFastBehavior":      &gates.DisableFailFastBehavior,
+		"DisableStatusPollerCache":     &gates.DisableStatusPollerCache,
+		"ExternalArtifact":             &gates.ExternalArtifact,
+		"GroupChangeLog":               &gates.GroupChangeLog,
+		"MigrateAPIVersion":            &gates.MigrateAPIVersion,
+		"ObjectLevelWorkloadIdentity":  &gates.ObjectLevelWorkloadIdentity,
+		"StrictPostBuildSubstitutions": &gates.StrictPostBuildSubstitutions,
 	}
 }
 
@@ -72,6 +82,8 @@ func (f *kustomizationFlags) parse() error {
 	switch {
 	case o.EventsAddress != "" && (err != nil || receiver.Host == "" || (receiver.Scheme != "http" && receiver.Scheme != "https")):
 		return errors.New("--events-addr must be an http or https URL")
+	case len(validation.IsDNS1123Label(o.FluxNamespace)) > 0:
+		return errors.New("--flux-namespace must be a namespace's name")
 	case o.ConcurrentSSA < 1:
 		return errors.New("--concurrent-ssa must be at least 1")
 	case o.HTTPRetries < 0 || o.TokenCacheSize < 0:
@@ -80,6 +92,9 @@ func (f *kustomizationFlags) parse() error {
 		return errors.New("--interval-jitter-percentage must be less than 100")
 	case o.MinRetryDelay <= 0 || o.MaxRetryDelay < o.MinRetryDelay || o.RequeueDependency <= 0:
 		return errors.New("--min-retry-delay and --requeue-dependency must be positive, and --max-retry-delay no less than --min-retry-delay")
+	}
+	if o.CustomStageKinds, err = utils.ParseGroupKindSet(f.stageKinds); err != nil {
+		return fmt.Errorf("--custom-apply-stage-kinds: %w", err)
 	}
 	if err := f.parseGates(); err != nil {
 		return err
@@ -122,5 +137,9 @@ func addKustomizations(_ context.Context, running *process) error {
 	options := flags.kustomization.options
 	options.Home, options.Concurrent, options.Selector = running.home, flags.concurrent, flags.shard
 	options.DefaultServiceAccount, options.AllowAmbient = flags.defaultServiceAccount, flags.allowAmbient
+	options.SelectorText, options.Metrics = flags.selector, runtimemetrics.Registry
+	if flags.leaderElection {
+		options.Lease = flags.leaseName()
+	}
 	return kustomization.Add(running.cluster, options)
 }

@@ -39,8 +39,20 @@ func Of(objects ...*unstructured.Unstructured) *Set {
 // Add reports whether any of the objects is new, or is in a new version.
 func (s *Set) Add(objects ...*unstructured.Unstructured) (changed bool) {
 	for _, added := range objects {
-		changed = s.put(kustomizev1.ResourceRef{ID: id(added), Version: added.GroupVersionKind().Version}) || changed
+		changed = s.put(kustomizev1.ResourceRef{ID: ID(added), Version: added.GroupVersionKind().Version}) || changed
 	}
+	return changed
+}
+
+// Remove reports whether any of the objects was listed.
+func (s *Set) Remove(objects ...*unstructured.Unstructured) (changed bool) {
+	removed := Of(objects...)
+	left := slices.DeleteFunc(slices.Clone(s.entries), func(entry kustomizev1.ResourceRef) bool {
+		_, listed := removed.index[entry.ID]
+		return listed
+	})
+	changed = len(left) < len(s.entries)
+	*s = *Read(&kustomizev1.ResourceInventory{Entries: left})
 	return changed
 }
 
@@ -57,7 +69,7 @@ func (s *Set) put(entry kustomizev1.ResourceRef) bool {
 
 // Has reports whether an object is listed, in any version.
 func (s *Set) Has(candidate *unstructured.Unstructured) bool {
-	_, known := s.index[id(candidate)]
+	_, known := s.index[ID(candidate)]
 	return known
 }
 
@@ -87,4 +99,5 @@ func (s *Set) Status() *kustomizev1.ResourceInventory {
 	return &kustomizev1.ResourceInventory{Entries: append([]kustomizev1.ResourceRef{}, s.entries...)}
 }
 
-func id(of *unstructured.Unstructured) string { return object.UnstructuredToObjMetadata(of).String() }
+// ID names an object in an inventory.
+func ID(of *unstructured.Unstructured) string { return object.UnstructuredToObjMetadata(of).String() }

@@ -50,6 +50,13 @@ groups:
         annotations:
           summary: "StateReconciler {{ $labels.name }} is held"
           description: It would delete a surprising set of objects, and changes nothing meanwhile. Edit it, or give inlay.dev/confirm a new value.
+      - alert: InlayKustomizationPruneHeld
+        expr: max by (NAMESPACE, name) (inlay_kustomization_held_objects) > 0
+        for: WAIT
+        labels: {severity: warning}
+        annotations:
+          summary: "Kustomization {{ $labels.NAMESPACE }}/{{ $labels.name }} holds objects that it would prune"
+          description: A variable took them out of the build. Its Warning Held names them. Mend the variable, or give inlay.dev/confirm a new value.
       - alert: InlayProviderRequestsFailing
         expr: >-
           sum by (provider) (rate(externalsecret_provider_api_calls_count{status="error"}[15m]))

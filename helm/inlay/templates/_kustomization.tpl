@@ -7,6 +7,11 @@
 - {apiGroups: [""], resources: [secrets, configmaps], verbs: [get, list, watch]}
 - {apiGroups: [""], resources: [serviceaccounts], verbs: [get, list, watch, impersonate]}
 - {apiGroups: [""], resources: [events], verbs: [create, patch]}
+# To see that kustomize-controller is running, and that Flux is being uninstalled.
+- {apiGroups: [coordination.k8s.io], resources: [leases], verbs: [list]}
+{{- if not .Values.scopedNamespace }}
+- {apiGroups: [apiextensions.k8s.io], resources: [customresourcedefinitions], verbs: [get], resourceNames: [kustomizations.kustomize.toolkit.fluxcd.io]}
+{{- end }}
 {{- if .Values.rbac.serviceAccountTokens }}
 - {apiGroups: [""], resources: [serviceaccounts/token], verbs: [create]}
 {{- end }}

@@ -40,7 +40,7 @@ func (p *pass) admit(context.Context) error {
 func (p *pass) admitReferences() error {
 	source := sourceOf(p.object)
 	if source.Kind == externalArtifactKind && !p.options.Gates.ExternalArtifact {
-		return stalled(meta.FeatureGateDisabledReason, "spec.sourceRef.kind: ExternalArtifact needs --feature-gates=ExternalArtifact=true")
+		return stalled(accessDeniedReason, "spec.sourceRef.kind: ExternalArtifact needs --feature-gates=ExternalArtifact=true")
 	}
 	if !slices.Contains(p.sourceKinds(), source.Kind) {
 		return stalled(meta.ArtifactFailedReason, "spec.sourceRef.kind: %s is not supported", source.Kind)
@@ -62,9 +62,13 @@ func (p *pass) admitReferences() error {
 
 func (p *pass) applyOptions() apply.Options {
 	return apply.Options{
-		Concurrent:       p.options.ConcurrentSSA,
-		OverrideManagers: p.options.OverrideManagers,
-		CacheStatus:      !p.options.Gates.DisableStatusPollerCache,
-		FailFast:         !p.options.Gates.DisableFailFastBehavior,
+		Concurrent:        p.options.ConcurrentSSA,
+		OverrideManagers:  p.options.OverrideManagers,
+		CacheStatus:       !p.options.Gates.DisableStatusPollerCache,
+		FailFast:          !p.options.Gates.DisableFailFastBehavior,
+		CustomStageKinds:  p.options.CustomStageKinds,
+		MigrateAPIVersion: p.options.Gates.MigrateAPIVersion,
+		Timeout:           p.timeout(),
+		DefinitionTimeout: p.options.DefinitionTimeout,
 	}
 }

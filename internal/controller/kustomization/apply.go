@@ -5,14 +5,12 @@ import (
 	"errors"
 	"fmt"
 	"regexp"
-	"time"
+	"slices"
 
 	"github.com/fluxcd/pkg/apis/meta"
 	"github.com/fluxcd/pkg/ssa"
-	apimeta "k8s.io/apimachinery/pkg/api/meta"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"github.com/fluxcd/pkg/ssa/utils"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
-	"k8s.io/apimachinery/pkg/types"
 	"sigs.k8s.io/controller-runtime/pkg/log"
 
 	"inlay.dev/inlay/internal/apply"
@@ -21,31 +19,47 @@ import (
 
 var quoted = regexp.MustCompile(`"[^"]*"`)
 
-// apply stores each new object in the inventory before it writes it, so that a crash orphans nothing.
+// apply stores each object in the inventory before it creates it, so that a crash orphans nothing.
+// One that others made gets there only once all have been applied: reverting a commit that failed must not delete it.
 func (p *pass) apply(ctx context.Context) (err error) {
-	if err := p.progress(ctx, "Detecting drift for revision %s with a timeout of %s", p.artifact.Revision, p.object.GetTimeout()); err != nil {
+	if err := p.progress(ctx, "Detecting drift for revision %s with a timeout of %s", p.artifact.Revision, p.timeout()); err != nil {
 		return err
 	}
-	p.applier.Trusted = p.trusted()
+	p.applier.Trusted, p.applier.Superseded = p.trusted(), p.newer.revision.Done()
 	known := inventory.Read(p.object.Status.Inventory)
 	var unrecorded error
-	p.applied, err = p.applier.Apply(ctx, p.built.Objects, func(coming []*unstructured.Unstructured) error {
-		if known.Add(coming...) {
+	// Apply sorts its argument, and the build's names follow the build's order.
+	p.applied, err = p.applier.Apply(ctx, slices.Clone(p.built.Objects), func(created, foreign []*unstructured.Unstructured) error {
+		if added, removed := known.Add(created...), known.Remove(foreign...); added || removed {
 			p.object.Status.Inventory = known.Status()
 			unrecorded = p.writeStatus(ctx)
 		}
 		return unrecorded
 	})
-	p.lastApplies.Store(p.key, lastApply{p.object.UID, p.object.Generation, p.digest, p.applied.Settled})
-	p.announce(ctx, p.applied.Changes)
-	if unrecorded != nil {
-		return unrecorded
+	p.memory.applied = lastApply{p.object.Generation, p.digest, p.applied.Settled}
+	for _, object := range p.applied.Deleted {
+		p.audit(ctx, p.built.Mask(utils.FmtUnstructured(object))+" deleted, to be created again with another immutable field")
 	}
-	return failed(meta.ReconciliationFailedReason, p.redact(err))
+	p.logChanges(ctx, p.applied.Changes)
+	changes := p.applied.Changes.String()
+
+	switch {
+	case err != nil && unrecorded == nil && !errors.Is(err, apply.ErrSuperseded):
+		// As in Flux, one notification has the failure and what was applied before it.
+		if err = p.redact(err); changes != "" {
+			err = fmt.Errorf("%w\n%s", err, changes)
+		}
+		return failed(meta.ReconciliationFailedReason, err)
+	case changes != "":
+		p.inform(meta.ProgressingReason, changes)
+	}
+	if errors.Is(err, apply.ErrSuperseded) {
+		return failure{err, meta.ProgressingReason, bySuccessor}
+	}
+	return err
 }
 
 type lastApply struct {
-	uid        types.UID
 	generation int64
 	digest     string
 	settled    apply.Settled
@@ -53,68 +67,10 @@ type lastApply struct {
 
 // trusted speeds a new build on its way. A reconcile with nothing new is there to find drift, and tries every object.
 func (p *pass) trusted() apply.Settled {
-	stored, _ := p.lastApplies.Load(p.key)
-	if last, _ := stored.(lastApply); last.uid == p.object.UID && last.generation == p.object.Generation && last.digest != p.digest {
+	if last := p.memory.applied; last.generation == p.object.Generation && last.digest != p.digest {
 		return last.settled
 	}
 	return nil
-}
-
-func (p *pass) prune(ctx context.Context) error {
-	wanted := inventory.Of(p.applied.Objects...)
-	var err error
-	if p.object.Spec.Prune {
-		stale, unreadable := inventory.Read(p.object.Status.Inventory).Without(wanted)
-		if unreadable != nil {
-			return failed(meta.PruneFailedReason, unreadable)
-		}
-		pruned, undeleted := p.applier.Prune(ctx, stale, wanted)
-		p.announce(ctx, pruned.Changes)
-		wanted.Add(pruned.Remaining...)
-		p.terminating, err = len(pruned.Remaining) > 0, undeleted
-	}
-	p.object.Status.Inventory = wanted.Status()
-	return failed(meta.PruneFailedReason, p.redact(err))
-}
-
-func (p *pass) checkHealth(ctx context.Context) error {
-	spec, conditions := &p.object.Spec, &p.object.Status.Conditions
-	if !spec.Wait && len(spec.HealthChecks) == 0 {
-		apimeta.RemoveStatusCondition(conditions, meta.HealthyCondition)
-		return nil
-	}
-	news := !apimeta.IsStatusConditionTrue(*conditions, meta.HealthyCondition) || len(p.applied.Changes.Entries) > 0 ||
-		p.artifact.Revision != p.object.Status.LastAppliedRevision
-	running := fmt.Sprintf("Running health checks for revision %s with a timeout of %s", p.artifact.Revision, p.patience())
-	p.setCondition(meta.HealthyCondition, metav1.ConditionUnknown, meta.ProgressingReason, running)
-	if err := p.progress(ctx, "%s", running); err != nil {
-		return err
-	}
-
-	start := time.Now()
-	err := p.applier.AwaitHealth(p.superseded, p.applied.Managed, p.patience())
-	took := time.Since(start).Round(time.Millisecond)
-	if err != nil && p.superseded.Err() != nil {
-		return failure{errors.New("health checks canceled: there is something newer to apply"), meta.HealthCheckCanceledReason, bySuccessor}
-	} else if err != nil {
-		err = fmt.Errorf("health check failed after %s: %w", took, p.redact(err))
-		p.setCondition(meta.HealthyCondition, metav1.ConditionFalse, meta.HealthCheckFailedReason, err.Error())
-		return failed(meta.HealthCheckFailedReason, err)
-	}
-	passed := fmt.Sprintf("Health check passed in %s", took)
-	p.setCondition(meta.HealthyCondition, metav1.ConditionTrue, meta.SucceededReason, passed)
-	if news {
-		p.inform(meta.ProgressingReason, passed)
-	}
-	return nil
-}
-
-// patience is how long to wait for other controllers. It is spec.timeout even below the 30 s that the controller's own work gets.
-func (p *pass) patience() time.Duration {
-	if timeout := p.object.Spec.Timeout; timeout != nil && timeout.Duration > 0 {
-		return timeout.Duration
-	}
-	return p.object.GetTimeout()
 }
 
 // redact also looks at the names that the API server quotes: here, unlike in an ExternalSecret's target, a value can be part of a name.
@@ -125,7 +81,8 @@ func (p *pass) redact(err error) error {
 	return errors.New(quoted.ReplaceAllStringFunc(p.built.Redact(err).Error(), p.built.Mask))
 }
 
-func (p *pass) announce(ctx context.Context, changes ssa.ChangeSet) {
+// logChanges first takes the secret variables out of the names in changes.
+func (p *pass) logChanges(ctx context.Context, changes ssa.ChangeSet) {
 	if len(changes.Entries) == 0 {
 		return
 	}
@@ -137,5 +94,4 @@ func (p *pass) announce(ctx context.Context, changes ssa.ChangeSet) {
 		output = changes.ToGroupedMap()
 	}
 	log.FromContext(ctx).Info("changed objects", "output", output, "revision", p.artifact.Revision)
-	p.inform(meta.ProgressingReason, changes.String())
 }

@@ -2,11 +2,17 @@ package kustomization_test
 
 import (
 	"fmt"
+	"net/http"
+	"strings"
 	"testing"
+	"time"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
+	"k8s.io/apimachinery/pkg/runtime/schema"
 	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"inlay.dev/inlay/internal/controller/kustomization"
 )
 
 // gadgets defines a cluster-scoped kind in the test's own group.
@@ -30,6 +36,114 @@ func TestStages(t *testing.T) {
 	}, inventoryOf(app))
 	w.update(gadget("b: two"), gadgets("v1", "a: {type: string}, b: {type: string}"), needsClass)
 	assert.NotContains(t, w.events(), "Warning", "a new field and its first use can come together")
+}
+
+func TestEachStageIsTriedAfterTheOneBeforeIsWritten(t *testing.T) {
+	w := newWorld(t)
+	space := func(level string) string {
+		return manifest("Namespace", "NS-pods, labels: {pod-security.kubernetes.io/enforce: "+level+"}", "")
+	}
+	w.deploy("targetNamespace: null", space("restricted"))
+	w.update(space("privileged"), "---\n{apiVersion: v1, kind: Pod, metadata: {name: p, namespace: NS-pods}, spec: {hostPID: true, containers: [{name: c, image: i}]}}\n")
+
+	// The tenant may change its own role, and so gains a right together with its first use.
+	role := func(resources string) string {
+		return "---\n{apiVersion: rbac.authorization.k8s.io/v1, kind: ClusterRole, metadata: {name: NS}, rules: [" +
+			"{apiGroups: [rbac.authorization.k8s.io], resources: [clusterroles], resourceNames: [NS], verbs: ['*']}, {apiGroups: [''], resources: [" + resources + "], verbs: ['*']}]}\n"
+	}
+	w.apply(role("configmaps"))
+	w.apply("{apiVersion: rbac.authorization.k8s.io/v1, kind: ClusterRoleBinding, metadata: {name: NS}, roleRef: {kind: ClusterRole, name: NS}, subjects: [{kind: ServiceAccount, name: tenant, namespace: NS}]}")
+	w.awaitRights("tenant", true)
+	w.deploy("prune: false, serviceAccountName: tenant", role("configmaps, secrets"), manifest("Secret", "s", ""))
+}
+
+func TestTwoThatSupplyEachOthersNamespaceConverge(t *testing.T) {
+	w := newWorld(t)
+	revision := w.publishFiles(files{
+		"a/all.yaml": w.expand(manifest("Namespace", "NS-a", "") + configMap("c, namespace: NS-b", "one")),
+		"b/all.yaml": w.expand(manifest("Namespace", "NS-b", "") + configMap("c, namespace: NS-a", "one")),
+	})
+	for _, name := range []string{"a", "b"} {
+		w.kustomize(name, "targetNamespace: null, retryInterval: 100ms, path: "+name)
+	}
+	w.awaitRevision("a", revision)
+	w.awaitRevision("b", revision)
+}
+
+func TestCustomStageKinds(t *testing.T) {
+	w := newWorld(t, func(w *world) {
+		w.options.CustomStageKinds = map[schema.GroupKind]struct{}{{Kind: "ServiceAccount"}: {}}
+	})
+	w.publish(manifest("ServiceAccount", "early", ""), configMap("late", "one"), manifest("Widget", "w", "spec: {size: big}"))
+	w.kustomize("app", "")
+	w.await("app", "ReconciliationFailed", "\nServiceAccount/NS/early created")
+	assert.Nil(t, w.get("ConfigMap", "late"))
+}
+
+func TestTheWaitForADefinition(t *testing.T) {
+	w := newWorld(t, func(w *world) { w.options.DefinitionTimeout = 500 * time.Millisecond })
+	// No controller empties this Namespace, so it stays terminating.
+	w.apply(manifest("Namespace", "NS-going", ""))
+	w.delete("Namespace", "NS-going")
+	w.publish(manifest("Namespace", "NS-going", ""), configMap("a, namespace: NS", "one"))
+	w.kustomize("app", "targetNamespace: null")
+	w.await("app", "ReconciliationFailed", "timeout waiting for: [Namespace/NS-going status: 'Terminating']")
+	assert.Equal(t, "ReconciliationFailed", condition(w.reconcile("app"), "Ready").Reason, "also when there was nothing to write")
+
+	const poll = `GET \S+/namespaces/\S+-going`
+	before := w.count(poll)
+	w.restart(func(o *kustomization.Options) {
+		o.DefinitionTimeout, o.Gates.CancelHealthCheckOnNewRevision = time.Hour, false
+	})
+	w.eventually(func(c *assert.CollectT) { assert.Greater(c, w.count(poll), before+3) })
+	w.update(configMap("a, namespace: NS", "fixed"))
+}
+
+func TestASlowServerGetsOneDryRunForEachObjectAndAllTheTimeItNeeds(t *testing.T) {
+	w := newWorld(t)
+	w.onRequest(func(request *http.Request) error {
+		if request.Method == http.MethodPatch && strings.Contains(request.URL.Path, "/configmaps/") {
+			time.Sleep(100 * time.Millisecond)
+		}
+		return nil
+	})
+	var manifests []string
+	for i := range 16 {
+		manifests = append(manifests, configMap(fmt.Sprint("c", i), "one"))
+	}
+	w.deploy("timeout: 1s", manifests...)
+	assert.Equal(t, 16, w.count(`/configmaps/c\d+\?dryRun`))
+	assert.Equal(t, 16, w.writes())
+}
+
+func TestForceKeepsTheOrderOfKinds(t *testing.T) {
+	w := newWorld(t)
+	manifests := func(value, metadata string) []string {
+		return []string{deployment("web", "minReadySeconds: "+value+", "), manifest("Secret", "s"+metadata, "immutable: true\nstringData: {key: '"+value+"'}")}
+	}
+	w.deploy("force: true", manifests("1", "")...)
+	w.update(manifests("2", held)...)
+	w.awaitEvent("Secret/NS/s created\nDeployment/NS/web configured")
+	w.awaitEvent("Secret/NS/s deleted, to be created again")
+
+	// The old Secret now waits for its finalizer.
+	w.publish(manifests("3", "")...)
+	w.eventually(func(c *assert.CollectT) { assert.NotEmpty(c, w.field("Secret", "s", "metadata", "deletionTimestamp")) })
+	assert.Equal(t, "2", w.field("Deployment", "web", "spec", "minReadySeconds"))
+	w.update(deployment("web", "minReadySeconds: 4, "))
+}
+
+func TestMigrateAPIVersion(t *testing.T) {
+	w := newWorld(t, func(w *world) { w.options.Gates.MigrateAPIVersion = true })
+	const scaler = "{apiVersion: autoscaling/%s, kind: HorizontalPodAutoscaler, metadata: {name: h}, spec: {maxReplicas: 2, scaleTargetRef: {apiVersion: apps/v1, kind: Deployment, name: web}}}"
+	w.apply(fmt.Sprintf(scaler, "v1"))
+	w.deploy("", fmt.Sprintf(scaler, "v2"))
+	live := w.parse(fmt.Sprintf(scaler, "v2"))
+	require.NoError(t, cluster.Client.Get(t.Context(), client.ObjectKeyFromObject(live), live))
+	require.Len(t, live.GetManagedFields(), 2)
+	for _, entry := range live.GetManagedFields() {
+		assert.Equal(t, "autoscaling/v2", entry.APIVersion, entry.Manager)
+	}
 }
 
 func TestDriftAndTheSSAAnnotation(t *testing.T) {

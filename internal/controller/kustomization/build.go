@@ -7,6 +7,7 @@ import (
 	"errors"
 	"fmt"
 	"strings"
+	"time"
 
 	kustomizev1 "github.com/fluxcd/kustomize-controller/api/v1"
 	"github.com/fluxcd/pkg/apis/meta"
@@ -14,28 +15,41 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
+	"inlay.dev/inlay/internal/apply"
 	"inlay.dev/inlay/internal/artifact"
 	"inlay.dev/inlay/internal/build"
 )
 
 const unsetVariablesReason = "UnsetVariables"
 
+// slowTimeout is the least that a download or a build gets. Flux gives them no limit, but one that hangs would hold a worker for ever.
+const slowTimeout = 10 * time.Minute
+
 func (p *pass) fetch(ctx context.Context) (err error) {
-	if err := p.progress(ctx, "Fetching and building manifests for revision %s with a timeout of %s", p.artifact.Revision, p.object.GetTimeout()); err != nil {
+	if err := p.progress(ctx, "Fetching and building manifests for revision %s with a timeout of %s", p.artifact.Revision, p.timeout()); err != nil {
 		return err
 	}
-	if p.files, err = p.fetcher.Fetch(ctx, p.artifact); errors.Is(err, artifact.ErrNotFound) {
+	ctx, cancel := context.WithTimeout(ctx, max(p.timeout(), slowTimeout))
+	defer cancel()
+	defer context.AfterFunc(p.newer.revision, cancel)()
+	switch p.files, err = p.fetcher.Fetch(ctx, p.artifact); {
+	case err != nil && p.newer.revision.Err() != nil:
+		return failure{fmt.Errorf("download canceled: %w", apply.ErrSuperseded), meta.ProgressingReason, bySuccessor}
+	case errors.Is(err, artifact.ErrNotFound):
 		// After a restart, source-controller stores the same artifact again, and no watch tells of that.
-		return failure{err, meta.ArtifactFailedReason, byBackoff}
+		return failure{err, meta.ArtifactFailedReason, bySourceBackoff}
 	}
 	return failed(meta.ArtifactFailedReason, err)
 }
 
 func (p *pass) build(ctx context.Context) error {
+	ctx, cancel := context.WithTimeout(ctx, max(p.timeout(), slowTimeout))
+	defer cancel()
 	variables, err := p.variables(ctx)
 	if err != nil {
 		return failed(meta.BuildFailedReason, err)
 	}
+	p.variableValues = variables.Values
 	keyring, err := p.keyring(ctx)
 	if err != nil {
 		return failed(meta.BuildFailedReason, err)
@@ -52,8 +66,6 @@ func (p *pass) build(ctx context.Context) error {
 		AllowRemoteBases: !p.options.NoRemoteBases,
 		Strict:           p.options.Gates.StrictPostBuildSubstitutions,
 	})
-	// Health checks can take minutes, and need no files.
-	p.files = nil
 	if errors.Is(err, build.ErrPathNotFound) {
 		return failed(meta.ArtifactFailedReason, err)
 	} else if err != nil {

@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"time"
 
 	"github.com/fluxcd/pkg/apis/meta"
 	"k8s.io/client-go/rest"
@@ -16,6 +17,9 @@ import (
 	"inlay.dev/inlay/pkg/providers"
 )
 
+// requestTimeout is the API server's own limit.
+const requestTimeout = time.Minute
+
 // connect makes the client that applies. It is new each time, so it never holds on to a kind whose CRD has changed.
 func (p *pass) connect(ctx context.Context) error {
 	config, err := p.targetConfig(ctx)
@@ -25,6 +29,7 @@ func (p *pass) connect(ctx context.Context) error {
 	if name := p.serviceAccount(); name != "" {
 		config.Impersonate = rest.ImpersonationConfig{UserName: "system:serviceaccount:" + p.object.Namespace + ":" + name}
 	}
+	config.Timeout = cmp.Or(config.Timeout, requestTimeout)
 	target, err := client.New(config, client.Options{})
 	if err != nil {
 		return failed(meta.ReconciliationFailedReason, fmt.Errorf("spec.kubeConfig: %w", err))

@@ -2,15 +2,16 @@
 package kustomization
 
 import (
-	"context"
 	"errors"
 	"sync"
 
 	kustomizev1 "github.com/fluxcd/kustomize-controller/api/v1"
+	coordinationv1 "k8s.io/api/coordination/v1"
 	"k8s.io/apimachinery/pkg/api/meta"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/client-go/util/workqueue"
+	"k8s.io/utils/lru"
 	"sigs.k8s.io/controller-runtime/pkg/controller"
 	"sigs.k8s.io/controller-runtime/pkg/reconcile"
 
@@ -27,21 +28,29 @@ type reconciler struct {
 	fetcher    *artifact.Fetcher
 	events     *events
 	tokens     *tokens
+	metrics    metrics
 	// backoff paces the retries that no field of the spec does.
 	backoff workqueue.TypedRateLimiter[types.NamespacedName]
 
 	// inputs are the sources, Secrets and ConfigMaps that each Kustomization names. awaited are the dependencies that hold it up.
 	inputs, awaited kube.Dependents[types.NamespacedName]
 	running         running
-	// lastApplies has a lastApply for each Kustomization.
-	lastApplies sync.Map
+	readings        readings
+	// queue is the controller's. It is set before the first reconcile.
+	queue kube.Queue
+	// memories has a *memory for each Kustomization.
+	memories sync.Map
+	// forecasts has a forecast for each of the last builds of another Kustomization.
+	forecasts *lru.Cache
+	// unseenLeases has the namespaces whose Leases may not be listed.
+	unseenLeases sync.Map
 	// watchedSources has the kinds of source whose watch has begun.
 	watchedSources sync.Map
 }
 
 // Add adds the controller to the cluster's manager.
 func Add(cluster *kube.Cluster, options Options) error {
-	if err := kustomizev1.AddToScheme(cluster.GetScheme()); err != nil {
+	if err := errors.Join(kustomizev1.AddToScheme(cluster.GetScheme()), coordinationv1.AddToScheme(cluster.GetScheme())); err != nil {
 		return err
 	}
 	if served, err := serves(cluster, kustomizationKind); err != nil {
@@ -54,12 +63,14 @@ func Add(cluster *kube.Cluster, options Options) error {
 		return err
 	}
 	r := &reconciler{
-		cluster: cluster,
-		options: options,
-		fetcher: artifact.NewFetcher(artifact.Options{Retries: options.HTTPRetries}),
-		events:  recorder,
-		tokens:  newTokens(cluster, options.TokenCacheSize, options.TokenCacheDuration),
-		backoff: workqueue.NewTypedItemExponentialFailureRateLimiter[types.NamespacedName](options.MinRetryDelay, options.MaxRetryDelay),
+		cluster:   cluster,
+		options:   options,
+		fetcher:   artifact.NewFetcher(artifact.Options{Retries: options.HTTPRetries}),
+		events:    recorder,
+		metrics:   newMetrics(options.Metrics),
+		forecasts: lru.New(maxForecasts),
+		tokens:    newTokens(cluster, options.TokenCacheSize, options.TokenCacheDuration),
+		backoff:   workqueue.NewTypedItemExponentialFailureRateLimiter[types.NamespacedName](options.MinRetryDelay, options.MaxRetryDelay),
 	}
 	r.controller, err = controller.New("kustomization", cluster.Manager, controller.Options{
 		Reconciler:              r,
@@ -78,31 +89,4 @@ func serves(cluster *kube.Cluster, kind schema.GroupVersionKind) (bool, error) {
 		return false, nil
 	}
 	return err == nil, err
-}
-
-// running lets a watch tell a reconcile that what it applies is out of date.
-type running struct {
-	mutex   sync.Mutex
-	cancels map[types.NamespacedName]context.CancelFunc
-}
-
-// begin gives a context that ends when key is superseded, and the function to call once the reconcile is over.
-func (r *running) begin(ctx context.Context, key types.NamespacedName) (context.Context, func()) {
-	ctx, cancel := context.WithCancel(ctx)
-	r.mutex.Lock()
-	defer r.mutex.Unlock()
-	if r.cancels == nil {
-		r.cancels = map[types.NamespacedName]context.CancelFunc{}
-	}
-	r.cancels[key] = cancel
-	return ctx, func() { r.supersede(key) }
-}
-
-func (r *running) supersede(key types.NamespacedName) {
-	r.mutex.Lock()
-	defer r.mutex.Unlock()
-	if cancel, found := r.cancels[key]; found {
-		cancel()
-		delete(r.cancels, key)
-	}
 }

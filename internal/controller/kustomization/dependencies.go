@@ -65,14 +65,14 @@ func readyExpression(text string) (*cel.Expression, error) {
 }
 
 func (p *pass) checkDependency(ctx context.Context, key types.NamespacedName, expression *cel.Expression) error {
-	raw := empty(kustomizationKind)
-	if err := p.cluster.GetAPIReader().Get(ctx, key, raw); apierrors.IsNotFound(err) {
+	var dependency kustomizev1.Kustomization
+	if err := p.cluster.GetAPIReader().Get(ctx, key, &dependency); apierrors.IsNotFound(err) {
 		return errors.New("not found")
 	} else if err != nil {
 		return fmt.Errorf("cannot be read: %w", err)
 	}
 	if expression != nil {
-		ready, err := expression.EvaluateBoolean(ctx, map[string]any{"self": p.raw.Object, "dep": raw.Object})
+		ready, err := evaluate(ctx, expression, p.object, &dependency)
 		switch {
 		case err != nil:
 			return fmt.Errorf("is not ready: %w", err)
@@ -83,10 +83,6 @@ func (p *pass) checkDependency(ctx context.Context, key types.NamespacedName, ex
 		}
 	}
 
-	var dependency kustomizev1.Kustomization
-	if err := runtime.DefaultUnstructuredConverter.FromUnstructured(raw.Object, &dependency); err != nil {
-		return fmt.Errorf("cannot be read: %w", err)
-	}
 	status := &dependency.Status
 	if status.ObservedGeneration != dependency.Generation || !apimeta.IsStatusConditionTrue(status.Conditions, meta.ReadyCondition) {
 		return errors.New("is not ready")
@@ -96,6 +92,20 @@ func (p *pass) checkDependency(ctx context.Context, key types.NamespacedName, ex
 		return fmt.Errorf("has not applied revision %s yet", p.artifact.Revision)
 	}
 	return nil
+}
+
+// evaluate shows an expression the objects as Flux does, after a trip through their Go types: the interval 1h is then "1h0m0s".
+func evaluate(ctx context.Context, expression *cel.Expression, self, dependency *kustomizev1.Kustomization) (bool, error) {
+	variables := map[string]any{}
+	for name, object := range map[string]*kustomizev1.Kustomization{"self": self, "dep": dependency} {
+		object.SetGroupVersionKind(kustomizationKind)
+		fields, err := runtime.DefaultUnstructuredConverter.ToUnstructured(object)
+		if err != nil {
+			return false, err
+		}
+		variables[name] = fields
+	}
+	return expression.EvaluateBoolean(ctx, variables)
 }
 
 // cycle gives a way from the Kustomization through its dependencies back to itself, if there is one.

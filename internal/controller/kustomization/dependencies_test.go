@@ -4,8 +4,10 @@ import (
 	"testing"
 
 	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
 
 	"inlay.dev/inlay/internal/controller/kustomization"
+	"inlay.dev/inlay/internal/testenv/fluxtest"
 )
 
 func TestDependencies(t *testing.T) {
@@ -20,7 +22,6 @@ func TestDependencies(t *testing.T) {
 	w.awaitRevision("app", revision)
 
 	w.kustomize("base", "path: base, suspend: true")
-	w.patchStatus("Kustomization", "base", "{observedGeneration: 2}")
 	revision = w.publishFiles(files{"base/a.yaml": manifest("Widget", "a", ""), "app/a.yaml": configMap("a", "two")})
 	w.await("app", "DependencyNotReady", "has not applied revision "+revision)
 	w.kustomize("base", "path: base")
@@ -58,6 +59,28 @@ func TestReadyExpression(t *testing.T) {
 
 	w.kustomize("app", `dependsOn: [{name: base, readyExpr: "other.ready"}]`)
 	w.awaitCondition("app", "Stalled", "InvalidCELExpression", "spec.dependsOn[0].readyExpr")
+}
+
+func TestAnExpressionSeesDurationsAsFluxPrintsThem(t *testing.T) {
+	w := newWorld(t)
+	w.kustomize("base", "suspend: true")
+	w.deploy(`dependsOn: [{name: base, readyExpr: "dep.spec.interval == '1h0m0s' && self.spec.interval == dep.spec.interval && dep.kind == 'Kustomization'"}]`)
+}
+
+func TestASuspendedKustomizationBlocksNoOne(t *testing.T) {
+	w := newWorld(t)
+	child := func(fields string) string {
+		return manifest("Kustomization", "child", "spec: {interval: 1h, prune: true, path: child, sourceRef: {kind: Bucket, name: other}"+fields+"}")
+	}
+	_, err := artifacts.Publish(t.Context(), cluster.Client, fluxtest.Source{Kind: "Bucket", Namespace: w.namespace, Name: "other"}, files{"child/a.yaml": ""})
+	require.NoError(t, err)
+	w.restart(func(o *kustomization.Options) { o.Concurrent = 2 })
+	w.deploy("wait: true", child(""))
+	revision := w.update(child(", suspend: true")).Status.LastAppliedRevision
+	suspended := w.reconcile("child")
+	assert.Equal(t, suspended.Generation, suspended.Status.ObservedGeneration)
+	w.kustomize("dependant", "dependsOn: [{name: child}], path: /, namePrefix: x-")
+	w.awaitRevision("dependant", revision)
 }
 
 func TestCycles(t *testing.T) {

@@ -63,11 +63,16 @@ func (e *events) Start(ctx context.Context) error {
 }
 
 func (e *events) record(next event) {
-	next.message = shorten(next.message)
-	e.cluster.Events.AnnotatedEventf(next.object, next.metadata, next.kind, next.reason, "%s", next.message)
+	e.cluster.Events.AnnotatedEventf(next.object, next.metadata, next.kind, next.reason, "%s", shorten(next.message))
+	e.notify(next)
+}
+
+// notify tells only notification-controller.
+func (e *events) notify(next event) {
 	if e.receiver == nil {
 		return
 	}
+	next.message = shorten(next.message)
 	next.object = &kustomizev1.Kustomization{TypeMeta: next.object.TypeMeta, ObjectMeta: next.object.ObjectMeta}
 	select {
 	case e.unsent <- next:
@@ -84,8 +89,16 @@ func (p *pass) warn(reason, message string) {
 	p.events.record(event{p.object, p.revisions(metadataPrefix), corev1.EventTypeWarning, reason, message})
 }
 
+// audit records a deletion in an Event that no limit drops.
+func (p *pass) audit(ctx context.Context, message string) {
+	p.cluster.AnnotatedAudit(ctx, p.object, p.revisions(metadataPrefix), meta.ProgressingReason, message)
+}
+
 // informOfSuccess marks its Event as one that updates a commit's status, and that alerts no one.
 func (p *pass) informOfSuccess(message string) {
+	if p.options.Gates.DisableCommitStatusEvent {
+		return
+	}
 	metadata := p.revisions(metadataPrefix)
 	metadata[metadataPrefix+eventv1.MetaCommitStatusKey] = eventv1.MetaCommitStatusUpdateValue
 	p.events.record(event{p.object, metadata, corev1.EventTypeNormal, meta.ReconciliationSucceededReason, message})

@@ -18,6 +18,8 @@ const (
 	byRetry remedy = iota
 	// byBackoff is for faults that pass by themselves, and soon.
 	byBackoff
+	// bySourceBackoff is byBackoff for a source that cannot be read for now, which is no fault of the Kustomization.
+	bySourceBackoff
 	// bySource and byDependency are ordinary waits, which a watch ends.
 	bySource
 	byDependency
@@ -33,6 +35,8 @@ type failure struct {
 	reason string
 	remedy remedy
 }
+
+func (f failure) Unwrap() error { return f.error }
 
 func failed(reason string, err error) error {
 	if err == nil {

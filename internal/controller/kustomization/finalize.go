@@ -3,20 +3,21 @@ package kustomization
 import (
 	"context"
 	"fmt"
+	"slices"
 	"time"
 
 	kustomizev1 "github.com/fluxcd/kustomize-controller/api/v1"
 	"github.com/fluxcd/pkg/apis/meta"
-	"github.com/fluxcd/pkg/ssa/utils"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/controller/controllerutil"
 	"sigs.k8s.io/controller-runtime/pkg/log"
 	"sigs.k8s.io/controller-runtime/pkg/reconcile"
 
 	v1 "inlay.dev/inlay/api/externalsecrets/v1"
-	"inlay.dev/inlay/internal/apply"
+	"inlay.dev/inlay/internal/artifact"
 	"inlay.dev/inlay/internal/inventory"
 	"inlay.dev/inlay/internal/redact"
 )
@@ -30,11 +31,11 @@ func (p *pass) finalize(ctx context.Context) (reconcile.Result, error) {
 	}
 	if p.deletesObjects() {
 		p.artifact.Revision = p.object.Status.LastAppliedRevision
-		if err := p.limited(ctx, p.deleteObjects); err != nil {
+		if err := p.deleteObjects(ctx); err != nil {
 			return p.report(ctx, failure{err, meta.PruneFailedReason, byBackoff})
 		}
 	}
-	if p.terminating {
+	if len(p.leaving) > 0 {
 		// Coming back holds no worker, and the deadline survives a restart.
 		return reconcile.Result{RequeueAfter: terminationPoll}, p.writeStatus(ctx)
 	}
@@ -60,41 +61,57 @@ func (p *pass) deleteObjects(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	// A mistake in the rest of the spec must not stand in the way.
-	if p.policy, err = apply.NewPolicy(&kustomizev1.Kustomization{ObjectMeta: p.object.ObjectMeta}, p.applyOptions()); err != nil {
+	if cause, err := p.reasonToOrphan(ctx); err != nil {
+		return err
+	} else if cause != "" {
+		p.giveUp(ctx, fmt.Errorf("%s, so these objects stay:\n%s", cause, list(objects)))
+		return nil
+	}
+	if err := p.connectForDeletion(ctx); err != nil {
 		return err
 	}
-	if err := p.connect(ctx); err != nil {
-		return err
+	// A renamed Kustomization's objects are wanted at the source's present revision. With the source gone, no one wants any.
+	hasArtifact := p.findArtifact(ctx) == nil
+	holds, moves := p.newHolds(), p.newMoves(ctx)
+	pruned, err := p.applier.Prune(ctx, objects, inventory.Of(), func(live *unstructured.Unstructured) bool {
+		return (hasArtifact && moves.keep(live)) || holds.keep(live, false)
+	})
+	p.artifact = artifact.Artifact{Revision: p.object.Status.LastAppliedRevision}
+	p.announcePruned(ctx, pruned.Changes)
+	moves.announce(ctx)
+	if len(holds.waiting) > 0 {
+		p.giveUp(ctx, fmt.Errorf("these objects were held, and stay:\n%s", list(holds.waiting)))
 	}
-	pruned, err := p.applier.Prune(ctx, objects, inventory.Of())
-	p.announce(ctx, pruned.Changes)
-	p.object.Status.Inventory = inventory.Of(pruned.Remaining...).Status()
-	left := utils.FmtUnstructuredList(pruned.Remaining)
+	p.object.Status.Inventory = inventory.Of(slices.Concat(pruned.Terminating, pruned.Failed)...).Status()
 
-	switch {
-	case err != nil && p.lostServiceAccount(ctx):
-		// To insist would keep the namespace from ever being deleted.
-		p.giveUp(ctx, fmt.Errorf("ServiceAccount %s no longer exists, so these objects stay:\n%s", p.serviceAccount(), left))
+	switch left := list(pruned.Terminating); {
 	case err != nil:
 		// Nothing was built, so no value is at hand to search for; a webhook can still quote one.
 		return redact.New(nil).Error(err)
-	case len(pruned.Remaining) == 0 || p.object.GetDeletionPolicy() != kustomizev1.DeletionPolicyWaitForTermination:
-	case time.Since(p.object.DeletionTimestamp.Time) > p.patience():
-		p.giveUp(ctx, fmt.Errorf("these objects are still terminating after %s:\n%s", p.patience(), left))
+	case len(pruned.Terminating) == 0 || p.object.GetDeletionPolicy() != kustomizev1.DeletionPolicyWaitForTermination:
+	case time.Since(p.object.DeletionTimestamp.Time) > p.timeout():
+		p.giveUp(ctx, fmt.Errorf("these objects are still terminating after %s:\n%s", p.timeout(), left))
 	default:
-		p.terminating = true
+		p.leaving = pruned.Terminating
 		p.setCondition(meta.ReadyCondition, metav1.ConditionUnknown, meta.ProgressingReason, "Waiting for the termination of:\n"+left)
 	}
 	return nil
 }
 
-func (p *pass) lostServiceAccount(ctx context.Context) bool {
-	if p.object.Spec.KubeConfig != nil || p.serviceAccount() == "" {
-		return false
+// reasonToOrphan is empty if the objects are to be deleted.
+func (p *pass) reasonToOrphan(ctx context.Context) (string, error) {
+	if going, err := p.crdIsGoing(ctx); going || err != nil {
+		return "the Kustomization CRD is being deleted", err
 	}
+	if p.serviceAccount() == "" {
+		return "", nil
+	}
+	// Its bindings may outlast it, but to delete a tenant's ServiceAccount first is how Flux's users keep the tenant's objects.
 	_, err := p.cluster.Object(ctx, p.local(v1.ServiceAccountKind, p.serviceAccount()))
-	return apierrors.IsNotFound(err)
+	if apierrors.IsNotFound(err) {
+		return fmt.Sprintf("ServiceAccount %s no longer exists", p.serviceAccount()), nil
+	}
+	return "", err
 }
 
 func (p *pass) giveUp(ctx context.Context, cause error) {

@@ -2,6 +2,7 @@ package kustomization_test
 
 import (
 	"context"
+	"fmt"
 	"net/http"
 	"strings"
 	"testing"
@@ -102,6 +103,46 @@ func TestHealthCheckExpressions(t *testing.T) {
 	assert.Zero(t, condition(app, "Reconciling"))
 }
 
+// awaitPolls waits until the controller has read the Deployment web so many more times.
+func (w *world) awaitPolls(count int) {
+	w.Helper()
+	const poll = `GET \S+/deployments/web`
+	before := w.count(poll)
+	w.eventually(func(c *assert.CollectT) { assert.GreaterOrEqual(c, w.count(poll), before+count) })
+}
+
+func TestOnlyAChangeOfDataWakesAKustomization(t *testing.T) {
+	w := newWorld(t)
+	w.apply(configMap("vars", "one"))
+	revision := w.publish(deployment("web", ""), configMap("a", "${key}"))
+	w.kustomize("app", "wait: true, postBuild: {substituteFrom: [{kind: ConfigMap, name: vars}]}")
+	w.awaitHealthChecks(revision)
+	for i := range 3 {
+		reads := w.count(`GET \S+/configmaps/vars`)
+		w.patch("ConfigMap", "vars", fmt.Sprintf("metadata: {annotations: {seen: 'time %d'}, labels: {round: r%[1]d}}", i))
+		w.eventually(func(c *assert.CollectT) { assert.Greater(c, w.count(`GET \S+/configmaps/vars`), reads) })
+	}
+	w.awaitPolls(3)
+	assert.Equal(t, 1, w.count(`/configmaps/a\?dryRun`), "the health check has gone on")
+
+	w.patch("ConfigMap", "vars", "data: {key: two}")
+	w.awaitValue("a", "two")
+	w.delete("ConfigMap", "vars")
+	w.await("app", "BuildFailed", "not found")
+	w.apply(configMap("vars", "three"))
+	w.awaitValue("a", "three")
+}
+
+func TestAShortTimeoutCountsAsHalfAMinute(t *testing.T) {
+	w := newWorld(t, func(w *world) { w.options.MinTimeout = kustomization.DefaultOptions().MinTimeout })
+	revision := w.publish(deployment("web", ""))
+	w.kustomize("app", "wait: true, timeout: 1ms")
+	w.awaitHealthChecks(revision + " with a timeout of 30s")
+	w.awaitPolls(3)
+	w.patchStatus("Deployment", "web", rolledOut)
+	w.awaitRevision("app", revision)
+}
+
 func TestWhatEndsAHealthCheck(t *testing.T) {
 	w := newWorld(t)
 	manifests := func(suffix string) []string { return []string{deployment("web", ""), configMap("a", "${name}"+suffix)} }
@@ -115,14 +156,14 @@ func TestWhatEndsAHealthCheck(t *testing.T) {
 
 	w.awaitHealthChecks(revision)
 	revision = w.publish(manifests("-2")...)
-	polls := w.count(`GET \S+/deployments/web`)
-	w.eventually(func(c *assert.CollectT) { assert.Greater(c, w.count(`GET \S+/deployments/web`), polls+3) })
-	assert.Equal(t, "rotated", w.value("a"), "without the gate, a new revision waits")
+	w.awaitValue("a", "rotated-2")
 
-	w.restart(func(o *kustomization.Options) { o.Gates.CancelHealthCheckOnNewRevision = true })
+	w.restart(func(o *kustomization.Options) { o.Gates.CancelHealthCheckOnNewRevision = false })
+	w.awaitPolls(10)
 	w.awaitHealthChecks(revision)
 	w.publish(manifests("-3")...)
-	w.awaitValue("a", "rotated-3")
+	w.awaitPolls(4)
+	assert.Equal(t, "rotated-2", w.value("a"), "with the gate off, a new revision waits")
 	w.delete("Kustomization", "app")
 	w.awaitPresence("Kustomization", "app", false)
 }

@@ -7,9 +7,6 @@ import (
 	"maps"
 	"strings"
 
-	corev1 "k8s.io/api/core/v1"
-	"sigs.k8s.io/controller-runtime/pkg/client"
-
 	v1 "inlay.dev/inlay/api/externalsecrets/v1"
 	"inlay.dev/inlay/internal/decrypt"
 )
@@ -60,24 +57,4 @@ func (p *pass) keyring(ctx context.Context) (*decrypt.Keyring, error) {
 		return nil, fmt.Errorf("%s: %s: %w", origin, secret, err)
 	}
 	return keyring, nil
-}
-
-// data reads a Secret or, without its binaryData as in Flux, a ConfigMap.
-func (r *reconciler) data(ctx context.Context, ref v1.ObjectReference) (map[string][]byte, error) {
-	reader := r.cluster.GetAPIReader()
-	if visible := r.cluster.Namespace == "" || r.cluster.Namespace == ref.Namespace; visible && r.options.Gates.CacheSecretsAndConfigMaps {
-		reader = r.cluster.GetCache()
-	}
-	var secret corev1.Secret
-	var configMap corev1.ConfigMap
-	into := map[string]client.Object{v1.SecretKind: &secret, v1.ConfigMapKind: &configMap}[ref.Kind]
-	if err := reader.Get(ctx, keyOf(ref), into); err != nil {
-		return nil, err
-	}
-	data := map[string][]byte{}
-	maps.Copy(data, secret.Data)
-	for key, text := range configMap.Data {
-		data[key] = []byte(text)
-	}
-	return data, nil
 }

@@ -9,9 +9,11 @@ import (
 	"regexp"
 	"sync"
 	"testing"
+	"time"
 
 	kustomizev1 "github.com/fluxcd/kustomize-controller/api/v1"
 	"github.com/go-logr/logr"
+	"github.com/prometheus/client_golang/prometheus"
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 	"k8s.io/client-go/rest"
@@ -60,7 +62,9 @@ func must(err error) {
 // world is one test's namespace and controller.
 type world struct {
 	testing.TB
+	cluster   *kubetest.Cluster
 	namespace string
+	metrics   *prometheus.Registry
 	options   kustomization.Options
 	// config is the controller's identity, and scope its --namespace.
 	config *rest.Config
@@ -80,10 +84,16 @@ func newWorld(t testing.TB, configure ...func(*world)) *world {
 	if test, isTest := t.(*testing.T); isTest {
 		test.Parallel()
 	}
-	w := &world{TB: t, namespace: cluster.Namespace(t), options: kustomization.DefaultOptions(), config: cluster.Config}
+	return newWorldIn(t, cluster, configure...)
+}
+
+func newWorldIn(t testing.TB, cluster *kubetest.Cluster, configure ...func(*world)) *world {
+	t.Helper()
+	w := &world{TB: t, cluster: cluster, namespace: cluster.Namespace(t), options: kustomization.DefaultOptions(), config: cluster.Config}
 	w.scope, w.options.Home = w.namespace, w.namespace
 	// Whatever happens in a test is then owed to a watch. One worker takes events in order, which settle relies on.
 	w.options.RequeueDependency, w.options.Concurrent = w.options.MaxRetryDelay, 1
+	w.options.MinTimeout = time.Second
 	// No test may reach for the identity of the machine that runs it.
 	w.options.DefaultDecryptionServiceAccount = "none"
 	for _, change := range configure {
@@ -109,6 +119,8 @@ func (w *world) start() {
 		Controller: config.Controller{SkipNameValidation: new(true)},
 	})
 	require.NoError(w, err)
+	w.metrics = prometheus.NewRegistry()
+	w.options.Metrics = w.metrics
 	require.NoError(w, kustomization.Add(connected, w.options))
 
 	ctx, cancel := context.WithCancel(context.Background())

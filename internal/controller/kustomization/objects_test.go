@@ -26,6 +26,7 @@ type files = map[string]string
 var apiVersions = map[string]string{
 	"Kustomization": "kustomize.toolkit.fluxcd.io/v1", "Widget": "example.com/v1", "Deployment": "apps/v1", "Job": "batch/v1",
 	"ConfigMap": "v1", "Secret": "v1", "Namespace": "v1", "ServiceAccount": "v1", "Service": "v1",
+	"PersistentVolumeClaim": "v1", "PersistentVolume": "v1", "Lease": "coordination.k8s.io/v1",
 	"CustomResourceDefinition": "apiextensions.k8s.io/v1",
 }
 
@@ -55,14 +56,14 @@ func (w *world) parse(text string) *unstructured.Unstructured {
 
 func (w *world) apply(text string) {
 	w.Helper()
-	require.NoError(w, cluster.Client.Apply(w.Context(), client.ApplyConfigurationFromUnstructured(w.parse(text)), client.FieldOwner("test"), client.ForceOwnership))
+	require.NoError(w, w.cluster.Client.Apply(w.Context(), client.ApplyConfigurationFromUnstructured(w.parse(text)), client.FieldOwner("test"), client.ForceOwnership))
 }
 
 func (w *world) secret(name string, data files) {
 	w.Helper()
 	secret := &corev1.Secret{ObjectMeta: metav1.ObjectMeta{Namespace: w.namespace, Name: name}, StringData: data}
-	if err := cluster.Client.Update(w.Context(), secret.DeepCopy()); err != nil {
-		require.NoError(w, cluster.Client.Create(w.Context(), secret))
+	if err := w.cluster.Client.Update(w.Context(), secret.DeepCopy()); err != nil {
+		require.NoError(w, w.cluster.Client.Create(w.Context(), secret))
 	}
 }
 
@@ -79,7 +80,7 @@ func (w *world) mergePatch(text string) client.Patch {
 
 func (w *world) patchAs(manager, kind, name, text string) {
 	w.Helper()
-	require.NoError(w, cluster.Client.Patch(w.Context(), w.stub(kind, name), w.mergePatch(text), client.FieldOwner(manager)))
+	require.NoError(w, w.cluster.Client.Patch(w.Context(), w.stub(kind, name), w.mergePatch(text), client.FieldOwner(manager)))
 }
 
 func (w *world) patch(kind, name, text string) {
@@ -90,19 +91,19 @@ func (w *world) patch(kind, name, text string) {
 func (w *world) patchStatus(kind, name, text string) {
 	w.Helper()
 	w.awaitPresence(kind, name, true)
-	require.NoError(w, cluster.Client.Status().Patch(w.Context(), w.stub(kind, name), w.mergePatch("status: "+text)))
+	require.NoError(w, w.cluster.Client.Status().Patch(w.Context(), w.stub(kind, name), w.mergePatch("status: "+text)))
 }
 
 func (w *world) delete(kind, name string) {
 	w.Helper()
-	require.NoError(w, cluster.Client.Delete(w.Context(), w.stub(kind, name)))
+	require.NoError(w, w.cluster.Client.Delete(w.Context(), w.stub(kind, name)))
 }
 
 // get gives nil for an object that does not exist.
 func (w *world) get(kind, name string) *unstructured.Unstructured {
 	w.Helper()
 	object := w.stub(kind, name)
-	if err := cluster.Client.Get(w.Context(), client.ObjectKeyFromObject(object), object); err != nil {
+	if err := w.cluster.Client.Get(w.Context(), client.ObjectKeyFromObject(object), object); err != nil {
 		require.NoError(w, client.IgnoreNotFound(err))
 		return nil
 	}
@@ -153,7 +154,7 @@ func (w *world) publish(manifests ...string) string {
 
 func (w *world) publishFiles(tree files) string {
 	w.Helper()
-	served, err := artifacts.Publish(w.Context(), cluster.Client, w.repo(), tree)
+	served, err := artifacts.Publish(w.Context(), w.cluster.Client, w.repo(), tree)
 	require.NoError(w, err)
 	return served.Revision
 }
@@ -196,7 +197,7 @@ func (w *world) update(manifests ...string) *kustomizev1.Kustomization {
 func (w *world) kustomization(name string) *kustomizev1.Kustomization {
 	w.Helper()
 	object := &kustomizev1.Kustomization{}
-	require.NoError(w, cluster.Client.Get(w.Context(), client.ObjectKey{Namespace: w.namespace, Name: name}, object))
+	require.NoError(w, w.cluster.Client.Get(w.Context(), client.ObjectKey{Namespace: w.namespace, Name: name}, object))
 	return object
 }
 
@@ -266,7 +267,7 @@ func inventoryOf(object *kustomizev1.Kustomization) []string {
 func (w *world) events() string {
 	w.Helper()
 	var list corev1.EventList
-	require.NoError(w, cluster.Client.List(w.Context(), &list, client.InNamespace(w.namespace)))
+	require.NoError(w, w.cluster.Client.List(w.Context(), &list, client.InNamespace(w.namespace)))
 	var lines strings.Builder
 	for _, event := range list.Items {
 		fmt.Fprintln(&lines, event.Type, event.Reason, event.Message)

@@ -3,7 +3,9 @@ package kustomization
 import (
 	"time"
 
+	"github.com/prometheus/client_golang/prometheus"
 	"k8s.io/apimachinery/pkg/labels"
+	"k8s.io/apimachinery/pkg/runtime/schema"
 
 	"inlay.dev/inlay/internal/decrypt"
 	"inlay.dev/inlay/internal/kubeconfig"
@@ -14,7 +16,12 @@ type Options struct {
 	// Home is the controller's own namespace.
 	Home string
 	// Selector picks the Kustomizations to serve.
-	Selector                  labels.Selector
+	Selector labels.Selector
+	// SelectorText is the Selector as it was typed.
+	SelectorText string
+	// FluxNamespace is where kustomize-controller would hold its Lease. Lease names this process's own, in Home, if it takes one.
+	FluxNamespace, Lease      string
+	Metrics                   prometheus.Registerer
 	Concurrent, ConcurrentSSA int
 	Gates                     Gates
 
@@ -25,6 +32,9 @@ type Options struct {
 	NoCrossNamespaceRefs, NoRemoteBases bool
 	KubeConfig                          kubeconfig.Options
 	OverrideManagers                    []string
+	CustomStageKinds                    map[schema.GroupKind]struct{}
+	// MinTimeout is the least that spec.timeout counts as. DefinitionTimeout limits the wait for a CRD, Namespace or class.
+	MinTimeout, DefinitionTimeout time.Duration
 
 	// AgeSecret, in Home, has the keys of Kustomizations that name no Secret.
 	AgeSecret      string
@@ -43,22 +53,27 @@ type Gates struct {
 	AdditiveCELDependencyCheck     bool
 	CacheSecretsAndConfigMaps      bool
 	CancelHealthCheckOnNewRevision bool
+	DisableCommitStatusEvent       bool
 	DisableConfigWatchers          bool
 	DisableFailFastBehavior        bool
 	DisableStatusPollerCache       bool
 	ExternalArtifact               bool
 	GroupChangeLog                 bool
+	MigrateAPIVersion              bool
 	ObjectLevelWorkloadIdentity    bool
 	StrictPostBuildSubstitutions   bool
 }
 
-// DefaultOptions are kustomize-controller's.
+// DefaultOptions are kustomize-controller's, but for two gates that are on. They have no Metrics.
 func DefaultOptions() Options {
 	return Options{
 		Selector:           labels.Everything(),
+		FluxNamespace:      "flux-system",
+		MinTimeout:         30 * time.Second,
+		DefinitionTimeout:  time.Minute,
 		Concurrent:         4,
 		ConcurrentSSA:      4,
-		Gates:              Gates{DisableStatusPollerCache: true, ExternalArtifact: true},
+		Gates:              Gates{CancelHealthCheckOnNewRevision: true, DisableStatusPollerCache: true, ExternalArtifact: true},
 		HTTPRetries:        9,
 		JitterPercent:      5,
 		MinRetryDelay:      750 * time.Millisecond,

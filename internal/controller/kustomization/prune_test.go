@@ -96,6 +96,63 @@ func TestACrashAfterApplyOrphansNothing(t *testing.T) {
 	assert.Nil(t, w.get("ConfigMap", "b"))
 }
 
+func TestRevertingAFailedCommitPrunesOnlyWhatItCreated(t *testing.T) {
+	w := newWorld(t)
+	const crd = "gadgets.NS.example.com"
+	w.apply(gadgets("v1", "a: {type: string}"))
+	w.deploy("targetNamespace: null")
+	w.publish(gadgets("v1", "a: {type: string}, b: {type: string}"), manifest("Namespace", "NS-new", ""), manifest("Widget", "w, namespace: NS", "spec: {size: big}"))
+	assert.Equal(t, []string{"_NS-new__Namespace v1"}, inventoryOf(w.await("app", "ReconciliationFailed", crd+" configured")))
+	w.reconcile("app")
+
+	w.update()
+	assert.NotNil(t, w.get("CustomResourceDefinition", crd))
+	assert.Empty(t, w.field("CustomResourceDefinition", crd, "metadata", "deletionTimestamp"))
+	assert.NotEmpty(t, w.field("Namespace", "NS-new", "metadata", "deletionTimestamp"))
+}
+
+func TestAnObjectThatAnotherCreatedAfterItWasRecordedIsNotPruned(t *testing.T) {
+	w := newWorld(t)
+	w.deploy("")
+	failWrite := func(name string) {
+		w.onRequest(func(request *http.Request) error {
+			if request.Method == http.MethodPatch && strings.HasSuffix(request.URL.Path, "/configmaps/"+name) && !request.URL.Query().Has("dryRun") {
+				return errors.New("the network is down")
+			}
+			return nil
+		})
+	}
+	failWrite("a")
+	w.publish(configMap("a", "ours"), configMap("b", "ours"))
+	w.await("app", "ReconciliationFailed", "ConfigMap/NS/a apply failed")
+	w.apply(configMap("a", "theirs"))
+	failWrite("b")
+	assert.Equal(t, []string{"NS_b__ConfigMap v1"}, inventoryOf(w.reconcile("app")))
+	w.update()
+	assert.NotNil(t, w.get("ConfigMap", "a"))
+}
+
+func TestCommonLabelsCanDisownTheObjects(t *testing.T) {
+	w := newWorld(t)
+	w.deploy("commonMetadata: {labels: {kustomize.toolkit.fluxcd.io/name: other}}", configMap("a", "one"), configMap("b", "one"))
+	w.update(configMap("a", "one"))
+	w.delete("Kustomization", "app")
+	w.awaitPresence("Kustomization", "app", false)
+	assert.Equal(t, "one", w.value("a"))
+	assert.Equal(t, "one", w.value("b"))
+}
+
+func TestObjectsStayOnceTheServiceAccountIsGoneThoughItsBindingStays(t *testing.T) {
+	w := newWorld(t)
+	w.allow("tenant")
+	w.deploy("serviceAccountName: tenant", configMap("a", "one"))
+	w.delete("ServiceAccount", "tenant")
+	w.delete("Kustomization", "app")
+	w.awaitPresence("Kustomization", "app", false)
+	assert.Equal(t, "one", w.value("a"))
+	w.awaitEvent("Warning PruneFailed ServiceAccount tenant no longer exists, so these objects stay:\nConfigMap/NS/a")
+}
+
 func TestDeletionPolicy(t *testing.T) {
 	w := newWorld(t)
 	for _, test := range []struct {

@@ -2,6 +2,7 @@ package kustomization
 
 import (
 	"context"
+	"errors"
 	"time"
 
 	kustomizev1 "github.com/fluxcd/kustomize-controller/api/v1"
@@ -27,43 +28,82 @@ type pass struct {
 	object *kustomizev1.Kustomization
 	// stored is the status that the API server has.
 	stored *kustomizev1.KustomizationStatus
-	// superseded ends once another reconcile has something newer to apply.
-	superseded context.Context
+	memory *memory
+	newer  newer
+	// forecasting marks a pass that only builds, for another Kustomization's prune.
+	forecasting   bool
+	leasesChecked time.Time
 
 	// What the stages leave for those after them.
-	policy   *apply.Policy
-	artifact artifact.Artifact
-	applier  *apply.Applier
-	files    *artifact.Tree
-	built    build.Result
-	digest   string
-	applied  apply.Result
-	// terminating says that a pruned object is still there.
-	terminating bool
+	policy         *apply.Policy
+	artifact       artifact.Artifact
+	applier        *apply.Applier
+	files          *artifact.Tree
+	variableValues map[string]string
+	built          build.Result
+	digest         string
+	applied        apply.Result
+	// leaving are the objects that are terminating, or that another Kustomization is to take.
+	leaving []*unstructured.Unstructured
+}
+
+// memory is what one reconcile of a Kustomization leaves for the next. Without it they are slower or more cautious, and no less right.
+type memory struct {
+	uid      types.UID
+	applied  lastApply
+	followUp followUp
+	// namings has an entry for each object that holds data, by its inventory ID.
+	namings         map[string]naming
+	standbyReported time.Time
 }
 
 func (r *reconciler) Reconcile(ctx context.Context, request reconcile.Request) (reconcile.Result, error) {
-	superseded, end := r.running.begin(ctx, request.NamespacedName)
+	signals, woken, end := r.running.begin(ctx, request.NamespacedName)
 	defer end()
-	p := &pass{reconciler: r, key: request.NamespacedName, start: time.Now(), superseded: superseded}
+	p := &pass{reconciler: r, key: request.NamespacedName, start: time.Now(), newer: signals}
 	if err := p.read(ctx); client.IgnoreNotFound(err) != nil {
+		// The retry must not pass for a timer's.
+		r.running.wake(p.key, endsNoWait)
 		return reconcile.Result{}, err
 	} else if err != nil || !r.options.Selector.Matches(labels.Set(p.object.Labels)) {
 		r.release(p.key)
 		return reconcile.Result{}, nil
 	}
-	r.inputs.Set(p.key, p.references()...)
-	r.awaited.Set(p.key)
+	p.recall()
+	result, err := p.serve(ctx, woken)
+	if cause, is := errors.AsType[servedByFluxError](err); is {
+		return p.standBy(ctx, cause), nil
+	}
+	return result, err
+}
+
+func (p *pass) serve(ctx context.Context, woken bool) (reconcile.Result, error) {
+	last := p.memory.followUp
+	p.memory.followUp = followUp{}
+	if err := p.checkFluxLeases(ctx); err != nil {
+		return reconcile.Result{}, err
+	}
+	p.memory.standbyReported = time.Time{}
+	if !woken && p.start.Before(last.due) {
+		return p.dropDeparted(ctx, last)
+	}
+	defer p.metrics.reconciled(p.key, p.start)
+	p.inputs.Set(p.key, p.references()...)
+	p.awaited.Set(p.key)
 
 	if p.object.DeletionTimestamp != nil {
 		return p.finalize(ctx)
 	}
-	if err := p.setFinalizer(ctx, true); err != nil || p.object.Spec.Suspend {
+	if err := p.setFinalizer(ctx, true); err != nil {
 		return reconcile.Result{}, err
+	}
+	if p.object.Spec.Suspend {
+		return reconcile.Result{}, p.reportSuspension(ctx)
 	}
 	return p.report(ctx, p.run(ctx))
 }
 
+// run gives a stage no deadline of its own, as in Flux: what is slow but moves must finish. Each request and each wait has one.
 func (p *pass) run(ctx context.Context) error {
 	for _, stage := range []func(context.Context) error{
 		p.admit,
@@ -74,18 +114,29 @@ func (p *pass) run(ctx context.Context) error {
 		p.connect,
 		p.apply,
 		p.prune,
+		p.checkHealth,
 	} {
-		if err := p.limited(ctx, stage); err != nil {
+		if err := stage(ctx); err != nil {
 			return err
 		}
 	}
-	return p.checkHealth(ctx)
+	return nil
 }
 
-func (p *pass) limited(ctx context.Context, stage func(context.Context) error) error {
-	ctx, cancel := context.WithTimeout(ctx, p.object.GetTimeout())
-	defer cancel()
-	return stage(ctx)
+// timeout is spec.timeout or, by default, somewhat less than the interval.
+func (p *pass) timeout() time.Duration {
+	if given := p.object.Spec.Timeout; given != nil {
+		return max(given.Duration, p.options.MinTimeout)
+	}
+	return p.object.GetTimeout()
+}
+
+func (p *pass) recall() {
+	stored, _ := p.memories.LoadOrStore(p.key, &memory{})
+	if p.memory = stored.(*memory); p.memory.uid != p.object.UID {
+		*p.memory = memory{uid: p.object.UID}
+		p.metrics.setHeld(p.key, len(storedHolds(&p.object.Status)))
+	}
 }
 
 // read goes past the cache: an inventory that is out of date would forget objects.
@@ -104,5 +155,7 @@ func (r *reconciler) release(key types.NamespacedName) {
 	r.inputs.Set(key)
 	r.awaited.Set(key)
 	r.backoff.Forget(key)
-	r.lastApplies.Delete(key)
+	r.readings.forget(key)
+	r.memories.Delete(key)
+	r.metrics.forget(key)
 }

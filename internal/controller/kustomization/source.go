@@ -46,7 +46,7 @@ func (p *pass) findArtifact(ctx context.Context) error {
 	if apierrors.IsNotFound(err) {
 		return failure{fmt.Errorf("spec.sourceRef: %s not found", ref), meta.ArtifactFailedReason, bySource}
 	} else if err != nil {
-		return failure{fmt.Errorf("spec.sourceRef: %s: %w", ref, err), meta.ArtifactFailedReason, byBackoff}
+		return failure{fmt.Errorf("spec.sourceRef: %s: %w", ref, err), meta.ArtifactFailedReason, bySourceBackoff}
 	}
 	var offers bool
 	if p.artifact, offers = artifact.Of(source); !offers {

@@ -32,7 +32,7 @@ func TestSourceReference(t *testing.T) {
 	}
 
 	w.restart(func(o *kustomization.Options) { o.Gates.ExternalArtifact = false })
-	w.awaitCondition("external", "Stalled", "FeatureGateDisabled", "ExternalArtifact=true")
+	w.awaitCondition("external", "Stalled", "AccessDenied", "ExternalArtifact=true")
 }
 
 func TestCrossNamespaceReferences(t *testing.T) {
@@ -67,9 +67,6 @@ func TestAFailureAppliesAndPrunesNothing(t *testing.T) {
 		{"the last object fails its dry run, which force must not take for an immutable field",
 			manifest("Widget", "w", "spec: {colour: green}"), "ReconciliationFailed", "spec.colour", nil},
 		{"a kind is unknown", "---\n{apiVersion: no.example.com/v1, kind: Nothing, metadata: {name: a}}", "ReconciliationFailed", "is its CRD installed?", nil},
-		{"an earlier stage waits for the later one's dry run",
-			"---\n{apiVersion: rbac.authorization.k8s.io/v1, kind: ClusterRole, metadata: {name: " + w.namespace + "}}\n" + manifest("Widget", "v", "spec: {size: big}"),
-			"ReconciliationFailed", "spec.size", nil},
 	} {
 		served := artifacts.Serve(fluxtest.Archive(files{"all.yaml": changes + test.more}))
 		if test.spoil != nil {
@@ -85,7 +82,8 @@ func TestAFailureAppliesAndPrunesNothing(t *testing.T) {
 }
 
 func TestAnArtifactThatComesBackNeedsNoEvent(t *testing.T) {
-	w := newWorld(t, func(w *world) { w.options.MinRetryDelay = 20 * time.Millisecond })
+	notified := newReceiver(t)
+	w := newWorld(t, notified.listen, func(w *world) { w.options.MinRetryDelay = 20 * time.Millisecond })
 	archive := fluxtest.Archive(files{"a.yaml": configMap("a", "one")})
 	var stored atomic.Bool
 	server := httptest.NewServer(http.HandlerFunc(func(writer http.ResponseWriter, request *http.Request) {
@@ -100,7 +98,8 @@ func TestAnArtifactThatComesBackNeedsNoEvent(t *testing.T) {
 	served.URL = server.URL + "/a.tar.gz"
 	require.NoError(t, w.repo().SetArtifact(t.Context(), cluster.Client, served))
 	w.kustomize("app", "")
-	w.awaitEvent("Warning ArtifactFailed")
+	w.await("app", "ArtifactFailed", "does not have")
 	stored.Store(true)
 	w.awaitRevision("app", served.Revision)
+	assert.Equal(t, []string{"info Progressing", "info ReconciliationSucceeded"}, notified.upToSuccess(w), "as in Flux, a missing archive alerts no one")
 }

@@ -1,15 +1,19 @@
 package kustomization
 
 import (
+	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"math/rand/v2"
+	"slices"
 	"strings"
 	"time"
 
 	kustomizev1 "github.com/fluxcd/kustomize-controller/api/v1"
 	eventv1 "github.com/fluxcd/pkg/apis/event/v1"
 	"github.com/fluxcd/pkg/apis/meta"
+	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/equality"
 	apimeta "k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -37,9 +41,11 @@ func (p *pass) report(ctx context.Context, err error) (reconcile.Result, error) 
 	if ctx.Err() != nil {
 		return reconcile.Result{}, nil //nolint:nilerr // The controller is stopping, which is no fault of the Kustomization.
 	}
-	if request, requested := meta.ReconcileAnnotationValue(p.object.Annotations); requested {
-		p.object.Status.LastHandledReconcileAt = request
+	// This very reconcile may have scaled kustomize-controller up.
+	if cause, is := errors.AsType[servedByFluxError](errors.Join(err, p.checkFluxLeases(ctx))); is {
+		return reconcile.Result{}, cause
 	}
+	p.acknowledgeRequest()
 	var next time.Duration
 	if err == nil {
 		next = p.succeed(ctx)
@@ -50,6 +56,21 @@ func (p *pass) report(ctx context.Context, err error) (reconcile.Result, error) 
 		return reconcile.Result{}, client.IgnoreNotFound(err)
 	}
 	return reconcile.Result{RequeueAfter: next}, nil
+}
+
+// reportSuspension keeps a Ready Kustomization current, so that its dependants and a parent that waits for it go on.
+func (p *pass) reportSuspension(ctx context.Context) error {
+	p.acknowledgeRequest()
+	if status := &p.object.Status; apimeta.IsStatusConditionTrue(status.Conditions, meta.ReadyCondition) {
+		status.ObservedGeneration = p.object.Generation
+	}
+	return client.IgnoreNotFound(p.writeStatus(ctx))
+}
+
+func (p *pass) acknowledgeRequest() {
+	if request, requested := meta.ReconcileAnnotationValue(p.object.Annotations); requested {
+		p.object.Status.LastHandledReconcileAt = request
+	}
 }
 
 func (p *pass) succeed(ctx context.Context) time.Duration {
@@ -64,30 +85,30 @@ func (p *pass) succeed(ctx context.Context) time.Duration {
 	log.FromContext(ctx).Info(message, "revision", p.artifact.Revision)
 	p.informOfSuccess(message)
 
-	next := jittered(p.object.GetRequeueAfter(), p.options.JitterPercent, rand.Float64())
-	if p.terminating {
-		// The inventory should not list for a whole interval what has gone.
-		return min(next, p.backoff.When(p.key))
-	}
 	p.backoff.Forget(p.key)
-	return next
+	return p.schedule(time.Now().Add(jittered(p.object.GetRequeueAfter(), p.options.JitterPercent, rand.Float64())))
 }
 
 func (p *pass) fail(ctx context.Context, f failure) time.Duration {
 	status, message := &p.object.Status, f.Error()
 	if f.remedy == bySuccessor {
 		p.setCondition(meta.ReadyCondition, metav1.ConditionUnknown, f.reason, message)
-		p.inform(f.reason, message)
+		if f.reason == meta.HealthCheckCanceledReason {
+			p.cluster.Events.Event(p.object, corev1.EventTypeNormal, f.reason, message)
+		}
 		return 0
 	}
 	changed := p.setCondition(meta.ReadyCondition, metav1.ConditionFalse, f.reason, message)
 	p.remember(f.reason)
-	if f.remedy != bySource && f.remedy != byDependency {
+	if !slices.Contains([]remedy{bySource, bySourceBackoff, byDependency}, f.remedy) {
 		log.FromContext(ctx).Error(f, "reconciliation failed", "reason", f.reason, "revision", p.artifact.Revision)
 		p.warn(f.reason, message)
 	} else if changed {
 		log.FromContext(ctx).Info(message, "reason", f.reason)
-		p.inform(f.reason, message)
+	}
+	if changed && f.remedy == byDependency {
+		// Users' Alerts exclude this Event by Flux's words.
+		p.inform(f.reason, fmt.Sprintf("Dependencies do not meet ready condition, retrying in %s", p.options.RequeueDependency))
 	}
 
 	if f.remedy == byEdit {
@@ -98,13 +119,13 @@ func (p *pass) fail(ctx context.Context, f failure) time.Duration {
 	}
 	apimeta.RemoveStatusCondition(&status.Conditions, meta.StalledCondition)
 	p.setCondition(meta.ReconcilingCondition, metav1.ConditionTrue, meta.ProgressingWithRetryReason, message)
-	switch retry := p.object.GetRetryInterval(); {
-	case f.remedy == byDependency:
+	switch retry := p.object.GetRetryInterval(); f.remedy {
+	case byDependency:
 		return p.options.RequeueDependency
-	case f.remedy == byBackoff && retry > 0:
-		return min(retry, p.backoff.When(p.key))
-	case f.remedy == byBackoff:
-		return p.backoff.When(p.key)
+	case byBackoff:
+		return min(cmp.Or(retry, p.options.MaxRetryDelay), p.backoff.When(p.key))
+	case bySourceBackoff:
+		return min(p.options.RequeueDependency, p.backoff.When(p.key))
 	default:
 		return retry
 	}
@@ -112,9 +133,15 @@ func (p *pass) fail(ctx context.Context, f failure) time.Duration {
 
 // remember adds to the history, which knows a reconcile by what it built.
 func (p *pass) remember(outcome string) {
-	if p.digest != "" {
-		p.object.Status.History.Upsert(p.digest, time.Now(), time.Since(p.start), outcome, p.revisions(""))
+	if p.digest == "" {
+		return
 	}
+	history, metadata := &p.object.Status.History, p.revisions("")
+	if len(*history) > 0 && (*history)[0].Metadata[heldKey] != "" {
+		metadata[heldKey] = (*history)[0].Metadata[heldKey]
+		delete((*history)[0].Metadata, heldKey)
+	}
+	history.Upsert(p.digest, time.Now(), time.Since(p.start), outcome, metadata)
 }
 
 // revisions is the metadata of a history entry or, with a prefix, of an Event.

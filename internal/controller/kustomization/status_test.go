@@ -1,20 +1,14 @@
 package kustomization_test
 
 import (
-	"encoding/json"
 	"fmt"
-	"net/http"
-	"net/http/httptest"
 	"testing"
 
-	eventv1 "github.com/fluxcd/pkg/apis/event/v1"
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/types"
 	"sigs.k8s.io/controller-runtime/pkg/client"
-
-	"inlay.dev/inlay/internal/controller/kustomization"
 )
 
 func TestConditionsAndHistory(t *testing.T) {
@@ -82,41 +76,6 @@ func TestAFieldOfANewerAPIIsRefused(t *testing.T) {
 		assert.Equal(c, "true", w.field("Kustomization", "app", "spec", "novelty"))
 	})
 	w.awaitCondition("app", "Stalled", "ReconciliationFailed", `unknown field "spec.novelty"`)
-}
-
-func TestEvents(t *testing.T) {
-	received := make(chan eventv1.Event, 100)
-	receiver := httptest.NewServer(http.HandlerFunc(func(_ http.ResponseWriter, request *http.Request) {
-		var event eventv1.Event
-		assert.NoError(t, json.NewDecoder(request.Body).Decode(&event))
-		received <- event
-	}))
-	t.Cleanup(receiver.Close)
-	w := newWorld(t, func(w *world) { w.options.EventsAddress = receiver.URL })
-	next := func(reason string) (event eventv1.Event) {
-		w.eventually(func(c *assert.CollectT) {
-			require.NotEmpty(c, received)
-			event = <-received
-			assert.Equal(c, reason, event.Reason)
-		})
-		return event
-	}
-
-	revision := w.deploy("", configMap("a", "one"), configMap("b", "one")).Status.LastAppliedRevision
-	changes := next("Progressing")
-	assert.Equal(t, w.expand("ConfigMap/NS/a created\nConfigMap/NS/b created"), changes.Message)
-	assert.Equal(t, "Kustomization app", changes.InvolvedObject.Kind+" "+changes.InvolvedObject.Name)
-	assert.Equal(t, map[string]string{"kustomize.toolkit.fluxcd.io/revision": revision, "kustomize.toolkit.fluxcd.io/commit_status": "update"},
-		next("ReconciliationSucceeded").Metadata)
-	w.awaitEvent("Normal Progressing " + changes.Message)
-	w.awaitEvent("Normal ReconciliationSucceeded Reconciliation finished in")
-	assert.Contains(t, w.log.String(), w.expand(`"ConfigMap/NS/a":"created"`))
-
-	w.restart(func(o *kustomization.Options) { o.Gates.GroupChangeLog = true })
-	w.update(configMap("a", "two"), configMap("b", "two"))
-	assert.Contains(t, w.log.String(), w.expand(`"configured":["ConfigMap/NS/a","ConfigMap/NS/b"]`))
-	w.kustomize("app", "path: missing")
-	assert.Equal(t, "error", next("ArtifactFailed").Severity)
 }
 
 func TestTheFluxCommand(t *testing.T) {

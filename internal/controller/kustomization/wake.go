@@ -1,9 +1,10 @@
 package kustomization
 
 import (
-	"time"
+	"context"
 
 	kustomizev1 "github.com/fluxcd/kustomize-controller/api/v1"
+	"github.com/fluxcd/pkg/apis/meta"
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime/schema"
@@ -18,27 +19,21 @@ import (
 	"inlay.dev/inlay/internal/workload"
 )
 
-// contestedDelay is the wait before reading an object that has passed from one Kustomization to another.
-const contestedDelay = 30 * time.Second
-
 func (r *reconciler) watch() error {
-	sources := []source.Source{r.cluster.Changes(&kustomizev1.Kustomization{}, r.kustomizationChanged)}
-	for kind, whole := range map[string]client.Object{v1.SecretKind: &corev1.Secret{}, v1.ConfigMapKind: &corev1.ConfigMap{}} {
-		notify := func(queue kube.Queue, change kube.Change) {
-			if !change.Initial && !r.options.Gates.DisableConfigWatchers {
-				r.configChanged(queue, change.Reference(kind), change)
-			}
-		}
-		if r.options.Gates.CacheSecretsAndConfigMaps {
-			sources = append(sources, r.cluster.Changes(whole, notify))
-		} else if !r.options.Gates.DisableConfigWatchers {
-			sources = append(sources, r.cluster.Changes(kube.Metadata(corev1.SchemeGroupVersion.WithKind(kind)), notify))
-		}
+	if err := r.watchConfigs(); err != nil {
+		return err
+	}
+	sources := []source.Source{
+		r.cluster.Changes(&kustomizev1.Kustomization{}, r.kustomizationChanged),
+		source.Func(func(_ context.Context, queue kube.Queue) error {
+			r.queue = queue
+			return nil
+		}),
 	}
 	if r.options.Gates.ObjectLevelWorkloadIdentity {
 		accounts := kube.Metadata(corev1.SchemeGroupVersion.WithKind(v1.ServiceAccountKind))
 		sources = append(sources, r.cluster.Changes(accounts, func(queue kube.Queue, change kube.Change) {
-			r.wakeReaders(queue, change.Reference(v1.ServiceAccountKind), false)
+			r.wakeReaders(queue, change.Reference(v1.ServiceAccountKind), endsNoWait)
 		}))
 	}
 	for _, kind := range r.sourceKinds() {
@@ -59,9 +54,19 @@ func (r *reconciler) watchSources(kind schema.GroupVersionKind) (served bool, er
 	}
 	return true, r.controller.Watch(r.cluster.Changes(empty(kind), func(queue kube.Queue, change kube.Change) {
 		if change.Before == nil || change.After == nil || offered(change.Before) != offered(change.After) {
-			r.wakeReaders(queue, change.Reference(kind.Kind), r.options.Gates.CancelHealthCheckOnNewRevision && !change.Initial)
+			r.wakeReaders(queue, change.Reference(kind.Kind), r.revisionUrgency(change))
 		}
 	}))
+}
+
+func (r *reconciler) revisionUrgency(change kube.Change) urgency {
+	switch {
+	case change.Initial:
+		return endsNoWait
+	case r.options.Gates.CancelHealthCheckOnNewRevision:
+		return endsAllWaits
+	}
+	return endsApplyWaits
 }
 
 // offered tells one artifact of a source from another.
@@ -72,53 +77,30 @@ func offered(source client.Object) [3]string {
 
 func (r *reconciler) kustomizationChanged(queue kube.Queue, change kube.Change) {
 	key := client.ObjectKeyFromObject(change.Object())
-	switch {
-	case change.SpecChanged():
-		// To suspend is to let the reconcile under way be the last, and not to leave its outcome unknown.
-		current := change.Object().(*kustomizev1.Kustomization)
-		r.wake(queue, key, change.Before != nil && (!current.Spec.Suspend || current.DeletionTimestamp != nil))
-	// Among these is the request for a reconcile.
-	case change.MetadataChanged():
-		r.wake(queue, key, r.options.Gates.CancelHealthCheckOnNewRevision)
+	switch current := change.Object().(*kustomizev1.Kustomization); {
+	// To suspend is to let the reconcile under way be the last, and not to leave its outcome unknown.
+	case change.SpecChanged() && change.Before != nil && (!current.Spec.Suspend || current.DeletionTimestamp != nil):
+		r.wake(queue, key, endsAllWaits)
+	case change.MetadataChanged() && !current.Spec.Suspend &&
+		change.Before.GetAnnotations()[meta.ReconcileRequestAnnotation] != current.Annotations[meta.ReconcileRequestAnnotation]:
+		r.wake(queue, key, r.revisionUrgency(change))
+	case change.SpecChanged() || change.MetadataChanged():
+		r.wake(queue, key, endsNoWait)
 	}
 	// A readyExpr can look at any field. A dependant that finds nothing new writes nothing, so two cannot keep each other awake.
 	for _, dependant := range r.awaited.Of(change.Reference(kustomizev1.KustomizationKind)) {
-		r.wake(queue, dependant, false)
+		r.wake(queue, dependant, endsNoWait)
 	}
 }
 
-func (r *reconciler) configChanged(queue kube.Queue, changed v1.ObjectReference, change kube.Change) {
-	before, after := appliedBy(change.Before), appliedBy(change.After)
-	if before.Name == "" || after.Name == "" || before == after {
-		r.wakeReaders(queue, changed, true)
-		return
-	}
-	// Two Kustomizations that apply and read one object take it from each other, and would keep each other awake.
+func (r *reconciler) wakeReaders(queue kube.Queue, changed v1.ObjectReference, how urgency) {
 	for _, reader := range r.inputs.Of(changed) {
-		queue.AddAfter(reconcile.Request{NamespacedName: reader}, contestedDelay)
+		r.wake(queue, reader, how)
 	}
 }
 
-// appliedBy names the Kustomization whose labels an object bears.
-func appliedBy(object client.Object) types.NamespacedName {
-	if object == nil {
-		return types.NamespacedName{}
-	}
-	labels, prefix := object.GetLabels(), kustomizev1.GroupVersion.Group
-	return types.NamespacedName{Namespace: labels[prefix+"/namespace"], Name: labels[prefix+"/name"]}
-}
-
-func (r *reconciler) wakeReaders(queue kube.Queue, changed v1.ObjectReference, supersede bool) {
-	for _, reader := range r.inputs.Of(changed) {
-		r.wake(queue, reader, supersede)
-	}
-}
-
-// wake asks for a reconcile. To supersede is to end the health checks of one that is under way.
-func (r *reconciler) wake(queue kube.Queue, key types.NamespacedName, supersede bool) {
-	if supersede {
-		r.running.supersede(key)
-	}
+func (r *reconciler) wake(queue kube.Queue, key types.NamespacedName, how urgency) {
+	r.running.wake(key, how)
 	queue.Add(reconcile.Request{NamespacedName: key})
 }
 
@@ -146,7 +128,9 @@ func (p *pass) references() []v1.ObjectReference {
 // identity gives a ServiceAccount of the Kustomization's namespace for logging in, and watches it.
 func (p *pass) identity(name string, audiences []string) *workload.Account {
 	account := p.local(v1.ServiceAccountKind, name)
-	p.inputs.Add(p.key, account)
+	if !p.forecasting {
+		p.inputs.Add(p.key, account)
+	}
 	return p.tokens.account(account, audiences)
 }
 

@@ -1,0 +1,92 @@
+package kustomization
+
+import (
+	"context"
+	"encoding/json"
+	"fmt"
+	"maps"
+	"slices"
+
+	kustomizev1 "github.com/fluxcd/kustomize-controller/api/v1"
+	"github.com/fluxcd/pkg/apis/meta"
+	"github.com/fluxcd/pkg/ssa/utils"
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"sigs.k8s.io/controller-runtime/pkg/log"
+
+	v1 "inlay.dev/inlay/api/externalsecrets/v1"
+	"inlay.dev/inlay/internal/inventory"
+)
+
+// heldKey is in the metadata of the newest entry of status.history, the one place in Flux's status that takes any key.
+const heldKey = "inlay.dev/held"
+
+// holds decides, in one prune, which objects wait for a person.
+type holds struct {
+	*pass
+	// confirms has, for the inventory ID of each held object, the value that the confirm annotation had when its hold began.
+	confirms map[string]string
+	waiting  []*unstructured.Unstructured
+	grew     bool
+}
+
+func (p *pass) newHolds() *holds { return &holds{pass: p, confirms: storedHolds(&p.object.Status)} }
+
+func storedHolds(status *kustomizev1.KustomizationStatus) map[string]string {
+	confirms := map[string]string{}
+	if len(status.History) > 0 {
+		// There is usually no such key.
+		_ = json.Unmarshal([]byte(status.History[0].Metadata[heldKey]), &confirms)
+	}
+	return confirms
+}
+
+// keep begins a hold for an object that is suspect, and keeps one that is held and not confirmed.
+func (h *holds) keep(live *unstructured.Unstructured, suspect bool) bool {
+	confirm := h.object.Annotations[v1.AnnotationConfirm]
+	hasHeldClaim := utils.IsNamespace(live) && slices.ContainsFunc(h.waiting, func(held *unstructured.Unstructured) bool { return held.GetNamespace() == live.GetName() })
+	switch earlier, isHeld := h.confirms[inventory.ID(live)]; {
+	case isHeld && !hasHeldClaim && confirm != "" && confirm != earlier:
+		return false
+	case !isHeld && !hasHeldClaim && !suspect:
+		return false
+	case !isHeld || confirm != earlier:
+		h.confirms[inventory.ID(live)], h.grew = confirm, h.grew || !isHeld
+	}
+	h.waiting = append(h.waiting, live)
+	return true
+}
+
+// store ends the holds of the objects that are no longer among the remaining stale ones, and reports the others.
+func (h *holds) store(ctx context.Context, remaining []*unstructured.Unstructured) {
+	maps.DeleteFunc(h.confirms, func(id string, _ string) bool {
+		return !slices.ContainsFunc(remaining, func(object *unstructured.Unstructured) bool { return inventory.ID(object) == id })
+	})
+	history := &h.object.Status.History
+	if len(h.confirms) > 0 {
+		if len(*history) == 0 {
+			h.remember(meta.ProgressingReason)
+		}
+		// A map of strings always has a JSON form.
+		text, _ := json.Marshal(h.confirms)
+		metadata := map[string]string{}
+		maps.Copy(metadata, (*history)[0].Metadata)
+		metadata[heldKey], (*history)[0].Metadata = string(text), metadata
+	} else if len(*history) > 0 {
+		delete((*history)[0].Metadata, heldKey)
+	}
+	h.metrics.setHeld(h.key, len(h.waiting))
+	if len(h.waiting) == 0 {
+		return
+	}
+
+	message := fmt.Sprintf("these objects are not pruned, since a variable took them out of the build; to delete them, give the annotation %s a new value:\n%s",
+		v1.AnnotationConfirm, list(h.waiting))
+	log.FromContext(ctx).Info(message, "reason", v1.ReasonHeld)
+	if h.grew {
+		h.warn(v1.ReasonHeld, message)
+	} else {
+		// Events expire, so this one is repeated. A chat needs it once.
+		h.cluster.Events.Event(h.object, corev1.EventTypeWarning, v1.ReasonHeld, shorten(message))
+	}
+}
