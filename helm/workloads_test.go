@@ -32,9 +32,9 @@ func TestTheKustomizationWorkload(t *testing.T) {
 	assert.Equal(t, []string{"*"}, rules(plain)[0].Verbs)
 
 	confined := render(t, `kustomization: {enabled: true, defaultServiceAccount: tenant, noCrossNamespaceRefs: true, noRemoteBases: true, sopsAgeSecret: age,
-		eventsAddr: 'http://events/', sopsVaultAddresses: ['https://a', 'https://b'], featureGates: {GroupChangeLog: true, ExternalArtifact: false}}`, only)
+		eventsAddr: 'http://events/', sopsVaultConfigMap: vaults, sopsVaultAddresses: ['https://a', 'https://b'], featureGates: {GroupChangeLog: true, ExternalArtifact: false}}`, only)
 	assert.Subset(t, confined.pod(t).Spec.Containers[0].Args, strings.Fields(`--controllers=kustomization --default-service-account=tenant
-		--no-cross-namespace-refs --no-remote-bases --sops-age-secret=age --events-addr=http://events/ --sops-vault-addresses=https://a,https://b
+		--no-cross-namespace-refs --no-remote-bases --sops-age-secret=age --sops-vault-configmap=vaults --events-addr=http://events/ --sops-vault-addresses=https://a,https://b
 		--feature-gates=ExternalArtifact=false,GroupChangeLog=true`))
 	for _, rule := range rules(confined) {
 		assert.NotContains(t, rule.Verbs, "*")

@@ -162,6 +162,8 @@ kustomization:
   sopsAgeSecret: ""
   # The only Vault servers to which a SOPS file can send a token.
   sopsVaultAddresses: []
+  # A ConfigMap in the release's namespace, with the Vault servers at which a ServiceAccount logs in to decrypt.
+  sopsVaultConfigMap: ""
   # Such as {StrictPostBuildSubstitutions: true}.
   featureGates: {}
 

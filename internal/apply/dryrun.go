@@ -44,18 +44,9 @@ type dryRun struct {
 	change ssa.ChangeSetEntry
 }
 
-// ObjectError is the failure to apply one object.
-type ObjectError struct {
-	Err error
-	// Live is the object in the cluster, whose values the API server may have quoted too. It is nil if there is none.
-	Live *unstructured.Unstructured
+func (r *dryRun) failure(err error) error {
+	return ObjectError{err, []*unstructured.Unstructured{r.live}}
 }
-
-func (e ObjectError) Error() string { return e.Err.Error() }
-
-func (e ObjectError) Unwrap() error { return e.Err }
-
-func (r *dryRun) failure(err error) error { return ObjectError{Err: err, Live: r.live} }
 
 // dryRunAll fails if any object does. Just after a write, it repeats the failures for as long as admission may lag.
 func (a *Applier) dryRunAll(ctx context.Context, runs []*dryRun, afterWrite bool) error {

@@ -30,6 +30,9 @@ type Pruned struct {
 	Changes ssa.ChangeSet
 	// These are still there: a finalizer holds them, the deletion failed, or the caller keeps them.
 	Terminating, Failed, Kept []*unstructured.Unstructured
+
+	// refused are the live objects that the API server would not delete.
+	refused []*unstructured.Unstructured
 }
 
 // Remaining are the objects that stay in the inventory.
@@ -51,7 +54,10 @@ func (a *Applier) Prune(ctx context.Context, stale []*unstructured.Unstructured,
 			pruned.Failed = append(pruned.Failed, object)
 		}
 	}
-	return pruned, errors.Join(failures...)
+	if len(failures) > 0 {
+		return pruned, ObjectError{errors.Join(failures...), pruned.refused}
+	}
+	return pruned, nil
 }
 
 func (a *Applier) prune(ctx context.Context, object *unstructured.Unstructured, wanted *inventory.Set, keep Keeper, pruned *Pruned) error {
@@ -72,6 +78,7 @@ func (a *Applier) prune(ctx context.Context, object *unstructured.Unstructured, 
 	}
 	checked := client.Preconditions{UID: new(live.GetUID()), ResourceVersion: new(live.GetResourceVersion())}
 	if err := a.client.Delete(ctx, live, checked, client.PropagationPolicy(metav1.DeletePropagationBackground)); client.IgnoreNotFound(err) != nil {
+		pruned.refused = append(pruned.refused, live)
 		return err
 	}
 	pruned.Changes.Add(ssa.ChangeSetEntry{Subject: utils.FmtUnstructured(object), Action: ssa.DeletedAction})

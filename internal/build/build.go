@@ -74,7 +74,7 @@ type Result struct {
 	Decrypted bool
 	// Locked, in a preview, says why the Keyring did not open something.
 	Locked error
-	// LeftOut, in a preview, says that a patch was not applied, since even its target is encrypted.
+	// LeftOut, in a preview, says that a patch, manifest or env file is missing, since even the names in it are encrypted.
 	LeftOut bool
 
 	secrets *secrets
@@ -107,7 +107,7 @@ func Build(ctx context.Context, input Input) (Result, error) {
 }
 
 func build(ctx context.Context, input Input) (Result, error) {
-	hidden := &secrets{}
+	hidden := newSecrets(input.Kustomization)
 	decrypter, err := newDecrypter(input, hidden)
 	if err != nil {
 		return Result{}, err
@@ -121,17 +121,20 @@ func build(ctx context.Context, input Input) (Result, error) {
 	seen := identities{}
 	complete := func(object *unstructured.Unstructured) error {
 		// From here on, the object's own name can hold a value.
-		name := describe(object)
+		name := nameOf(object)
 		if err := decrypter.object(ctx, object); err != nil {
-			return fmt.Errorf("decryption failed for %s: %w", hidden.mask(name), err)
+			return fmt.Errorf("decryption failed for %s: %w", name, err)
 		}
 		if err := substituter.object(object); err != nil {
-			return fmt.Errorf("post build failed for %s: %w", hidden.mask(name), err)
+			return fmt.Errorf("post build failed for %s: %w", name, err)
 		}
 		if err := finish(object, input.Kustomization.Spec.CommonMetadata, seen); err != nil {
-			return errors.New(hidden.mask(name + ": " + err.Error()))
+			return fmt.Errorf("%s: %s", name, hidden.mask(err.Error()))
 		}
-		hidden.note(object)
+		if err := decrypter.checkCiphertext(object); err != nil {
+			return fmt.Errorf("decryption failed for %s: %w", name, err)
+		}
+		hidden.note(object, name)
 		return nil
 	}
 

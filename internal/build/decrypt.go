@@ -3,7 +3,6 @@ package build
 import (
 	"cmp"
 	"context"
-	"encoding/base64"
 	"errors"
 	"fmt"
 	"maps"
@@ -11,11 +10,10 @@ import (
 	"strings"
 
 	kustomizev1 "github.com/fluxcd/kustomize-controller/api/v1"
-	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
-	"k8s.io/apimachinery/pkg/util/json"
 
 	"inlay.dev/inlay/internal/decrypt"
+	"inlay.dev/inlay/internal/placeholder"
 )
 
 const decryptAnnotation = "kustomize.toolkit.fluxcd.io/decrypt"
@@ -29,6 +27,7 @@ type decrypter struct {
 	enabled, preview bool
 	keyring          *decrypt.Keyring
 	secrets          *secrets
+	origins          origins
 
 	opened, leftOut bool
 	locked          error
@@ -43,129 +42,100 @@ func newDecrypter(input Input, hidden *secrets) (*decrypter, error) {
 	case input.Keyring == nil && input.Preview == nil:
 		return nil, errors.New("spec.decryption: no keys were given")
 	}
-	return &decrypter{enabled: true, preview: input.Preview != nil, keyring: input.Keyring, secrets: hidden}, nil
+	return &decrypter{enabled: true, preview: input.Preview != nil, keyring: input.Keyring, secrets: hidden, origins: origins{}}, nil
 }
 
-func (d *decrypter) open(ctx context.Context, content []byte, format decrypt.Format) (*decrypt.Document, error) {
-	if d.keyring == nil {
-		return nil, errSealed
-	}
-	document, err := d.keyring.Decrypt(ctx, content, format)
-	switch {
-	case err == nil:
-		d.opened, d.secrets.decrypted = true, append(d.secrets.decrypted, document.Secrets()...)
-	case d.preview && errors.Is(err, decrypt.ErrNoKey):
+// orSealed lets a preview go on where it has no key.
+func (d *decrypter) orSealed(err error) error {
+	if d.preview && errors.Is(err, decrypt.ErrNoKey) {
 		d.locked = cmp.Or(d.locked, err)
-		return nil, errSealed
+		return errSealed
 	}
-	return document, err
+	return err
 }
 
-// file decrypts a patch or a generator's file, if it was encrypted in the format that its name or key implies.
-// In another format, it is decrypted later, as a value of the Secret.
-func (d *decrypter) file(ctx context.Context, content []byte, role role) ([]byte, error) {
-	written, encrypted := writtenAs(content, role.encrypted)
-	if !d.enabled || !encrypted || written != role.encrypted {
-		return content, nil
-	}
-	plain, err := d.convert(ctx, content, written, written)
-	if errors.Is(err, errSealed) {
-		plain, err = sealFile(content, role)
-		d.leftOut = d.leftOut || len(plain) == 0
-	}
-	return plain, err
+func decryptionDisabled(object *unstructured.Unstructured) bool {
+	return strings.EqualFold(mark(object, "annotations", decryptAnnotation), kustomizev1.DisabledValue)
 }
 
-func (d *decrypter) convert(ctx context.Context, content []byte, from, to decrypt.Format) ([]byte, error) {
-	document, err := d.open(ctx, content, from)
-	if err != nil {
-		return nil, err
-	}
-	plain, err := document.Bytes(to)
-	// Inside a whole file's base64, a value looks nothing like its own.
-	d.secrets.decrypted = append(d.secrets.decrypted, base64.StdEncoding.EncodeToString(plain))
-	return plain, err
-}
-
-// object decrypts a manifest, or the values of a Secret that are encrypted files.
+// object decrypts each value that has the shape of ciphertext, and the values of a Secret that are encrypted files.
+// The rules in the sops field are of no use here: kustomize drops the comments that they go by, and patches add values.
 func (d *decrypter) object(ctx context.Context, object *unstructured.Unstructured) error {
-	_, encrypted, _ := unstructured.NestedFieldNoCopy(object.Object, "sops", "mac")
-	disabled := strings.EqualFold(mark(object, "annotations", decryptAnnotation), kustomizev1.DisabledValue)
-	switch active := d.enabled && !disabled; {
-	case active && encrypted:
-		return d.manifest(ctx, object)
-	case !isSecret(object):
-		// Another controller may decrypt it, as for a SopsSecret.
+	if !d.enabled || decryptionDisabled(object) {
 		return nil
-	case active:
-		return d.secretValues(ctx, object)
-	case encrypted && disabled:
-		return errors.New("it is encrypted with SOPS, and its annotation " + decryptAnnotation + " disables decryption")
-	case encrypted:
-		return errors.New("it is encrypted with SOPS, and spec.decryption is not set")
 	}
-	return nil
-}
-
-func (d *decrypter) manifest(ctx context.Context, object *unstructured.Unstructured) error {
-	if strings.HasPrefix(object.GetKind(), "ENC[") || strings.HasPrefix(object.GetName(), "ENC[") {
-		return errors.New("its kind or name is encrypted; encrypt with --encrypted-regex '^(data|stringData)$'")
+	walk := objectWalk{decrypter: d, intoSecret: isSecret(object)}
+	if hasSOPSField(object) {
+		walk.own = &document{metadata: object.Object[sopsField]}
+		delete(object.Object, sopsField)
 	}
-	text, err := json.Marshal(object.Object)
-	if err != nil {
-		return err
-	}
-	document, err := d.open(ctx, text, decrypt.JSON)
-	if errors.Is(err, errSealed) {
-		sealObject(object.Object)
-		return nil
-	} else if err == nil {
-		text, err = document.JSON()
-	}
-	if err != nil {
+	if _, err := walk.node(ctx, object.Object, nil); err != nil {
 		return fmt.Errorf("it %w", err)
 	}
-	object.Object = nil
-	if json.Unmarshal(text, &object.Object) != nil {
-		return errors.New("decrypted, it is not a valid object")
+	if isSecret(object) {
+		return d.secretFiles(ctx, object)
 	}
 	return nil
 }
 
-func (d *decrypter) secretValues(ctx context.Context, secret *unstructured.Unstructured) error {
-	data, _ := secret.Object["data"].(map[string]any)
-	for _, key := range slices.Sorted(maps.Keys(data)) {
-		encoded, _ := data[key].(string)
-		content, err := base64.StdEncoding.DecodeString(encoded)
-		format := formatOfKey(key)
-		written, encrypted := writtenAs(content, format)
-		if err != nil || !encrypted {
-			continue
-		}
-		plain, err := d.convert(ctx, content, written, format)
-		if errors.Is(err, errSealed) {
-			plain, err = sealFile(content, role{})
-		}
-		if err != nil {
-			return fmt.Errorf("key %q %w", key, err)
-		}
-		data[key] = base64.StdEncoding.EncodeToString(plain)
-	}
-	return nil
+// objectWalk decrypts one object in place.
+type objectWalk struct {
+	*decrypter
+	intoSecret bool
+	// own is the object's sops field. It serves for a file that kustomize downloads itself.
+	own *document
 }
 
-// writtenAs gives the format of an encrypted file. Only the wanted format tells a binary file from a JSON one.
-func writtenAs(content []byte, wanted decrypt.Format) (decrypt.Format, bool) {
-	written, encrypted := decrypt.Detect(content)
-	if written == decrypt.JSON && wanted == decrypt.Binary {
-		written = decrypt.Binary
+func (w objectWalk) node(ctx context.Context, node any, path []string) (_ any, err error) {
+	switch node := node.(type) {
+	case map[string]any:
+		for _, key := range slices.Sorted(maps.Keys(node)) {
+			if node[key], err = w.node(ctx, node[key], append(path, key)); err != nil {
+				break
+			}
+		}
+	case []any:
+		node = slices.DeleteFunc(node, isEncryptedComment)
+		for i := 0; i < len(node) && err == nil; i++ {
+			node[i], err = w.node(ctx, node[i], path)
+		}
+		return node, err
+	case string:
+		if decrypt.IsValue(node) {
+			return w.value(ctx, node, path)
+		}
 	}
-	return written, encrypted
+	return node, err
 }
 
-func formatOfKey(key string) decrypt.Format {
-	if strings.HasSuffix(key, corev1.DockerConfigJsonKey) {
-		return decrypt.JSON
+// value leaves as it is what no file accounts for. checkCiphertext refuses that.
+func (w objectWalk) value(ctx context.Context, ciphertext string, path []string) (any, error) {
+	from := w.origins[ciphertext]
+	switch {
+	case from.isMAC():
+		return ciphertext, nil
+	case from.document == nil && w.own == nil:
+		return ciphertext, nil
+	case from.document == nil:
+		from = origin{w.own, path}
+	case from.document.isSecret && !w.intoSecret:
+		return ciphertext, fmt.Errorf("has at %s an encrypted value of a Secret, which is decrypted only in a Secret", fieldPath(path))
 	}
-	return decrypt.FormatOf(key)
+	value, err := w.open(ctx, ciphertext, from)
+	switch {
+	case errors.Is(err, errSealed):
+		return placeholder.Sealed(path[len(path)-1], ciphertext), nil
+	case err != nil:
+		return ciphertext, err
+	case len(path) == 3 && path[0] == "metadata" && (path[1] == "labels" || path[1] == "annotations"):
+		return fmt.Sprint(value), nil
+	}
+	return value, nil
 }
+
+func isEncryptedComment(item any) bool {
+	text, _ := item.(string)
+	return decrypt.IsComment(text)
+}
+
+func fieldPath(path []string) string { return strings.Join(path, ".") }

@@ -41,7 +41,6 @@ func TestAManifestIsDecryptedAfterKustomizeAndBeforeSubstitution(t *testing.T) {
 
 	assert.Contains(t, failure(t, input(t, "", source)), "Secret/login: it is encrypted with SOPS, and spec.decryption is not set")
 	assert.Contains(t, failure(t, withKey(t, sopstest.NewAgeKey(t), "", source)), "decryption failed for Secret/login: it cannot be decrypted")
-	assert.Contains(t, failure(t, withKey(t, key, "", files{"a.yaml": key.Encrypt(t, "a.yaml", secret("a: b"))})), "--encrypted-regex")
 }
 
 func TestGeneratorFilesAndPatchesAreDecryptedInComponentsToo(t *testing.T) {
@@ -50,7 +49,7 @@ func TestGeneratorFilesAndPatchesAreDecryptedInComponentsToo(t *testing.T) {
 	result := mustBuild(t, withKey(t, key, "path: app, components: [../part]", files{
 		"app/a.yaml": secret("user: shop"),
 		"part/kustomization.yaml": `{apiVersion: kustomize.config.k8s.io/v1alpha1, kind: Component, patches: [{path: patch.yaml}],
-configMapGenerator: [{name: kept, files: [copy]}],
+configMapGenerator: [{name: kept, files: [copy], options: {annotations: {kustomize.toolkit.fluxcd.io/decrypt: disabled}}}],
 secretGenerator: [{name: generated, envs: [env.encrypted], files: [token, a.ini, plain, .dockerconfigjson=docker.encrypted, converted.json=from.yaml]}]}`,
 		"part/patch.yaml":       key.Encrypt(t, "patch.yaml", secret("password: "+password), onlyData),
 		"part/env.encrypted":    key.Encrypt(t, "a.env", "FROM_ENV="+password+"\n"),

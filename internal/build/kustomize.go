@@ -50,11 +50,14 @@ func kustomize(ctx context.Context, input Input, decrypter *decrypter) ([]*unstr
 			return objects, read, nil
 		}
 	}
-	files := newView(ctx, input, root, decrypter)
-	objects, err := runShared(files)
+	files, start := newView(ctx, input, root, decrypter), runShared
+	objects, err := start(files)
 	if errors.Is(err, errOwnSchema) {
-		files = newView(ctx, input, root, decrypter)
-		objects, err = runAlone(files)
+		files, start = newView(ctx, input, root, decrypter), runAlone
+		objects, err = start(files)
+	}
+	if files.readTooEarly() {
+		objects, err = start(files)
 	}
 	return objects, slices.Sorted(maps.Keys(files.read)), err
 }
@@ -106,6 +109,7 @@ func toObjects(resources resmap.ResMap) ([]*unstructured.Unstructured, error) {
 	objects := make([]*unstructured.Unstructured, resources.Size())
 	for i, resource := range resources.Resources() {
 		objects[i] = &unstructured.Unstructured{}
+		labelsToStrings(resource.YNode())
 		if fields, plain := plainValue(resource.YNode()); plain {
 			objects[i].Object, _ = fields.(map[string]any)
 			continue

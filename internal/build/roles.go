@@ -15,6 +15,8 @@ import (
 type role struct {
 	// text says that kustomize parses it. Other files become a Secret's or ConfigMap's data byte for byte.
 	text bool
+	// manifest says that it holds objects or patches, and configMap that it is a ConfigMap's data.
+	manifest, configMap bool
 	// encrypted, if set, is the format in which it is decrypted before kustomize reads it.
 	encrypted decrypt.Format
 }
@@ -39,7 +41,10 @@ func (v *view) learn(folder string, content []byte) error {
 			reference = path.Join(folder, reference)
 		}
 		known := v.roles[reference]
-		v.roles[reference] = role{text: known.text || added.text, encrypted: cmp.Or(known.encrypted, added.encrypted)}
+		v.roles[reference] = role{
+			text: known.text || added.text, manifest: known.manifest || added.manifest, configMap: known.configMap || added.configMap,
+			encrypted: cmp.Or(known.encrypted, added.encrypted),
+		}
 	})
 	return err
 }
@@ -70,14 +75,14 @@ func references(file *types.Kustomization, visit func(string, role)) {
 		parsed = append(parsed, replacement.Path)
 	}
 	for _, reference := range parsed {
-		visit(reference, role{text: true})
+		visit(reference, role{text: true, manifest: true})
 	}
 	for _, patch := range file.Patches {
-		visit(patch.Path, role{text: true, encrypted: formatOfKey(patch.Path)})
+		visit(patch.Path, role{text: true, manifest: true, encrypted: formatOfKey(patch.Path)})
 	}
 	for _, generator := range file.ConfigMapGenerator {
 		// A ConfigMap is no place for a secret, so its files stay encrypted.
-		generatorFiles(generator.KvPairSources, func(reference string, added role) { visit(reference, role{text: added.text}) })
+		generatorFiles(generator.KvPairSources, func(reference string, added role) { visit(reference, role{text: added.text, configMap: true}) })
 	}
 	for _, generator := range file.SecretGenerator {
 		generatorFiles(generator.KvPairSources, visit)

@@ -4,7 +4,7 @@ import (
 	"bytes"
 	"errors"
 	"io"
-	"regexp"
+	"slices"
 	"strings"
 
 	"go.yaml.in/yaml/v3"
@@ -13,11 +13,9 @@ import (
 	"inlay.dev/inlay/internal/placeholder"
 )
 
-var ciphertext = regexp.MustCompile(`^ENC\[.*\]$`)
-
 // sealObject puts placeholders in the place of an encrypted object's values.
 func sealObject(object map[string]any) {
-	delete(object, "sops")
+	delete(object, sopsField)
 	sealNode("", object)
 }
 
@@ -30,37 +28,49 @@ func sealNode(key string, node any) any {
 	case []any:
 		items := node[:0]
 		for _, item := range node {
-			// SOPS stores the comments in a list as items.
-			if text, _ := item.(string); !ciphertext.MatchString(text) || !strings.HasSuffix(text, "type:comment]") {
+			if !isEncryptedComment(item) {
 				items = append(items, sealNode(key, item))
 			}
 		}
 		return items
 	case string:
-		if ciphertext.MatchString(node) {
+		if decrypt.IsValue(node) {
 			return placeholder.Sealed(key, node)
 		}
 	}
 	return node
 }
 
-// sealFile gives what stands for an encrypted patch or generator's file. Only a file that kustomize parses keeps its structure.
-func sealFile(content []byte, role role) ([]byte, error) {
-	content = bytes.ReplaceAll(decrypt.PlainText(content), []byte("\r\n"), []byte("\n"))
+// sealFile gives what stands for an encrypted file that becomes a value.
+func sealFile(content []byte) []byte {
+	return []byte(placeholder.Sealed("file", string(withLF(content))))
+}
+
+// sealText gives what stands for an encrypted patch or env file. One that does not show its structure is left out.
+func sealText(content []byte, written, to decrypt.Format) ([]byte, error) {
 	switch {
-	case role.text && role.encrypted == decrypt.Dotenv:
-		return sealDotenv(string(content)), nil
-	case role.text && (role.encrypted == decrypt.YAML || role.encrypted == decrypt.JSON):
-		return sealPatches(content)
+	case written != to || written == decrypt.INI:
+		return nil, nil
+	case written == decrypt.Dotenv:
+		return sealDotenv(string(withLF(content))), nil
 	}
-	return []byte(placeholder.Sealed("file", string(content))), nil
+	return sealDocuments(withLF(content), sealObject)
+}
+
+// withoutNameless leaves the other documents of a file as they are.
+func withoutNameless(content []byte) ([]byte, error) {
+	return sealDocuments(content, func(map[string]any) {})
+}
+
+func withLF(content []byte) []byte {
+	return bytes.ReplaceAll(decrypt.PlainText(content), []byte("\r\n"), []byte("\n"))
 }
 
 func sealDotenv(text string) []byte {
 	var sealed bytes.Buffer
 	for line := range strings.Lines(text) {
 		if key, value, found := strings.Cut(strings.TrimSpace(line), "="); found && !strings.HasPrefix(key, "sops_") && !strings.HasPrefix(key, "#") {
-			if ciphertext.MatchString(value) {
+			if decrypt.IsValue(value) {
 				value = placeholder.Sealed(key, value)
 			}
 			sealed.WriteString(key + "=" + value + "\n")
@@ -69,26 +79,31 @@ func sealDotenv(text string) []byte {
 	return sealed.Bytes()
 }
 
-func sealPatches(content []byte) ([]byte, error) {
+func sealDocuments(content []byte, seal func(map[string]any)) ([]byte, error) {
 	var sealed bytes.Buffer
 	for decoder := yaml.NewDecoder(bytes.NewReader(content)); ; {
-		var patch map[string]any
-		if err := decoder.Decode(&patch); errors.Is(err, io.EOF) {
+		var document map[string]any
+		if err := decoder.Decode(&document); errors.Is(err, io.EOF) {
 			return sealed.Bytes(), nil
 		} else if err != nil {
 			return nil, errors.New("is encrypted with SOPS, and is not a valid YAML map")
 		}
-		sealObject(patch)
-		metadata, _ := patch["metadata"].(map[string]any)
-		if placeholder.In([]any{patch["apiVersion"], patch["kind"], metadata["name"], metadata["namespace"]}) {
-			// Nothing says what it patches, or which entries of a list.
+		metadata, _ := document["metadata"].(map[string]any)
+		if len(document) == 0 || slices.ContainsFunc([]any{document["apiVersion"], document["kind"], metadata["name"], metadata["namespace"]}, isEncrypted) {
+			// Nothing says what it is or patches.
 			continue
 		}
-		text, err := yaml.Marshal(patch)
+		seal(document)
+		text, err := yaml.Marshal(document)
 		if err != nil {
 			return nil, err
 		}
 		sealed.WriteString("---\n")
 		sealed.Write(text)
 	}
+}
+
+func isEncrypted(node any) bool {
+	text, _ := node.(string)
+	return decrypt.IsValue(text)
 }

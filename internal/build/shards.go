@@ -47,7 +47,7 @@ func runSharded(ctx context.Context, input Input, root overlay, whole *decrypter
 	var shards []*shard
 	for part := range slices.Chunk(entries, min(1+len(entries)/(shardsPerCore*runtime.GOMAXPROCS(0)), maxShard)) {
 		file, own := root.file, *whole
-		file.Resources, own.secrets = part, &secrets{}
+		file.Resources, own.secrets, own.origins = part, &secrets{}, origins{}
 		content, err := yaml.Marshal(file)
 		next := &shard{files: newView(ctx, input, overlay{name: root.name, content: content}, &own)}
 		shards = append(shards, next)
@@ -77,6 +77,7 @@ func runSharded(ctx context.Context, input Input, root overlay, whole *decrypter
 	for _, shard := range shards {
 		own := shard.files.decrypter
 		whole.secrets.decrypted = append(whole.secrets.decrypted, own.secrets.decrypted...)
+		maps.Copy(whole.origins, own.origins)
 		whole.opened, whole.leftOut, whole.locked = whole.opened || own.opened, whole.leftOut || own.leftOut, cmp.Or(whole.locked, own.locked)
 	}
 	return objects, slices.Sorted(maps.Keys(read)), true
@@ -90,7 +91,7 @@ func (s *shard) run() (err error) {
 		}
 	}()
 	s.objects, err = runShared(s.files)
-	if err == nil && (s.files.links || slices.ContainsFunc(s.objects, mayRefer)) {
+	if err == nil && (s.files.links || len(s.files.undecrypted) > 0 || slices.ContainsFunc(s.objects, mayRefer)) {
 		return errEntangled
 	}
 	return err

@@ -30,7 +30,7 @@ func TestLaterVariablesWin(t *testing.T) {
 	merged, err := build.MergeVariables(postBuild, lookup)
 	require.NoError(t, err)
 	assert.Equal(t, map[string]string{"a": "1", "b": "2", "c": "3"}, merged.Values)
-	assert.Equal(t, []bool{false, true, false}, []bool{merged.Secret("a"), merged.Secret("b"), merged.Secret("c")})
+	assert.Equal(t, map[string]kustomizev1.SubstituteReference{"a": postBuild.SubstituteFrom[0], "b": postBuild.SubstituteFrom[1]}, merged.From)
 
 	postBuild.SubstituteFrom[2].Optional = false
 	_, err = build.MergeVariables(postBuild, lookup)

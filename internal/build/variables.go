@@ -14,9 +14,6 @@ type Variables struct {
 	From map[string]kustomizev1.SubstituteReference
 }
 
-// Secret is for Input.Secret.
-func (v Variables) Secret(name string) bool { return v.From[name].Kind == "Secret" }
-
 // Lookup gives the data of a substituteFrom object, or false if the object does not exist.
 type Lookup func(kustomizev1.SubstituteReference) (data map[string]string, found bool, err error)
 

@@ -36,6 +36,8 @@ type view struct {
 
 	roles map[string]role
 	read  map[string]bool
+	// undecrypted are the encrypted files that went into a ConfigMap.
+	undecrypted []string
 	// links says that a kustomization file ties objects together by rules of its own.
 	links bool
 	// refusal ends the run. It is kept here because kustomize drops some errors of reading.
@@ -113,23 +115,40 @@ func (v *view) load(absolute string) ([]byte, error) {
 	return content, err
 }
 
-func (v *view) prepare(absolute string, content []byte) ([]byte, error) {
+func (v *view) prepare(absolute string, content []byte) (_ []byte, err error) {
+	role := v.roles[absolute]
 	if slices.Contains(konfig.RecognizedKustomizationFileNames(), path.Base(absolute)) {
+		if v.decrypter.enabled {
+			v.decrypter.origins.read(content)
+		}
 		// A file of this name can be listed as a plugin's configuration too.
 		return content, errors.Join(v.checkPlugins(content), v.learn(path.Dir(absolute), content))
 	}
-	role := v.roles[absolute]
 	if role.text {
 		// Of a file in UTF-16, or whose lines end in CR alone, kustomize would read the first document and drop the rest.
 		if content = decrypt.PlainText(content); !bytes.Contains(content, []byte("\n")) {
 			content = bytes.ReplaceAll(content, []byte("\r"), []byte("\n"))
 		}
-		if err := v.checkPlugins(content); err != nil {
-			return nil, err
-		}
 	}
-	if _, inside := inSource(absolute); inside && role.encrypted != "" {
-		return v.decrypter.file(v.ctx, content, role)
+	if _, inside := inSource(absolute); !inside {
+		// As in Flux, a remote base's files are decrypted only after kustomize.
+		role.encrypted = ""
+	} else if role.configMap && role.encrypted == "" && v.decrypter.enabled && decrypt.HoldsValue(string(content)) {
+		v.undecrypted = append(v.undecrypted, absolute)
+	}
+	if content, err = v.decrypter.file(v.ctx, absolute, content, role); err != nil {
+		return nil, err
+	}
+	if role.manifest {
+		content = quoteLabels(content)
+	}
+	if role.text {
+		return content, v.checkPlugins(content)
 	}
 	return content, nil
+}
+
+// readTooEarly reports whether a ConfigMap got a file encrypted that a later folder has named for decryption.
+func (v *view) readTooEarly() bool {
+	return slices.ContainsFunc(v.undecrypted, func(name string) bool { return v.roles[name].encrypted != "" })
 }

@@ -45,6 +45,7 @@ func (f *kustomizationFlags) register(flags *pflag.FlagSet) {
 	flags.StringVar(&o.DefaultDecryptionServiceAccount, "default-decryption-service-account", "", "the ServiceAccount whose cloud identity decrypts where spec.decryption names none")
 	flags.StringVar(&o.AgeSecret, "sops-age-secret", "", "a Secret in the controller's namespace with the age keys of Kustomizations that name none")
 	flags.StringSliceVar(&f.vaultAddresses, "sops-vault-addresses", nil, "the only Vault servers to which a Kustomization's SOPS files can send a token (default $VAULT_ADDR)")
+	flags.StringVar(&o.VaultConfigMap, "sops-vault-configmap", "", "a ConfigMap in the controller's namespace with the Vault servers at which a ServiceAccount logs in to decrypt")
 	flags.StringVar(&o.EventsAddress, "events-addr", "", "the URL of notification-controller")
 	flags.IntVar(&o.HTTPRetries, "http-retry", o.HTTPRetries, "how often the download of a Kustomization's artifact is tried again")
 	flags.Uint8Var(&o.JitterPercent, "interval-jitter-percentage", o.JitterPercent, "by how many percent a Kustomization's interval varies")

@@ -10,13 +10,11 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"io"
 	"strings"
 	"time"
 
 	"github.com/getsops/sops/v3"
 	"github.com/getsops/sops/v3/aes"
-	"github.com/getsops/sops/v3/logging"
 )
 
 // ErrNotEncrypted means that a file has no SOPS metadata.
@@ -29,17 +27,7 @@ var errMAC = errors.New("fails its MAC check: it was edited, or its keys were re
 
 // Decrypt opens a file. Its errors read as what follows the file's name.
 func (k *Keyring) Decrypt(ctx context.Context, file []byte, format Format) (document *Document, err error) {
-	// SOPS logs the text of comments to standard error.
-	for _, logger := range logging.Loggers {
-		logger.SetOutput(io.Discard)
-	}
-	defer func() {
-		// SOPS panics on some damaged files, and the panic's value could quote them.
-		if recover() != nil {
-			document, err = nil, errors.New("is damaged: SOPS cannot read it")
-		}
-	}()
-
+	defer guard(&err)
 	tree, err := load(file, format)
 	if err != nil {
 		return nil, err
@@ -60,6 +48,13 @@ func (k *Keyring) Decrypt(ctx context.Context, file []byte, format Format) (docu
 		}
 	}
 	return newDocument(tree.Branches, format, values.opened)
+}
+
+// guard is deferred. SOPS panics on some damaged files, and the panic's value could quote them.
+func guard(err *error) {
+	if recover() != nil {
+		*err = errors.New("is damaged: SOPS cannot read it")
+	}
 }
 
 // valueCipher notes what it decrypted, and where it failed, since the error of SOPS would quote the value.

@@ -38,6 +38,10 @@ type Options struct {
 	VaultAddresses []VaultAddress
 	// VaultAddressesName is what the user knows that list as, if not as a store's vaultAddresses.
 	VaultAddressesName string
+	// VaultLogins lists further servers, and how to log in at each if the Secret has no token. It is called only for a Vault key.
+	VaultLogins func() (map[VaultAddress]*VaultLogin, error)
+	// VaultEnvironment takes TLS settings and the namespace from the VAULT_* variables, for a caller whose servers are the operator's.
+	VaultEnvironment bool
 	// Account is the identity at each cloud that the Secret has no credentials for. It comes before Ambient.
 	Account *workload.Account
 	// SkipMAC accepts a file whose values were removed, or whose unencrypted ones were changed, as kustomize does.
@@ -59,7 +63,8 @@ type Keyring struct {
 	gcp        auth.TokenProvider
 	azure      azcore.TokenCredential
 	// account is nil without Options.Account.
-	account *workload.Identity
+	account  *workload.Identity
+	sessions vaultSessions
 }
 
 // NewKeyring reads the data of a keys Secret, which is nil if there is no such Secret. It opens no connection.
@@ -81,8 +86,11 @@ func NewKeyring(secret map[string][]byte, options Options) (*Keyring, error) {
 	return keyring, nil
 }
 
-// Close gives up the connections to key services.
-func (k *Keyring) Close() { k.client.CloseIdleConnections() }
+// Close gives up the logins and connections to key services.
+func (k *Keyring) Close() {
+	k.logOut()
+	k.client.CloseIdleConnections()
+}
 
 func (k *Keyring) add(name string, text []byte) (err error) {
 	defer func() {

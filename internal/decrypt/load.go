@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"github.com/getsops/sops/v3"
+	"github.com/getsops/sops/v3/logging"
 	"go.yaml.in/yaml/v3"
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
@@ -36,6 +37,10 @@ func PlainText(file []byte) []byte {
 }
 
 func load(file []byte, format Format) (sops.Tree, error) {
+	// SOPS logs the text of comments to standard error.
+	for _, logger := range logging.Loggers {
+		logger.SetOutput(io.Discard)
+	}
 	if len(file) > maxFileSize {
 		return sops.Tree{}, fmt.Errorf("is larger than the limit of %d MiB", maxFileSize>>20)
 	}

@@ -10,16 +10,20 @@ import (
 	"net"
 	"net/http"
 	"net/url"
+	"os"
 	"regexp"
 	"slices"
 	"strings"
 
 	"github.com/getsops/sops/v3/hcvault"
 	vault "github.com/hashicorp/vault/api"
+
+	"inlay.dev/inlay/pkg/providers"
 )
 
 var (
-	vaultToken = regexp.MustCompile(`^[!-~]+$`)
+	defaultPort = regexp.MustCompile(`^(?:(https://[^/]+):443|(http://[^/]+):80)(/|$)`)
+	vaultToken  = regexp.MustCompile(`^[!-~]+$`)
 	// No segment may be dots alone: the file would then choose which of Vault's endpoints the token is sent to.
 	transitMount = regexp.MustCompile(`^\w[\w.@-]*(/\w[\w.@-]*)*$`)
 	transitName  = regexp.MustCompile(`^\w[\w.@-]*$`)
@@ -40,6 +44,11 @@ func ParseVaultAddress(text string) (VaultAddress, error) {
 	return VaultAddress{strings.TrimRight(address.String(), "/")}, nil
 }
 
+// withoutDefaultPort is the form to send: a proxy or a redirect may compare the host as text.
+func (a VaultAddress) withoutDefaultPort() string {
+	return defaultPort.ReplaceAllString(a.url, "$1$2$3")
+}
+
 func parseVaultToken(text []byte) (string, error) {
 	if text = bytes.TrimSpace(text); !vaultToken.Match(text) {
 		return "", errors.New("must hold a token and nothing else")
@@ -48,24 +57,44 @@ func parseVaultToken(text []byte) (string, error) {
 }
 
 func (k *Keyring) vaultKey(key *hcvault.MasterKey) masterKey {
-	held := k.vaultToken != ""
-	address, err := ParseVaultAddress(key.VaultAddress)
+	server, err := ParseVaultAddress(key.VaultAddress)
 	if err != nil {
 		// It could hold a password.
 		key.VaultAddress = "(a malformed address)"
 	}
-	return masterKey{name: "Vault key " + key.ToString(), entry: vaultEntry, held: held, remote: true,
-		open: func(ctx context.Context) ([]byte, error) {
-			switch {
-			case err != nil || !slices.Contains(k.options.VaultAddresses, address):
-				return nil, errors.New("its address is not in " + cmp.Or(k.options.VaultAddressesName, "vaultAddresses"))
-			case !transitMount.MatchString(key.EnginePath) || !transitName.MatchString(key.KeyName):
-				return nil, errors.New("its path is not that of a transit key")
-			case held:
-				return k.openTransit(ctx, key)
-			}
-			return k.openAmbientTransit(ctx, key)
-		}}
+	return masterKey{name: "Vault key " + key.ToString(), entry: vaultEntry, held: k.vaultToken != "" || k.options.VaultLogins != nil, remote: true,
+		open: func(ctx context.Context) ([]byte, error) { return k.openVault(ctx, server, key) }}
+}
+
+// openVault uses the first of the Secret's token, a login, and the process's own token.
+func (k *Keyring) openVault(ctx context.Context, server VaultAddress, key *hcvault.MasterKey) (_ []byte, err error) {
+	token, listed := k.vaultToken, server.url != "" && slices.Contains(k.options.VaultAddresses, server)
+	var logins map[VaultAddress]*VaultLogin
+	if k.options.VaultLogins != nil && (token == "" || !listed) {
+		if logins, err = k.options.VaultLogins(); err != nil {
+			return nil, err
+		}
+	}
+	switch login := logins[server]; {
+	case !listed && login == nil:
+		return nil, errors.New("its address is not in " + cmp.Or(k.options.VaultAddressesName, "vaultAddresses"))
+	case !transitMount.MatchString(key.EnginePath) || !transitName.MatchString(key.KeyName):
+		return nil, errors.New("its path is not that of a transit key")
+	case token != "":
+	case login != nil:
+		if token, err = k.vaultLogin(ctx, server, login); err != nil {
+			return nil, err
+		}
+	case k.options.Ambient:
+		return k.openAmbientTransit(ctx, key)
+	default:
+		return nil, fmt.Errorf("the keys Secret has no %s, and no login is set for this server", vaultEntry)
+	}
+	answer, err := k.callVault(ctx, server, key.EnginePath+"/decrypt/"+key.KeyName, token, map[string]string{"ciphertext": key.EncryptedKey})
+	if err == nil && len(answer.Data.Plaintext) == 0 {
+		err = errors.New("the answer is not that of a transit engine")
+	}
+	return answer.Data.Plaintext, err
 }
 
 func (k *Keyring) openAmbientTransit(ctx context.Context, key *hcvault.MasterKey) ([]byte, error) {
@@ -81,37 +110,65 @@ func (k *Keyring) openAmbientTransit(ctx context.Context, key *hcvault.MasterKey
 	return dataKey, cmp.Or(errors.Unwrap(err), err)
 }
 
-// openTransit does without Vault's client, which takes headers, a namespace and even another address from the environment.
-func (k *Keyring) openTransit(ctx context.Context, key *hcvault.MasterKey) ([]byte, error) {
-	body, err := json.Marshal(map[string]string{"ciphertext": key.EncryptedKey})
-	if err != nil {
-		return nil, err
+type vaultAnswer struct {
+	Errors []string
+	Data   struct{ Plaintext []byte }
+	Auth   struct {
+		ClientToken string `json:"client_token"`
 	}
-	endpoint := strings.TrimRight(key.VaultAddress, "/") + "/v1/" + key.EnginePath + "/decrypt/" + key.KeyName
-	request, err := http.NewRequestWithContext(ctx, http.MethodPost, endpoint, bytes.NewReader(body))
+}
+
+// callVault does without Vault's client, which takes headers, a namespace and even another address from the environment.
+// An answer that is not Vault's comes back empty.
+func (k *Keyring) callVault(ctx context.Context, server VaultAddress, path, token string, fields map[string]string) (answer vaultAnswer, err error) {
+	body, err := json.Marshal(fields)
 	if err != nil {
-		return nil, err
+		return answer, err
+	}
+	request, err := http.NewRequestWithContext(ctx, http.MethodPost, server.withoutDefaultPort()+"/v1/"+path, bytes.NewReader(body))
+	if err != nil {
+		return answer, err
 	}
 	request.Header.Set("Content-Type", "application/json")
 	request.Header.Set("X-Vault-Request", "true")
-	request.Header.Set("X-Vault-Token", k.vaultToken)
-	response, err := k.client.Do(request)
+	if token != "" {
+		request.Header.Set("X-Vault-Token", token)
+	}
+	client := k.client
+	if k.options.VaultEnvironment {
+		if client, err = environmentClient(); err != nil {
+			return answer, err
+		}
+		defer client.CloseIdleConnections()
+		if namespace := os.Getenv(vault.EnvVaultNamespace); namespace != "" {
+			request.Header.Set(vault.NamespaceHeaderName, namespace)
+		}
+	}
+	response, err := client.Do(request)
 	if err != nil {
-		return nil, errors.Unwrap(err)
+		return answer, errors.Unwrap(err)
 	}
 	defer response.Body.Close()
 
-	var answer struct {
-		Errors []string
-		Data   struct{ Plaintext []byte }
+	if json.NewDecoder(response.Body).Decode(&answer) != nil {
+		answer = vaultAnswer{}
 	}
-	err = json.NewDecoder(response.Body).Decode(&answer)
-	switch {
-	case response.StatusCode != http.StatusOK:
-		causes := strings.ReplaceAll(strings.Join(answer.Errors, ", "), k.vaultToken, "(the token)")
-		return nil, fmt.Errorf("the server answered %d: %s", response.StatusCode, cmp.Or(causes, http.StatusText(response.StatusCode)))
-	case err != nil || len(answer.Data.Plaintext) == 0:
-		return nil, errors.New("the answer is not that of a transit engine")
+	if response.StatusCode != http.StatusOK {
+		causes := strings.Join(answer.Errors, ", ")
+		if secret := cmp.Or(token, fields["jwt"]); secret != "" {
+			causes = strings.ReplaceAll(causes, secret, "(the token)")
+		}
+		return vaultAnswer{}, fmt.Errorf("the server answered %d: %s", response.StatusCode, cmp.Or(causes, http.StatusText(response.StatusCode)))
 	}
-	return answer.Data.Plaintext, nil
+	return answer, nil
+}
+
+// environmentClient has the TLS and proxy settings of the VAULT_* variables.
+func environmentClient() (*http.Client, error) {
+	config := vault.DefaultConfig()
+	transport, isPlain := config.HttpClient.Transport.(*http.Transport)
+	if config.Error != nil || !isPlain {
+		return nil, errors.New("the controller's VAULT_* variables are malformed, or name a file that cannot be read")
+	}
+	return providers.HTTPClient(transport.TLSClientConfig, func(own *http.Transport) { own.Proxy = transport.Proxy }), nil
 }

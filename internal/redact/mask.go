@@ -30,7 +30,7 @@ var commonWords = func() map[string]bool {
 }()
 
 // mask replaces whatever text shares with a secret, and whatever places match.
-func (s secrets) mask(text string, places ...*regexp.Regexp) string {
+func (r *Redactor) mask(s secrets, text string, places ...*regexp.Regexp) string {
 	if text == "" {
 		return ""
 	}
@@ -38,8 +38,16 @@ func (s secrets) mask(text string, places ...*regexp.Regexp) string {
 	joined := strings.ReplaceAll(text[:min(len(text), maxSearched)], gap, "\x00")
 	lower := lowerASCII(joined)
 	hidden := make([]bool, len(lower))
-	s.hidePieces(lower, hidden)
-	s.hideWhole(lower, hidden)
+	// No piece may reach into a name, or a gap beside it would tell how a value goes on.
+	names, searched := r.names.whole.in(joined), []byte(lower)
+	for _, name := range names {
+		copy(searched[name.start:], strings.Repeat("\x01", name.end-name.start))
+	}
+	s.hidePieces(string(searched), hidden)
+	s.hideWhole(string(searched), hidden)
+	for _, name := range names {
+		clear(hidden[name.start:name.end])
+	}
 	// Cutting these out first would leave pieces of a value too short to find.
 	for _, place := range places {
 		for _, span := range place.FindAllStringIndex(lower, -1) {
@@ -53,6 +61,15 @@ func (s secrets) mask(text string, places ...*regexp.Regexp) string {
 	var result strings.Builder
 	for i := 0; i < len(joined); i++ {
 		hidden[i] = hidden[i] || joined[i] == 0
+		if len(names) > 0 && names[0].start == i {
+			name := names[0]
+			if names = names[1:]; count(hidden[name.start:name.end]) == 0 {
+				result.WriteString(name.shown)
+				i = name.end - 1
+				continue
+			}
+			hide(hidden, name.start, name.end)
+		}
 		switch {
 		case !hidden[i]:
 			result.WriteByte(joined[i])

@@ -29,7 +29,8 @@ type Redactor struct {
 	// fetched is what to look for in field paths. Their keys often equal some constant elsewhere in the object.
 	fetched secrets
 	// all adds the objects' leaves, which may be values that a template changed.
-	all secrets
+	all   secrets
+	names Names
 }
 
 // New makes a Redactor for the fetched values and for objects that hold them: the rendered and the live target.
@@ -45,6 +46,16 @@ func New(values map[string][]byte, objects ...map[string]any) *Redactor {
 		all[form] = struct{}{}
 	}
 	return &Redactor{fetched: fetched, all: all}
+}
+
+// WithNames gives a Redactor that leaves these objects' names readable.
+func (r *Redactor) WithNames(names Names) *Redactor {
+	return &Redactor{fetched: r.fetched, all: r.all, names: names}
+}
+
+// Finds reports whether text may hold a value, or a piece of one.
+func (r *Redactor) Finds(text string) bool {
+	return len(r.all) > 0 && strings.Contains(r.mask(r.all, text), gap)
 }
 
 // Error gives err with no value in its message. errors.Is and the predicates of apierrors see what they saw in err,
@@ -67,7 +78,7 @@ func (r *Redactor) Error(err error) error {
 }
 
 // Text masks the fetched values in a short text that names objects, files and fields, and keeps what it quotes.
-func (r *Redactor) Text(text string) string { return r.fetched.mask(text) }
+func (r *Redactor) Text(text string) string { return r.mask(r.fetched, text) }
 
 func (r *Redactor) message(err error) string {
 	if list, ok := errors.AsType[utilerrors.Aggregate](err); ok {
@@ -91,7 +102,7 @@ func (r *Redactor) within(whole, inner, clean string) string {
 	if !found || inner == "" {
 		return r.text(whole)
 	}
-	return r.fetched.mask(before, quoted) + clean + r.text(after)
+	return r.mask(r.fetched, before, quoted) + clean + r.text(after)
 }
 
 func shorten(text string, limit int) string {

@@ -15,6 +15,8 @@ import (
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/util/validation/field"
 
 	"inlay.dev/inlay/internal/redact"
@@ -85,4 +87,24 @@ func TestCauseIsKnownButOutOfReach(t *testing.T) {
 	require.NoError(t, errors.Unwrap(clean))
 	assert.NotContains(t, fmt.Sprintf("%#v", clean), "hunter2")
 	assert.NoError(t, redactorOf("hunter2").Error(nil))
+}
+
+func TestNames(t *testing.T) {
+	var names redact.Names
+	plain := redact.Name{Kind: "Deployment", Namespace: "shop", Name: "grafana"}
+	names.Add(plain, plain)
+	names.Add(redact.Name{Kind: "Widget", Name: "hunter2-tls"}, redact.Name{Kind: "Widget", Name: "${pw}-tls"})
+	redactor := redactorOf("postgres://grafana:hunter2@db/shop").WithNames(names)
+
+	for _, test := range []struct{ reason, message, want string }{
+		{"a name stays, whatever it shares with a value", "[Deployment/shop/grafana: hunter2 is weak]", "[Deployment/shop/grafana: <redacted> is weak]"},
+		{"it can end a sentence", "see Deployment/shop/grafana.", "see Deployment/shop/grafana."},
+		{"a longer one is not known", "Deployment/shop/grafana-hunter2", "Deployment<redacted>-<redacted>"},
+		{"quotes go with all that they hold", `bad "x Deployment/shop/grafana y" here`, "bad <redacted> here"},
+		{"a value in a name is shown as it was written", "Widget/hunter2-tls is bad", "Widget/${pw}-tls is bad"},
+		{"and stays so", "Widget/${pw}-tls is bad", "Widget/${pw}-tls is bad"},
+	} {
+		assert.EqualError(t, redactor.Error(errors.New(test.message)), test.want, test.reason) //nolint:testifylint // Each case stands alone.
+	}
+	assert.EqualError(t, redactor.Error(apierrors.NewNotFound(schema.GroupResource{Resource: "widgets"}, "hunter2-tls")), `widgets "${pw}-tls" not found`)
 }

@@ -5,6 +5,7 @@ import (
 	"encoding/hex"
 	"encoding/json"
 	"fmt"
+	"maps"
 	"net/url"
 	"strconv"
 	"strings"
@@ -48,33 +49,51 @@ func (s secrets) addForm(form string) {
 	}
 }
 
-// addObject adds the leaves that a template can have written.
-func (s secrets) addObject(object map[string]any) {
+func (s secrets) addObject(object map[string]any) { visitObject(object, s.add) }
+
+// OldValues gives, as an object for New, the values that live has and its successor, which may be nil, has not.
+// The status is left out: it holds the very words that messages about health are made of.
+func OldValues(live, successor map[string]any) map[string]any {
+	kept := map[string]bool{}
+	visitObject(successor, func(leaf string) { kept[leaf] = true })
+	live = maps.Clone(live)
+	delete(live, "status")
+	var old []any
+	visitObject(live, func(leaf string) {
+		if !kept[leaf] {
+			old = append(old, leaf)
+		}
+	})
+	return map[string]any{"values": old}
+}
+
+// visitObject visits the leaves that a template can have written.
+func visitObject(object map[string]any, visit func(string)) {
 	for key, content := range object {
 		switch key {
 		case "apiVersion", "kind":
 		case "metadata":
 			metadata, _ := content.(map[string]any)
-			s.addLeaves([]any{metadata["labels"], metadata["annotations"], metadata["finalizers"]})
+			visitLeaves([]any{metadata["labels"], metadata["annotations"], metadata["finalizers"]}, visit)
 		default:
-			s.addLeaves(content)
+			visitLeaves(content, visit)
 		}
 	}
 }
 
-func (s secrets) addLeaves(node any) {
+func visitLeaves(node any, visit func(string)) {
 	switch node := node.(type) {
 	case nil:
 	case map[string]any:
 		for _, child := range node {
-			s.addLeaves(child)
+			visitLeaves(child, visit)
 		}
 	case []any:
 		for _, child := range node {
-			s.addLeaves(child)
+			visitLeaves(child, visit)
 		}
 	default:
-		s.add(fmt.Sprint(node))
+		visit(fmt.Sprint(node))
 	}
 }
 

@@ -41,7 +41,7 @@ func (r *Redactor) status(raw metav1.Status) metav1.Status {
 	total := 0
 	if raw.Details != nil {
 		clean.Details = &metav1.StatusDetails{
-			Group: raw.Details.Group, Kind: raw.Details.Kind, Name: r.fetched.mask(raw.Details.Name), RetryAfterSeconds: raw.Details.RetryAfterSeconds,
+			Group: raw.Details.Group, Kind: raw.Details.Kind, Name: r.mask(r.fetched, raw.Details.Name), RetryAfterSeconds: raw.Details.RetryAfterSeconds,
 		}
 		// The server lists the faults of a map in any order.
 		sorted := slices.SortedFunc(slices.Values(raw.Details.Causes), func(a, b metav1.StatusCause) int {
@@ -67,7 +67,7 @@ func (r *Redactor) status(raw metav1.Status) metav1.Status {
 	default:
 		rest = r.text(rest)
 	}
-	clean.Message = shorten(head+rest, maxLength)
+	clean.Message = shorten(r.names.parts.replace(head)+rest, maxLength)
 	return clean
 }
 
@@ -94,7 +94,7 @@ func (r *Redactor) cause(raw metav1.StatusCause) metav1.StatusCause {
 		detail = r.text(detail)
 	}
 	message := shorten(strings.TrimSuffix(kind+detail, ": "), maxLength)
-	return metav1.StatusCause{Type: raw.Type, Field: r.fetched.mask(raw.Field), Message: message}
+	return metav1.StatusCause{Type: raw.Type, Field: r.mask(r.fetched, raw.Field), Message: message}
 }
 
 func (r *Redactor) applyFaults(text string) string {
@@ -102,7 +102,7 @@ func (r *Redactor) applyFaults(text string) string {
 	slices.SortFunc(matches, slices.Compare)
 	var faults []string
 	for _, match := range matches[:min(len(matches), maxCauses)] {
-		faults = append(faults, r.fetched.mask(match[1], quoted)+": "+r.fetched.mask(match[2]))
+		faults = append(faults, r.mask(r.fetched, match[1], quoted)+": "+r.mask(r.fetched, match[2]))
 	}
 	return join(faults, len(matches))
 }

@@ -23,11 +23,11 @@ func (r *Redactor) text(text string) string {
 	var clean strings.Builder
 	done := 0
 	for _, span := range named.FindAllStringIndex(text, maxCauses) {
-		clean.WriteString(r.all.mask(text[done:span[0]], quoted))
-		clean.WriteString(r.fetched.mask(text[span[0]:span[1]]))
+		clean.WriteString(r.mask(r.all, text[done:span[0]], quoted))
+		clean.WriteString(r.mask(r.fetched, text[span[0]:span[1]]))
 		done = span[1]
 	}
-	clean.WriteString(r.all.mask(text[done:], quoted))
+	clean.WriteString(r.mask(r.all, text[done:], quoted))
 	return clean.String()
 }
 

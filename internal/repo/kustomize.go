@@ -73,7 +73,7 @@ func (l *loader) run(ctx context.Context, unit *Unit, plan *plan, files fs.FS) (
 		result.notes = append(result.notes, "a file has placeholders for values, since it "+actual.Locked.Error())
 	}
 	if actual.LeftOut {
-		result.notes = append(result.notes, "a patch is left out, since only a key could tell what it patches")
+		result.notes = append(result.notes, "a patch or manifest is left out, since only a key could tell what it names")
 	}
 	result.origins = sync.OnceValue(func() []manifests.Position { return l.findOrigins(ctx, twinInput, plan.files, len(actual.Objects)) })
 	l.adopt(unit, result, actual.Objects, twin.Objects)

@@ -76,7 +76,7 @@ func TestEveryKindOfEncryptedFileBuildsWithAnyKey(t *testing.T) {
 		for name, key := range map[string]string{"s": "a", "g": "blob", "inner": `f\.json`} {
 			assert.Regexp(t, `^PLACEHOLDER_\w+$`, field(t, built, "Secret "+name, "data."+key))
 		}
-		assert.Contains(t, printed(t, built), "a patch is left out")
+		assert.Contains(t, printed(t, built), "a patch or manifest is left out")
 	}
 	assert.Contains(t, printed(t, wrong), "it cannot be decrypted: age recipient "+key.Recipient)
 

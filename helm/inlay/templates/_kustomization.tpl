@@ -26,9 +26,10 @@
 {{- end }}
 
 {{- define "inlay.kustomization.ownNamespaceRules" -}}
-{{- with .Values.kustomization.sopsAgeSecret -}}
+{{- with .Values.kustomization.sopsAgeSecret }}
 - {apiGroups: [""], resources: [secrets], verbs: [get], resourceNames: [{{ quote . }}]}
-{{- else -}}
-[]
+{{- end }}
+{{- with .Values.kustomization.sopsVaultConfigMap }}
+- {apiGroups: [""], resources: [configmaps], verbs: [get], resourceNames: [{{ quote . }}]}
 {{- end }}
 {{- end }}

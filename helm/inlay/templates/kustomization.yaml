@@ -18,6 +18,7 @@
     "events-addr" $own.eventsAddr
     "sops-age-secret" $own.sopsAgeSecret
     "sops-vault-addresses" (join "," $own.sopsVaultAddresses)
+    "sops-vault-configmap" $own.sopsVaultConfigMap
     "feature-gates" (join "," $gates))
   "rules" (include "inlay.kustomization.rules" . | fromYamlArray)
   "ownNamespaceRules" (include "inlay.kustomization.ownNamespaceRules" . | fromYamlArray)) }}

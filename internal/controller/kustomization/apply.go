@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"regexp"
 	"slices"
 
 	"github.com/fluxcd/pkg/apis/meta"
@@ -16,8 +15,6 @@ import (
 	"inlay.dev/inlay/internal/apply"
 	"inlay.dev/inlay/internal/inventory"
 )
-
-var quoted = regexp.MustCompile(`"[^"]*"`)
 
 // apply stores each object in the inventory before it creates it, so that a crash orphans nothing.
 // One that others made gets there only once all have been applied: reverting a commit that failed must not delete it.
@@ -73,12 +70,9 @@ func (p *pass) trusted() apply.Settled {
 	return nil
 }
 
-// redact also looks at the names that the API server quotes: here, unlike in an ExternalSecret's target, a value can be part of a name.
 func (p *pass) redact(err error) error {
-	if err == nil {
-		return nil
-	}
-	return errors.New(quoted.ReplaceAllStringFunc(p.built.Redact(err).Error(), p.built.Mask))
+	refusal, _ := errors.AsType[apply.ObjectError](err)
+	return p.built.Redact(err, refusal.Live...)
 }
 
 // logChanges first takes the secret variables out of the names in changes.

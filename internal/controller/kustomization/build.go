@@ -45,11 +45,11 @@ func (p *pass) fetch(ctx context.Context) (err error) {
 func (p *pass) build(ctx context.Context) error {
 	ctx, cancel := context.WithTimeout(ctx, max(p.timeout(), slowTimeout))
 	defer cancel()
-	variables, err := p.variables(ctx)
+	variables, isSecret, err := p.variables(ctx)
 	if err != nil {
 		return failed(meta.BuildFailedReason, err)
 	}
-	p.variableValues = variables.Values
+	p.variableValues = variables
 	keyring, err := p.keyring(ctx)
 	if err != nil {
 		return failed(meta.BuildFailedReason, err)
@@ -60,8 +60,8 @@ func (p *pass) build(ctx context.Context) error {
 		Kustomization:    p.object.DeepCopy(),
 		Files:            p.files,
 		Revision:         p.artifact.Revision,
-		Variables:        variables.Values,
-		Secret:           variables.Secret,
+		Variables:        variables,
+		Secret:           isSecret,
 		Keyring:          keyring,
 		AllowRemoteBases: !p.options.NoRemoteBases,
 		Strict:           p.options.Gates.StrictPostBuildSubstitutions,
@@ -82,13 +82,17 @@ func (p *pass) build(ctx context.Context) error {
 	return failed(meta.BuildFailedReason, p.built.Redact(err))
 }
 
-func (p *pass) variables(ctx context.Context) (build.Variables, error) {
-	return build.MergeVariables(p.object.Spec.PostBuild, func(from kustomizev1.SubstituteReference) (map[string]string, bool, error) {
-		data, err := p.data(ctx, p.local(from.Kind, from.Name))
+// variables also says which of them are secret.
+func (p *pass) variables(ctx context.Context) (map[string]string, func(name string) bool, error) {
+	secret := map[kustomizev1.SubstituteReference]bool{}
+	merged, err := build.MergeVariables(p.object.Spec.PostBuild, func(from kustomizev1.SubstituteReference) (map[string]string, bool, error) {
+		read, err := p.config(ctx, p.local(from.Kind, from.Name))
 		values := map[string]string{}
-		for name, value := range data {
+		for name, value := range read.data {
 			values[name] = string(value)
 		}
+		secret[from] = read.secret
 		return values, !apierrors.IsNotFound(err), client.IgnoreNotFound(err)
 	})
+	return merged.Values, func(name string) bool { return secret[merged.From[name]] }, err
 }

@@ -31,6 +31,8 @@ const (
 // config is a Secret or ConfigMap as it was read. The zero value is one that does not exist.
 type config struct {
 	data map[string][]byte
+	// secret is true of a Secret, and of a ConfigMap that may hold a store's values: an ExternalSecret's target, or a copy.
+	secret bool
 	// appliedBy is the Kustomization whose labels it bears.
 	appliedBy types.NamespacedName
 }
@@ -82,15 +84,19 @@ func (r *readings) forget(reader types.NamespacedName) {
 	delete(r.byReader, reader)
 }
 
-// data reads a Secret or, without its binaryData as in Flux, a ConfigMap.
-func (p *pass) data(ctx context.Context, ref v1.ObjectReference) (map[string][]byte, error) {
+// config reads a Secret or, without its binaryData as in Flux, a ConfigMap.
+func (p *pass) config(ctx context.Context, ref v1.ObjectReference) (config, error) {
 	if p.forecasting {
-		read, err := p.readConfig(ctx, ref)
-		return read.data, err
+		return p.readConfig(ctx, ref)
 	}
 	p.readings.set(p.key, ref, reading{underWay: true})
 	read, err := p.readConfig(ctx, ref)
 	p.readings.set(p.key, ref, read.reading())
+	return read, err
+}
+
+func (p *pass) data(ctx context.Context, ref v1.ObjectReference) (map[string][]byte, error) {
+	read, err := p.config(ctx, ref)
 	return read.data, err
 }
 
@@ -107,6 +113,7 @@ func (r *reconciler) readConfig(ctx context.Context, ref v1.ObjectReference) (co
 	}
 	labels, prefix := into.GetLabels(), kustomizev1.GroupVersion.Group
 	read := config{data: map[string][]byte{}, appliedBy: types.NamespacedName{Namespace: labels[prefix+"/namespace"], Name: labels[prefix+"/name"]}}
+	read.secret = ref.Kind == v1.SecretKind || labels[v1.LabelManaged] == "true" || into.GetAnnotations()[kube.AnnotationReplicaOf] != ""
 	maps.Copy(read.data, secret.Data)
 	for key, text := range configMap.Data {
 		read.data[key] = []byte(text)

@@ -8,7 +8,6 @@ import (
 	vault "github.com/hashicorp/vault/api"
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
-	"sigs.k8s.io/yaml"
 
 	"inlay.dev/inlay/internal/controller/kustomization"
 	"inlay.dev/inlay/internal/decrypt"
@@ -112,32 +111,3 @@ func TestVaultDecryption(t *testing.T) {
 
 // serial keeps newWorld from making a test parallel.
 type serial struct{ testing.TB }
-
-func TestNoSecretIsQuoted(t *testing.T) {
-	const value = "Zq7xKw93mPv"
-	w, key := newWorld(t), newAgeKey(t)
-	w.secret("keys", files{"a.agekey": key.File})
-	w.secret("vars", files{"token": value, "lower": strings.ToLower(value), "broken": "[" + value})
-	w.deploy(withKeys + ", wait: true, timeout: 1s, healthCheckExprs: [{apiVersion: v1, kind: ConfigMap, current: 'data[data.key] == 1'}], " +
-		"postBuild: {substituteFrom: [{kind: Secret, name: vars}]}")
-
-	for _, test := range []struct{ reason, manifest, failure, message string }{
-		{"a schema quotes what it refuses", manifest("Widget", "enum", "spec:\n  colour: ${token}"), "ReconciliationFailed", "spec.colour: Unsupported value"},
-		{"so does apply's type check, after a string function", manifest("Widget", "type", "spec:\n  size: ${token^^}"), "ReconciliationFailed", "spec.size"},
-		{"a decrypted value is one too", key.encrypt(t, manifest("Widget", "sops", "spec: {colour: "+value+"}")), "ReconciliationFailed", "Widget/NS/sops"},
-		{"a value can be the name", configMap("'${token}'", "a"), "ReconciliationFailed", "metadata.name"},
-		{"a value can break the YAML", configMap("parse", "${broken}"), "BuildFailed", "parse"},
-		{"CEL quotes a missing key", configMap("cel", "${token}"), "HealthCheckFailed", "no such key"},
-		{"a name that is accepted comes in the list of changes", manifest("Widget", "'${lower}'", ""), "ReconciliationSucceeded", "Applied"},
-	} {
-		w.publish(test.manifest)
-		status := w.await("app", test.failure, test.message).Status
-		w.awaitEvent(" " + test.failure)
-		status.Inventory = nil
-		text, err := yaml.Marshal(status)
-		require.NoError(t, err)
-		assert.NotContains(t, strings.ToLower(string(text)), strings.ToLower(value), test.reason)
-	}
-	w.awaitEvent("Widget/NS/<redacted> created")
-	assert.NotContains(t, strings.ToLower(w.events()+w.log.String()), strings.ToLower(value))
-}

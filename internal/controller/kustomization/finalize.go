@@ -19,7 +19,6 @@ import (
 	v1 "inlay.dev/inlay/api/externalsecrets/v1"
 	"inlay.dev/inlay/internal/artifact"
 	"inlay.dev/inlay/internal/inventory"
-	"inlay.dev/inlay/internal/redact"
 )
 
 // terminationPoll is the time between two looks at the objects that a deleted Kustomization waits for.
@@ -86,8 +85,7 @@ func (p *pass) deleteObjects(ctx context.Context) error {
 
 	switch left := list(pruned.Terminating); {
 	case err != nil:
-		// Nothing was built, so no value is at hand to search for; a webhook can still quote one.
-		return redact.New(nil).Error(err)
+		return p.redact(err)
 	case len(pruned.Terminating) == 0 || p.object.GetDeletionPolicy() != kustomizev1.DeletionPolicyWaitForTermination:
 	case time.Since(p.object.DeletionTimestamp.Time) > p.timeout():
 		p.giveUp(ctx, fmt.Errorf("these objects are still terminating after %s:\n%s", p.timeout(), left))

@@ -33,10 +33,15 @@ func (p *pass) keyring(ctx context.Context) (*decrypt.Keyring, error) {
 		Ambient:            p.options.AllowAmbient || (p.options.lendsIdentity() && p.options.DefaultDecryptionServiceAccount == ""),
 		VaultAddresses:     p.options.VaultAddresses,
 		VaultAddressesName: "--sops-vault-addresses",
+		VaultEnvironment:   true,
 		SkipMAC:            true,
 	}
-	if name := cmp.Or(decryption.ServiceAccountName, p.options.DefaultDecryptionServiceAccount); name != "" {
-		options.Account = p.identity(name, nil)
+	account := cmp.Or(decryption.ServiceAccountName, p.options.DefaultDecryptionServiceAccount)
+	if account != "" {
+		options.Account = p.identity(account, nil)
+	}
+	if options.VaultLogins = p.vaultLogins(ctx, account); options.VaultLogins != nil {
+		options.VaultAddressesName += " or --sops-vault-configmap"
 	}
 	secret, named := p.keysSecret()
 	if !named {

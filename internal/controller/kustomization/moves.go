@@ -138,8 +138,8 @@ func (p *pass) forecast(ctx context.Context, other *kustomizev1.Kustomization) (
 		}
 	}
 	// What cannot be read or decrypted leaves most names as they are.
-	variables, _ := sibling.variables(ctx)
-	inputs, _ := json.Marshal([]any{p.artifact.Digest, other.Namespace, other.Spec, variables.Values})
+	variables, _, _ := sibling.variables(ctx)
+	inputs, _ := json.Marshal([]any{p.artifact.Digest, other.Namespace, other.Spec, variables})
 	key := sha256.Sum256(inputs)
 	if known, found := p.forecasts.Get(key); found {
 		return known.(forecast)
@@ -149,7 +149,7 @@ func (p *pass) forecast(ctx context.Context, other *kustomizev1.Kustomization) (
 		defer keyring.Close()
 	}
 	built, _ := build.Build(ctx, build.Input{
-		Kustomization: sibling.object, Files: p.files, Variables: variables.Values, Keyring: keyring,
+		Kustomization: sibling.object, Files: p.files, Variables: variables, Keyring: keyring,
 		AllowRemoteBases: !p.options.NoRemoteBases, Preview: &build.Preview{},
 	})
 	coming = forecastOf(built.Objects)

@@ -82,7 +82,7 @@ func TestAnObjectMovesToAKustomizationThatTheSameCommitCreatesOrRenames(t *testi
 	w.awaitPresence("Kustomization", "new", false)
 	w.awaitEvent("ConfigMap/NS/moved is left for Kustomization NS/renamed")
 	assert.Nil(t, w.get("ConfigMap", "dropped"))
-	w.patch("Kustomization", "renamed", "spec: {suspend: false}")
+	w.publishFiles(tree{"root/a.yaml": child("renamed", "path: other"), "from/a.yaml": "", "other/a.yaml": configMap("moved", "one")}.expanded(w))
 	w.awaitOwner("moved", "renamed")
 	assert.Equal(t, uid, w.uid("moved"))
 }

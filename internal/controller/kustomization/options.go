@@ -39,6 +39,8 @@ type Options struct {
 	// AgeSecret, in Home, has the keys of Kustomizations that name no Secret.
 	AgeSecret      string
 	VaultAddresses []decrypt.VaultAddress
+	// VaultConfigMap, in Home, lists the Vault servers at which a ServiceAccount logs in.
+	VaultConfigMap string
 
 	EventsAddress                                   string
 	HTTPRetries                                     int

@@ -116,6 +116,9 @@ func (p *pass) references() []v1.ObjectReference {
 	if keys, named := p.keysSecret(); named {
 		references = append(references, keys)
 	}
+	if vaults, named := p.vaultConfigMap(); named {
+		references = append(references, vaults)
+	}
 	if spec.KubeConfig != nil && spec.KubeConfig.SecretRef != nil {
 		references = append(references, p.local(v1.SecretKind, spec.KubeConfig.SecretRef.Name))
 	}

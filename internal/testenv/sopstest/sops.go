@@ -32,16 +32,16 @@ func NewAgeKey(t testing.TB, arguments ...string) AgeKey {
 	return AgeKey{File: file, Recipient: ageRecipient.FindString(file)}
 }
 
-// Encrypt encrypts a file of this name for the key, with further arguments of `sops encrypt`.
+// Encrypt encrypts a file of this name for the key, with further arguments of `sops --encrypt`.
 func (k AgeKey) Encrypt(t testing.TB, name, plaintext string, arguments ...string) string {
 	t.Helper()
 	return Encrypt(t, nil, name, plaintext, append([]string{"--age", k.Recipient}, arguments...)...)
 }
 
-// Encrypt runs `sops encrypt` on a file of this name.
+// Encrypt runs `sops --encrypt` on a file of this name. `sops encrypt` lacks the flags for comments.
 func Encrypt(t testing.TB, environment []string, name, plaintext string, arguments ...string) string {
 	t.Helper()
-	return Run(t, environment, "sops", slices.Concat([]string{"encrypt"}, arguments, []string{WriteFile(t, name, plaintext)})...)
+	return Run(t, environment, "sops", slices.Concat([]string{"--encrypt"}, arguments, []string{WriteFile(t, name, plaintext)})...)
 }
 
 // WriteFile writes a file into a new folder, and gives its path.

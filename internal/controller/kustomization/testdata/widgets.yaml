@@ -20,4 +20,8 @@ spec:
               properties:
                 size: {type: integer}
                 colour: {type: string, enum: [red, blue]}
+                serial:
+                  type: string
+                  maxLength: 64
+                  x-kubernetes-validations: [{rule: self == oldSelf, messageExpression: "'is fixed at ' + oldSelf"}]
             status: {type: object, x-kubernetes-preserve-unknown-fields: true}
