@@ -164,7 +164,7 @@ kustomization:
   sopsVaultAddresses: []
   # A ConfigMap in the release's namespace, with the Vault servers at which a ServiceAccount logs in to decrypt.
   sopsVaultConfigMap: ""
-  # Such as {StrictPostBuildSubstitutions: true}.
+  # An unset variable fails a build. {StrictPostBuildSubstitutions: false} makes it empty instead.
   featureGates: {}
 
   serviceAccount:

@@ -14,9 +14,12 @@ import (
 
 	kustomizev1 "github.com/fluxcd/kustomize-controller/api/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/types"
 
 	"inlay.dev/inlay/internal/decrypt"
+	"inlay.dev/inlay/internal/paste"
+	"inlay.dev/inlay/pkg/template"
 )
 
 // ErrPathNotFound means that spec.path is not a folder of the source.
@@ -31,6 +34,10 @@ type Input struct {
 	Revision string
 	// Variables keep their line breaks. MergeVariables gives them.
 	Variables map[string]string
+	// VariablesErr says why there are none. It fails the build unless every object is exempt, as when the build makes its own variables.
+	VariablesErr error
+	// Schema, if set, describes a kind that is neither compiled in nor defined in the build. It gives nil for one that it does not know.
+	Schema func(schema.GroupVersionKind) (template.Schema, error)
 	// Secret reports whether a variable's value must stay out of messages. If it is nil, none must.
 	Secret func(name string) bool
 	// Keyring is needed if spec.decryption is set. Make it with SkipMAC, since kustomize changes what the MAC covers.
@@ -54,8 +61,11 @@ type Preview struct {
 type Remark struct {
 	// Err is the fault that would fail the build. The object is unfinished.
 	Err error
-	// Unset lists, sorted, the object's variables that were not set and became empty.
+	// Unset lists, sorted, the object's variables that were not set and would fail a strict build.
 	Unset []string
+	// Changed lists where Flux's substitution would give something else, and Unprotected the strings that
+	// should hold a document and do not. Their paths may hold decrypted keys.
+	Changed, Unprotected []paste.Place
 }
 
 // Result is the outcome of a build.
@@ -66,6 +76,8 @@ type Result struct {
 	Names []types.NamespacedName
 	// Unset lists, sorted, the variables that were not set and became empty.
 	Unset []string
+	// Exempt says that no object takes variables.
+	Exempt bool
 	// Read lists, sorted, the files of the source that kustomize read.
 	Read []string
 	// Remarks has an entry for each of the Objects, in a preview.
@@ -117,7 +129,7 @@ func build(ctx context.Context, input Input) (Result, error) {
 		return Result{}, err
 	}
 
-	substituter := newSubstituter(input, hidden)
+	substituter := newSubstituter(input, hidden, objects)
 	seen := identities{}
 	complete := func(object *unstructured.Unstructured) error {
 		// From here on, the object's own name can hold a value.
@@ -140,24 +152,23 @@ func build(ctx context.Context, input Input) (Result, error) {
 
 	result := Result{Objects: make([]*unstructured.Unstructured, 0, len(objects)), Read: read, secrets: hidden}
 	for _, object := range objects {
-		substituter.unset = map[string]bool{}
+		substituter.notes = newNotes()
 		written := types.NamespacedName{Namespace: object.GetNamespace(), Name: object.GetName()}
 		err := complete(object)
 		if err != nil && input.Preview == nil {
 			return Result{}, err
 		}
-		unset := slices.Sorted(maps.Keys(substituter.unset))
-		result.Unset = append(result.Unset, unset...)
+		result.Unset = slices.AppendSeq(result.Unset, maps.Keys(substituter.unset))
 		if isKustomizeConfig(object) {
 			continue
 		}
 		result.Objects, result.Names = append(result.Objects, object), append(result.Names, written)
 		if input.Preview != nil {
-			result.Remarks = append(result.Remarks, Remark{Err: err, Unset: unset})
+			result.Remarks = append(result.Remarks, substituter.remark(err))
 		}
 	}
 	slices.Sort(result.Unset)
-	result.Unset = slices.Compact(result.Unset)
+	result.Unset, result.Exempt = slices.Compact(result.Unset), !substituter.needed
 	result.Decrypted, result.Locked, result.LeftOut = decrypter.opened, decrypter.locked, decrypter.leftOut
 	return result, nil
 }

@@ -31,7 +31,7 @@ func TestFaultsNameTheirCause(t *testing.T) {
 		"a missing resource":                  {"", files{"kustomization.yaml": "resources: [b.yaml]"}, "b.yaml"},
 		"a file above the source":             {"", files{"kustomization.yaml": "resources: [../a.yaml]", "a.yaml": configMap("a", "k: v")}, "leads out of the source"},
 		"a file on the disk":                  {"", files{"kustomization.yaml": "configMapGenerator: [{name: a, files: [" + t.TempDir() + "]}]"}, "leads out of the source"},
-		"a label that would drop all others":  {"postBuild: {substitute: {v: '1'}}", files{"a.yaml": configMap("a\n  labels:\n    version: ${v}", "k: v")}, "metadata.labels[version] is not a string"},
+		"a label that would drop all others":  {"postBuild: {substitute: {v: '1'}}", files{"a.yaml": configMap("a\n  annotations: {inlay.dev/substitution: text}\n  labels:\n    version: ${v}", "k: v")}, "metadata.labels[version] is not a string"},
 		"a name that became empty":            {"postBuild: {substitute: {v: '1'}}", files{"a.yaml": configMap("${name}", "k: v")}, "metadata.name is empty"},
 		"two names that became one":           {"postBuild: {substitute: {v: a}}", files{"a.yaml": configMap("a", "k: v"), "b.yaml": configMap("${v}", "k: v")}, "the name of another object"},
 	} {

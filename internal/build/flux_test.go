@@ -51,9 +51,10 @@ func TestTheObjectsAreThoseOfFluxBuild(t *testing.T) {
 		"variables": {`postBuild: {substitute: {region: eu-central-1, count: "3", octal: "0123", quote: '"', lines: "a\nb\n", list: "[x, z]"}}`, files{
 			"app/a.yaml": configMap("a-${region}", strings.Join([]string{
 				"default: ${env:=dev}", "nested: ${env:=${region}}", "part: ${region:3:7}", "swap: ${region/central/west}", "upper: ${region^^}",
-				"escaped: $${region} $region", "unset: a${unset}b", "lines: ${lines}", "quoted: ${quote}${count}${quote}",
+				"escaped: $${region} $region", "unset: a${unset}b", "quoted: ${quote}${count}${quote}",
 			}, "\n  ")),
-			"app/b.yaml": "apiVersion: example.com/v1\nkind: Widget\nmetadata: {name: b}\nspec:\n  count: ${count}\n  list: ${list}\n  gone: ${unset}\n  octal: ${octal}\n",
+			"app/b.yaml": "apiVersion: example.com/v1\nkind: Widget\nmetadata: {name: b}\nspec:\n  count: ${count}\n  list: ${list}\n  gone: ${unset}\n",
+			"app/e.yaml": "apiVersion: example.com/v1\nkind: Widget\nmetadata: {name: e, annotations: {inlay.dev/substitution: text}}\nspec:\n  lines: ${lines}\n  octal: ${octal}\n",
 			"app/c.yaml": "apiVersion: v1\nkind: ConfigMap\nmetadata: {name: c, labels: {kustomize.toolkit.fluxcd.io/substitute: disabled}}\ndata: {k: '${region}'}",
 			"app/d.yaml": "apiVersion: v1\nkind: ConfigMap\nmetadata: {name: d, annotations: {kustomize.toolkit.fluxcd.io/substitute: disabled}}\ndata: {k: '${'}",
 		}},

@@ -12,7 +12,7 @@ import (
 	"sigs.k8s.io/kustomize/api/types"
 )
 
-const quoteHint = "; substitute it with quotes around it, or set the annotation " + modeAnnotation + ": " + exactMode
+const quoteHint = "; quote it, or for a variable remove the annotation " + modeAnnotation + ": " + textMode
 
 // identities are those of a build's objects so far.
 type identities map[string]bool

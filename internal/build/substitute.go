@@ -10,9 +10,10 @@ import (
 	"strings"
 
 	kustomizev1 "github.com/fluxcd/kustomize-controller/api/v1"
-	"github.com/fluxcd/pkg/envsubst"
 	"github.com/fluxcd/pkg/envsubst/parse"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+
+	"inlay.dev/inlay/internal/paste"
 )
 
 const (
@@ -25,31 +26,44 @@ const (
 	encryptedName = "(a name in an encrypted value)"
 )
 
-var (
-	variableName = regexp.MustCompile(`^[_[:alpha:]][_[:alpha:][:digit:]]*$`)
-	// defaultOperators are those of expressions that say what an unset variable becomes.
-	defaultOperators = []string{"=", ":=", ":-", ":?", ":+"}
-)
+var variableName = regexp.MustCompile(`^[_[:alpha:]][_[:alpha:][:digit:]]*$`)
 
 // substituter runs spec.postBuild on the objects of one build.
 type substituter struct {
 	input   Input
 	secrets *secrets
+	kinds   *kinds
 	enabled bool
 	invalid error
 	// assume says that a variable which is not set may be among those whose names are unknown.
 	assume bool
-
-	// used and missing are the variables that the object at hand names, and unset the missing ones that show in it.
-	used, missing, unset map[string]bool
-	// assumed are its variables that get a placeholder.
-	assumed map[string]bool
+	// needed says that an object was not exempt.
+	needed bool
+	notes
 }
 
-func newSubstituter(input Input, hidden *secrets) *substituter {
+// notes are about the object at hand.
+type notes struct {
+	// used and missing are the variables that it names, and unset the missing ones that show in it.
+	used, missing, unset map[string]bool
+	// assumed are its variables that get a placeholder.
+	assumed              map[string]bool
+	changed, unprotected []paste.Place
+}
+
+func newNotes() notes {
+	return notes{used: map[string]bool{}, missing: map[string]bool{}, unset: map[string]bool{}, assumed: map[string]bool{}}
+}
+
+func (n notes) remark(err error) Remark {
+	return Remark{Err: err, Unset: slices.Sorted(maps.Keys(n.missing)), Changed: n.changed, Unprotected: n.unprotected}
+}
+
+func newSubstituter(input Input, hidden *secrets, objects []*unstructured.Unstructured) *substituter {
 	always := input.Kustomization.GetSubstituteStrategy() == kustomizev1.SubstituteStrategyAlways
-	s := &substituter{input: input, secrets: hidden, assume: input.Preview != nil && input.Preview.Assume != nil}
-	s.enabled = input.Kustomization.Spec.PostBuild != nil && (always || s.assume || len(input.Variables) > 0)
+	s := &substituter{input: input, secrets: hidden, kinds: newKinds(objects, input.Schema), invalid: input.VariablesErr}
+	s.assume = input.Preview != nil && input.Preview.Assume != nil
+	s.enabled = input.Kustomization.Spec.PostBuild != nil && (always || s.assume || len(input.Variables) > 0 || s.invalid != nil)
 	for _, name := range slices.Sorted(maps.Keys(input.Variables)) {
 		if s.invalid == nil && !variableName.MatchString(name) {
 			s.invalid = fmt.Errorf("spec.postBuild: the variable name %q is invalid: it must match %s", name, variableName)
@@ -59,16 +73,20 @@ func newSubstituter(input Input, hidden *secrets) *substituter {
 }
 
 func (s *substituter) object(object *unstructured.Unstructured) (err error) {
-	if !s.enabled || mark(object, "labels", optOutMark) == kustomizev1.DisabledValue || mark(object, "annotations", optOutMark) == kustomizev1.DisabledValue {
+	if mark(object, "labels", optOutMark) == kustomizev1.DisabledValue || mark(object, "annotations", optOutMark) == kustomizev1.DisabledValue {
+		return nil
+	}
+	if s.needed = true; !s.enabled {
 		return nil
 	}
 	if s.invalid != nil {
 		return s.invalid
 	}
-	s.used, s.missing, s.assumed = map[string]bool{}, map[string]bool{}, map[string]bool{}
-	switch mode := s.mode(object); mode {
+	switch s.mode(object) {
+	case "":
+		err = s.inText(object, s.pasteFaithfully)
 	case textMode:
-		err = s.inText(object)
+		err = s.inText(object, pastePlainly)
 	case exactMode:
 		err = s.inScalars(object)
 	default:
@@ -86,18 +104,17 @@ func (s *substituter) mode(object *unstructured.Unstructured) string {
 	if metadata := s.input.Kustomization.Spec.CommonMetadata; metadata != nil {
 		common = metadata.Annotations[modeAnnotation]
 	}
-	return cmp.Or(common, mark(object, "annotations", modeAnnotation), s.input.Kustomization.Annotations[modeAnnotation], textMode)
+	return cmp.Or(common, mark(object, "annotations", modeAnnotation), s.input.Kustomization.Annotations[modeAnnotation])
 }
 
 // parse reads the expressions in a text, and notes their variables. The parser's errors quote nothing.
-func (s *substituter) parse(text string) (*envsubst.Template, error) {
+func (s *substituter) parse(text string) (parse.Node, error) {
 	tree, err := parse.Parse(text)
 	if err != nil {
 		return nil, fmt.Errorf("a ${...} expression is malformed: %w; write $${ for a literal ${", err)
 	}
 	s.noteVariables(tree.Root, true)
-	// A Template does not show its tree.
-	return envsubst.Parse(text)
+	return tree.Root, nil
 }
 
 // noteVariables is told whether the node's result reaches the object, which an unused default does not.
@@ -109,7 +126,7 @@ func (s *substituter) noteVariables(node parse.Node, shows bool) {
 		}
 	case *parse.FuncNode:
 		value, set := s.input.Variables[node.Param]
-		hasDefault := slices.Contains(defaultOperators, node.Name)
+		hasDefault := givesDefault(node)
 		switch {
 		case set:
 			s.used[node.Param] = true

@@ -2,40 +2,35 @@ package build
 
 import (
 	"errors"
-	"fmt"
 	"maps"
-	"reflect"
 	"slices"
 	"strconv"
 	"unicode/utf8"
 
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
-	"k8s.io/apimachinery/pkg/util/intstr"
-	forkedjson "k8s.io/apimachinery/third_party/forked/golang/json"
-	"k8s.io/client-go/kubernetes/scheme"
+
+	"inlay.dev/inlay/internal/fieldpath"
+	"inlay.dev/inlay/internal/paste"
+	"inlay.dev/inlay/pkg/template"
 )
 
 // inScalars substitutes inside each string of the parsed object, so no value can change its structure.
 func (s *substituter) inScalars(object *unstructured.Unstructured) error {
-	result, err := s.expandMap(object.Object, scheme.Scheme.AllKnownTypes()[object.GroupVersionKind()])
+	result, err := s.expandMap(object.Object, compiledSchema(object.GroupVersionKind()), nil)
 	if err == nil {
 		object.Object = result
 	}
 	return err
 }
 
-// expand is given the Go type that Kubernetes declares for the node, or nil for a custom resource's.
-func (s *substituter) expand(node any, declared reflect.Type) (result any, err error) {
-	if declared != nil && declared.Kind() == reflect.Pointer {
-		declared = declared.Elem()
-	}
+func (s *substituter) expand(node any, root template.Schema, path fieldpath.Path) (result any, err error) {
 	switch node := node.(type) {
 	case map[string]any:
-		return s.expandMap(node, declared)
+		return s.expandMap(node, root, path)
 	case []any:
 		items := make([]any, len(node))
 		for i, item := range node {
-			if items[i], err = s.expand(item, memberType(declared, "")); err != nil {
+			if items[i], err = s.expand(item, root, append(path, fieldpath.Step{Index: i, IsIndex: true})); err != nil {
 				return nil, err
 			}
 		}
@@ -43,13 +38,13 @@ func (s *substituter) expand(node any, declared reflect.Type) (result any, err e
 	case string:
 		if hasExpression(node) {
 			text, err := s.expandString(node)
-			return asDeclared(text, declared), err
+			return asDeclared(text, declaredAt(root, path)), err
 		}
 	}
 	return node, nil
 }
 
-func (s *substituter) expandMap(node map[string]any, declared reflect.Type) (map[string]any, error) {
+func (s *substituter) expandMap(node map[string]any, root template.Schema, path fieldpath.Path) (map[string]any, error) {
 	result := make(map[string]any, len(node))
 	for _, key := range slices.Sorted(maps.Keys(node)) {
 		name, err := s.expandString(key)
@@ -59,7 +54,7 @@ func (s *substituter) expandMap(node map[string]any, declared reflect.Type) (map
 		if _, taken := result[name]; taken {
 			return nil, errors.New("after substitution, two keys of one map are the same")
 		}
-		if result[name], err = s.expand(node[key], memberType(declared, name)); err != nil {
+		if result[name], err = s.expand(node[key], root, append(path, fieldpath.Step{Key: name})); err != nil {
 			return nil, err
 		}
 	}
@@ -70,43 +65,30 @@ func (s *substituter) expandString(text string) (string, error) {
 	if !hasExpression(text) {
 		return text, nil
 	}
-	template, err := s.parse(text)
+	root, err := s.parse(text)
 	if err != nil {
 		return "", err
 	}
 	var last string
-	text, err = template.Execute(func(name string) (string, bool) {
+	text = evaluate(root, func(name string) string {
 		if utf8.ValidString(s.input.Variables[last]) {
 			last = name
 		}
-		return s.value(name), true
+		return s.value(name)
 	})
-	if err == nil && !utf8.ValidString(text) {
+	if !utf8.ValidString(text) {
 		// JSON would replace the bytes without a word.
-		err = fmt.Errorf("the substitution of %s gives bytes that are not UTF-8 text", s.printable(last))
+		return "", paste.NotTextError{Name: s.printable(last)}
 	}
-	return text, err
+	return text, nil
 }
 
-func memberType(declared reflect.Type, name string) reflect.Type {
-	switch {
-	case declared == nil:
-		return nil
-	case declared.Kind() == reflect.Map || declared.Kind() == reflect.Slice:
-		return declared.Elem()
-	}
-	// It is nil for an unknown field.
-	member, _, _, _ := forkedjson.LookupPatchMetadataForStruct(declared, name)
-	return member
-}
-
-// asDeclared makes a number or boolean of a text that is exactly one, where the field takes one.
-func asDeclared(text string, declared reflect.Type) any {
-	switch {
-	case declared == nil:
-	case declared.Kind() == reflect.Bool && (text == "true" || text == "false"):
+// asDeclared makes an integer or boolean of a text that is exactly one, where the field takes one.
+func asDeclared(text string, declared template.Type) any {
+	if declared == template.TypeBoolean && (text == "true" || text == "false") {
 		return text == "true"
-	case declared.Kind() == reflect.Int32, declared.Kind() == reflect.Int64, declared == reflect.TypeFor[intstr.IntOrString]():
+	}
+	if declared == template.TypeInteger || declared == template.TypeIntOrString {
 		if number, err := strconv.ParseInt(text, 10, 64); err == nil && strconv.FormatInt(number, 10) == text {
 			return number
 		}

@@ -38,7 +38,7 @@ func TestLaterVariablesWin(t *testing.T) {
 }
 
 func TestUnsetVariables(t *testing.T) {
-	for _, mode := range []string{"text", "exact"} {
+	for _, mode := range []string{"", "text", "exact"} {
 		given := withVariables(t, mode, configMap("a", "k: a${b}${a^^}${c:=x}${set:=${unused}}${empty}"), map[string]string{"set": "s", "empty": ""})
 		result := mustBuild(t, given)
 		assert.Equal(t, map[string]any{"k": "axs"}, result.Objects[0].Object["data"], mode)
@@ -84,10 +84,11 @@ func TestAnObjectsModeWinsOverTheKustomizations(t *testing.T) {
 
 func TestSubstitutionFaultsNameNoValue(t *testing.T) {
 	for _, test := range []struct{ mode, data, name, value, want string }{
-		{"text", "k: ${v}\n  l: ${a}${z}", "v", "*" + password, "not valid YAML after the substitution of v;"},
-		{"text", "k: ${v}", "v", "!!int " + password, "not valid YAML after the substitution of v;"},
+		{"text", "k: ${v}\n  l: ${a}${z}", "v", "*" + password, "not valid YAML after the substitution of v"},
+		{"text", "k: ${v}", "v", "!!int " + password, "not valid YAML after the substitution of v"},
 		{"text", "k: ${v", "v", password, "expression is malformed"},
 		{"text", "k: v", "dotted.name", password, `the variable name "dotted.name" is invalid`},
+		{"", "k: ${a}${v}${z}", "v", password + "\xff", "the substitution of v gives bytes that are not UTF-8"},
 		{"exact", "k: ${a}${v}${z}", "v", password + "\xff", "the substitution of v gives bytes that are not UTF-8"},
 		{"exact", "${v}: a\n  ${v:0}: b", "v", password, "two keys of one map are the same"},
 		{"Exact", "k: v", "v", password, "must be exact or text"},

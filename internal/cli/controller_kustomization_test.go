@@ -29,13 +29,13 @@ func TestKustomizeControllersArgumentsAreAccepted(t *testing.T) {
 	flags, err := parseControllerFlags(t, `--events-addr=http://notification-controller.flux-system.svc.cluster.local./ --watch-all-namespaces=true
 		--kube-api-qps=500 --kube-api-burst=1000 --custom-apply-stage-kinds=rbac.authorization.k8s.io/Role
 		--feature-gates=MigrateAPIVersion=false,DirectSourceFetch=true,DisableCommitStatusEvent=false --log-level=trace --log-encoding=json --enable-leader-election --health-addr=:9440 --watch-configs-label-selector=owner!=helm
-		--watch-label-selector=!sharding.fluxcd.io/key --feature-gates=ExternalArtifact=false --feature-gates=GroupChangeLog=true,StrictPostBuildSubstitutions=true`)
+		--watch-label-selector=!sharding.fluxcd.io/key --feature-gates=ExternalArtifact=false --feature-gates=GroupChangeLog=true,StrictPostBuildSubstitutions=false`)
 	require.NoError(t, err)
 	options := flags.kustomization.options
 	assert.Equal(t, ":9440", flags.liveAddress)
 	assert.Equal(t, "DEBUG", flags.logLevel.String())
 	assert.Equal(t, "!sharding.fluxcd.io/key", flags.shard.String())
-	assert.Equal(t, kustomization.Gates{CancelHealthCheckOnNewRevision: true, DisableStatusPollerCache: true, GroupChangeLog: true, StrictPostBuildSubstitutions: true}, options.Gates)
+	assert.Equal(t, kustomization.Gates{CancelHealthCheckOnNewRevision: true, DisableStatusPollerCache: true, GroupChangeLog: true}, options.Gates)
 	assert.Contains(t, options.CustomStageKinds, schema.GroupKind{Group: "rbac.authorization.k8s.io", Kind: "Role"})
 	own, err := decrypt.ParseVaultAddress("https://vault.example.com")
 	require.NoError(t, err)

@@ -37,12 +37,7 @@ func (w *world) conclude(ctx context.Context, unit *Unit) {
 	}
 	w.findMissingObjects(unit)
 	for _, object := range w.own(unit) {
-		for _, name := range object.unset {
-			unit.Findings = append(unit.Findings, Finding{
-				Severity: Warning, Check: VariablesCheck, Position: w.findUse(object, name), Subject: unit.ID.String(),
-				Message: fmt.Sprintf("the variable %s is not set, and becomes empty in %s", scrub(name, unit.Definition), object.ID()),
-			})
-		}
+		unit.Findings = append(unit.Findings, w.substitutionFindings(unit, object)...)
 		unit.Findings = append(unit.Findings, w.refusals(object)...)
 		if err := object.checkSelectors(); err != nil {
 			unit.Findings = append(unit.Findings, object.Finding(Error, BuildCheck, scrub(err.Error(), object)))
@@ -69,7 +64,7 @@ func (w *world) refusals(object *Object) (findings []Finding) {
 		findings = append(findings, object.Finding(Error, BuildCheck, message))
 	}
 	for _, field := range unquotedData(object) {
-		findings = append(findings, object.Finding(Warning, BuildCheck, field+": is not a string, so the API server would refuse it; quote it, and mind that kustomize drops the quotes around a variable"))
+		findings = append(findings, object.Finding(Warning, BuildCheck, field+": is not a string, so the API server would refuse it; quote it"))
 	}
 	return findings
 }
@@ -98,7 +93,7 @@ func (u *Unit) describe() {
 func (w *world) findMissingObjects(unit *Unit) {
 	for _, index := range unit.plan.variables.missing {
 		ref := unit.plan.actual.Spec.PostBuild.SubstituteFrom[index]
-		if placeholder.In(ref.Name) || w.isLost(ID{Kind: ref.Kind, Name: ref.Name}) {
+		if unit.outcome.exempt || placeholder.In(ref.Name) || w.isLost(ID{Kind: ref.Kind, Name: ref.Name}) {
 			continue
 		}
 		message := fmt.Sprintf("spec.postBuild.substituteFrom[%d]: %s %s/%s is missing", index, ref.Kind, unit.key.Namespace, ref.Name)

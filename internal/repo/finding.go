@@ -22,6 +22,7 @@ const (
 const (
 	BuildCheck          = "build"
 	VariablesCheck      = "variables"
+	SubstitutionCheck   = "substitution"
 	SubstituteFromCheck = "substitute-from"
 	TemplateCheck       = "template"
 	DependenciesCheck   = "dependencies"

@@ -48,19 +48,19 @@ func TestEveryFaultHasItsFileAndLine(t *testing.T) {
 			[]string{"c/ks.yaml:6 error build: ...spec.postBuild.substitute...: has a number where a string belongs"}},
 		"numbers in a ConfigMap, written or substituted": {files{
 			"c/ks.yaml": ks("app", "app", from("ConfigMap", "vars")) + configMap("vars", "8080"), "app/a.yaml": configMap("a", `"${key}"`) + configMap("b", "p${key}"),
-		}, []string{`app/a.yaml:6 warning build: ConfigMap flux-system/a: data["key"]: is not a string...`, `c/ks.yaml:12 warning build: ConfigMap flux-system/vars: data["key"]: is not a string...`}},
+		}, []string{`app/a.yaml:6 warning substitution: ConfigMap flux-system/a: data.key: Flux's own...`, `c/ks.yaml:12 warning build: ConfigMap flux-system/vars: data["key"]: is not a string...`}},
 		"a mistyped kind":  {files{"app/ks.yaml": strings.Replace(ks("b", "b"), "kind: Kustomization", "kind: Kustomisation", 1)}, []string{"app/ks.yaml:3 error build: ...kind: must be Kustomization..."}},
 		"a no-break space": {files{"app/kustomization.yaml": "# A comment.\nresources:\u00A0[a.yaml]"}, []string{"app/a.yaml:1 warning files: ...", "app/kustomization.yaml:2 error build: ...no-break space..."}},
 		"an invalid store, and not each of its users": {files{"app/es.yaml": object("SecretStore", "s", "spec:\n  provider:\n    fake: {data: [], extra: 1}") +
 			object("ExternalSecret", "es", "spec: {secretStoreRef: {name: s}, data: [{secretKey: a, remoteRef: {key: k}}]}")}, []string{"app/es.yaml:7 warning template: SecretStore flux-system/s: spec.provider.fake.extra: ..."}},
 		"a mistyped field": {files{"c/ks.yaml": ks("app", "app", "wait: true", "dependOn: []")}, []string{"c/ks.yaml:7 warning build: ...spec.dependOn: is not a field..."}},
-		"each object that substitution breaks": {files{"c/ks.yaml": ks("app", "app", `postBuild: {substitute: {A: "a: b"}}`), "app/b.yaml": configMap("b", "${A}") + configMap("c", "${A}")},
+		"each object that substitution breaks": {files{"c/ks.yaml": ks("app", "app", `postBuild: {substitute: {A: "a: b"}}`, "commonMetadata: {annotations: {inlay.dev/substitution: text}}"), "app/b.yaml": configMap("b", "${A}") + configMap("c", "${A}")},
 			[]string{"app/b.yaml:2 error build: ...ConfigMap/flux-system/b...substitution of A...", "app/b.yaml:8 error build: ...ConfigMap/flux-system/c..."}},
 		"unset variables, in a renamed object and in a patch": {files{
 			"c/ks.yaml": ks("app", "app", "namePrefix: my-", "postBuild: {substitute: {A: a}}"), "app/kustomization.yaml": listed + "patches: [{path: p.yaml}]",
 			"app/a.yaml": configMap("a", "${A} ${B:=b} $${C}") + configMap("b", "x\n  # ${C}\n  more: a${C}"), "app/p.yaml": configMap("a", "x\n  more: a${D/a/b}"),
 		}, []string{
-			"app/a.yaml:14 warning variables: Kustomization flux-system/app: the variable C is not set, and becomes empty in ConfigMap flux-system/my-b",
+			"app/a.yaml:14 warning variables: Kustomization flux-system/app: the variable C is not set; it is left empty in ConfigMap flux-system/my-b, and by default fails the build in a cluster",
 			"app/p.yaml:7 warning variables: ...the variable D is not set...",
 		}},
 		"a missing substituteFrom object, and not the variables that it would have": {files{"c/ks.yaml": ks("app", "app", from("Secret", "vars")), "app/a.yaml": configMap("a", "${A}")},

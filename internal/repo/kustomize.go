@@ -48,11 +48,11 @@ func (l *loader) kustomize(ctx context.Context, unit *Unit) *outcome {
 func (l *loader) run(ctx context.Context, unit *Unit, plan *plan, files fs.FS) (*outcome, error) {
 	input := build.Input{
 		Kustomization: plan.actual, Files: files, AllowRemoteBases: l.options.RemoteBases, Keyring: l.keyring,
-		Variables: plan.variables.actual, Secret: plan.variables.isSecret, Preview: plan.variables.preview(plan.variables.more),
+		Variables: plan.variables.actual, Secret: plan.variables.isSecret, Preview: plan.variables.preview(plan.variables.more), Schema: unit.crds.schema,
 	}
 	twinInput := build.Input{
 		Kustomization: twinSpec(plan), Files: files, AllowRemoteBases: l.options.RemoteBases,
-		Variables: plan.variables.twin, Preview: plan.variables.preview(plan.variables.twinMore),
+		Variables: plan.variables.twin, Preview: plan.variables.preview(plan.variables.twinMore), Schema: unit.crds.schema,
 	}
 	actual, err := build.Build(ctx, input)
 	twin, twinErr := actual, err
@@ -68,7 +68,7 @@ func (l *loader) run(ctx context.Context, unit *Unit, plan *plan, files fs.FS) (
 		placeAtHome(actual.Objects, twin.Objects)
 	}
 
-	result := &outcome{read: actual.Read}
+	result := &outcome{read: actual.Read, exempt: actual.Exempt}
 	if actual.Locked != nil {
 		result.notes = append(result.notes, "a file has placeholders for values, since it "+actual.Locked.Error())
 	}
@@ -78,7 +78,7 @@ func (l *loader) run(ctx context.Context, unit *Unit, plan *plan, files fs.FS) (
 	result.origins = sync.OnceValue(func() []manifests.Position { return l.findOrigins(ctx, twinInput, plan.files, len(actual.Objects)) })
 	l.adopt(unit, result, actual.Objects, twin.Objects)
 	for i, remark := range actual.Remarks {
-		if result.objects[i].unset = remark.Unset; remark.Err != nil {
+		if result.objects[i].remark = remark; remark.Err != nil {
 			var twinErr error
 			if len(twin.Remarks) == len(actual.Remarks) {
 				twinErr = twin.Remarks[i].Err

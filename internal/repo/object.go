@@ -10,6 +10,7 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/util/json"
 
+	"inlay.dev/inlay/internal/build"
 	"inlay.dev/inlay/internal/manifests"
 	"inlay.dev/inlay/internal/placeholder"
 )
@@ -54,8 +55,8 @@ type Object struct {
 	// twin was built with placeholders for secrets. It is Real itself if there are none.
 	twin *unstructured.Unstructured
 	// key has the real names, and a namespace even if the object names none.
-	key   ID
-	unset []string
+	key    ID
+	remark build.Remark
 	// origin gives the start of the document that it comes from.
 	origin func() manifests.Position
 	loader *loader

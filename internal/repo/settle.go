@@ -14,6 +14,7 @@ import (
 	"inlay.dev/inlay/internal/decrypt"
 	"inlay.dev/inlay/internal/repo/resourceset"
 	"inlay.dev/inlay/internal/repo/tree"
+	"inlay.dev/inlay/pkg/template"
 )
 
 const (
@@ -43,6 +44,7 @@ type loader struct {
 
 	trees    memo[treeKey, source]
 	admitted memo[*Object, error]
+	crdTypes memo[crdVersion, template.Schema]
 	parsed   sync.Map
 	done     int
 }
@@ -78,7 +80,7 @@ func (l *loader) settle(ctx context.Context) (*world, error) {
 		var progress sync.Mutex
 		known := l.done + len(plans)
 		inParallel(due, func(unit *Unit) {
-			l.build(ctx, unit, plans[unit])
+			w.build(ctx, unit, plans[unit])
 			progress.Lock()
 			defer progress.Unlock()
 			if l.done++; l.options.Progress != nil {
@@ -95,7 +97,7 @@ func (l *loader) settle(ctx context.Context) (*world, error) {
 func (w *world) due(ctx context.Context) ([]*Unit, map[*Unit]*plan) {
 	plans := map[*Unit]*plan{}
 	for _, unit := range w.units {
-		if next := w.plan(ctx, unit); unit.plan != nil && next.sameBuild(unit.plan) || unit.builds > maxBuilds {
+		if next := w.plan(ctx, unit); unit.plan != nil && next.sameBuild(unit.plan) && unit.crds.holds(w.crds) || unit.builds > maxBuilds {
 			unit.plan = next
 		} else {
 			plans[unit] = next
@@ -121,8 +123,8 @@ func (w *world) due(ctx context.Context) ([]*Unit, map[*Unit]*plan) {
 	return ready, plans
 }
 
-func (l *loader) build(ctx context.Context, unit *Unit, plan *plan) {
-	unit.plan = plan
+func (w *world) build(ctx context.Context, unit *Unit, plan *plan) {
+	unit.plan, unit.crds = plan, nil
 	switch unit.builds++; {
 	case unit.builds > maxBuilds:
 		unit.outcome = failure(nil, errRestless)
@@ -131,9 +133,10 @@ func (l *loader) build(ctx context.Context, unit *Unit, plan *plan) {
 	case plan.skip != "":
 		unit.outcome = &outcome{skipped: true, lacks: plan.skip}
 	case unit.isKustomization():
-		unit.outcome = l.kustomize(ctx, unit)
+		unit.crds = &crdUse{cluster: unit.parsed.cluster, known: w.crds, types: &w.crdTypes}
+		unit.outcome = w.kustomize(ctx, unit)
 	default:
-		unit.outcome = l.expand(unit)
+		unit.outcome = w.expand(unit)
 	}
 }
 

@@ -47,6 +47,7 @@ type Unit struct {
 	parsed  *definition
 	plan    *plan
 	outcome *outcome
+	crds    *crdUse
 	builds  int
 }
 
@@ -65,6 +66,8 @@ type outcome struct {
 	lacks   string
 	skipped bool
 	notes   []string
+	// exempt says that no object takes variables.
+	exempt bool
 	// read lists the files of the source that went into it.
 	read []string
 	// origins gives the place of each object. It takes another build, and so is called only for a message.

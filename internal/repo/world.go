@@ -7,6 +7,7 @@ import (
 	kustomizev1 "github.com/fluxcd/kustomize-controller/api/v1"
 
 	"inlay.dev/inlay/internal/repo/resourceset"
+	"inlay.dev/inlay/internal/schemas"
 )
 
 // homeNamespace is where Flux is installed, and where an object at the top that names no namespace is looked for.
@@ -22,6 +23,8 @@ type world struct {
 	byKey   map[ID]*Object
 	// groups has the objects of a cluster, kind and namespace under an ID with no name, and namesakes under one with no namespace.
 	groups, namesakes map[ID][]*Object
+	// crds has each CRD under its crdID.
+	crds map[ID]*Object
 	// writers has the ExternalSecrets under the ID of their target, with no namespace.
 	writers map[ID][]*Object
 	// secretStores are the stores that have a secret in their settings, which an error may quote.
@@ -42,7 +45,7 @@ type world struct {
 
 func (l *loader) newWorld(units []*Unit) *world {
 	w := &world{loader: l, units: units, byKey: map[ID]*Object{}, groups: map[ID][]*Object{}, namesakes: map[ID][]*Object{}, writers: map[ID][]*Object{}}
-	w.live = map[ID]*Unit{}
+	w.live, w.crds = map[ID]*Unit{}, map[ID]*Object{}
 	for _, unit := range units {
 		w.live[unit.key] = unit
 	}
@@ -67,6 +70,9 @@ func (w *world) add(objects []*Object) {
 			w.namesakes[namesake] = append(w.namesakes[namesake], object)
 		case resourceset.Group:
 			w.groups[group] = append(w.groups[group], object)
+		}
+		if kind, isCRD := schemas.DefinedBy(object.Real); isCRD {
+			w.crds[crdID(object.key.Cluster, kind)] = object
 		}
 		if isStore(object) && object.hasSecrets() {
 			w.secretStores = append(w.secretStores, object)

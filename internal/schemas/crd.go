@@ -18,7 +18,9 @@ import (
 	"k8s.io/apiextensions-apiserver/pkg/apiserver/validation"
 	apivalidation "k8s.io/apimachinery/pkg/api/validation"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/util/validation/field"
 	celconfig "k8s.io/apiserver/pkg/apis/cel"
 
@@ -92,6 +94,37 @@ func (c *Custom) compile(source *apiextensionsv1.JSONSchemaProps) error {
 		return err
 	}
 	c.root = newCompiler(nil).resource(&types)
+	return nil
+}
+
+// DefinedBy gives the group and kind of a CRD, and false for any other object.
+func DefinedBy(crd *unstructured.Unstructured) (schema.GroupKind, bool) {
+	if crd.GetKind() != "CustomResourceDefinition" || crd.GroupVersionKind().Group != apiextensionsv1.GroupName {
+		return schema.GroupKind{}, false
+	}
+	group, _, _ := unstructured.NestedString(crd.Object, "spec", "group")
+	kind, _, _ := unstructured.NestedString(crd.Object, "spec", "names", "kind")
+	return schema.GroupKind{Group: group, Kind: kind}, true
+}
+
+// TypesIn gives only the types of one version of a CRD, far faster than FromCRD. It is silent if there is no such schema.
+func TypesIn(crd *unstructured.Unstructured, version string) template.Schema {
+	var content struct {
+		Versions []struct {
+			Name   string `json:"name"`
+			Schema struct {
+				Root *definition `json:"openAPIV3Schema"`
+			} `json:"schema"`
+		} `json:"versions"`
+	}
+	if encoded, err := json.Marshal(crd.Object["spec"]); err != nil || json.Unmarshal(encoded, &content) != nil {
+		return nil
+	}
+	for _, candidate := range content.Versions {
+		if candidate.Name == version && candidate.Schema.Root != nil {
+			return newCompiler(nil).resource(candidate.Schema.Root).orSilent()
+		}
+	}
 	return nil
 }
 

@@ -1,4 +1,4 @@
-// Package schemas gives the types, defaults and list keys of a kind's fields, from a cluster's OpenAPI or from CRD files.
+// Package schemas gives the types, defaults and list keys of a kind's fields, from a cluster's OpenAPI, CRD files or Go types.
 package schemas
 
 import (

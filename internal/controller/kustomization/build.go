@@ -45,10 +45,7 @@ func (p *pass) fetch(ctx context.Context) (err error) {
 func (p *pass) build(ctx context.Context) error {
 	ctx, cancel := context.WithTimeout(ctx, max(p.timeout(), slowTimeout))
 	defer cancel()
-	variables, isSecret, err := p.variables(ctx)
-	if err != nil {
-		return failed(meta.BuildFailedReason, err)
-	}
+	variables, isSecret, variablesErr := p.variables(ctx)
 	p.variableValues = variables
 	keyring, err := p.keyring(ctx)
 	if err != nil {
@@ -61,6 +58,8 @@ func (p *pass) build(ctx context.Context) error {
 		Files:            p.files,
 		Revision:         p.artifact.Revision,
 		Variables:        variables,
+		VariablesErr:     variablesErr,
+		Schema:           p.schemas(ctx),
 		Secret:           isSecret,
 		Keyring:          keyring,
 		AllowRemoteBases: !p.options.NoRemoteBases,

@@ -89,7 +89,7 @@ func TestSubstitution(t *testing.T) {
 
 	w.apply(manifest("ConfigMap", "vars", "data: {first: one, second: two, inline: loses}"))
 	w.awaitValue("a", "one-two-spec-default-ne-${kept}")
-	w.secret("vars", files{"second": "la\nter"})
+	w.secret("vars", files{"second": "later\n"})
 	w.awaitValue("a", "one-later-spec-default-ne-${kept}")
 	w.secret("vars", files{"second": "rotated"})
 	w.awaitValue("a", "one-rotated-spec-default-ne-${kept}")
@@ -102,7 +102,7 @@ func TestSubstitution(t *testing.T) {
 }
 
 func TestUnsetVariables(t *testing.T) {
-	w := newWorld(t)
+	w := newWorld(t, func(w *world) { w.options.Gates.StrictPostBuildSubstitutions = false })
 	w.deploy("postBuild: {}", configMap("a", "x${typo}${another}${fine:=y}"))
 	assert.Equal(t, "x${typo}${another}${fine:=y}", w.value("a"), "with no variable, nothing is substituted")
 	w.kustomize("app", "postBuild: {substituteStrategy: Always}")

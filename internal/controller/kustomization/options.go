@@ -75,7 +75,7 @@ func DefaultOptions() Options {
 		DefinitionTimeout:  time.Minute,
 		Concurrent:         4,
 		ConcurrentSSA:      4,
-		Gates:              Gates{CancelHealthCheckOnNewRevision: true, DisableStatusPollerCache: true, ExternalArtifact: true},
+		Gates:              Gates{CancelHealthCheckOnNewRevision: true, DisableStatusPollerCache: true, ExternalArtifact: true, StrictPostBuildSubstitutions: true},
 		HTTPRetries:        9,
 		JitterPercent:      5,
 		MinRetryDelay:      750 * time.Millisecond,

@@ -23,7 +23,7 @@ func TestNoSecretIsQuoted(t *testing.T) {
 		{"so does apply's type check, after a string function", manifest("Widget", "type", "spec:\n  size: ${token^^}"), "ReconciliationFailed", "spec.size"},
 		{"a decrypted value is one too", key.encrypt(t, manifest("Widget", "sops", "spec: {colour: "+value+"}")), "ReconciliationFailed", "Widget/NS/sops"},
 		{"a value can be the name", configMap("'${token}'", "a"), "ReconciliationFailed", "metadata.name"},
-		{"a value can break the YAML", configMap("parse", "${broken}"), "BuildFailed", "parse"},
+		{"a value can break the YAML", configMap("parse, annotations: {inlay.dev/substitution: text}", "${broken}"), "BuildFailed", "parse"},
 		{"CEL quotes a missing key", configMap("cel", "${token}"), "HealthCheckFailed", "no such key"},
 		{"a name that is accepted comes in the list of changes", manifest("Widget", "'${lower}'", ""), "ReconciliationSucceeded", "Applied"},
 	} {
