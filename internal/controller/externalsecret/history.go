@@ -120,7 +120,8 @@ func (p *pass) regenerates() bool {
 
 // startsKeeping reports whether keep has been turned on for a value that the target already holds.
 func (p *pass) startsKeeping() bool {
-	return !p.edits.Content && slices.ContainsFunc(generatedSources(p.es), func(source *generatedSource) bool {
+	isWritten := p.history.target != nil && p.isTarget(*p.history.target)
+	return isWritten && !p.edits.Content && slices.ContainsFunc(generatedSources(p.es), func(source *generatedSource) bool {
 		before := p.history.generated(source.name)
 		return source.ref.Keep && before != nil && !before.Kept
 	})

@@ -96,9 +96,10 @@ func (p *pass) keptBy(ctx context.Context, es *v1.ExternalSecret, ref v1.Generat
 }
 
 // writeKept stores the output of the sources that keep it. It comes before the target's write, so that no value in use is unkept.
-func (p *pass) writeKept(ctx context.Context) error {
+// While there is no target, no first value is stored: the target may yet come from a backup, with its own.
+func (p *pass) writeKept(ctx context.Context, targetless bool) error {
 	for _, source := range p.sources {
-		if source.kept == nil || !source.ref.Keep {
+		if source.kept == nil || !source.ref.Keep || targetless && source.kept.document == nil {
 			continue
 		}
 		document := keptDocument{output: source.output}
@@ -112,6 +113,22 @@ func (p *pass) writeKept(ctx context.Context) error {
 		}
 	}
 	return nil
+}
+
+// inheritKept copies what a predecessor has kept, for an ExternalSecret that renders nothing.
+func (p *pass) inheritKept(ctx context.Context) error {
+	for _, source := range p.sources {
+		if !source.ref.Keep || p.history.of == p.es {
+			continue
+		}
+		if err := p.readKept(ctx, source); err != nil {
+			return source.wrap(err)
+		}
+		if source.kept.document != nil {
+			source.output = source.kept.document.output
+		}
+	}
+	return p.writeKept(ctx, true)
 }
 
 func (p *pass) storeKept(ctx context.Context, kept *keptSecret, document keptDocument) error {

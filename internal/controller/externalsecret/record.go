@@ -23,7 +23,8 @@ func (p *pass) recordSync(read inputs, written result) {
 	target, noData := &p.es.Spec.Target, written.desired == nil
 	last := p.described()
 	last.Stores, last.Generators = read.locations, p.generatedValues(written.change)
-	if target.Creation() == v1.CreationNone || written.change.Action == targets.Await {
+	targetless := target.Creation() == v1.CreationNone || written.change.Action == targets.Await
+	if targetless {
 		last.Generators = nil
 	}
 	if retained := noData && target.Deletion() == v1.DeletionRetain && target.Creation() != v1.CreationNone; retained {
@@ -37,6 +38,9 @@ func (p *pass) recordSync(read inputs, written result) {
 		p.recordTarget()
 		if record := p.recordChange(written.change, written.stored); record != nil && !written.unverified {
 			p.status.Fingerprints.Inputs = p.inputsFingerprint(record, read, &last)
+		}
+		if targetless && p.history.target != nil && !p.isTarget(*p.history.target) {
+			p.carryHistory()
 		}
 	}
 	if p.regenerates() && p.live.Live != nil && target.KeepsContent() {
@@ -57,6 +61,20 @@ func (p *pass) recordSync(read inputs, written result) {
 	p.decision.again = timeOrZero(p.status.RenewalTime)
 	if p.schedule.interval > 0 {
 		p.decision.again = sooner(p.decision.again, p.schedule.nextRefresh(p.slotAfter(p.start).start()))
+	}
+}
+
+// carryHistory leaves the earlier target in the status while the present one is not written, since only it holds the generated values.
+func (p *pass) carryHistory() {
+	last, before := p.status.LastSync, p.history.sync
+	p.status.Target, p.status.Fingerprints, p.status.CreationPolicy = p.history.target, p.history.fingerprints, p.history.policy
+	last.Assumed, last.TargetUID = before.Assumed, before.TargetUID
+	for _, source := range p.sources {
+		// A value that the status does not list is made anew, unless it is kept.
+		isReplaced := p.regenerates() || p.decision.refresh && !source.ref.Keep
+		if values := p.history.generated(source.name); values != nil && values.RenewalTime == nil && !isReplaced {
+			last.Generators = append(last.Generators, *values)
+		}
 	}
 }
 
@@ -115,7 +133,9 @@ func (p *pass) finish() error {
 	}
 	ready := p.status.Conditions.Ready()
 	message := strings.TrimSuffix(ready.Message, notApplied)
-	if p.edits.Content || p.edits.Metadata || p.status.Target != nil && !p.isTarget(*p.status.Target) && !p.schedule.onChange {
+	// Under the other policies a new name is followed at once, as a repair.
+	staysBehind := p.es.Spec.Target.Creation() == v1.CreationOrphan && !p.schedule.onChange && p.status.Target != nil && !p.isTarget(*p.status.Target)
+	if p.edits.Content || p.edits.Metadata || staysBehind {
 		message += notApplied
 	}
 	p.status.Conditions = p.status.Conditions.WithReady(ready.Status, ready.Reason, message)

@@ -34,7 +34,10 @@ func (p *pass) write(ctx context.Context, read inputs) (result, error) {
 			return result{}, err
 		}
 		if p.es.Spec.Target.Creation() == v1.CreationNone {
-			return result{}, p.tryGenerators(ctx)
+			if err := p.tryGenerators(ctx); err != nil {
+				return result{}, err
+			}
+			return result{}, p.inheritKept(ctx)
 		}
 		composed, err := p.compose(ctx, read)
 		if err != nil {
@@ -91,8 +94,8 @@ func (p *pass) createsUnread(ctx context.Context, read inputs) bool {
 
 func (p *pass) planAndCommit(ctx context.Context, situation targets.Situation, read inputs) (targets.Change, *unstructured.Unstructured, error) {
 	change, err := p.plan(situation, read)
-	if err == nil && change.Action != targets.Await {
-		err = p.writeKept(ctx)
+	if err == nil {
+		err = p.writeKept(ctx, change.Action == targets.Await)
 	}
 	if err != nil || !change.Action.Writes() {
 		return change, situation.Live, err
