@@ -24,7 +24,8 @@ test: tools build ## Run every test, against real servers on loopback
 race: ## Run every test under the race detector
 	GOFLAGS=-race $(MAKE) test TIMEOUT=60m
 
-soak: tools build ## Run the fault test for SOAK, with SEED
+soak: tools build ## Run the model test and the fault test, each for SOAK, with SEED
+	go test -count=1 -vet=off -v -run '^TestModel$$' -timeout 0 ./internal/controller/externalsecret -soak $(SOAK) -seed $(SEED)
 	go test -count=1 -vet=off -v -run '^TestFaults$$' -timeout 0 ./e2e -soak $(SOAK) -seed $(SEED)
 
 bench: tools build ## Measure the workload of docs/performance.md

@@ -67,6 +67,8 @@ type world struct {
 	requests []string
 	// intercept, if set, sees each of the controller's requests before the API server does.
 	intercept func(*http.Request)
+	// transport, if set, wraps the controller's connection to the API server.
+	transport func(http.RoundTripper) http.RoundTripper
 	// fault, if set, fails the next request that matches it: before it is sent or, with faultAfter, once it is answered.
 	fault      *regexp.Regexp
 	faultAfter bool
@@ -102,6 +104,7 @@ func clusterWide(w *world) { w.scope = "" }
 func (w *world) start() {
 	w.Helper()
 	counted := rest.CopyConfig(cluster.Config)
+	counted.Wrap(w.transport)
 	counted.Wrap(func(next http.RoundTripper) http.RoundTripper { return observer{w, next} })
 	connected, err := kube.Connect(counted, w.scope, manager.Options{
 		Logger:     logr.FromSlogHandler(slog.NewJSONHandler(&w.log, &slog.HandlerOptions{Level: slog.LevelDebug})),
