@@ -248,7 +248,9 @@ func (c *composer) reuse(ctx context.Context, lacking []*generatedSource) (compo
 		}
 		return held, nil
 	}
-	wasThere := c.earlier.Recorded || found.Present && (c.earlier.Marked || keeps)
+	// Under IfNotExists the value may be in a field that is no longer rendered, and a new field must not disagree with that.
+	addsBeside := c.frozen && !c.es.Spec.Target.Immutable && c.live.Record != nil
+	wasThere := c.earlier.Recorded || addsBeside || found.Present && (c.earlier.Marked || keeps)
 	return c.makeAnew(ctx, lacking, irreplaceable && wasThere)
 }
 

@@ -361,6 +361,15 @@ func TestANewKeyUnderIfNotExistsGetsThePasswordThatIsInUse(t *testing.T) {
 	})
 }
 
+func TestANewKeyUnderIfNotExistsGetsNoOtherPassword(t *testing.T) {
+	forEachKind(t, func(w *world, kind targetKind) {
+		want := w.syncGenerated(kind, false, "updatePolicy: IfNotExists, "+plainTemplate)
+		w.declareGenerated("app", kind, false, "updatePolicy: IfNotExists, "+escapedTemplate)
+		w.awaitHold("app", "cannot be recovered")
+		assert.Equal(w, want, w.keys(kind))
+	})
+}
+
 func TestAPasswordInAListItemStays(t *testing.T) {
 	t.Parallel()
 	w := newWorld(t)
