@@ -79,7 +79,10 @@ func (c *checker) checkExternalSecret(ctx context.Context, s subject) {
 	if c.options.Fetch && s.compared && !sources.blocked && c.compareFetched(ctx, s, templates) {
 		return
 	}
-	c.comparePlaceholders(ctx, s, templates)
+	names := newNamer(s.es, templates, nil)
+	if sample := c.comparePlaceholders(ctx, s, names); sample != nil && s.compared && !sources.blocked {
+		c.compareUnread(ctx, s, sample, names)
+	}
 }
 
 // checkSources sums up the stores and generators.

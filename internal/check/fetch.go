@@ -1,8 +1,8 @@
 package check
 
 import (
+	"cmp"
 	"context"
-	"crypto/rand"
 	"errors"
 	"fmt"
 
@@ -17,11 +17,30 @@ import (
 	"inlay.dev/inlay/pkg/template"
 )
 
-// sources reads stores. For a generator it makes up new values each time, so what depends on them shows as unstable.
+// sources reads stores. For a generator it gives placeholders.
 type sources struct {
 	*checker
 	namespace string
-	generates bool
+	// generated says what each placeholder stands for.
+	generated map[string]generatedKey
+}
+
+type generatedKey struct {
+	entry int
+	key   string
+	kept  bool
+}
+
+// outputs gives the generators' output, by their index in dataFrom, with values in the place of some placeholders.
+func (s *sources) outputs(values map[string]string) map[int]map[string][]byte {
+	outputs := map[int]map[string][]byte{}
+	for placeholder, place := range s.generated {
+		if outputs[place.entry] == nil {
+			outputs[place.entry] = map[string][]byte{}
+		}
+		outputs[place.entry][place.key] = []byte(cmp.Or(values[placeholder], placeholder))
+	}
+	return outputs
 }
 
 func (s *sources) Store(ctx context.Context, store v1.SecretStoreRef) (providers.Reader, error) {
@@ -32,8 +51,7 @@ func (s *sources) Store(ctx context.Context, store v1.SecretStoreRef) (providers
 	return s.readers.Reader(ctx, ref, s.namespace)
 }
 
-func (s *sources) Generate(ctx context.Context, _ int, named v1.GeneratorRef) (map[string][]byte, error) {
-	s.generates = true
+func (s *sources) Generate(ctx context.Context, entry int, named v1.GeneratorRef) (map[string][]byte, error) {
 	ref, err := generators.Reference(named, s.namespace)
 	if err != nil {
 		return nil, err
@@ -50,21 +68,17 @@ func (s *sources) Generate(ctx context.Context, _ int, named v1.GeneratorRef) (m
 	if !known {
 		return nil, outOfReach{error: fmt.Errorf("only running %s would tell its keys", ref)}
 	}
-	made := map[string][]byte{}
 	for _, key := range keys {
-		made[key] = []byte(rand.Text())
+		s.generated[targets.Placeholder(0)] = generatedKey{entry, key, named.Keep}
 	}
-	return made, nil
+	return s.outputs(nil)[entry], nil
 }
 
 // compareFetched renders with the stores' values and compares with the target. It gives false if the values could not be read.
 func (c *checker) compareFetched(ctx context.Context, s subject, templates map[v1.ObjectReference]map[string][]byte) bool {
 	ctx = providers.WithDue(ctx, c.started)
-	from := &sources{checker: c, namespace: s.es.Namespace}
-	fetch := func() (values.Result, error) {
-		return values.Fetch(ctx, &s.es.Spec, from, template.Options{LeftDelimiter: c.options.Delimiters.Left, RightDelimiter: c.options.Delimiters.Right})
-	}
-	fetched, fetchErr := fetch()
+	from := &sources{checker: c, namespace: s.es.Namespace, generated: map[string]generatedKey{}}
+	fetched, fetchErr := values.Fetch(ctx, &s.es.Spec, from, template.Options{LeftDelimiter: c.options.Delimiters.Left, RightDelimiter: c.options.Delimiters.Right})
 	schema, schemaErr := c.input.schema(ctx, s.es.TargetReference())
 	if err := errors.Join(fetchErr, schemaErr); err != nil {
 		found := blocker(TopicFetch, "%v", err)
@@ -75,21 +89,26 @@ func (c *checker) compareFetched(ctx context.Context, s subject, templates map[v
 		return false
 	}
 
+	render := func(es *v1.ExternalSecret, values map[string]string) (*targets.Desired, error) {
+		data, err := fetched.With(from.outputs(values))
+		if err != nil || len(data) == 0 {
+			return nil, err
+		}
+		return targets.Render(targets.Input{ExternalSecret: es, Values: data, Templates: templates, Schema: schema, Delimiters: c.options.Delimiters})
+	}
 	names := newNamer(s.es, templates, fetched.Data)
 	var desired *targets.Desired
 	unstable, rendered := c.compareInterpolations(s, names, func(interpolation v1.Interpolation) (*unstructured.Unstructured, error) {
-		es, read := s.es.DeepCopy(), fetched
-		var err error
+		es, values := s.es.DeepCopy(), map[string]string{}
 		if interpolation != "" {
 			es.Spec.Target.Template.Interpolation = interpolation
-		} else if desired != nil && from.generates {
-			read, err = fetch()
+		} else if desired != nil {
+			for placeholder := range from.generated {
+				values[placeholder] = targets.Placeholder(0)
+			}
 		}
-		if err != nil || len(read.Data) == 0 {
-			return nil, err
-		}
-		made, err := targets.Render(targets.Input{ExternalSecret: es, Values: read.Data, Templates: templates, Schema: schema, Delimiters: c.options.Delimiters})
-		if err != nil {
+		made, err := render(es, values)
+		if err != nil || made == nil {
 			return nil, err
 		}
 		if interpolation == "" {
@@ -97,8 +116,24 @@ func (c *checker) compareFetched(ctx context.Context, s subject, templates map[v
 		}
 		return made.Object, nil
 	})
-	if rendered {
-		c.compareTarget(ctx, s, targets.Situation{ExternalSecret: s.es, Desired: desired, Schema: schema}, names, unstable)
+	if !rendered {
+		return true
 	}
+
+	t, err := c.inspect(ctx, s, schema)
+	if err != nil {
+		c.report.add(s.owner, warning(TopicFetch, "was not compared: %v", err))
+		return true
+	}
+	if c.compareUnsynced(t, names) {
+		return true
+	}
+	if len(unstable) > 0 && t.Live != nil {
+		// A template may refuse a placeholder. The first rendering then stands.
+		if kept, err := t.withEarlierOutput(from.generated, func(values map[string]string) (*targets.Desired, error) { return render(s.es, values) }); err == nil {
+			desired = kept
+		}
+	}
+	c.compareRendered(t, desired, names, unstable)
 	return true
 }

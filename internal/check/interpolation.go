@@ -55,12 +55,12 @@ func (c *checker) compareInterpolations(s subject, names namer, render render) (
 	return unstable, true
 }
 
-// comparePlaceholders finds what shows whatever the values are.
-func (c *checker) comparePlaceholders(ctx context.Context, s subject, templates map[v1.ObjectReference]map[string][]byte) {
+// comparePlaceholders finds what shows whatever the values are. It gives the target as rendered with placeholders, or nil.
+func (c *checker) comparePlaceholders(ctx context.Context, s subject, names namer) (sample *unstructured.Unstructured) {
 	if interpolationIsOpen(s.es) {
 		c.report.skip(s.owner, "whether the real values, such as a list or a number, mean something else when pasted as text; --fetch compares them")
 	}
-	c.compareInterpolations(s, newNamer(s.es, templates, nil), func(interpolation v1.Interpolation) (*unstructured.Unstructured, error) {
+	c.compareInterpolations(s, names, func(interpolation v1.Interpolation) (*unstructured.Unstructured, error) {
 		object := manifests.Object{Unstructured: s.object.DeepCopy()}
 		if interpolation != "" {
 			if err := unstructured.SetNestedField(object.Object, string(interpolation), "spec", "target", "template", "interpolation"); err != nil {
@@ -68,6 +68,10 @@ func (c *checker) comparePlaceholders(ctx context.Context, s subject, templates 
 			}
 		}
 		result := c.placeholders.Render(ctx, object)
+		if interpolation == "" {
+			sample = asStored(result.Target)
+		}
 		return result.Target, result.Err
 	})
+	return sample
 }

@@ -33,7 +33,7 @@ var (
 	fetchedBlockers = slices.Concat(lastingBlockers, allowableBlockers, []string{"interpolation ExternalSecret default/injected"})
 	changedKeys     = []string{
 		"Secret default/app: data.fresh would be added", "Secret default/app: data.rotated would change", "Secret default/app: data.stale would be removed",
-		"Secret default/app: data.generated would be made anew at each refresh, since it is salted or generated",
+		"Secret default/app: data.generated would be made anew at the next refresh, since it is salted or generated",
 	}
 )
 

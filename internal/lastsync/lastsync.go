@@ -100,6 +100,11 @@ func HasTarget(es *v1.ExternalSecret) bool {
 	return Target(es) != nil && (last == nil || last.Assumed || last.TargetUID != "")
 }
 
+// SaysAbsent reports whether the last sync found no target to merge into, or deleted it.
+func SaysAbsent(status *v1.ExternalSecretStatus) bool {
+	return slices.Contains([]string{v1.ReasonSecretMissing, v1.ReasonResourceMissing, v1.ReasonSecretDeleted, v1.ReasonResourceDeleted}, status.Conditions.Ready().Reason)
+}
+
 // IsTarget reports whether live is the object that a sync wrote, or a copy of it from a backup.
 // intact means that it has all that the sync rendered.
 func IsTarget(last *v1.LastSync, live *unstructured.Unstructured, intact bool) bool {

@@ -55,22 +55,25 @@ func (s Situation) Intact(delimiters v1.Delimiters) bool {
 
 // Recall gives the Record of an ExternalSecret that has synced, or nil if there is no telling what it wrote to the live object.
 // Where the status has none under this key, the Record is made from the object's marks and field managers.
-func (s Situation) Recall(key fingerprint.Key, stored string) *Record {
+// policy is that of the last sync, if it is known.
+func (s Situation) Recall(key fingerprint.Key, stored string, policy v1.CreationPolicy) *Record {
 	if record := ParseRecord(key, stored); record != nil || s.Live == nil {
 		return record
 	}
-	unchanged := isMarked(s.Live)
+	unchanged := s.isMarked()
 	if key.Made(stored) {
 		unchanged = stored == key.Of([]byte(s.ExternalSecret.UID), format1Target(s.ExternalSecret, s.Live))
 	}
 	if !unchanged {
 		return nil
 	}
+	s.HeldUnder = policy
 	return s.infer(NewRecord(key, s.ExternalSecret), true)
 }
 
-// isMarked reports whether an object bears the marks of a sync, and has the data that they vouch for.
-func isMarked(live *unstructured.Unstructured) bool {
+// isMarked reports whether the live object bears the marks of a sync, and has the data that they vouch for.
+func (s Situation) isMarked() bool {
+	live := s.Live
 	hash, hashed := live.GetAnnotations()[v1.AnnotationDataHash]
 	switch {
 	case live.GetLabels()[v1.LabelManaged] != "true":
@@ -78,7 +81,11 @@ func isMarked(live *unstructured.Unstructured) bool {
 	case isKeyValue(live):
 		return slices.Contains(dataHashes(live), hash)
 	}
-	return !hashed || hash == v1.ContentHash(mapAt(live.Object, "spec")) || hash == v1.ContentHash(mapAt(live.Object, "data"))
+	matches := func(fields map[string]any) bool {
+		return hash == v1.ContentHash(mapAt(fields, "spec")) || hash == v1.ContentHash(mapAt(fields, "data"))
+	}
+	// External Secrets Operator hashes what it sends, to which the API server adds the schema's defaults.
+	return !hashed || matches(live.Object) || matches(s.fieldsOf(live).filter(func(leaf field) bool { return !leaf.isDefault() }))
 }
 
 // infer fills a Record from the field managers. If the object is known to be as the last sync left it,
@@ -86,7 +93,8 @@ func isMarked(live *unstructured.Unstructured) bool {
 func (s Situation) infer(record *Record, unchanged bool) *Record {
 	es, root := s.ExternalSecret, s.fieldsOf(s.Live)
 	owners, names := ownershipOf(s.Live, root), NewNamer(es, nil, nil)
-	exclusive := !es.Spec.Target.Creation().Merges() && !es.Spec.Target.KeepsContent()
+	// The spec may have said Merge at the last sync, and then some keys are those of others.
+	exclusive := !es.Spec.Target.Creation().Merges() && !es.Spec.Target.KeepsContent() && !s.adopts()
 	for leaf := range root.leaves() {
 		claims := owners.claims(leaf.path)
 		isKey := owners.keyValue && !leaf.isMetadata()

@@ -84,11 +84,7 @@ func (p *pass) hadTarget() bool {
 	if p.history.target == nil {
 		return false
 	}
-	switch p.stored.Conditions.Ready().Reason {
-	case v1.ReasonSecretMissing, v1.ReasonResourceMissing, v1.ReasonSecretDeleted, v1.ReasonResourceDeleted:
-		return !p.isTarget(*p.history.target)
-	}
-	return !p.isTarget(*p.history.target) || p.history.wroteTarget()
+	return !p.isTarget(*p.history.target) || p.history.wroteTarget() && !lastsync.SaysAbsent(&p.stored)
 }
 
 func (p *pass) seen(resourceVersion string) seenTarget {
@@ -133,7 +129,7 @@ func (p *pass) inspect(ctx context.Context, ref v1.TargetReference, live *unstru
 	writer := found.Situation
 	writer.ExternalSecret = p.history.of
 	if p.history.wroteTarget() {
-		found.Record = writer.Recall(p.options.FingerprintKey, p.history.fingerprints.Target)
+		found.Record = writer.Recall(p.options.FingerprintKey, p.history.fingerprints.Target, p.history.policy)
 	}
 	found.intact = found.Intact(p.options.Delimiters)
 	switch {
