@@ -62,6 +62,6 @@ spec:
 	gone := servers.Artifacts.Serve(fluxtest.Archive(nil))
 	servers.Artifacts.Remove(gone)
 	require.NoError(t, source.SetArtifact(t.Context(), servers.Cluster.Client, gone))
-	n.awaitReady("db", "False", "the server does not have it")
+	n.awaitReady("db", "False", "artifact not found")
 	assert.Equal(t, last, string(read[corev1.Secret](n, "db").Data["password"]), "neither fault deletes the target")
 }

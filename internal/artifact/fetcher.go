@@ -29,7 +29,7 @@ const (
 
 // ErrNotFound means that the server does not have the archive, as after a restart of source-controller.
 // It says nothing about the files in the source.
-var ErrNotFound = errors.New("the server does not have it")
+var ErrNotFound = errors.New("artifact not found")
 
 // Options configures a Fetcher.
 type Options struct {

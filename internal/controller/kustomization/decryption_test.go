@@ -52,7 +52,8 @@ func TestDecryption(t *testing.T) {
 	assert.Equal(t, "from-dotenv", w.secretValue("generated"))
 
 	w.kustomize("app", "decryption: {provider: sops, serviceAccountName: kms}")
-	w.awaitCondition("app", "Stalled", "FeatureGateDisabled", "spec.decryption.serviceAccountName needs")
+	app := w.awaitCondition("app", "Stalled", "FeatureGateDisabled", "spec.decryption.serviceAccountName needs")
+	assert.Less(t, app.Status.ObservedGeneration, app.Generation)
 	// With no role to assume, the account gets no further than its annotations, and AWS is never called.
 	w.publish(strings.Replace(key.encryptSecret(t, "a", "plain"), "\nsops:\n",
 		"\nsops:\n    kms: [{arn: 'arn:aws:kms:eu-west-1:111122223333:key/a', created_at: '2026-01-01T00:00:00Z', enc: YQ==}]\n", 1))

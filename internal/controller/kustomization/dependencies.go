@@ -77,7 +77,7 @@ func (p *pass) checkDependency(ctx context.Context, key types.NamespacedName, ex
 		case err != nil:
 			return fmt.Errorf("is not ready: %w", err)
 		case !ready:
-			return errors.New("is not ready according to its readyExpr")
+			return errors.New("is not ready according to readyExpr")
 		case !p.options.Gates.AdditiveCELDependencyCheck:
 			return nil
 		}

@@ -48,7 +48,7 @@ func TestReadyExpression(t *testing.T) {
 	w.await("app", "DependencyNotReady", "no such key")
 	w.patch("Kustomization", "app", "metadata: {labels: {version: v2}}")
 	w.patch("Kustomization", "base", "metadata: {labels: {version: v1}}")
-	w.await("app", "DependencyNotReady", "according to its readyExpr")
+	w.await("app", "DependencyNotReady", "according to readyExpr")
 	w.patch("Kustomization", "base", "metadata: {labels: {version: v2}}")
 	w.awaitRevision("app", revision)
 

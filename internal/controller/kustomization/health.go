@@ -31,7 +31,8 @@ func (p *pass) checkHealth(ctx context.Context) error {
 	err := p.applier.AwaitHealth(ctx, p.applied.Managed, p.newer.health.Done())
 	took := time.Since(start).Round(time.Millisecond)
 	if errors.Is(err, apply.ErrSuperseded) {
-		return failure{fmt.Errorf("health checks canceled: %w", err), meta.HealthCheckCanceledReason, bySuccessor}
+		//nolint:staticcheck // Users' Alerts match Flux's words.
+		return failure{fmt.Errorf("Health checks canceled: %w", err), meta.HealthCheckCanceledReason, bySuccessor}
 	} else if err != nil {
 		err = fmt.Errorf("health check failed after %s: %w", took, p.redact(err))
 		p.setCondition(meta.HealthyCondition, metav1.ConditionFalse, meta.HealthCheckFailedReason, err.Error())

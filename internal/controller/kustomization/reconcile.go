@@ -33,6 +33,8 @@ type pass struct {
 	// forecasting marks a pass that only builds, for another Kustomization's prune.
 	forecasting   bool
 	leasesChecked time.Time
+	// stage is the message of the Reconciling condition.
+	stage string
 
 	// What the stages leave for those after them.
 	policy         *apply.Policy

@@ -61,7 +61,7 @@ func TestAFailureAppliesAndPrunesNothing(t *testing.T) {
 		spoil                          func(url, digest *string)
 	}{
 		{"the download is not what the source promised", "", "ArtifactFailed", "digest", func(_, digest *string) { *digest = artifacts.Serve(nil).Digest }},
-		{"the archive is gone", "", "ArtifactFailed", "does not have", func(url, _ *string) { *url += ".missing" }},
+		{"the archive is gone", "", "ArtifactFailed", "artifact not found", func(url, _ *string) { *url += ".missing" }},
 		{"the build fails", "---\nkind: [", "BuildFailed", "all.yaml", nil},
 		{"no key fits", newAgeKey(t).encryptSecret(t, "s", "value"), "BuildFailed", "decryption failed", nil},
 		{"the last object fails its dry run, which force must not take for an immutable field",
@@ -98,7 +98,7 @@ func TestAnArtifactThatComesBackNeedsNoEvent(t *testing.T) {
 	served.URL = server.URL + "/a.tar.gz"
 	require.NoError(t, w.repo().SetArtifact(t.Context(), cluster.Client, served))
 	w.kustomize("app", "")
-	w.await("app", "ArtifactFailed", "does not have")
+	w.await("app", "ArtifactFailed", "artifact not found")
 	stored.Store(true)
 	w.awaitRevision("app", served.Revision)
 	assert.Equal(t, []string{"info Progressing", "info ReconciliationSucceeded"}, notified.upToSuccess(w), "as in Flux, a missing archive alerts no one")

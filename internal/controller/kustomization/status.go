@@ -31,7 +31,8 @@ const statusManager = client.FieldOwner("gotk-kustomize-controller")
 func (p *pass) progress(ctx context.Context, format string, args ...any) error {
 	p.object.Status.LastAttemptedRevision = p.artifact.Revision
 	apimeta.RemoveStatusCondition(&p.object.Status.Conditions, meta.StalledCondition)
-	p.setCondition(meta.ReconcilingCondition, metav1.ConditionTrue, meta.ProgressingReason, fmt.Sprintf(format, args...))
+	p.stage = fmt.Sprintf(format, args...)
+	p.setCondition(meta.ReconcilingCondition, metav1.ConditionTrue, meta.ProgressingReason, p.stage)
 	p.setCondition(meta.ReadyCondition, metav1.ConditionUnknown, meta.ProgressingReason, "Reconciliation in progress")
 	return p.writeStatus(ctx)
 }
@@ -112,13 +113,16 @@ func (p *pass) fail(ctx context.Context, f failure) time.Duration {
 	}
 
 	if f.remedy == byEdit {
-		status.ObservedGeneration = p.object.Generation
+		// With other flags, this same generation could still be served.
+		if f.reason != meta.FeatureGateDisabledReason && f.reason != accessDeniedReason {
+			status.ObservedGeneration = p.object.Generation
+		}
 		apimeta.RemoveStatusCondition(&status.Conditions, meta.ReconcilingCondition)
 		p.setCondition(meta.StalledCondition, metav1.ConditionTrue, f.reason, message)
 		return 0
 	}
 	apimeta.RemoveStatusCondition(&status.Conditions, meta.StalledCondition)
-	p.setCondition(meta.ReconcilingCondition, metav1.ConditionTrue, meta.ProgressingWithRetryReason, message)
+	p.setCondition(meta.ReconcilingCondition, metav1.ConditionTrue, meta.ProgressingWithRetryReason, cmp.Or(p.stage, message))
 	switch retry := p.object.GetRetryInterval(); f.remedy {
 	case byDependency:
 		return p.options.RequeueDependency

@@ -30,6 +30,7 @@ func TestConditionsAndHistory(t *testing.T) {
 	app = w.await("app", "ReconciliationFailed", "not found")
 	assert.EqualValues(t, "False", condition(app, "Ready").Status)
 	assert.Equal(t, "ProgressingWithRetry", condition(app, "Reconciling").Reason)
+	assert.Contains(t, condition(app, "Reconciling").Message, "for revision ", "it names the stage that failed")
 	assert.Equal(t, app.Generation-1, app.Status.ObservedGeneration)
 	require.Len(t, app.Status.History, 2)
 	assert.Equal(t, "ReconciliationFailed", app.Status.History[0].LastReconciledStatus)
