@@ -120,7 +120,7 @@ func (p *pass) regenerates() bool {
 
 // startsKeeping reports whether keep has been turned on for a value that the target already holds.
 func (p *pass) startsKeeping() bool {
-	isWritten := p.history.target != nil && p.isTarget(*p.history.target)
+	isWritten := p.history.target != nil && p.isTarget(*p.history.target) && p.es.Spec.Target.Creation() != v1.CreationNone
 	return isWritten && !p.edits.Content && slices.ContainsFunc(generatedSources(p.es), func(source *generatedSource) bool {
 		before := p.history.generated(source.name)
 		return source.ref.Keep && before != nil && !before.Kept

@@ -69,6 +69,8 @@ type rules struct {
 	refreshDue, requested, statusLost bool
 	// targetDeleted lasts until a value is written, and kept means that a kept Secret has the password.
 	targetDeleted, kept bool
+	// unattributed means that the value was restored with neither marks nor field managers, so a merge cannot tell it from a placeholder.
+	unattributed bool
 
 	violations []string
 }
@@ -169,7 +171,7 @@ func (r *rules) judgeWrite(id objectID, before, after *unstructured.Unstructured
 		if r.password != "" && digest != r.password && !r.handMade[digest] && !r.anyDeclared(func(d declaration) bool { return r.mayReplace(d, was) }) {
 			r.violate("a generated value has changed: %s of %v was %q, and is %q", field, id, was[field], is[field])
 		}
-		r.kept = r.kept && digest == r.password
+		r.kept, r.unattributed = r.kept && digest == r.password, r.unattributed && digest == r.password
 		r.password, r.targetDeleted = digest, false
 	}
 	r.observe(id, is)
@@ -197,7 +199,7 @@ func (r *rules) mayReplace(d declaration, was keys) bool {
 		return true
 	case d.keep && r.kept:
 		return false
-	case r.targetDeleted, r.statusLost && !slices.ContainsFunc(generatedFields, recovers):
+	case r.targetDeleted, r.statusLost && (!slices.ContainsFunc(generatedFields, recovers) || r.unattributed && d.tenure() == notHeld):
 		return true
 	case d.keep || d.refresh == "CreatedOnce":
 		return false

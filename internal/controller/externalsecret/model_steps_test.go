@@ -342,6 +342,9 @@ func (m *model) restoreAll() {
 	m.note("restore, with the status: %t, the field managers: %t, the fingerprint key: %t", status, managers, key)
 	m.patch(secretsAPI, "ExternalSecret", m.name, "{metadata: {finalizers: null}}")
 	saved := append(slices.Collect(maps.Values(m.targets())), m.get(externalSecrets, m.name))
+	for _, target := range m.targets() {
+		m.unattributed = m.unattributed || !managers && target.GetLabels()[v1.LabelManaged] == ""
+	}
 	for _, kept := range m.keptSecrets() {
 		saved = append(saved, m.get(secret, kept.Name))
 	}

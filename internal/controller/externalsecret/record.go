@@ -39,7 +39,7 @@ func (p *pass) recordSync(read inputs, written result) {
 		if record := p.recordChange(written.change, written.stored); record != nil && !written.unverified {
 			p.status.Fingerprints.Inputs = p.inputsFingerprint(record, read, &last)
 		}
-		if targetless && p.history.target != nil && !p.isTarget(*p.history.target) {
+		if targetless && p.history.target != nil && (target.Creation() == v1.CreationNone || !p.isTarget(*p.history.target)) {
 			p.carryHistory()
 		}
 	}
@@ -64,10 +64,14 @@ func (p *pass) recordSync(read inputs, written result) {
 	}
 }
 
-// carryHistory leaves the earlier target in the status while the present one is not written, since only it holds the generated values.
+// carryHistory leaves the last written target in the status while none is written, since only it holds the generated values.
 func (p *pass) carryHistory() {
 	last, before := p.status.LastSync, p.history.sync
 	p.status.Target, p.status.Fingerprints, p.status.CreationPolicy = p.history.target, p.history.fingerprints, p.history.policy
+	if p.es.Spec.Target.Creation() == v1.CreationNone {
+		// To come back to the target is to adopt it.
+		p.status.CreationPolicy = v1.CreationNone
+	}
 	last.Assumed, last.TargetUID = before.Assumed, before.TargetUID
 	for _, source := range p.sources {
 		// A value that the status does not list is made anew, unless it is kept.

@@ -43,6 +43,16 @@ func TestARenameUnderNoneKeepsThePassword(t *testing.T) {
 	})
 }
 
+func TestNoneIsNoWayAroundAHold(t *testing.T) {
+	forEachKind(t, func(w *world, kind targetKind) {
+		w.syncGenerated(kind, false, "updatePolicy: IfNotExists, "+plainTemplate)
+		w.declareGenerated("app", kind, true, "creationPolicy: None, updatePolicy: IfNotExists, "+escapedTemplate)
+		w.awaitSync("app")
+		w.declareGenerated("app", kind, true, "creationPolicy: Merge, updatePolicy: IfNotExists, "+escapedTemplate)
+		w.awaitHold("app", "cannot be recovered")
+	})
+}
+
 func TestARenameIsNoWayAroundAHold(t *testing.T) {
 	forEachKind(t, func(w *world, kind targetKind) {
 		w.syncGenerated(kind, false, hashedTemplate)
