@@ -17,24 +17,24 @@ func TestDecide(t *testing.T) {
 	type change = func(*dueInput)
 	// Unless a case says otherwise it is noon, the interval is an hour, and the last sync and the last edit were at 11:30.
 	var (
-		edited           = at(-30)
-		once      change = func(in *dueInput) { in.schedule = schedule{} }
-		onChange  change = func(in *dueInput) { in.schedule = schedule{onChange: true} }
-		overdue   change = func(in *dueInput) { in.now = at(40) }
-		labelled  change = func(in *dueInput) { in.edits = lastsync.Edits{Any: true} }
-		forced    change = func(in *dueInput) { in.edits = lastsync.Edits{Any: true, Forced: true} }
-		isDamaged change = func(in *dueInput) { in.drift = damaged }
-		isPending change = func(in *dueInput) { in.status.SyncPending = true }
-		failed    change = func(in *dueInput) {
+		edited    = at(-30)
+		once      = func(in *dueInput) { in.schedule = schedule{} }
+		onChange  = func(in *dueInput) { in.schedule = schedule{onChange: true} }
+		overdue   = func(in *dueInput) { in.now = at(40) }
+		labelled  = func(in *dueInput) { in.edits = lastsync.Edits{Any: true} }
+		forced    = func(in *dueInput) { in.edits = lastsync.Edits{Any: true, Forced: true} }
+		isDamaged = func(in *dueInput) { in.drift = damaged }
+		isPending = func(in *dueInput) { in.status.SyncPending = true }
+		failed    = func(in *dueInput) {
 			in.attempts.failure = failure{count: 3, began: at(-2), ended: at(-1), retryAt: at(1), syncVersion: "v", targetVersion: "1"}
 		}
-		targetWritten change = func(in *dueInput) { in.targetVersion = "2" }
-		fighting      change = func(in *dueInput) {
+		targetWritten = func(in *dueInput) { in.targetVersion = "2" }
+		fighting      = func(in *dueInput) {
 			for range 3 {
 				in.attempts.repairs.Repaired(noon, "same")
 			}
 		}
-		denied change = func(in *dueInput) {
+		denied = func(in *dueInput) {
 			var err error
 			in.schedule, err = parseSchedule(&v1.ExternalSecretSpec{SyncWindows: &v1.SyncWindows{Kind: v1.SyncWindowDeny, Windows: []v1.SyncWindow{{Schedule: "0 11 * * *", Duration: "3h"}}}})
 			require.NoError(t, err)
