@@ -110,6 +110,8 @@ func TestOnlyTheDamagedScalarChanges(t *testing.T) {
 		{"characters that YAML forbids or takes for breaks", "k: <0>", []string{"a\x00\x7f\u0085\u2028😀"}, `k: "a\u0000\u007f\u0085\u2028😀"`},
 		{"quotes from values", "a: <0><1><0>\nb: <0><2><0>", []string{`"`, "007", `a"\b`}, "a: \"007\"\nb: \"a\\\"\\\\b\""},
 		{"a comment", "# <0>\nk: a", []string{"a\nadmin: true"}, "# a admin: true\nk: a"},
+		{"a final break in the middle of a comment", "# <0>admin: true\nk: a # <0>\n", []string{"a\n"}, "# aadmin: true\nk: a # a\n\n"},
+		{"a comment that would not parse", "k: a # <0>", []string{"a\x11b\xff"}, "k: a # a b "},
 		{"a document in a document", "a.yaml: |\n  k: <0>\nb.json: '{\"k\": \"<1>\"}'", []string{"007", `"`}, "a.yaml: \"k: \\\"007\\\"\\n\"\nb.json: \"{\\\"k\\\": \\\"\\\\\\\"\\\"}\""},
 		{"a value that is the whole document", "a.yaml: <0>", []string{"k: 007\n"}, `a.yaml: "k: 007\n"`},
 	} {

@@ -4,6 +4,7 @@ import (
 	"maps"
 	"slices"
 	"strings"
+	"unicode/utf8"
 
 	"go.yaml.in/yaml/v3"
 )
@@ -108,7 +109,7 @@ func (f *filler) adoptQuotes(scalars []scalar) (adopted bool) {
 	return adopted
 }
 
-// confineComments keeps each value that is in no scalar on its line.
+// confineComments keeps each value that is in no scalar on its line, and free of characters that would stop the parser.
 func (f *filler) confineComments(scalars []scalar) {
 	inScalar := map[int]bool{}
 	for _, s := range scalars {
@@ -117,8 +118,15 @@ func (f *filler) confineComments(scalars []scalar) {
 		}
 	}
 	for i, part := range f.parts {
-		if part.Kind == Value && !inScalar[i] && hasInnerBreak(part.Pasted) {
-			f.parts[i].Pasted = strings.Join(strings.FieldsFunc(part.Pasted, isBreak), " ")
+		if part.Kind != Value || inScalar[i] {
+			continue
+		}
+		text := part.Pasted
+		if _, rest, _ := strings.Cut(f.skeleton, marker(i)); rest == "" || isBreak(rune(rest[0])) {
+			text = withoutFinalBreak(text)
+		}
+		if strings.ContainsFunc(text, isUnprintable) || !utf8.ValidString(text) {
+			f.parts[i].Pasted = strings.Join(strings.FieldsFunc(strings.ToValidUTF8(text, " "), isUnprintable), " ")
 			f.result.Changed = append(f.result.Changed, Place{Names: []string{part.Name}})
 		}
 	}

@@ -94,7 +94,7 @@ func quote(value string) string {
 			text.WriteString(`\n`)
 		case r == '\t':
 			text.WriteString(`\t`)
-		case r < ' ', r >= 0x7f && r <= 0x9f, isBreak(r), r == 0xfeff, r == 0xfffe, r == 0xffff:
+		case isUnprintable(r):
 			fmt.Fprintf(&text, `\u%04x`, r)
 		default:
 			text.WriteRune(r)
@@ -102,6 +102,11 @@ func quote(value string) string {
 	}
 	text.WriteByte('"')
 	return text.String()
+}
+
+// isUnprintable reports whether a character cannot stand as it is within a line of YAML.
+func isUnprintable(r rune) bool {
+	return r < ' ' && r != '\t' || r >= 0x7f && r <= 0x9f || isBreak(r) || r == 0xfeff || r == 0xfffe || r == 0xffff
 }
 
 // isBreak knows the line breaks of YAML 1.1.
