@@ -29,14 +29,6 @@ func hashOf[T any](value T) string {
 	return hex.EncodeToString(sum[:hashLength])
 }
 
-// Annotation gives the hash of an annotation's value, or nothing if it has none.
-func Annotation(es *v1.ExternalSecret, key string) string {
-	if es.Annotations[key] == "" {
-		return ""
-	}
-	return Hash(es.Annotations[key])
-}
-
 // Describe gives the part of a LastSync that comes from the ExternalSecret alone.
 func Describe(es *v1.ExternalSecret) v1.LastSync {
 	spec := es.Spec.WithDefaults()

@@ -18,7 +18,11 @@ func (s Situation) checkController() error {
 	if controller == nil || s.isOurs(*controller) {
 		return nil
 	}
-	if isExternalSecret(*controller) || es.Spec.Target.Creation() == v1.CreationOwner {
+	if isExternalSecret(*controller) {
+		return fmt.Errorf("spec.target: %s is controlled by %s %s; if this one is its new name, annotate it with %s: %[3]s",
+			es.TargetReference(), controller.Kind, controller.Name, v1.AnnotationReplaces)
+	}
+	if es.Spec.Target.Creation() == v1.CreationOwner {
 		return fmt.Errorf("spec.target: %s is controlled by %s %s", es.TargetReference(), controller.Kind, controller.Name)
 	}
 	return nil

@@ -33,8 +33,9 @@ type edit struct {
 	foreign []field
 	// renamed lists the list items that have another name than when a place in them was set by index.
 	renamed []fieldpath.Path
-	places  []fieldpath.Path
-	faults  []error
+	// places and siblings are recorded by their indexes.
+	places, siblings []fieldpath.Path
+	faults           []error
 }
 
 type rival struct {
@@ -81,7 +82,11 @@ func (e *edit) run(desired *Desired) (*unstructured.Unstructured, share, error) 
 	}
 	if e.retainContent {
 		for _, place := range e.Record.intactPlaces(e.live) {
-			e.places = append(e.places, place.path)
+			if e.Record.find(place).flags&sibling != 0 {
+				e.siblings = append(e.siblings, place.path)
+			} else {
+				e.places = append(e.places, place.path)
+			}
 		}
 	}
 
@@ -183,7 +188,7 @@ func (e *edit) isOperators(f field) bool {
 // spares reports whether a rendered field keeps the other value that it has.
 func (e *edit) spares(f field) bool {
 	es := e.ExternalSecret
-	if es.Spec.Target.Creation() == v1.CreationOwner {
+	if es.Spec.Target.Creation() == v1.CreationOwner && (!e.adopts() || es.Annotations[v1.AnnotationAdopt] == "true") {
 		return false
 	}
 	if f.isMetadata() && es.Spec.Target.Creation().Merges() && tracking.IsMark(f.path[len(f.path)-1].Key) && !e.wrote(f) {

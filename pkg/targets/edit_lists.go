@@ -2,6 +2,7 @@ package targets
 
 import (
 	"fmt"
+	"maps"
 	"slices"
 
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
@@ -33,7 +34,7 @@ func (e *edit) mergeList(f field, want []any, strict bool) outcome {
 	wanted.value = want
 	for _, item := range wanted.children() {
 		at := slices.IndexFunc(live, func(candidate field) bool {
-			return !matched[candidate.path[len(f.path)].Index] && (candidate.id == item.id || item.keys == nil && candidate.equals(item.value))
+			return !matched[candidate.path[len(f.path)].Index] && (candidate.id == item.id || item.keys == nil && item.fields() != nil && candidate.equals(item.value))
 		})
 		if at < 0 {
 			e.changed = append(e.changed, item)
@@ -126,7 +127,7 @@ func (e *edit) setPlace(fields map[string]any, want field) {
 		}
 		name := placeAt(e.live.fields(), childPath(item, "name"))
 		e.places = append(e.places, name.path)
-		if found := e.Record.find(name); found.flags != 0 && !found.intact && !slices.Equal(name.path, want.path) {
+		if found := e.Record.find(name); found.flags != 0 && !found.intact && !slices.Equal(name.path, want.path) || !name.exists && e.isAnotherItem(item, want.path) {
 			e.renamed = append(e.renamed, item)
 		}
 	}
@@ -144,4 +145,22 @@ func (e *edit) setPlace(fields map[string]any, want field) {
 	if err := want.path.Set(fields, value); err != nil {
 		e.faults = append(e.faults, fmt.Errorf("spec.target.template.templateFrom: a path does not fit the live %s: %w", e.ExternalSecret.TargetReference(), err))
 	}
+}
+
+// isAnotherItem judges an item with no name by its other texts, which it notes for the next time.
+// One that still has what was written to the place is the same item, whatever else has changed.
+func (e *edit) isAnotherItem(item, place fieldpath.Path) (differs bool) {
+	root := e.live.fields()
+	fields := placeAt(root, item).fields()
+	for _, key := range slices.Sorted(maps.Keys(fields)) {
+		other := placeAt(root, childPath(item, key))
+		isSet := func(by rival) bool { return by.record.find(other).flags&rendered != 0 }
+		if _, isText := other.value.(string); !isText || key == place[len(item)].Key || slices.ContainsFunc(e.rivals, isSet) {
+			continue
+		}
+		e.siblings = append(e.siblings, other.path)
+		found := e.Record.find(other)
+		differs = differs || found.flags&sibling != 0 && !found.intact
+	}
+	return differs && !e.Record.find(placeAt(root, place)).intact
 }

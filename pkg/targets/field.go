@@ -9,6 +9,7 @@ import (
 	"maps"
 	"slices"
 	"strconv"
+	"strings"
 
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime"
@@ -133,6 +134,9 @@ func (f field) children() []field {
 	seen := map[string]int{}
 	for index, value := range items {
 		item := f.item(index, value)
+		if partner, isPaired := partnerOf(items, index); isPaired && !schemas.TraitsOf(f.schema).Granular {
+			item.id += strconv.Quote(partner)
+		}
 		// Two items can be equal, or share a name.
 		if seen[item.id]++; seen[item.id] > 1 {
 			item.id += strconv.Itoa(seen[item.id])
@@ -140,6 +144,21 @@ func (f field) children() []field {
 		children = append(children, item)
 	}
 	return children
+}
+
+// partnerOf pairs a command's flag with its argument, as in [--set, a=1]. Alone, either would be taken for its equal in another pair.
+func partnerOf(items []any, index int) (partner string, isPaired bool) {
+	for flagAt := max(index-1, 0); flagAt <= index && flagAt+1 < len(items); flagAt++ {
+		flag, _ := items[flagAt].(string)
+		argument, isText := items[flagAt+1].(string)
+		if isText && strings.HasPrefix(flag, "-") && !strings.Contains(flag, "=") && !strings.HasPrefix(argument, "-") {
+			if flagAt == index {
+				return argument, true
+			}
+			return flag, true
+		}
+	}
+	return "", false
 }
 
 // item describes value as an item of this list.

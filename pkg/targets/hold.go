@@ -13,6 +13,8 @@ import (
 type Risks struct {
 	// SpecChanged means that the user has changed what is read or rendered since the last sync.
 	SpecChanged bool
+	// Retargeted means that the last sync wrote an object of another name or kind.
+	Retargeted bool
 	// StoreMoved means that a secret is missing from a store which points elsewhere than when it was last read.
 	StoreMoved bool
 	// ManyMissing means that too many targets of the same store have just been deleted or emptied.
@@ -51,7 +53,10 @@ func (s Situation) holdIfSurprising(change Change, edit *edit) Change {
 		causes = append(causes, loss+", which is most of what it holds, although the spec has not changed")
 	}
 	if edit != nil && len(edit.renamed) > 0 && change.ContentChanged {
-		causes = append(causes, fmt.Sprintf("%s of %s has another name than when it was last written, so another item would be overwritten", edit.renamed[0], ref))
+		causes = append(causes, fmt.Sprintf("%s of %s has another name, or other fields, than when it was last written, so another item would be overwritten", edit.renamed[0], ref))
+	}
+	if overwritten := edit.overwritesOthers(); s.Risks.Retargeted && len(overwritten) > 0 {
+		causes = append(causes, fmt.Sprintf("the target is now %s, which exists already, and taking it over would overwrite %s", ref, List(edit.namesOf(overwritten))))
 	}
 	if s.Risks.Regenerated != "" {
 		causes = append(causes, s.Risks.Regenerated)
@@ -72,6 +77,16 @@ func (s Situation) holdIfSurprising(change Change, edit *edit) Change {
 	}
 	held.Message = strings.Join(causes, "; ")
 	return Change{Action: Hold, Held: held}
+}
+
+// overwritesOthers lists the values that an adoption replaces without having been asked to. The edit may be nil.
+func (e *edit) overwritesOthers() []field {
+	if e == nil || !e.adopts() || e.ExternalSecret.Annotations[v1.AnnotationAdopt] == "true" {
+		return nil
+	}
+	return slices.DeleteFunc(slices.Clone(e.changed), func(f field) bool {
+		return f.isMetadata() || f.isDefault() || !placeAt(e.live.fields(), f.path).exists || e.wrote(f)
+	})
 }
 
 // removedOwn counts the recorded keys or fields that go.

@@ -99,6 +99,9 @@ func (e *edit) recorder(ours share, desired *Desired) func(*unstructured.Unstruc
 				record.add(place, rendered|byIndex)
 			}
 		}
+		for _, path := range e.siblings {
+			record.add(placeAt(root.fields(), path), byIndex|sibling)
+		}
 		return record
 	}
 }

@@ -33,6 +33,8 @@ const (
 	unnamed
 	// guessed stands in the place of rendered where only the object itself was at hand.
 	guessed
+	// sibling marks, with byIndex, a field of others that tells an item with no name from the rest.
+	sibling
 )
 
 type fieldID [idLength]byte
@@ -157,7 +159,12 @@ func (r *Record) covers(root, constants field) bool {
 	for _, place := range r.intactPlaces(root) {
 		intact[r.find(place).position] = true
 	}
-	return len(intact) == len(r.entries)
+	for position, entry := range r.entries {
+		if !intact[position] && entry.flags&sibling == 0 {
+			return false
+		}
+	}
+	return true
 }
 
 // placeAt is the field at a path through a list, known by its indexes.

@@ -1,6 +1,10 @@
 package v1
 
-import metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+import (
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	v1 "inlay.dev/inlay/api/externalsecrets/v1"
+)
 
 // StateReconcilerStatus is what a rule has found. It holds the names of objects, and none of their values.
 type StateReconcilerStatus struct {
@@ -30,14 +34,14 @@ type StateReconcilerStatus struct {
 	RecentDeletions []Deletions `json:"recentDeletions,omitempty"`
 	// Set while the rule changes nothing until it is edited, or the annotation `inlay.dev/confirm` gets a new value.
 	Hold *Hold `json:"hold,omitempty"`
+	// Hashes of the last values of `inlay.dev/confirm`, which approve no further deletion.
+	Confirmed v1.UsedValues `json:"confirmed,omitempty"`
 }
 
 // Hold is a deletion that waits for a person.
 type Hold struct {
 	// Why it began.
 	Cause string `json:"cause"`
-	// The value that `inlay.dev/confirm` had then, which approves nothing.
-	Confirm string `json:"confirm,omitempty"`
 	// How many objects a confirmation would delete.
 	// +optional
 	Count int `json:"count"`

@@ -5,6 +5,7 @@
 package v1
 
 import (
+	externalsecretsv1 "inlay.dev/inlay/api/externalsecrets/v1"
 	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
@@ -260,6 +261,11 @@ func (in *StateReconcilerStatus) DeepCopyInto(out *StateReconcilerStatus) {
 		in, out := &in.Hold, &out.Hold
 		*out = new(Hold)
 		**out = **in
+	}
+	if in.Confirmed != nil {
+		in, out := &in.Confirmed, &out.Confirmed
+		*out = make(externalsecretsv1.UsedValues, len(*in))
+		copy(*out, *in)
 	}
 }
 

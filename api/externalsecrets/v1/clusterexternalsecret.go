@@ -78,6 +78,10 @@ type ClusterExternalSecretStatus struct {
 	FailedNamespaces []NamespaceFailure `json:"failedNamespaces,omitempty"`
 	// The values of `inlay.dev/confirm` and `inlay.dev/regenerate` that have been passed on to the ExternalSecrets.
 	PassedAnnotations map[string]string `json:"passedAnnotations,omitempty"`
+	// The namespaces that are no longer selected, and whose generated values wait for `inlay.dev/confirm`.
+	HeldNamespaces []string `json:"heldNamespaces,omitempty"`
+	// Hashes of the last values of `inlay.dev/confirm`, which approve no further deletion.
+	Confirmed UsedValues `json:"confirmed,omitempty"`
 	// The one condition, Ready, which means that no namespace failed.
 	Conditions Conditions `json:"conditions,omitempty"`
 }

@@ -22,6 +22,30 @@ func IsCommand(key string) bool {
 	return slices.Contains([]string{AnnotationAdopt, AnnotationConfirm, AnnotationRegenerate, AnnotationReplaces}, key)
 }
 
+// maxUsedValues bounds the size of a status.
+const maxUsedValues = 16
+
+// UsedValues are hashes of the last values that AnnotationConfirm or AnnotationRegenerate had when it was looked at.
+// One that comes back, as when an older manifest is applied, asks for nothing.
+type UsedValues []string
+
+// IsNew is false for the empty value.
+func (u UsedValues) IsNew(value string) bool {
+	return value != "" && !slices.Contains(u, shortHash(value))
+}
+
+// With gives the list with value as its last.
+func (u UsedValues) With(value string) UsedValues {
+	if value == "" {
+		return u
+	}
+	hash := shortHash(value)
+	u = append(slices.DeleteFunc(slices.Clone(u), func(used string) bool { return used == hash }), hash)
+	return u[max(len(u)-maxUsedValues, 0):]
+}
+
+func shortHash(value string) string { return printedHash(value)[:12] }
+
 // IsForceSync reports whether an annotation is force-sync, in either of its usual spellings.
 func IsForceSync(key string) bool { return key == "force-sync" || key == AnnotationForceSync }
 

@@ -30,8 +30,10 @@ type ExternalSecretStatus struct {
 	Fingerprints Fingerprints `json:"fingerprints,omitempty,omitzero"`
 	// What the last successful sync was made from.
 	LastSync *LastSync `json:"lastSync,omitempty"`
-	// A hash of the last value of `inlay.dev/regenerate` that needs no more action.
-	Regenerated string `json:"regenerated,omitempty"`
+	// Hashes of the last values of `inlay.dev/regenerate`, which need no more action.
+	Regenerated UsedValues `json:"regenerated,omitempty"`
+	// Hashes of the last values of `inlay.dev/confirm`, which approve no further change.
+	Confirmed UsedValues `json:"confirmed,omitempty"`
 	// The change that waits for `inlay.dev/confirm`.
 	Hold *Hold `json:"hold,omitempty"`
 	// The value of `inlay.dev/replaces`, once the ExternalSecrets that it names can be deleted.
@@ -100,8 +102,8 @@ type Hold struct {
 	ID string `json:"id"`
 	// Many targets of one store had gone. The hold outlasts those ten minutes.
 	ManyMissing bool `json:"manyMissing,omitempty"`
-	// A hash of the value that `inlay.dev/confirm` had when the hold began.
-	Confirm string `json:"confirm,omitempty"`
+	// A generated value would be replaced. While that is held, `force-sync` does not ask for it.
+	Regenerates bool `json:"regenerates,omitempty"`
 }
 
 // Conditions is the list of an object's conditions.

@@ -71,7 +71,7 @@ func (r *reconciler) provide(ctx context.Context, parent *v1.ClusterExternalSecr
 		return want, r.cluster.GetClient().Create(ctx, want, client.FieldOwner(fieldManager))
 	}
 	// By name, so that a parent which was restored from a backup finds its children.
-	if !slices.Contains(parentsOf(child), parent.Name) {
+	if !slices.ContainsFunc(parentsOf(child), func(name string) bool { return name == parent.Name || slices.Contains(predecessors(parent), name) }) {
 		return nil, fmt.Errorf("an ExternalSecret %s exists, and this ClusterExternalSecret does not control it", want.Name)
 	}
 

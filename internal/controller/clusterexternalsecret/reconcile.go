@@ -51,7 +51,13 @@ func (r *reconciler) Reconcile(ctx context.Context, request reconcile.Request) (
 
 	status.ObservedGeneration = parent.Generation
 	status.Conditions = parent.Status.Conditions.WithReady(metav1.ConditionTrue, v1.ReasonProvisioned, "")
-	if failure != nil {
+	if _, held := errors.AsType[heldError](failure); held {
+		status.Conditions = parent.Status.Conditions.WithReady(metav1.ConditionFalse, v1.ReasonHeld, kube.Message(failure.Error()))
+		if !slices.Equal(status.HeldNamespaces, parent.Status.HeldNamespaces) {
+			r.cluster.Events.Event(parent, corev1.EventTypeWarning, v1.ReasonHeld, status.Conditions.Ready().Message)
+		}
+		next = retryInterval
+	} else if failure != nil {
 		status.Conditions = parent.Status.Conditions.WithReady(metav1.ConditionFalse, v1.ReasonProvisionFailed, kube.Message(failure.Error()))
 		next = retryInterval
 	}
@@ -76,10 +82,22 @@ func (r *reconciler) spread(ctx context.Context, parent *v1.ClusterExternalSecre
 	}
 
 	outcomes, earlier := map[string]error{}, map[string][]*v1.ExternalSecret{}
+	for _, name := range predecessors(parent) {
+		var theirs v1.ExternalSecretList
+		if err := r.cluster.GetCache().List(ctx, &theirs, client.MatchingFields{parentIndex: name}, client.UnsafeDisableDeepCopy); err != nil {
+			return err
+		}
+		for i, child := range theirs.Items {
+			if child.Name != parent.ChildName() && child.DeletionTimestamp == nil {
+				earlier[child.Namespace] = append(earlier[child.Namespace], &theirs.Items[i])
+			}
+		}
+	}
+	status.HeldNamespaces = nil
 	for i, child := range children.Items {
 		switch {
 		case !selected[child.Namespace]:
-			if err := r.withdraw(ctx, parent, &children.Items[i], "its namespace is no longer selected"); err != nil {
+			if err := r.deselect(ctx, parent, &children.Items[i], status); err != nil {
 				outcomes[child.Namespace] = err
 			}
 		case child.Name != parent.ChildName() && child.DeletionTimestamp == nil && metav1.IsControlledBy(&child, parent):
@@ -107,10 +125,19 @@ func (r *reconciler) spread(ctx context.Context, parent *v1.ClusterExternalSecre
 			status.PassedAnnotations[key] = value
 		}
 	}
+	if slices.Sort(status.HeldNamespaces); len(status.HeldNamespaces) > 0 {
+		status.HeldNamespaces = slices.Compact(status.HeldNamespaces)
+		return heldError(status.HeldNamespaces)
+	}
 	if failed := status.FailedNamespaces; len(failed) > 0 {
 		return fmt.Errorf("%d of %d namespaces failed, first %s: %s", len(failed), len(outcomes), failed[0].Namespace, failed[0].Reason)
 	}
 	return nil
+}
+
+// predecessors names the ClusterExternalSecrets whose ExternalSecrets this one takes over.
+func predecessors(parent *v1.ClusterExternalSecret) []string {
+	return slices.DeleteFunc((&v1.ExternalSecret{ObjectMeta: parent.ObjectMeta}).Predecessors(), func(name string) bool { return name == parent.Name })
 }
 
 var errCacheBehind = errors.New("the cache is behind the API server")

@@ -97,7 +97,9 @@ func wanted(in dueInput) decision {
 	}
 	isDue := in.requested
 	if in.schedule.onChange && in.edits.Any {
-		isDue, d.rerender = true, in.edits.Content || in.edits.Forced
+		// Whoever forces a held sync wants another look, and has not approved the loss.
+		held := in.status.Hold != nil && in.status.Hold.Regenerates
+		isDue, d.rerender = true, in.edits.Content || in.edits.Forced && !held
 		d.refresh = d.rerender
 	}
 

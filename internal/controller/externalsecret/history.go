@@ -37,7 +37,7 @@ func (p *pass) completeStatus(ctx context.Context) {
 	status := &p.status
 	if status.SyncedResourceVersion == "" && status.ObservedGeneration == 0 {
 		// An annotation that came with the object is from before a restore.
-		status.Regenerated = lastsync.Annotation(p.es, v1.AnnotationRegenerate)
+		status.Regenerated = status.Regenerated.With(p.es.Annotations[v1.AnnotationRegenerate])
 	}
 	if status.SyncedResourceVersion == "" || status.LastSync != nil {
 		p.attempts.assumed = nil
@@ -50,7 +50,7 @@ func (p *pass) completeStatus(ctx context.Context) {
 		last, policy := p.assumeSync(ctx, p.es)
 		assumed.completed = v1.ExternalSecretStatus{LastSync: last, CreationPolicy: policy, Target: lastsync.Target(p.es), Fingerprints: status.Fingerprints}
 		if status.SyncedResourceVersion == p.syncVersion {
-			assumed.completed.Regenerated = lastsync.Annotation(p.es, v1.AnnotationRegenerate)
+			assumed.completed.Regenerated = v1.UsedValues(nil).With(p.es.Annotations[v1.AnnotationRegenerate])
 		}
 		p.attempts.assumed = assumed
 	}
@@ -114,8 +114,7 @@ func (p *pass) described() v1.LastSync {
 
 // regenerates reports whether inlay.dev/regenerate has a new value.
 func (p *pass) regenerates() bool {
-	request := lastsync.Annotation(p.es, v1.AnnotationRegenerate)
-	return request != "" && request != p.status.Regenerated
+	return p.status.Regenerated.IsNew(p.es.Annotations[v1.AnnotationRegenerate])
 }
 
 // startsKeeping reports whether keep has been turned on for a value that the target already holds.

@@ -33,16 +33,16 @@ func (e heldError) Error() string {
 // plan asks Plan, with all that could make a loss surprising.
 func (p *pass) plan(situation targets.Situation, read inputs) (targets.Change, error) {
 	risks := &situation.Risks
-	risks.SpecChanged = p.edits.Content
+	risks.SpecChanged, risks.Retargeted = p.edits.Content, p.history.wroteTarget() && !p.isTarget(*p.history.target)
 	// A find reports no single secret as missing. It only gives fewer.
 	finds := slices.ContainsFunc(p.es.Spec.DataFrom, func(entry v1.DataFrom) bool { return entry.Find != nil })
 	if last := p.history.sync; last != nil && len(last.Stores) > 0 && (len(read.Missing) > 0 || situation.Desired == nil || finds) {
 		risks.StoreMoved = slices.ContainsFunc(read.locations, func(location string) bool { return !slices.Contains(last.Stores, location) })
 	}
-	confirm := lastsync.Annotation(p.es, v1.AnnotationConfirm)
+	confirm := p.es.Annotations[v1.AnnotationConfirm]
 	if hold := p.status.Hold; hold != nil {
 		risks.ManyMissing = hold.ManyMissing
-		if confirm != "" && confirm != hold.Confirm {
+		if p.status.Confirmed.IsNew(confirm) {
 			risks.Confirmed = hold.ID
 		}
 	}
@@ -63,11 +63,22 @@ func (p *pass) plan(situation targets.Situation, read inputs) (targets.Change, e
 		p.refused = true
 	case change.Action == targets.Hold:
 		if p.status.Hold == nil || p.status.Hold.ID != change.Held.ID {
-			p.status.Hold = &v1.Hold{ID: change.Held.ID, Confirm: confirm}
+			p.status.Hold, p.status.Confirmed = &v1.Hold{ID: change.Held.ID, Regenerates: risks.Regenerated != ""}, p.status.Confirmed.With(confirm)
 		}
 		p.status.Hold.ManyMissing, err = change.Held.ManyMissing, heldError{change.Held}
 	}
 	return change, err
+}
+
+// droppedByRepair names a generator that an edit has removed, if the refresh policy has not applied that edit and a repair now would.
+func (p *pass) droppedByRepair() string {
+	for i := 0; p.decision.repair && p.live.Live != nil && p.history.sync != nil && i < len(p.history.sync.Generators); i++ {
+		name := p.history.sync.Generators[i].Generator
+		if !slices.ContainsFunc(p.sources, func(source *generatedSource) bool { return source.name == name }) {
+			return fmt.Sprintf("spec.dataFrom: a repair of %s would apply the edit that removes %s, and its value with it", p.target.ref, name)
+		}
+	}
+	return ""
 }
 
 // storeLocations gives a hash of where each of an ExternalSecret's stores points.

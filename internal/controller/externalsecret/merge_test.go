@@ -26,6 +26,8 @@ func TestMergeKeepsWhatOthersWroteWhateverTheSchemaSays(t *testing.T) {
 		"a list with keys":         {"listeners: [{port: 1, note: x}, {port: 2}]", "spec", "listeners: [{port: 1, token: {{ .token }}}]", "listeners: [{port: 1, note: x, token: two}, {port: 2}]"},
 		"a map with no schema":     {"values: {db: {host: h, id: 1234567890123456789}}", "spec.values", "db: {token: {{ .token }}}", "values: {db: {host: h, id: 1234567890123456789, token: two}}"},
 		"a list with no schema":    {"values: {tokens: [theirs]}", "spec.values", "tokens: [{{ .token }}]", "values: {tokens: [theirs, two]}"},
+		"a flag that is repeated":  {"values: {args: [--set, a=1, -v]}", "spec.values", `args: [--set, "b={{ .token }}"]`, "values: {args: [--set, a=1, -v, --set, b=two]}"},
+		"an equal argument":        {"values: {args: [--user, two]}", "spec.values", `args: [--token, "{{ .token }}"]`, "values: {args: [--user, two, --token, two]}"},
 		"a map that was not there": {"replicas: 1", "spec.ref.token", "{{ .token }}", "replicas: 1, ref: {token: two}"},
 	} {
 		t.Run(name, func(t *testing.T) {
@@ -102,6 +104,25 @@ func TestAPlaceByIndexIsHeldWhenAnotherItemMovesThere(t *testing.T) {
 	w.declare("app", widget, "creationPolicy: Merge, "+literal("spec.hosts[1].token", "{{ .token }}"))
 	w.awaitSync("app")
 	assert.YAMLEq(t, `{tier: standard, hosts: [{name: other, port: 443, token: theirs}, {name: ours, port: 443, token: one}]}`, w.spec(widget))
+}
+
+func TestAnItemWithNoNameIsKnownByItsOtherFields(t *testing.T) {
+	t.Parallel()
+	w := newWorld(t)
+	w.applyAs(flux, appliedWidget("values: {hosts: [{host: ours, note: a}]}"))
+	w.store.set("app", `{"token": "one"}`)
+	w.declare("app", widget, "creationPolicy: Merge, "+literal("spec.values.hosts[0].token", "{{ .token }}"))
+	w.awaitSync("app")
+
+	w.patch(widget.apiVersion, widget.kind, "app", "{spec: {values: {hosts: [{host: ours, note: b, token: one}]}}}")
+	w.store.set("app", `{"token": "two"}`)
+	w.forceSync("app")
+	w.awaitSync("app")
+	assert.YAMLEq(t, "{tier: standard, values: {hosts: [{host: ours, note: b, token: two}]}}", w.spec(widget), "an item that is edited in place is the same")
+
+	w.applyAs(flux, appliedWidget("values: {hosts: [{host: other, note: b}, {host: ours, note: b}]}"))
+	w.awaitHold("app", "spec.values.hosts[0]", "another item")
+	assert.NotContains(t, w.spec(widget), "token")
 }
 
 func TestAKeyThatCameFromAValueIsNotNamed(t *testing.T) {

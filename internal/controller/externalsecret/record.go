@@ -48,7 +48,7 @@ func (p *pass) recordSync(read inputs, written result) {
 			"%s is immutable or under IfNotExists, so it keeps its values; to get new ones, delete it and any kept Secret", p.target.ref)
 	}
 	if p.regenerates() {
-		p.status.Regenerated = lastsync.Annotation(p.es, v1.AnnotationRegenerate)
+		p.status.Regenerated = p.status.Regenerated.With(p.es.Annotations[v1.AnnotationRegenerate])
 	}
 	p.status.SyncedResourceVersion, p.status.SyncPending = p.syncVersion, false
 	p.status.RefreshTime = timeOrNil(p.start)
@@ -118,7 +118,13 @@ func (p *pass) setRenewalTime() {
 
 // finish sets the condition after a reconcile in which nothing failed.
 func (p *pass) finish() error {
-	p.status.Hold = nil
+	if p.status.Hold != nil {
+		p.status.Hold, p.status.Confirmed = nil, p.status.Confirmed.With(p.es.Annotations[v1.AnnotationConfirm])
+	}
+	if used := p.status.Regenerated.With(p.es.Annotations[v1.AnnotationRegenerate]); !p.regenerates() && !slices.Equal(used, p.status.Regenerated) {
+		p.status.Regenerated = used
+		p.cluster.Events.Eventf(p.es, corev1.EventTypeWarning, v1.EventNotRegenerated, "%s has had this value before; to get new values, give it a new one", v1.AnnotationRegenerate)
+	}
 	if expiry := first(p.status.LastSync, func(values v1.GeneratedValues) *metav1.Time { return values.ExpiryTime }); expiry != nil && p.es.Spec.Target.KeepsContent() {
 		if p.decision.again = sooner(p.decision.again, expiry.Time); !expiry.After(p.start) {
 			return fmt.Errorf("spec.target: the dynamic secret in %s ended at %s, and a target that is immutable or under IfNotExists gets no new one; delete it, or use updatePolicy Replace or Recreate",

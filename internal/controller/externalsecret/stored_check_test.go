@@ -38,7 +38,7 @@ func TestCheckForetellsTheTakeover(t *testing.T) {
 		restored = `^warning change: \S+ \S+ (spec\.)?data\.a would change\n$`
 		created  = `^warning change: \S+ \S+ would be created\n$`
 		held     = `^warning hold: would be held: a generated value cannot be recovered.*\n$`
-		taken    = `blocker target: would be refused: .* is controlled by ExternalSecret other\n`
+		taken    = `blocker target: would be refused: .* is controlled by ExternalSecret other;`
 		foreign  = `(?m)^blocker target: would be refused: .* others wrote .*data\.theirs`
 	)
 	overwrite := func(s stored, kind targetKind, name string) { s.put(kind, name, keys{"a": "overwritten"}) }

@@ -1,6 +1,7 @@
 package externalsecret
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -44,7 +45,7 @@ func (p *pass) write(ctx context.Context, read inputs) (result, error) {
 			return result{}, err
 		}
 		situation := p.live.Situation
-		situation.Desired, situation.Risks.Regenerated = composed.desired, composed.regenerated
+		situation.Desired, situation.Risks.Regenerated = composed.desired, cmp.Or(composed.regenerated, p.droppedByRepair())
 		change, stored, err := p.planAndCommit(ctx, situation, read)
 		if !lostRace(err) || attempt == writeAttempts {
 			return result{composed, change, stored}, err

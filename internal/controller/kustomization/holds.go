@@ -21,54 +21,62 @@ import (
 // heldKey is in the metadata of the newest entry of status.history, the one place in Flux's status that takes any key.
 const heldKey = "inlay.dev/held"
 
+// holdRecord is what heldKey holds, as JSON.
+type holdRecord struct {
+	// Objects has, for the inventory ID of each held object, the values of the confirm annotation that do not let it go.
+	Objects map[string]v1.UsedValues `json:"objects,omitempty"`
+	// Used has those for the next hold.
+	Used v1.UsedValues `json:"used,omitempty"`
+}
+
 // holds decides, in one prune, which objects wait for a person.
 type holds struct {
 	*pass
-	// confirms has, for the inventory ID of each held object, the value that the confirm annotation had when its hold began.
-	confirms map[string]string
-	waiting  []*unstructured.Unstructured
-	grew     bool
+	record  holdRecord
+	waiting []*unstructured.Unstructured
+	grew    bool
 }
 
-func (p *pass) newHolds() *holds { return &holds{pass: p, confirms: storedHolds(&p.object.Status)} }
+func (p *pass) newHolds() *holds { return &holds{pass: p, record: storedHolds(&p.object.Status)} }
 
-func storedHolds(status *kustomizev1.KustomizationStatus) map[string]string {
-	confirms := map[string]string{}
+func storedHolds(status *kustomizev1.KustomizationStatus) holdRecord {
+	record := holdRecord{Objects: map[string]v1.UsedValues{}}
 	if len(status.History) > 0 {
 		// There is usually no such key.
-		_ = json.Unmarshal([]byte(status.History[0].Metadata[heldKey]), &confirms)
+		_ = json.Unmarshal([]byte(status.History[0].Metadata[heldKey]), &record)
 	}
-	return confirms
+	return record
 }
 
 // keep begins a hold for an object that is suspect, and keeps one that is held and not confirmed.
 func (h *holds) keep(live *unstructured.Unstructured, suspect bool) bool {
 	confirm := h.object.Annotations[v1.AnnotationConfirm]
 	hasHeldClaim := utils.IsNamespace(live) && slices.ContainsFunc(h.waiting, func(held *unstructured.Unstructured) bool { return held.GetNamespace() == live.GetName() })
-	switch earlier, isHeld := h.confirms[inventory.ID(live)]; {
-	case isHeld && !hasHeldClaim && confirm != "" && confirm != earlier:
+	used, isHeld := h.record.Objects[inventory.ID(live)]
+	if !isHeld && !hasHeldClaim && !suspect {
 		return false
-	case !isHeld && !hasHeldClaim && !suspect:
-		return false
-	case !isHeld || confirm != earlier:
-		h.confirms[inventory.ID(live)], h.grew = confirm, h.grew || !isHeld
 	}
+	h.record.Used = h.record.Used.With(confirm)
+	if isHeld && !hasHeldClaim && used.IsNew(confirm) {
+		return false
+	}
+	h.record.Objects[inventory.ID(live)], h.grew = h.record.Used, h.grew || !isHeld
 	h.waiting = append(h.waiting, live)
 	return true
 }
 
 // store ends the holds of the objects that are no longer among the remaining stale ones, and reports the others.
 func (h *holds) store(ctx context.Context, remaining []*unstructured.Unstructured) {
-	maps.DeleteFunc(h.confirms, func(id string, _ string) bool {
+	maps.DeleteFunc(h.record.Objects, func(id string, _ v1.UsedValues) bool {
 		return !slices.ContainsFunc(remaining, func(object *unstructured.Unstructured) bool { return inventory.ID(object) == id })
 	})
 	history := &h.object.Status.History
-	if len(h.confirms) > 0 {
+	if len(h.record.Objects)+len(h.record.Used) > 0 {
 		if len(*history) == 0 {
 			h.remember(meta.ProgressingReason)
 		}
-		// A map of strings always has a JSON form.
-		text, _ := json.Marshal(h.confirms)
+		// Strings always have a JSON form.
+		text, _ := json.Marshal(h.record)
 		metadata := map[string]string{}
 		maps.Copy(metadata, (*history)[0].Metadata)
 		metadata[heldKey], (*history)[0].Metadata = string(text), metadata

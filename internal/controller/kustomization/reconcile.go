@@ -137,7 +137,7 @@ func (p *pass) recall() {
 	stored, _ := p.memories.LoadOrStore(p.key, &memory{})
 	if p.memory = stored.(*memory); p.memory.uid != p.object.UID {
 		*p.memory = memory{uid: p.object.UID}
-		p.metrics.setHeld(p.key, len(storedHolds(&p.object.Status)))
+		p.metrics.setHeld(p.key, len(storedHolds(&p.object.Status).Objects))
 	}
 }
 

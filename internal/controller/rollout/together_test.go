@@ -40,7 +40,7 @@ func TestTheRestartSurvivesTheNextApply(t *testing.T) {
 		"argo-client-side": kubectl(),
 		"argo-server-side": kubectl("--server-side", "--force-conflicts"),
 		"flux": func(manifest *unstructured.Unstructured) {
-			_, err := flux.On(cluster.Client).Apply(t.Context(), []*unstructured.Unstructured{manifest}, func([]*unstructured.Unstructured) error { return nil })
+			_, err := flux.On(cluster.Client).Apply(t.Context(), []*unstructured.Unstructured{manifest}, func(_, _ []*unstructured.Unstructured) error { return nil })
 			require.NoError(t, err)
 		},
 	}

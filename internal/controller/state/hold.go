@@ -26,12 +26,14 @@ type hold struct {
 	overLimit bool
 }
 
-// holdState is what a write of the status needs to know of a hold. It is zero for a rule that is not held.
+// holdState is what a write of the status needs to know of a hold.
 type holdState struct {
 	// next goes into the status.
 	next *datapiov1.Hold
 	// confirmed is the hold as the status showed it when the annotation got its new value.
 	confirmed *datapiov1.Hold
+	// used goes into the status too.
+	used v1.UsedValues
 	// version locks the write, so that a confirmation never applies to a status that came after it.
 	version string
 }
@@ -48,18 +50,18 @@ func (e *enforcer) holdIn(status datapiov1.StateReconcilerStatus) *datapiov1.Hol
 func (e *enforcer) reviewHold(ctx context.Context, objects *ledger) (holdState, error) {
 	current := e.hold.Load()
 	if current == nil {
-		return holdState{}, nil
+		return holdState{used: e.report.written.Confirmed}, nil
 	}
 	live, recorded, err := e.readRule(ctx)
 	if err != nil {
 		return holdState{}, err
 	}
-	state := holdState{next: e.holdIn(recorded), version: live.GetResourceVersion()}
+	state := holdState{next: e.holdIn(recorded), used: recorded.Confirmed, version: live.GetResourceVersion()}
 	switch confirm := live.GetAnnotations()[v1.AnnotationConfirm]; {
 	case state.next == nil:
-		state.next = &datapiov1.Hold{Cause: current.cause, Confirm: confirm}
-	case objects != nil && confirm != "" && confirm != state.next.Confirm:
-		return holdState{confirmed: state.next, version: state.version}, nil
+		state.next, state.used = &datapiov1.Hold{Cause: current.cause}, state.used.With(confirm)
+	case objects != nil && recorded.Confirmed.IsNew(confirm):
+		return holdState{confirmed: state.next, used: state.used.With(confirm), version: state.version}, nil
 	}
 	if objects != nil {
 		hashes := objects.pendingHashes()

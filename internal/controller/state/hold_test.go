@@ -73,7 +73,8 @@ func TestAConfirmationApprovesOneHold(t *testing.T) {
 	w.confirm("new")
 	w.awaitGone(first)
 	second := w.configMap("second", "bad")
-	assert.Equal(t, "new", w.awaitHeld(1).Hold.Confirm)
+	assert.False(t, w.awaitHeld(1).Confirmed.IsNew("new"))
+	w.confirm("early")
 	w.awaitRound()
 	w.assertUntouched(second)
 }
@@ -90,7 +91,7 @@ func TestAValueThatIsSetJustBeforeTheHoldShowsApprovesNothing(t *testing.T) {
 		return nil, nil
 	})
 	w.rule(configMaps + mustBeGood + deletes + "maxDeletions: 0")
-	assert.Equal(t, "racing", w.awaitHeld(1).Hold.Confirm)
+	assert.False(t, w.awaitHeld(1).Confirmed.IsNew("racing"))
 	w.awaitRound()
 	w.assertUntouched(offender)
 }
@@ -107,7 +108,7 @@ func TestAConfirmationCoversOnlyTheObjectsThatWereShown(t *testing.T) {
 	namesake := w.configMap(shown[0].GetName(), "bad")
 	inlay.start()
 	w.awaitGone(shown[1])
-	assert.Equal(t, "first", w.awaitHeld(1).Hold.Confirm)
+	assert.False(t, w.awaitHeld(1).Confirmed.IsNew("first"))
 	w.assertUntouched(namesake)
 }
 

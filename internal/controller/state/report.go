@@ -86,6 +86,7 @@ func (e *enforcer) publish(ctx context.Context) error {
 	}
 	before := e.report.written
 	status := e.compose(*current, held.next, before.DeepCopy().Conditions)
+	status.Confirmed = held.used
 	e.metrics.show(e.reference.Name, status)
 	if !e.report.unsure && equality.Semantic.DeepEqual(before, status) {
 		return nil

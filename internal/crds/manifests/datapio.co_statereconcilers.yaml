@@ -340,16 +340,18 @@ spec:
                 x-kubernetes-list-map-keys:
                 - type
                 x-kubernetes-list-type: map
+              confirmed:
+                description: Hashes of the last values of `inlay.dev/confirm`, which
+                  approve no further deletion.
+                items:
+                  type: string
+                type: array
               hold:
                 description: Set while the rule changes nothing until it is edited,
                   or the annotation `inlay.dev/confirm` gets a new value.
                 properties:
                   cause:
                     description: Why it began.
-                    type: string
-                  confirm:
-                    description: The value that `inlay.dev/confirm` had then, which
-                      approves nothing.
                     type: string
                   count:
                     description: How many objects a confirmation would delete.

@@ -782,6 +782,12 @@ spec:
                   - type
                   type: object
                 type: array
+              confirmed:
+                description: Hashes of the last values of `inlay.dev/confirm`, which
+                  approve no further change.
+                items:
+                  type: string
+                type: array
               creationPolicy:
                 description: The creation policy under which the ExternalSecret holds
                   that object.
@@ -813,10 +819,6 @@ spec:
               hold:
                 description: The change that waits for `inlay.dev/confirm`.
                 properties:
-                  confirm:
-                    description: A hash of the value that `inlay.dev/confirm` had
-                      when the hold began.
-                    type: string
                   id:
                     description: Identifies what would be lost. A confirmation approves
                       that and nothing else.
@@ -824,6 +826,10 @@ spec:
                   manyMissing:
                     description: Many targets of one store had gone. The hold outlasts
                       those ten minutes.
+                    type: boolean
+                  regenerates:
+                    description: A generated value would be replaced. While that is
+                      held, `force-sync` does not ask for it.
                     type: boolean
                 required:
                 - id
@@ -924,9 +930,11 @@ spec:
                 nullable: true
                 type: string
               regenerated:
-                description: A hash of the last value of `inlay.dev/regenerate` that
-                  needs no more action.
-                type: string
+                description: Hashes of the last values of `inlay.dev/regenerate`,
+                  which need no more action.
+                items:
+                  type: string
+                type: array
               renewalTime:
                 description: When a dynamic secret in the target must be replaced,
                   because its lease is running out.
@@ -1737,6 +1745,12 @@ spec:
                   - type
                   type: object
                 type: array
+              confirmed:
+                description: Hashes of the last values of `inlay.dev/confirm`, which
+                  approve no further change.
+                items:
+                  type: string
+                type: array
               creationPolicy:
                 description: The creation policy under which the ExternalSecret holds
                   that object.
@@ -1768,10 +1782,6 @@ spec:
               hold:
                 description: The change that waits for `inlay.dev/confirm`.
                 properties:
-                  confirm:
-                    description: A hash of the value that `inlay.dev/confirm` had
-                      when the hold began.
-                    type: string
                   id:
                     description: Identifies what would be lost. A confirmation approves
                       that and nothing else.
@@ -1779,6 +1789,10 @@ spec:
                   manyMissing:
                     description: Many targets of one store had gone. The hold outlasts
                       those ten minutes.
+                    type: boolean
+                  regenerates:
+                    description: A generated value would be replaced. While that is
+                      held, `force-sync` does not ask for it.
                     type: boolean
                 required:
                 - id
@@ -1879,9 +1893,11 @@ spec:
                 nullable: true
                 type: string
               regenerated:
-                description: A hash of the last value of `inlay.dev/regenerate` that
-                  needs no more action.
-                type: string
+                description: Hashes of the last values of `inlay.dev/regenerate`,
+                  which need no more action.
+                items:
+                  type: string
+                type: array
               renewalTime:
                 description: When a dynamic secret in the target must be replaced,
                   because its lease is running out.

@@ -907,6 +907,12 @@ spec:
                   - type
                   type: object
                 type: array
+              confirmed:
+                description: Hashes of the last values of `inlay.dev/confirm`, which
+                  approve no further deletion.
+                items:
+                  type: string
+                type: array
               externalSecretName:
                 description: The name of the ExternalSecrets.
                 type: string
@@ -924,6 +930,12 @@ spec:
                   required:
                   - namespace
                   type: object
+                type: array
+              heldNamespaces:
+                description: The namespaces that are no longer selected, and whose
+                  generated values wait for `inlay.dev/confirm`.
+                items:
+                  type: string
                 type: array
               observedGeneration:
                 description: The generation that this status describes.
@@ -1836,6 +1848,12 @@ spec:
                   - type
                   type: object
                 type: array
+              confirmed:
+                description: Hashes of the last values of `inlay.dev/confirm`, which
+                  approve no further deletion.
+                items:
+                  type: string
+                type: array
               externalSecretName:
                 description: The name of the ExternalSecrets.
                 type: string
@@ -1853,6 +1871,12 @@ spec:
                   required:
                   - namespace
                   type: object
+                type: array
+              heldNamespaces:
+                description: The namespaces that are no longer selected, and whose
+                  generated values wait for `inlay.dev/confirm`.
+                items:
+                  type: string
                 type: array
               observedGeneration:
                 description: The generation that this status describes.

@@ -1,0 +1,48 @@
+package clusterexternalsecret
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"strings"
+
+	v1 "inlay.dev/inlay/api/externalsecrets/v1"
+	"inlay.dev/inlay/api/generators/v1alpha1"
+	"inlay.dev/inlay/internal/lastsync"
+)
+
+// heldError names the namespaces that wait for a person.
+type heldError []string
+
+func (e heldError) Error() string {
+	return fmt.Sprintf("generated values would be lost in namespaces that are no longer selected; to go ahead, give the annotation %s a new value: %s",
+		v1.AnnotationConfirm, strings.Join(e, ", "))
+}
+
+// deselect deletes the child of a namespace that is no longer selected, unless that is held.
+func (r *reconciler) deselect(ctx context.Context, parent *v1.ClusterExternalSecret, child *v1.ExternalSecret, status *v1.ClusterExternalSecretStatus) error {
+	if child.DeletionTimestamp == nil && holdsOnlyCopy(child) {
+		confirm := parent.Annotations[v1.AnnotationConfirm]
+		status.Confirmed = status.Confirmed.With(confirm)
+		if !slices.Contains(parent.Status.HeldNamespaces, child.Namespace) || !parent.Status.Confirmed.IsNew(confirm) {
+			status.HeldNamespaces = append(status.HeldNamespaces, child.Namespace)
+			return nil
+		}
+	}
+	return r.withdraw(ctx, parent, child, "its namespace is no longer selected")
+}
+
+// holdsOnlyCopy reports whether deleting an ExternalSecret takes along a generated value that nothing would otherwise replace.
+func holdsOnlyCopy(child *v1.ExternalSecret) bool {
+	spec := child.Spec.WithDefaults()
+	interval, _ := spec.RefreshInterval.Or(0)
+	refreshes := interval > 0 && spec.RefreshPolicy != v1.RefreshCreatedOnce && spec.RefreshPolicy != v1.RefreshOnChange && !spec.Target.KeepsContent()
+	isLeased := child.Status.RenewalTime != nil
+	return lastsync.HasTarget(child) && slices.ContainsFunc(spec.DataFrom, func(entry v1.DataFrom) bool {
+		if entry.SourceRef == nil || entry.SourceRef.GeneratorRef == nil {
+			return false
+		}
+		generator := entry.SourceRef.GeneratorRef
+		return (!isLeased || generator.Kind != v1alpha1.VaultDynamicSecretKind) && (generator.Keep || !refreshes && spec.Target.Creation() == v1.CreationOwner)
+	})
+}
