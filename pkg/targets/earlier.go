@@ -19,12 +19,15 @@ type Earlier struct {
 	all, trusted map[string]any
 	// Recorded means that a Record vouches for the trusted part, and Marked that some ExternalSecret has written the object.
 	Recorded, Marked bool
+	// Synced means that the object is the one that the last sync wrote.
+	Synced bool
 }
 
 // Earlier finds the ExternalSecret's output in the live object, which must exist.
 func (s Situation) Earlier() *Earlier {
 	root, target := s.fieldsOf(s.Live), &s.ExternalSecret.Spec.Target
 	earlier := &Earlier{situation: s, all: root.fields(), trusted: root.fields(), Marked: s.Live.GetLabels()[v1.LabelManaged] == "true"}
+	earlier.Synced = s.Record != nil
 	switch {
 	case target.KeepsContent():
 	case s.Record != nil:

@@ -248,9 +248,9 @@ func (c *composer) reuse(ctx context.Context, lacking []*generatedSource) (compo
 		}
 		return held, nil
 	}
-	// Under IfNotExists the value may be in a field that is no longer rendered, and a new field must not disagree with that.
-	addsBeside := c.frozen && !c.es.Spec.Target.Immutable && c.live.Record != nil
-	wasThere := c.earlier.Recorded || addsBeside || found.Present && (c.earlier.Marked || keeps)
+	// The value may be in a field that is no longer rendered. An immutable target gets no field that could disagree with it.
+	isSealed := c.frozen && c.es.Spec.Target.Immutable
+	wasThere := c.earlier.Synced && !isSealed || found.Present && (c.earlier.Marked || keeps)
 	return c.makeAnew(ctx, lacking, irreplaceable && wasThere)
 }
 

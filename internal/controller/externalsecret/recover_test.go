@@ -367,6 +367,9 @@ func TestANewKeyUnderIfNotExistsGetsNoOtherPassword(t *testing.T) {
 		w.declareGenerated("app", kind, false, "updatePolicy: IfNotExists, "+escapedTemplate)
 		w.awaitHold("app", "cannot be recovered")
 		assert.Equal(w, want, w.keys(kind))
+
+		w.declareGenerated("app", kind, true, "name: next, updatePolicy: IfNotExists, "+escapedTemplate)
+		w.awaitHold("app", "cannot be recovered")
 	})
 }
 
