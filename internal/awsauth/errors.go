@@ -3,19 +3,15 @@ package awsauth
 import (
 	"errors"
 	"fmt"
-	"net/http"
-	"net/url"
 	"slices"
-	"strings"
 
 	"github.com/aws/aws-sdk-go-v2/aws"
 	"github.com/aws/smithy-go"
 	smithyhttp "github.com/aws/smithy-go/transport/http"
 
+	"inlay.dev/inlay/internal/remote/storehttp"
 	"inlay.dev/inlay/pkg/providers"
 )
-
-const maxMessageLength = 500
 
 // ErrUnreadable stands in for a parser's error, which could quote a secret.
 var ErrUnreadable = errors.New("the server's answer is not one of AWS's")
@@ -32,35 +28,27 @@ var (
 	unaccepted = []string{"InvalidSignatureException", "SignatureDoesNotMatch", "InvalidIdentityToken"}
 )
 
-// Refusal is an error that AWS itself gave. It has no request ID, so that a condition which shows it stays the same.
-type Refusal struct {
-	Code, Message string
-}
-
-// NewRefusal keeps the message only if it is known to hold no credential.
-func NewRefusal(code, message string) Refusal {
+// StatusError is an error that AWS itself gave. It has no request ID, so that a condition which shows it stays the same,
+// and keeps the message only if that is known to hold no credential.
+func StatusError(code, message string) error {
 	if !slices.Contains(quotable, code) {
-		return Refusal{Code: code}
+		message = ""
 	}
-	return Refusal{Code: code, Message: fmt.Sprintf("%.*s", maxMessageLength, strings.Join(strings.Fields(message), " "))}
-}
-
-func (r Refusal) Error() string {
-	return strings.TrimSuffix("AWS answered "+r.Code+": "+r.Message, ": ")
+	return storehttp.StatusError{Server: "AWS", Reason: code, Message: message}.Err()
 }
 
 // Failure explains the error of a call that the session signed. If AWS no longer takes its credentials, the next call gets new ones.
 func (s *Session) Failure(err error) error {
 	err = Explain(err)
-	refusal, refused := errors.AsType[Refusal](err)
-	isOutdated := slices.Contains(outdated, refusal.Code)
+	code := storehttp.StatusOf(err).Reason
+	isOutdated := slices.Contains(outdated, code)
 	if isOutdated {
 		for _, cache := range s.caches {
 			cache.Invalidate()
 		}
 	}
 	_, inLogin := errors.AsType[loginError](err)
-	if refused && (isOutdated || slices.Contains(unaccepted, refusal.Code) || inLogin && refusal.Code == "AccessDenied") {
+	if isOutdated || slices.Contains(unaccepted, code) || inLogin && code == "AccessDenied" {
 		return providers.CredentialError{Cause: err}
 	}
 	return err
@@ -78,13 +66,10 @@ func Explain(err error) error {
 		return fmt.Errorf("waiting for AWS: %w", failed.Err)
 	}
 	if failed, is := errors.AsType[*smithyhttp.RequestSendError](err); is {
-		if request, is := errors.AsType[*url.Error](err); is {
-			return fmt.Errorf("reaching AWS: %w", request.Err)
-		}
-		return failed.Err
+		return fmt.Errorf("reaching AWS: %w", storehttp.Cause(failed.Err))
 	}
 	if refused, is := errors.AsType[smithy.APIError](err); is && refused.ErrorCode() != "UnknownError" && refused.ErrorCode() != "" {
-		return NewRefusal(refused.ErrorCode(), refused.ErrorMessage())
+		return StatusError(refused.ErrorCode(), refused.ErrorMessage())
 	}
 	answer, is := errors.AsType[*smithyhttp.ResponseError](err)
 	switch {
@@ -93,9 +78,5 @@ func Explain(err error) error {
 	case answer.HTTPStatusCode()/100 == 2:
 		return ErrUnreadable
 	}
-	err = fmt.Errorf("the server answered %d %s", answer.HTTPStatusCode(), http.StatusText(answer.HTTPStatusCode()))
-	if answer.HTTPStatusCode() == http.StatusUnauthorized {
-		return providers.CredentialError{Cause: err}
-	}
-	return err
+	return storehttp.StatusError{Code: answer.HTTPStatusCode()}.Err()
 }

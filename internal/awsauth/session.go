@@ -7,7 +7,6 @@ import (
 	"crypto/tls"
 	"errors"
 	"fmt"
-	"net/http"
 	"os"
 	"regexp"
 
@@ -16,7 +15,7 @@ import (
 	"github.com/aws/aws-sdk-go-v2/service/sts"
 
 	v1 "inlay.dev/inlay/api/externalsecrets/v1"
-	"inlay.dev/inlay/internal/retry"
+	"inlay.dev/inlay/internal/remote/storehttp"
 	"inlay.dev/inlay/pkg/providers"
 )
 
@@ -39,7 +38,7 @@ type Session struct {
 	// Config makes the clients of services.
 	Config aws.Config
 
-	http   *http.Client
+	http   storehttp.Client
 	caches []*aws.CredentialsCache
 }
 
@@ -47,10 +46,6 @@ type Session struct {
 func NewSession(ctx context.Context, credentials providers.Credentials, settings Settings) (*Session, error) {
 	session := &Session{}
 	source, err := session.source(credentials, settings)
-	if err != nil {
-		return nil, err
-	}
-	policy, err := retry.NewPolicy(settings.Retry)
 	if err != nil {
 		return nil, err
 	}
@@ -68,12 +63,15 @@ func NewSession(ctx context.Context, credentials providers.Credentials, settings
 		return nil, fmt.Errorf("the controller's AWS_CA_BUNDLE: %w", err)
 	}
 
-	session.http = providers.HTTPClient(tlsConfig)
+	// Only the controller's environment can name another endpoint.
+	if session.http, err = storehttp.New(storehttp.Options{TLS: tlsConfig, Retry: settings.Retry, Temporary: isThrottling}); err != nil {
+		return nil, err
+	}
 	session.Config = aws.Config{
 		Region:        region,
 		ConfigSources: []any{environment},
-		HTTPClient:    newSender(session.http),
-		Retryer:       func() aws.Retryer { return newRetryer(policy) },
+		HTTPClient:    sender{session.http},
+		Retryer:       func() aws.Retryer { return aws.NopRetryer{} },
 	}
 	if environment.BaseEndpoint != "" {
 		session.Config.BaseEndpoint = &environment.BaseEndpoint

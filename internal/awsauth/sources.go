@@ -16,6 +16,7 @@ import (
 	"github.com/aws/smithy-go/logging"
 
 	v1 "inlay.dev/inlay/api/externalsecrets/v1"
+	"inlay.dev/inlay/internal/remote/storehttp"
 	"inlay.dev/inlay/pkg/providers"
 )
 
@@ -53,9 +54,6 @@ type source struct {
 type loginError struct{ message string }
 
 func (e loginError) Error() string { return e.message }
-
-// RetryableError tells the SDK that the login has had its retries.
-func (loginError) RetryableError() bool { return false }
 
 func (s *Session) cache(source source) aws.CredentialsProvider {
 	provider := aws.CredentialsProviderFunc(func(ctx context.Context) (aws.Credentials, error) {
@@ -141,7 +139,7 @@ func (s *Session) ambient(ctx context.Context) (aws.Credentials, error) {
 		config.WithRegion(s.Config.Region),
 		config.WithLogger(logging.Nop{}),
 		// The chain's addresses are the operator's, and it can add AWS_CA_BUNDLE only to a client of the SDK's own kind.
-		config.WithHTTPClient(awshttp.NewBuildableClient().WithTimeout(providers.RequestTimeout)),
+		config.WithHTTPClient(awshttp.NewBuildableClient().WithTimeout(storehttp.RequestTimeout)),
 		config.WithWebIdentityRoleCredentialOptions(func(options *stscreds.WebIdentityRoleOptions) { options.Client = s.anonymousSTS() }))
 	if err != nil {
 		return aws.Credentials{}, err

@@ -2,59 +2,40 @@ package awsauth
 
 import (
 	"bytes"
-	"errors"
 	"io"
 	"net/http"
-	"time"
+	"regexp"
 
-	"github.com/aws/aws-sdk-go-v2/aws"
-	"github.com/aws/aws-sdk-go-v2/aws/ratelimit"
-	sdkretry "github.com/aws/aws-sdk-go-v2/aws/retry"
+	"github.com/aws/aws-sdk-go-v2/aws/retry"
 
-	"inlay.dev/inlay/internal/retry"
-	"inlay.dev/inlay/pkg/providers"
+	"inlay.dev/inlay/internal/remote/storehttp"
 )
 
-// sender reads each answer whole, so that one which breaks off is a failure of the connection and not of the parser.
-type sender struct{ client http.Client }
+// sender refuses an empty answer, which the SDK would read as an empty list.
+type sender struct{ storehttp.Client }
 
-func newSender(client *http.Client) *sender {
-	sender := &sender{client: *client}
-	sender.client.Transport = retry.Heed(client.Transport)
-	return sender
-}
-
-func (s *sender) Do(request *http.Request) (*http.Response, error) {
-	response, err := s.client.Do(request)
+func (s sender) Do(request *http.Request) (*http.Response, error) {
+	response, err := s.Client.Do(request)
 	if err != nil {
 		return nil, err
 	}
-	defer response.Body.Close()
 	body, err := io.ReadAll(response.Body)
-	if err != nil {
-		return nil, err
-	}
-	// The SDK would read no answer as an empty list.
-	if response.StatusCode/100 == 2 && len(bytes.TrimSpace(body)) == 0 {
+	if err != nil || response.StatusCode/100 == 2 && len(bytes.TrimSpace(body)) == 0 {
 		return nil, ErrUnreadable
 	}
 	response.Body = io.NopCloser(bytes.NewReader(body))
 	return response, nil
 }
 
-// newRetryer leaves it to the SDK to know which of AWS's failures pass.
-func newRetryer(policy retry.Policy) aws.Retryer {
-	return sdkretry.NewStandard(func(options *sdkretry.StandardOptions) {
-		options.MaxAttempts = policy.MaxRetries + 1
-		options.RateLimiter = ratelimit.None
-		options.Backoff = sdkretry.BackoffDelayerFunc(func(int, error) (time.Duration, error) { return policy.Interval, nil })
-		options.Retryables = append([]sdkretry.IsErrorRetryable{sdkretry.IsErrorRetryableFunc(isLasting)}, options.Retryables...)
-	})
-}
+// errorCode finds the code in the JSON of most services, and in the XML of STS.
+var errorCode = regexp.MustCompile(`(?:"__type"\s*:\s*"(?:[^"#]*#)?|<Code>)(\w+)`)
 
-func isLasting(err error) aws.Ternary {
-	if _, held := errors.AsType[retry.HeldBack](err); held || errors.Is(err, providers.ErrResponseSize) {
-		return aws.FalseTernary
+// isThrottling knows the errors with which AWS answers 400 where others answer 429.
+func isThrottling(answer *storehttp.StatusError) bool {
+	match := errorCode.FindSubmatch(answer.Body)
+	if match == nil {
+		return false
 	}
-	return aws.UnknownTernary
+	_, throttles := retry.DefaultThrottleErrorCodes[string(match[1])]
+	return throttles
 }

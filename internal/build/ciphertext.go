@@ -11,6 +11,7 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
 	"inlay.dev/inlay/internal/decrypt"
+	"inlay.dev/inlay/internal/plaintext"
 )
 
 // minEncoded is less than the length of any encrypted value in base64.
@@ -57,7 +58,7 @@ func decoded(text string) string {
 	if err != nil {
 		return ""
 	}
-	return string(decrypt.PlainText(content))
+	return string(plaintext.Decode(content))
 }
 
 // findString gives the first string that matches, with the keys above it, or a nil path.

@@ -14,6 +14,7 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
 	"inlay.dev/inlay/internal/decrypt"
+	"inlay.dev/inlay/internal/plaintext"
 )
 
 // file prepares a file for kustomize. It decrypts a patch or a secretGenerator's file, and takes note of any other.
@@ -65,7 +66,7 @@ func plainFormat(name string, content []byte, written decrypt.Format, role role)
 // onlyData reports whether a file has the form that SOPS gives to a binary one.
 func onlyData(content []byte) bool {
 	var members map[string]yaml.Node
-	return yaml.Unmarshal(decrypt.PlainText(content), &members) == nil && len(members) == 2 && members["data"].Kind == yaml.ScalarNode
+	return yaml.Unmarshal(plaintext.Decode(content), &members) == nil && len(members) == 2 && members["data"].Kind == yaml.ScalarNode
 }
 
 func (d *decrypter) convert(ctx context.Context, content []byte, from, to decrypt.Format) ([]byte, error) {

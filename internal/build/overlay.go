@@ -16,6 +16,7 @@ import (
 	"sigs.k8s.io/yaml"
 
 	"inlay.dev/inlay/internal/decrypt"
+	"inlay.dev/inlay/internal/plaintext"
 )
 
 // overlay is the kustomization file at spec.path, with the spec's settings added.
@@ -80,7 +81,7 @@ func loadOrGenerate(files fs.FS, folder string) (name string, file types.Kustomi
 	content, err := fs.ReadFile(files, name)
 	if err == nil {
 		// Flux accepts unknown fields in this one file.
-		err = yaml.Unmarshal(decrypt.PlainText(content), &file)
+		err = yaml.Unmarshal(plaintext.Decode(content), &file)
 	}
 	if err != nil {
 		return "", file, fmt.Errorf("%s: %w", name, err)

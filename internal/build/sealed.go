@@ -11,6 +11,7 @@ import (
 
 	"inlay.dev/inlay/internal/decrypt"
 	"inlay.dev/inlay/internal/placeholder"
+	"inlay.dev/inlay/internal/plaintext"
 )
 
 // sealObject puts placeholders in the place of an encrypted object's values.
@@ -63,7 +64,7 @@ func withoutNameless(content []byte) ([]byte, error) {
 }
 
 func withLF(content []byte) []byte {
-	return bytes.ReplaceAll(decrypt.PlainText(content), []byte("\r\n"), []byte("\n"))
+	return bytes.ReplaceAll(plaintext.Decode(content), []byte("\r\n"), []byte("\n"))
 }
 
 func sealDotenv(text string) []byte {

@@ -14,6 +14,7 @@ import (
 	"sigs.k8s.io/kustomize/kyaml/filesys"
 
 	"inlay.dev/inlay/internal/decrypt"
+	"inlay.dev/inlay/internal/plaintext"
 )
 
 // mountPoint is where kustomize sees the source. At / a path that leads out of it would pass for one inside.
@@ -126,7 +127,7 @@ func (v *view) prepare(absolute string, content []byte) (_ []byte, err error) {
 	}
 	if role.text {
 		// Of a file in UTF-16, or whose lines end in CR alone, kustomize would read the first document and drop the rest.
-		if content = decrypt.PlainText(content); !bytes.Contains(content, []byte("\n")) {
+		if content = plaintext.Decode(content); !bytes.Contains(content, []byte("\n")) {
 			content = bytes.ReplaceAll(content, []byte("\r"), []byte("\n"))
 		}
 	}

@@ -13,6 +13,8 @@ import (
 	"filippo.io/age/agessh"
 	"filippo.io/age/armor"
 	sopsage "github.com/getsops/sops/v3/age"
+
+	"inlay.dev/inlay/internal/plaintext"
 )
 
 var (
@@ -87,7 +89,7 @@ func openAmbientAge(key *sopsage.MasterKey) ([]byte, error) {
 			// The variable is sometimes set to the key itself, so the path is not shown.
 			return nil, fmt.Errorf("%s: %w", sopsage.SopsAgeKeyFileEnv, errors.Unwrap(err))
 		}
-		identities, err := parseAgeKeys(PlainText(file))
+		identities, err := parseAgeKeys(plaintext.Decode(file))
 		if err != nil {
 			return nil, fmt.Errorf("%s: %w", sopsage.SopsAgeKeyFileEnv, err)
 		}

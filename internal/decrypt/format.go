@@ -11,6 +11,8 @@ import (
 	"github.com/getsops/sops/v3/stores/ini"
 	"github.com/getsops/sops/v3/stores/json"
 	"github.com/getsops/sops/v3/stores/yaml"
+
+	"inlay.dev/inlay/internal/plaintext"
 )
 
 // Format is one of the file formats of SOPS.
@@ -55,7 +57,7 @@ var macLines = []struct {
 // Detect gives the format that SOPS wrote a file in, whatever its name, or false for a file that is not encrypted.
 // SOPS writes a binary file as JSON.
 func Detect(file []byte) (Format, bool) {
-	if text := PlainText(file); bytes.Contains(text, []byte("ENC[")) {
+	if text := plaintext.Decode(file); bytes.Contains(text, []byte("ENC[")) {
 		for _, mac := range macLines {
 			if mac.line.Match(text) {
 				return mac.format, true

@@ -15,6 +15,7 @@ import (
 	"github.com/ProtonMail/go-crypto/openpgp"
 	"github.com/aws/aws-sdk-go-v2/aws"
 
+	"inlay.dev/inlay/internal/plaintext"
 	"inlay.dev/inlay/internal/workload"
 	"inlay.dev/inlay/pkg/providers"
 )
@@ -40,6 +41,8 @@ type Options struct {
 	VaultAddressesName string
 	// VaultLogins lists further servers, and how to log in at each if the Secret has no token. It is called only for a Vault key.
 	VaultLogins func() (map[VaultAddress]*VaultLogin, error)
+	// Namespaced says that a tenant chose the VaultAddresses.
+	Namespaced bool
 	// VaultEnvironment takes TLS settings and the namespace from the VAULT_* variables, for a caller whose servers are the operator's.
 	VaultEnvironment bool
 	// Account is the identity at each cloud that the Secret has no credentials for. It comes before Ambient.
@@ -75,7 +78,7 @@ func NewKeyring(secret map[string][]byte, options Options) (*Keyring, error) {
 	}
 	names := slices.Sorted(maps.Keys(secret))
 	for _, name := range names {
-		if err := keyring.add(name, PlainText(secret[name])); err != nil {
+		if err := keyring.add(name, plaintext.Decode(secret[name])); err != nil {
 			return nil, fmt.Errorf("%s: %w", name, err)
 		}
 	}

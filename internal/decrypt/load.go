@@ -13,8 +13,8 @@ import (
 	"github.com/getsops/sops/v3"
 	"github.com/getsops/sops/v3/logging"
 	"go.yaml.in/yaml/v3"
-	"golang.org/x/text/encoding/unicode"
-	"golang.org/x/text/transform"
+
+	"inlay.dev/inlay/internal/plaintext"
 )
 
 const (
@@ -29,13 +29,6 @@ var (
 	convertedDotenv = regexp.MustCompile(`(?m)^sops_.*\r$`)
 )
 
-// PlainText undoes what editors and shells do to text: a byte order mark, and UTF-16.
-func PlainText(file []byte) []byte {
-	// These decoders replace what they cannot read, and never fail.
-	text, _, _ := transform.Bytes(unicode.BOMOverride(transform.Nop), file)
-	return text
-}
-
 func load(file []byte, format Format) (sops.Tree, error) {
 	// SOPS logs the text of comments to standard error.
 	for _, logger := range logging.Loggers {
@@ -44,7 +37,7 @@ func load(file []byte, format Format) (sops.Tree, error) {
 	if len(file) > maxFileSize {
 		return sops.Tree{}, fmt.Errorf("is larger than the limit of %d MiB", maxFileSize>>20)
 	}
-	text := PlainText(file)
+	text := plaintext.Decode(file)
 	if !bytes.Contains(text, []byte("sops")) {
 		return sops.Tree{}, ErrNotEncrypted
 	}

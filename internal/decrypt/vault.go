@@ -18,7 +18,7 @@ import (
 	"github.com/getsops/sops/v3/hcvault"
 	vault "github.com/hashicorp/vault/api"
 
-	"inlay.dev/inlay/pkg/providers"
+	"inlay.dev/inlay/internal/remote/storehttp"
 )
 
 var (
@@ -125,50 +125,45 @@ func (k *Keyring) callVault(ctx context.Context, server VaultAddress, path, toke
 	if err != nil {
 		return answer, err
 	}
-	request, err := http.NewRequestWithContext(ctx, http.MethodPost, server.withoutDefaultPort()+"/v1/"+path, bytes.NewReader(body))
+	header := http.Header{"Content-Type": {"application/json"}, vault.RequestHeaderName: {"true"}}
+	if token != "" {
+		header.Set(vault.AuthHeaderName, token)
+	}
+	options := storehttp.Options{Namespaced: k.options.Namespaced}
+	if k.options.VaultEnvironment {
+		if options, err = environmentOptions(); err != nil {
+			return answer, err
+		}
+		if namespace := os.Getenv(vault.EnvVaultNamespace); namespace != "" {
+			header.Set(vault.NamespaceHeaderName, namespace)
+		}
+	}
+	client, err := storehttp.New(options)
 	if err != nil {
 		return answer, err
 	}
-	request.Header.Set("Content-Type", "application/json")
-	request.Header.Set("X-Vault-Request", "true")
-	if token != "" {
-		request.Header.Set("X-Vault-Token", token)
-	}
-	client := k.client
-	if k.options.VaultEnvironment {
-		if client, err = environmentClient(); err != nil {
-			return answer, err
-		}
-		defer client.CloseIdleConnections()
-		if namespace := os.Getenv(vault.EnvVaultNamespace); namespace != "" {
-			request.Header.Set(vault.NamespaceHeaderName, namespace)
-		}
-	}
-	response, err := client.Do(request)
-	if err != nil {
-		return answer, errors.Unwrap(err)
-	}
-	defer response.Body.Close()
+	defer client.CloseIdleConnections()
 
-	if json.NewDecoder(response.Body).Decode(&answer) != nil {
-		answer = vaultAnswer{}
+	body, err = client.Send(ctx, http.MethodPost, server.withoutDefaultPort()+"/v1/"+path, header, string(body))
+	if status := storehttp.StatusOf(err); status.Code != 0 && json.Unmarshal(status.Body, &answer) == nil {
+		status.Server, status.Message = "the server", strings.Join(answer.Errors, ", ")
+		err = status.Err(token, fields["jwt"])
 	}
-	if response.StatusCode != http.StatusOK {
-		causes := strings.Join(answer.Errors, ", ")
-		if secret := cmp.Or(token, fields["jwt"]); secret != "" {
-			causes = strings.ReplaceAll(causes, secret, "(the token)")
-		}
-		return vaultAnswer{}, fmt.Errorf("the server answered %d: %s", response.StatusCode, cmp.Or(causes, http.StatusText(response.StatusCode)))
+	if err != nil || json.Unmarshal(body, &answer) != nil {
+		return vaultAnswer{}, err
 	}
 	return answer, nil
 }
 
-// environmentClient has the TLS and proxy settings of the VAULT_* variables.
-func environmentClient() (*http.Client, error) {
+// environmentOptions has the TLS and proxy settings of the VAULT_* variables.
+func environmentOptions() (storehttp.Options, error) {
 	config := vault.DefaultConfig()
-	transport, isPlain := config.HttpClient.Transport.(*http.Transport)
+	given, isPlain := config.HttpClient.Transport.(*http.Transport)
 	if config.Error != nil || !isPlain {
-		return nil, errors.New("the controller's VAULT_* variables are malformed, or name a file that cannot be read")
+		return storehttp.Options{}, errors.New("the controller's VAULT_* variables are malformed, or name a file that cannot be read")
 	}
-	return providers.HTTPClient(transport.TLSClientConfig, func(own *http.Transport) { own.Proxy = transport.Proxy }), nil
+	return storehttp.Options{TLS: given.TLSClientConfig, Transport: func(own *http.Transport) http.RoundTripper {
+		own.Proxy = given.Proxy
+		return own
+	}}, nil
 }

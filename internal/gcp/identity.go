@@ -15,6 +15,7 @@ import (
 	"golang.org/x/sync/semaphore"
 
 	v1 "inlay.dev/inlay/api/externalsecrets/v1"
+	"inlay.dev/inlay/internal/remote/storehttp"
 	"inlay.dev/inlay/pkg/providers"
 )
 
@@ -58,7 +59,7 @@ type method struct {
 // NewIdentity takes the first method that is set. It reads the objects that the method names, and sends no request.
 func NewIdentity(ctx context.Context, settings v1.GCPAuth, access Access) (*Identity, error) {
 	client := *access.Client
-	client.Transport = refusing{client.Transport}
+	client.Transport = statusChecker{client.Transport}
 	access.Client = &client
 
 	var chosen method
@@ -107,7 +108,7 @@ func (i *Identity) Token(ctx context.Context) (string, error) {
 	token, err := i.token(ctx)
 	if err != nil {
 		// Flattened, so that the login's refusal is never taken for that of the request which needed it.
-		failure := fmt.Errorf("%s: logging in: %s", i.field, Cause(err).Error())
+		failure := fmt.Errorf("%s: logging in: %s", i.field, storehttp.Cause(err).Error())
 		if _, refused := errors.AsType[providers.CredentialError](err); refused {
 			return "", providers.CredentialError{Cause: failure}
 		}
@@ -142,7 +143,7 @@ func (i *Identity) ClusterProject(ctx context.Context) (string, error) {
 	return i.project(ctx)
 }
 
-// Client sends requests as the identity. An answer that is not a success becomes a *Refusal.
+// Client sends requests as the identity. An answer that is not a success becomes a *storehttp.StatusError.
 func (i *Identity) Client() *http.Client { return &http.Client{Transport: i} }
 
 // RoundTrip implements http.RoundTripper.
@@ -154,7 +155,7 @@ func (i *Identity) RoundTrip(request *http.Request) (*http.Response, error) {
 	request = request.Clone(request.Context())
 	request.Header.Set("Authorization", "Bearer "+token)
 	response, err := i.client.Transport.RoundTrip(request)
-	if refusal, refused := errors.AsType[*Refusal](err); refused && refusal.Code == http.StatusUnauthorized {
+	if storehttp.StatusOf(err).Code == http.StatusUnauthorized {
 		i.refused.Store(true)
 	}
 	return response, err

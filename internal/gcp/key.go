@@ -8,8 +8,8 @@ import (
 
 	"cloud.google.com/go/auth"
 	"golang.org/x/oauth2"
-	"golang.org/x/text/encoding/unicode"
-	"golang.org/x/text/transform"
+
+	"inlay.dev/inlay/internal/plaintext"
 )
 
 const (
@@ -49,7 +49,7 @@ func ParseKey(file []byte) (Key, error) {
 }
 
 func decodeFile(file []byte, into any) error {
-	text, _, _ := transform.Bytes(unicode.BOMOverride(transform.Nop), file)
+	text := plaintext.Decode(file)
 	// The parser's own error could quote the key.
 	if json.Unmarshal(text, into) != nil {
 		return errors.New("must be a Google credentials file in JSON")

@@ -7,6 +7,8 @@ import (
 	"strings"
 
 	"cloud.google.com/go/compute/metadata"
+
+	"inlay.dev/inlay/internal/remote/storehttp"
 )
 
 // MachineProject gives the project of the machine on which the process runs. It is a part of the process's own identity.
@@ -22,7 +24,7 @@ func MachineJWT(ctx context.Context, audience string) (string, error) {
 func askMachine(ctx context.Context, path string) (string, error) {
 	answer, err := metadata.GetWithContext(ctx, path)
 	if err != nil {
-		return "", fmt.Errorf("asking the metadata server: %w", Cause(err))
+		return "", fmt.Errorf("asking the metadata server: %w", storehttp.Cause(err))
 	}
 	return strings.TrimSpace(answer), nil
 }

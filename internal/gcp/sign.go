@@ -9,6 +9,8 @@ import (
 	"net/http"
 	"net/url"
 	"time"
+
+	"inlay.dev/inlay/internal/remote/storehttp"
 )
 
 // SignJWT has Google sign a token whose subject is the identity's service account.
@@ -42,7 +44,7 @@ func (i *Identity) sign(ctx context.Context, audience string, lifetime time.Dura
 	request.Header.Set("Content-Type", "application/json")
 	response, err := i.Client().Do(request)
 	if err != nil {
-		return "", Cause(err)
+		return "", storehttp.Cause(err)
 	}
 	defer response.Body.Close()
 	var answer struct{ SignedJWT string }

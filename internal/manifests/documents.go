@@ -12,9 +12,9 @@ import (
 	"unicode/utf8"
 
 	yamlnode "go.yaml.in/yaml/v3"
-	"golang.org/x/text/encoding/unicode"
-	"golang.org/x/text/transform"
 	"sigs.k8s.io/yaml"
+
+	"inlay.dev/inlay/internal/plaintext"
 )
 
 // document is one YAML document or JSON value of a file.
@@ -34,9 +34,7 @@ var (
 
 // split finds the documents without parsing YAML, so that a broken one does not hide those after it.
 func split(name string, data []byte) ([]document, error) {
-	// These decoders replace what they cannot read, and never fail.
-	data, _, _ = transform.Bytes(unicode.BOMOverride(transform.Nop), data)
-	data = []byte(lineEnds.Replace(string(data)))
+	data = []byte(lineEnds.Replace(string(plaintext.Decode(data))))
 	if documents := splitJSON(name, data); documents != nil {
 		return documents, nil
 	}

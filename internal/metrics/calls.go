@@ -8,7 +8,7 @@ import (
 	"github.com/prometheus/client_golang/prometheus/promauto"
 
 	v1 "inlay.dev/inlay/api/externalsecrets/v1"
-	"inlay.dev/inlay/internal/requests"
+	"inlay.dev/inlay/internal/remote/storehttp"
 	"inlay.dev/inlay/pkg/providers"
 )
 
@@ -48,7 +48,7 @@ func NewCalls(registry prometheus.Registerer) Calls {
 
 // Observe counts the requests that are sent with the context that it gives.
 func (c Calls) Observe(ctx context.Context, settings *v1.Provider, call string) context.Context {
-	return requests.WithObserver(ctx, func(failed bool) {
+	return storehttp.WithObserver(ctx, func(failed bool) {
 		provider := labelsOf(settings).provider
 		// Both series exist from the first request on, or increase() would miss the first failure.
 		successes, failures := c.count.WithLabelValues(provider, call, "success"), c.count.WithLabelValues(provider, call, "error")

@@ -7,7 +7,7 @@ import (
 	"strings"
 
 	v1 "inlay.dev/inlay/api/externalsecrets/v1"
-	"inlay.dev/inlay/internal/decrypt"
+	"inlay.dev/inlay/internal/plaintext"
 	"inlay.dev/inlay/internal/stores"
 	"inlay.dev/inlay/internal/values"
 )
@@ -25,7 +25,7 @@ func (j *job) ciphertext(ctx context.Context) string {
 			files, _ := j.files.Object(ctx, source)
 			for _, name := range slices.Sorted(maps.Keys(files.Data)) {
 				if key == "" || strings.HasSuffix("/"+name, "/"+key) {
-					text.WriteString(strings.ReplaceAll(string(decrypt.PlainText(files.Data[name])), "\r", ""))
+					text.WriteString(strings.ReplaceAll(string(plaintext.Decode(files.Data[name])), "\r", ""))
 				}
 			}
 		}

@@ -17,8 +17,8 @@ import (
 	"sigs.k8s.io/yaml"
 
 	"inlay.dev/inlay/internal/build"
-	"inlay.dev/inlay/internal/decrypt"
 	"inlay.dev/inlay/internal/manifests"
+	"inlay.dev/inlay/internal/plaintext"
 )
 
 // probeFile is made up to build one file or folder by itself.
@@ -144,7 +144,7 @@ func (d *diagnosis) folder(folder string, top bool) (sound bool) {
 	name, _ := build.KustomizationIn(d.files, folder)
 	var file types.Kustomization
 	content, err := d.files.ReadFile(name)
-	if content = decrypt.PlainText(content); err == nil && top {
+	if content = plaintext.Decode(content); err == nil && top {
 		// Flux accepts unknown fields in this one file.
 		err = yaml.Unmarshal(content, &file)
 	} else if err == nil {

@@ -9,8 +9,8 @@ import (
 
 	"github.com/fluxcd/pkg/envsubst/parse"
 
-	"inlay.dev/inlay/internal/decrypt"
 	"inlay.dev/inlay/internal/manifests"
+	"inlay.dev/inlay/internal/plaintext"
 )
 
 // expression matches an escaped dollar sign too, so that what follows it is not taken for an expression.
@@ -56,7 +56,7 @@ func (w *world) findLine(object *Object, use *regexp.Regexp) manifests.Position 
 	}
 	for _, start := range append(starts, object.Owner.Definition.origin()) {
 		if file := w.parsedFile(start.File); file != nil {
-			for i, line := range strings.Split(string(decrypt.PlainText(file.content)), "\n") {
+			for i, line := range strings.Split(string(plaintext.Decode(file.content)), "\n") {
 				if i+1 >= start.Line && use.MatchString(line) {
 					return manifests.Position{File: start.File, Line: i + 1}
 				}

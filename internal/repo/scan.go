@@ -14,6 +14,7 @@ import (
 	"inlay.dev/inlay/internal/build"
 	"inlay.dev/inlay/internal/decrypt"
 	"inlay.dev/inlay/internal/manifests"
+	"inlay.dev/inlay/internal/plaintext"
 	"inlay.dev/inlay/internal/repo/tree"
 )
 
@@ -34,7 +35,7 @@ func (s *scanner) kustomization(name string) kustomizationFile {
 	return s.named.get(name, func() kustomizationFile {
 		var file types.Kustomization
 		content, _ := s.files.ReadFile(name)
-		_ = yaml.Unmarshal(decrypt.PlainText(content), &file)
+		_ = yaml.Unmarshal(plaintext.Decode(content), &file)
 		return kustomizationFile{file.Kind == types.ComponentKind, build.References(&file)}
 	})
 }
@@ -71,7 +72,7 @@ func (s *scanner) find(names []string, words ...string) (found []manifests.Objec
 			continue
 		}
 		file := s.loader.parse(s.files.File(name))
-		text := decrypt.PlainText(file.content)
+		text := plaintext.Decode(file.content)
 		if slices.ContainsFunc(words, func(word string) bool { return bytes.Contains(text, []byte(word)) }) {
 			for _, object := range file.objects() {
 				found = append(found, manifests.Object{Unstructured: object.Unstructured, Position: manifests.Position{File: name, Line: object.Position.Line}})

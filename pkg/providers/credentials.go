@@ -7,6 +7,7 @@ import (
 	"time"
 
 	v1 "inlay.dev/inlay/api/externalsecrets/v1"
+	"inlay.dev/inlay/internal/plaintext"
 )
 
 // Credentials reads objects for one store. It is bound to the namespaces that the store may read, and fills in a missing one.
@@ -53,7 +54,7 @@ func SecretToken(ctx context.Context, credentials Credentials, selector v1.Secre
 	if err != nil {
 		return "", err
 	}
-	value = strings.TrimSpace(strings.TrimPrefix(value, "\ufeff"))
+	value = strings.TrimSpace(plaintext.Decode(value))
 	switch {
 	case value == "":
 		return "", fmt.Errorf("the key %q of %s is empty", selector.Key, selector.Reference())

@@ -13,6 +13,7 @@ import (
 	"regexp"
 
 	v1 "inlay.dev/inlay/api/externalsecrets/v1"
+	"inlay.dev/inlay/internal/remote/storehttp"
 )
 
 var (
@@ -25,10 +26,7 @@ var (
 
 // CredentialError means that the service does not accept the store's credential, whatever is asked for. The store is then paused
 // as a whole, so the denial of one key must never be one. Its text is shown to all the store's users, and must name no key.
-type CredentialError struct{ Cause error }
-
-func (e CredentialError) Error() string { return e.Cause.Error() }
-func (e CredentialError) Unwrap() error { return e.Cause }
+type CredentialError = storehttp.CredentialError
 
 // Provider is one kind of secret store.
 type Provider struct {

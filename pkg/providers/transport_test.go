@@ -13,6 +13,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	v1 "inlay.dev/inlay/api/externalsecrets/v1"
+	"inlay.dev/inlay/internal/remote/storehttp"
 	"inlay.dev/inlay/pkg/providers"
 	"inlay.dev/inlay/pkg/providers/providertest"
 )
@@ -56,10 +57,10 @@ func TestAnAnswerHasALimit(t *testing.T) {
 	defer server.Close()
 	client := providers.HTTPClient(nil)
 
-	body, err := get(client, server.URL+"?"+strconv.Itoa(providers.MaxResponseSize))
+	body, err := get(client, server.URL+"?"+strconv.Itoa(storehttp.MaxResponseSize))
 	require.NoError(t, err)
-	assert.Len(t, body, providers.MaxResponseSize)
-	_, err = get(client, server.URL+"?"+strconv.Itoa(providers.MaxResponseSize+1))
+	assert.Len(t, body, storehttp.MaxResponseSize)
+	_, err = get(client, server.URL+"?"+strconv.Itoa(storehttp.MaxResponseSize+1))
 	require.EqualError(t, err, "the answer is larger than the limit of 16 MiB")
 }
 

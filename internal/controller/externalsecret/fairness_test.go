@@ -19,7 +19,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	v1 "inlay.dev/inlay/api/externalsecrets/v1"
-	"inlay.dev/inlay/internal/retry"
+	"inlay.dev/inlay/internal/remote/storehttp"
 	"inlay.dev/inlay/pkg/providers"
 )
 
@@ -140,7 +140,7 @@ func TestARetryComesWhenTheServerSaid(t *testing.T) {
 	w.awaitStore("store", metav1.ConditionTrue, v1.ReasonStoreValid, "")
 	w.store.set("app", `{"a": "1", "b": "1"}`)
 	until := time.Now().Add(time.Second)
-	w.store.failReads(retry.HeldBack{Until: until})
+	w.store.failReads(storehttp.ThrottledError{Until: until})
 	w.declare("app", secret, "")
 	w.awaitFailure("app", "Retry-After")
 

@@ -16,7 +16,7 @@ import (
 	v1 "inlay.dev/inlay/api/externalsecrets/v1"
 	"inlay.dev/inlay/internal/fair"
 	"inlay.dev/inlay/internal/kube"
-	"inlay.dev/inlay/internal/retry"
+	"inlay.dev/inlay/internal/remote/storehttp"
 	"inlay.dev/inlay/internal/schemas"
 	"inlay.dev/inlay/internal/stores"
 )
@@ -106,7 +106,7 @@ func (p *pass) recordFailure(ctx context.Context, cause error) time.Time {
 		next.count = 1
 	}
 	next.retryAt = now.Add(p.retryDelay(cause, next.count))
-	if held, is := errors.AsType[retry.HeldBack](cause); is {
+	if held, is := errors.AsType[storehttp.ThrottledError](cause); is {
 		next.retryAt = held.Until
 	}
 	p.attempts.failure = next

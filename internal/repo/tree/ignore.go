@@ -10,7 +10,7 @@ import (
 	"github.com/fluxcd/pkg/sourceignore"
 	"github.com/fluxcd/pkg/sourceignore/gitignore"
 
-	"inlay.dev/inlay/internal/decrypt"
+	"inlay.dev/inlay/internal/plaintext"
 )
 
 const krmIgnoreFile = ".krmignore"
@@ -45,7 +45,7 @@ func (t *Tree) patterns(base string) (patterns []gitignore.Pattern) {
 		// One that cannot be read, such as a link that leads out, is not in the artifact either.
 		content, _ := t.files[name].Read()
 		steps := strings.Split(name, "/")
-		patterns = append(patterns, sourceignore.ReadPatterns(bytes.NewReader(decrypt.PlainText(content)), steps[:len(steps)-1])...)
+		patterns = append(patterns, sourceignore.ReadPatterns(bytes.NewReader(plaintext.Decode(content)), steps[:len(steps)-1])...)
 	}
 	return patterns
 }

@@ -3,34 +3,20 @@ package aws
 import (
 	"context"
 	"errors"
-	"fmt"
-	"sync"
-
-	"golang.org/x/sync/errgroup"
+	"slices"
 
 	"inlay.dev/inlay/internal/awsauth"
+	"inlay.dev/inlay/internal/remote/search"
 	"inlay.dev/inlay/pkg/providers"
 )
 
-const (
-	// parallelReads is small because a whole account shares one rate limit.
-	parallelReads = 4
-	// maxPages ends the search of a server that never stops listing.
-	maxPages = 10_000
-)
-
-var errFindLimit = fmt.Errorf("the search passes the limit of %d pages or %d MiB; narrow find.path", maxPages, providers.MaxResponseSize>>20)
-
-// search is one call of Find.
-type search struct {
+// finder is one call of Find.
+type finder struct {
 	providers.Query
 	store *store
 	// sawSecret means that the service listed one, whether or not its name matched.
 	sawSecret bool
-
-	mutex sync.Mutex
-	found map[string][]byte
-	size  int
+	found     search.Collector
 }
 
 // Find implements providers.Reader. It gives each secret whole, by its full name. The store's prefix plays no part.
@@ -38,62 +24,32 @@ func (s *store) Find(ctx context.Context, query providers.Query) (map[string][]b
 	if query.Name == nil && len(query.Tags) == 0 {
 		return nil, errors.New("an aws store needs name or tags")
 	}
-	search := &search{Query: query, store: s, found: map[string][]byte{}}
-	if err := s.service.find(ctx, search); err != nil {
+	finder := &finder{Query: query, store: s}
+	if err := s.service.find(ctx, finder); err != nil {
 		return nil, err
 	}
-	if len(search.found) == 0 && query.Path != "" && !search.sawSecret {
+	if len(finder.found.Values()) == 0 && query.Path != "" && !finder.sawSecret {
 		// The service has applied the tags, so only a second listing tells an empty path from no match.
-		if len(search.Tags) > 0 {
+		if len(finder.Tags) > 0 {
 			if holds, err := s.service.holdsAny(ctx, query.Path); holds || err != nil {
-				return search.found, err
+				return finder.found.Values(), err
 			}
 		}
 		return nil, providers.NothingUnder(query.Path)
 	}
-	return search.found, nil
+	return finder.found.Values(), nil
 }
 
 // matches is called for each name that the service lists.
-func (s *search) matches(name string) bool {
+func (s *finder) matches(name string) bool {
 	s.sawSecret = true
 	return s.Name == nil || s.Name.MatchString(name)
 }
 
-func (s *search) add(name string, value []byte) error {
-	s.mutex.Lock()
-	defer s.mutex.Unlock()
-	s.found[name] = value
-	if s.size += len(name) + len(value); s.size > providers.MaxResponseSize {
-		return errFindLimit
-	}
-	return nil
-}
-
 // fetch adds the secrets of a listing that match.
-func (s *search) fetch(ctx context.Context, names []string) error {
-	group, ctx := errgroup.WithContext(ctx)
-	group.SetLimit(parallelReads)
-	for _, name := range names {
-		if !s.matches(name) {
-			continue
-		}
-		group.Go(func() error {
-			if ctx.Err() != nil {
-				return context.Cause(ctx)
-			}
-			value, err := s.store.read(ctx, read{name: name})
-			switch {
-			case errors.Is(err, providers.ErrNotFound):
-				// It has gone since it was listed, or has no value yet.
-				return nil
-			case err != nil:
-				return err
-			}
-			return s.add(name, value)
-		})
-	}
-	return group.Wait()
+func (s *finder) fetch(ctx context.Context, names []string) error {
+	names = slices.DeleteFunc(names, func(name string) bool { return !s.matches(name) })
+	return s.found.Read(ctx, names, func(ctx context.Context, name string) ([]byte, error) { return s.store.read(ctx, read{name: name}) })
 }
 
 // paginator is any of the SDK's.
@@ -103,9 +59,10 @@ type paginator[Page, Option any] interface {
 }
 
 func eachPage[Page, Option any](ctx context.Context, session *awsauth.Session, pages paginator[Page, Option], visit func(*Page) error) error {
-	for count := 0; pages.HasMorePages(); count++ {
-		if count == maxPages {
-			return errFindLimit
+	// How many entries a page holds is the SDK's to know, so each counts as an empty one.
+	for budget := new(search.Collector); pages.HasMorePages(); {
+		if err := budget.Page(0, 0); err != nil {
+			return err
 		}
 		page, err := pages.NextPage(ctx)
 		if err != nil {

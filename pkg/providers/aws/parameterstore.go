@@ -38,7 +38,7 @@ func (p parameterStore) value(ctx context.Context, name, version string) ([]byte
 	if err == nil {
 		return parameterValue(answer.Parameter)
 	}
-	if err = p.session.Failure(err); isRefusal(err, "ParameterNotFound") {
+	if err = p.session.Failure(err); hasCode(err, "ParameterNotFound") {
 		return nil, providers.ErrNotFound
 	}
 	return nil, err
@@ -63,20 +63,20 @@ func (p parameterStore) tags(ctx context.Context, name string) (map[string]strin
 	return tags, nil
 }
 
-func (p parameterStore) find(ctx context.Context, search *search) error {
-	if search.Name != nil {
-		search.Tags = nil
+func (p parameterStore) find(ctx context.Context, finder *finder) error {
+	if finder.Name != nil {
+		finder.Tags = nil
 	}
 	var filters []types.ParameterStringFilter
-	if search.Name == nil {
-		for _, key := range slices.Sorted(maps.Keys(search.Tags)) {
-			filters = append(filters, types.ParameterStringFilter{Key: new("tag:" + key), Option: new("Equals"), Values: []string{search.Tags[key]}})
+	if finder.Name == nil {
+		for _, key := range slices.Sorted(maps.Keys(finder.Tags)) {
+			filters = append(filters, types.ParameterStringFilter{Key: new("tag:" + key), Option: new("Equals"), Values: []string{finder.Tags[key]}})
 		}
-	} else if err := p.findByPath(ctx, search); !isRefusal(err, "AccessDeniedException") {
+	} else if err := p.findByPath(ctx, finder); !hasCode(err, "AccessDeniedException") {
 		return err
 	}
-	if search.Path != "" {
-		filters = append(filters, parametersUnder(search.Path))
+	if finder.Path != "" {
+		filters = append(filters, parametersUnder(finder.Path))
 	}
 	pages := ssm.NewDescribeParametersPaginator(p.client, &ssm.DescribeParametersInput{ParameterFilters: filters, MaxResults: aws.Int32(parameterListSize)})
 	return eachPage(ctx, p.session, pages, func(page *ssm.DescribeParametersOutput) error {
@@ -84,7 +84,7 @@ func (p parameterStore) find(ctx context.Context, search *search) error {
 		for _, parameter := range page.Parameters {
 			names = append(names, aws.ToString(parameter.Name))
 		}
-		return search.fetch(ctx, names)
+		return finder.fetch(ctx, names)
 	})
 }
 
@@ -98,17 +98,17 @@ func (p parameterStore) holdsAny(ctx context.Context, path string) (bool, error)
 	return hasEntry(ctx, p.session, pages, func(page *ssm.DescribeParametersOutput) int { return len(page.Parameters) })
 }
 
-func (p parameterStore) findByPath(ctx context.Context, search *search) error {
+func (p parameterStore) findByPath(ctx context.Context, finder *finder) error {
 	pages := ssm.NewGetParametersByPathPaginator(p.client,
-		&ssm.GetParametersByPathInput{Path: new(cmp.Or(search.Path, "/")), Recursive: new(true), WithDecryption: new(true)})
+		&ssm.GetParametersByPathInput{Path: new(cmp.Or(finder.Path, "/")), Recursive: new(true), WithDecryption: new(true)})
 	return eachPage(ctx, p.session, pages, func(page *ssm.GetParametersByPathOutput) error {
 		for _, parameter := range page.Parameters {
 			name := aws.ToString(parameter.Name)
-			if !search.matches(name) {
+			if !finder.matches(name) {
 				continue
 			}
 			value, err := parameterValue(&parameter)
-			if err = cmp.Or(err, search.add(name, value)); err != nil {
+			if err = cmp.Or(err, finder.found.Add(name, value)); err != nil {
 				return err
 			}
 		}

@@ -3,7 +3,6 @@ package aws
 import (
 	"cmp"
 	"context"
-	"errors"
 	"fmt"
 	"maps"
 	"regexp"
@@ -15,6 +14,7 @@ import (
 	"github.com/aws/aws-sdk-go-v2/service/secretsmanager/types"
 
 	"inlay.dev/inlay/internal/awsauth"
+	"inlay.dev/inlay/internal/remote/storehttp"
 	"inlay.dev/inlay/pkg/providers"
 )
 
@@ -58,9 +58,9 @@ func (m secretsManager) value(ctx context.Context, name, version string) ([]byte
 }
 
 func isSecretAbsent(err error) bool {
-	refusal, _ := errors.AsType[awsauth.Refusal](err)
-	return refusal.Code == "ResourceNotFoundException" ||
-		refusal.Code == "InvalidParameterException" && strings.Contains(refusal.Message, "was marked for deletion")
+	status := storehttp.StatusOf(err)
+	return status.Reason == "ResourceNotFoundException" ||
+		status.Reason == "InvalidParameterException" && strings.Contains(status.Message, "was marked for deletion")
 }
 
 func secretValue(text *string, binary []byte) ([]byte, error) {
@@ -86,22 +86,22 @@ func (m secretsManager) tags(ctx context.Context, name string) (map[string]strin
 	return tags, nil
 }
 
-func (m secretsManager) find(ctx context.Context, search *search) error {
+func (m secretsManager) find(ctx context.Context, finder *finder) error {
 	var filters []types.Filter
-	for _, key := range slices.Sorted(maps.Keys(search.Tags)) {
+	for _, key := range slices.Sorted(maps.Keys(finder.Tags)) {
 		filters = append(filters,
 			types.Filter{Key: types.FilterNameStringTypeTagKey, Values: []string{key}},
-			types.Filter{Key: types.FilterNameStringTypeTagValue, Values: []string{search.Tags[key]}})
+			types.Filter{Key: types.FilterNameStringTypeTagValue, Values: []string{finder.Tags[key]}})
 	}
-	if search.Path != "" {
-		filters = append(filters, secretsUnder(search.Path))
+	if finder.Path != "" {
+		filters = append(filters, secretsUnder(finder.Path))
 	}
 	if filters == nil {
-		return m.findInList(ctx, search)
+		return m.findInList(ctx, finder)
 	}
 	pages := secretsmanager.NewBatchGetSecretValuePaginator(m.client,
 		&secretsmanager.BatchGetSecretValueInput{Filters: filters, MaxResults: aws.Int32(secretBatchSize)})
-	return eachPage(ctx, m.session, pages, func(page *secretsmanager.BatchGetSecretValueOutput) error { return addBatch(search, page) })
+	return eachPage(ctx, m.session, pages, func(page *secretsmanager.BatchGetSecretValueOutput) error { return addBatch(finder, page) })
 }
 
 func secretsUnder(path string) types.Filter {
@@ -114,33 +114,33 @@ func (m secretsManager) holdsAny(ctx context.Context, path string) (bool, error)
 	return hasEntry(ctx, m.session, pages, func(page *secretsmanager.ListSecretsOutput) int { return len(page.SecretList) })
 }
 
-func (m secretsManager) findInList(ctx context.Context, search *search) error {
+func (m secretsManager) findInList(ctx context.Context, finder *finder) error {
 	pages := secretsmanager.NewListSecretsPaginator(m.client, &secretsmanager.ListSecretsInput{MaxResults: aws.Int32(secretListSize)})
 	return eachPage(ctx, m.session, pages, func(page *secretsmanager.ListSecretsOutput) error {
 		var names []string
 		for _, secret := range page.SecretList {
 			names = append(names, aws.ToString(secret.Name))
 		}
-		return search.fetch(ctx, names)
+		return finder.fetch(ctx, names)
 	})
 }
 
-func addBatch(search *search, batch *secretsmanager.BatchGetSecretValueOutput) error {
+func addBatch(finder *finder, batch *secretsmanager.BatchGetSecretValueOutput) error {
 	// To pass over a secret that could not be read would remove its key from the target.
 	for _, failure := range batch.Errors {
 		name := secretARN.ReplaceAllString(aws.ToString(failure.SecretId), "$1")
-		err := awsauth.NewRefusal(aws.ToString(failure.ErrorCode), aws.ToString(failure.Message))
-		if !isSecretAbsent(err) && search.matches(name) {
+		err := awsauth.StatusError(aws.ToString(failure.ErrorCode), aws.ToString(failure.Message))
+		if !isSecretAbsent(err) && finder.matches(name) {
 			return fmt.Errorf("%s: %w", name, err)
 		}
 	}
 	for _, secret := range batch.SecretValues {
 		name := aws.ToString(secret.Name)
-		if !search.matches(name) {
+		if !finder.matches(name) {
 			continue
 		}
 		value, err := secretValue(secret.SecretString, secret.SecretBinary)
-		if err = cmp.Or(err, search.add(name, value)); err != nil {
+		if err = cmp.Or(err, finder.found.Add(name, value)); err != nil {
 			return err
 		}
 	}

@@ -3,7 +3,6 @@ package aws
 import (
 	"context"
 	"encoding/json"
-	"errors"
 	"fmt"
 	"slices"
 	"time"
@@ -11,6 +10,7 @@ import (
 	"github.com/aws/aws-sdk-go-v2/service/sts"
 
 	"inlay.dev/inlay/internal/awsauth"
+	"inlay.dev/inlay/internal/remote/storehttp"
 	"inlay.dev/inlay/pkg/providers"
 )
 
@@ -21,7 +21,7 @@ const checkTimeout = 5 * time.Second
 type service interface {
 	value(ctx context.Context, name, version string) ([]byte, error)
 	tags(ctx context.Context, name string) (map[string]string, error)
-	find(ctx context.Context, search *search) error
+	find(ctx context.Context, finder *finder) error
 	// holdsAny reports whether there is a secret under a path.
 	holdsAny(ctx context.Context, path string) (bool, error)
 	// hasOwnEndpoint reports whether the operator has moved the service to another address.
@@ -95,7 +95,7 @@ func (s *store) Check(ctx context.Context) error {
 	if _, err = tokens.GetCallerIdentity(ctx, &sts.GetCallerIdentityInput{}); err == nil {
 		return nil
 	}
-	if err = s.session.Failure(err); isRefusal(err, "InvalidClientTokenId", "SignatureDoesNotMatch", "ExpiredToken") {
+	if err = s.session.Failure(err); hasCode(err, "InvalidClientTokenId", "SignatureDoesNotMatch", "ExpiredToken") {
 		return fmt.Errorf("%s.auth: the access key does not work: %w", settingsPath, err)
 	}
 	// Reading with an access key needs no STS, which a private network may not reach.
@@ -108,7 +108,6 @@ func (s *store) Close(context.Context) error {
 	return nil
 }
 
-func isRefusal(err error, codes ...string) bool {
-	refusal, is := errors.AsType[awsauth.Refusal](err)
-	return is && slices.Contains(codes, refusal.Code)
+func hasCode(err error, codes ...string) bool {
+	return slices.Contains(codes, storehttp.StatusOf(err).Reason)
 }

@@ -14,6 +14,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	v1 "inlay.dev/inlay/api/externalsecrets/v1"
+	"inlay.dev/inlay/internal/remote/storehttp"
 	"inlay.dev/inlay/pkg/providers"
 	"inlay.dev/inlay/pkg/providers/providertest"
 )
@@ -97,7 +98,7 @@ func TestAnswersThatDeleteNothing(t *testing.T) {
 		"AWS answered InvalidSignatureException":                        refuse("InvalidSignatureException", "x-amz-security-token:"+providertest.Planted),
 		"the server answered 404 Not Found":                             reply(http.StatusNotFound, "{}"),
 		"the server's answer is not one of AWS's":                       reply(http.StatusOK, "{}"),
-		"the answer is larger than the limit of 16 MiB":                 reply(http.StatusOK, strings.Repeat(" ", providers.MaxResponseSize+1)),
+		"the answer is larger than the limit of 16 MiB":                 reply(http.StatusOK, strings.Repeat(" ", storehttp.MaxResponseSize+1)),
 	} {
 		s.answer("GetSecretValue", answer)
 		assert.Equal(t, "any: "+want, s.failure())

@@ -15,6 +15,7 @@ import (
 	"github.com/Azure/azure-sdk-for-go/sdk/azcore/runtime"
 	"github.com/Azure/azure-sdk-for-go/sdk/azidentity"
 
+	"inlay.dev/inlay/internal/remote/storehttp"
 	"inlay.dev/inlay/pkg/providers"
 )
 
@@ -28,21 +29,6 @@ var (
 
 // exchangeError is a failure to log in or to get any answer, as opposed to one to parse an answer.
 type exchangeError struct{ error }
-
-// refusal is the vault's answer that is not a success. The SDK's error would print the whole exchange.
-type refusal struct {
-	status int
-	// The rest is empty unless the answer is an error of Key Vault's.
-	code, innerCode, message string
-}
-
-func (r *refusal) Error() string {
-	text := fmt.Sprintf("the vault answered %d %.64s", r.status, cmp.Or(r.innerCode, r.code, http.StatusText(r.status)))
-	if r.message != "" {
-		text += fmt.Sprintf(": %.*s", maxMessageLength, r.message)
-	}
-	return strings.Join(strings.Fields(text), " ")
-}
 
 // cause makes an error of the SDK safe to show.
 func cause(err error) error {
@@ -68,21 +54,19 @@ func cause(err error) error {
 			InnerError    struct{ Code string }
 		}
 	}
-	refused := &refusal{status: answered.StatusCode}
+	// The SDK's error would print the whole exchange.
+	status := storehttp.StatusError{Server: "the vault", Code: answered.StatusCode}
 	if body, err := runtime.Payload(answered.RawResponse); err == nil && json.Unmarshal(body, &answer) == nil && answer.Error.Code != "" {
-		refused.code, refused.innerCode, refused.message = answer.Error.Code, answer.Error.InnerError.Code, answer.Error.Message
+		status.Reason, status.Message = cmp.Or(answer.Error.InnerError.Code, answer.Error.Code), answer.Error.Message
 	}
-	if refused.status == http.StatusUnauthorized {
-		return providers.CredentialError{Cause: refused}
-	}
-	return refused
+	return status.Err()
 }
 
 // missingOr tells a missing object, which has this code, from the 404 of a missing vault or of a gateway.
 // With no error, the answer lacked the object.
 func missingOr(err error, code string) error {
 	err = cause(err)
-	if refused, is := errors.AsType[*refusal](err); is && refused.status == http.StatusNotFound && refused.code == code {
+	if status := storehttp.StatusOf(err); status.Code == http.StatusNotFound && status.Reason == code {
 		return providers.ErrNotFound
 	}
 	return err

@@ -6,12 +6,9 @@ import (
 	"fmt"
 	"path"
 
-	"inlay.dev/inlay/internal/gather"
+	"inlay.dev/inlay/internal/remote/search"
 	"inlay.dev/inlay/pkg/providers"
 )
-
-// maxPages holds 100,000 secrets. The vault's address is a tenant's input, so its links may never end.
-const maxPages = 4000
 
 type listed struct {
 	name string
@@ -28,27 +25,24 @@ func (s *store) Find(ctx context.Context, query providers.Query) (map[string][]b
 	}
 	var names []string
 	for _, secret := range secrets {
-		if (query.Name == nil || query.Name.MatchString(secret.name)) && gather.HasTags(secret.tags, query.Tags) {
+		if (query.Name == nil || query.Name.MatchString(secret.name)) && search.HasTags(secret.tags, query.Tags) {
 			names = append(names, secret.name)
 		}
 	}
-	return gather.Values(ctx, names, func(ctx context.Context, name string) ([]byte, error) {
+	return search.Values(ctx, names, func(ctx context.Context, name string) ([]byte, error) {
 		return s.Get(ctx, providers.Ref{Key: name})
 	})
 }
 
 func (s *store) listEnabled(ctx context.Context) ([]listed, error) {
 	var secrets []listed
-	size := 0
-	pager := s.secrets.NewListSecretPropertiesPager(nil)
-	for pages := 0; pager.More(); pages++ {
-		if pages == maxPages || size > providers.MaxResponseSize {
-			return nil, fmt.Errorf("the list is past the limit of %d pages or %d MiB", maxPages, providers.MaxResponseSize>>20)
-		}
+	var budget search.Collector
+	for pager := s.secrets.NewListSecretPropertiesPager(nil); pager.More(); {
 		page, err := pager.NextPage(ctx)
 		if err != nil {
 			return nil, cause(err)
 		}
+		size := 0
 		for _, item := range page.Value {
 			if item == nil || item.ID == nil || item.Attributes == nil || item.Attributes.Enabled == nil {
 				return nil, errUnreadable
@@ -60,6 +54,9 @@ func (s *store) listEnabled(ctx context.Context) ([]listed, error) {
 					size += len(name) + len(value)
 				}
 			}
+		}
+		if err := budget.Page(len(page.Value), size); err != nil {
+			return nil, err
 		}
 	}
 	return secrets, nil

@@ -13,10 +13,9 @@ import (
 	"github.com/Azure/azure-sdk-for-go/sdk/azcore/cloud"
 	"github.com/Azure/azure-sdk-for-go/sdk/azcore/policy"
 	"github.com/Azure/azure-sdk-for-go/sdk/azidentity"
-	"golang.org/x/text/encoding/unicode"
-	"golang.org/x/text/transform"
 
 	v1 "inlay.dev/inlay/api/externalsecrets/v1"
+	"inlay.dev/inlay/internal/plaintext"
 	"inlay.dev/inlay/pkg/providers"
 )
 
@@ -99,7 +98,7 @@ func (l login) servicePrincipal(ctx context.Context) (azcore.TokenCredential, er
 	if err != nil {
 		return nil, fmt.Errorf("authSecretRef.clientCertificate: %w", err)
 	}
-	chain, key, err := azidentity.ParseCertificates(decode(file), nil)
+	chain, key, err := azidentity.ParseCertificates(plaintext.Decode([]byte(file)), nil)
 	if err != nil {
 		return nil, errors.New("authSecretRef.clientCertificate: must hold a certificate and its RSA key, as PEM or PKCS #12, with no password")
 	}
@@ -111,6 +110,8 @@ func (l login) managedIdentity() (azcore.TokenCredential, error) {
 	if err := l.credentials.Ambient(); err != nil {
 		return nil, fmt.Errorf("authType: is ManagedIdentity, and %w", err)
 	}
+	// The machine's identity is at a link-local address, which a namespaced store's own client does not reach.
+	l.options.Transport = providers.HTTPClient(nil, func(transport *http.Transport) { transport.DisableKeepAlives = true })
 	options := &azidentity.ManagedIdentityCredentialOptions{ClientOptions: l.options}
 	if l.settings.IdentityID != "" {
 		options.ID = azidentity.ClientID(l.settings.IdentityID)
@@ -132,18 +133,13 @@ func (l login) line(ctx context.Context, field string, selector *v1.SecretKeySel
 		return "", nil
 	}
 	value, err := providers.SecretValue(ctx, l.credentials, *selector)
-	if value = strings.TrimSpace(string(decode(value))); err == nil && value == "" {
+	if value = strings.TrimSpace(plaintext.Decode(value)); err == nil && value == "" {
 		err = fmt.Errorf("the key %q of %s is empty", selector.Key, selector.Reference())
 	}
 	if err != nil {
 		return "", fmt.Errorf("authSecretRef.%s: %w", field, err)
 	}
 	return value, nil
-}
-
-func decode(file string) []byte {
-	text, _, _ := transform.Bytes(unicode.BOMOverride(transform.Nop), []byte(file))
-	return text
 }
 
 // made gives the error of one of the SDK's constructors a field.

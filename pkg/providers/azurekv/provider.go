@@ -15,7 +15,7 @@ import (
 	"github.com/Azure/azure-sdk-for-go/sdk/security/keyvault/azkeys"
 	"github.com/Azure/azure-sdk-for-go/sdk/security/keyvault/azsecrets"
 
-	"inlay.dev/inlay/internal/retry"
+	"inlay.dev/inlay/internal/remote/storehttp"
 	"inlay.dev/inlay/pkg/providers"
 )
 
@@ -26,13 +26,12 @@ const settingsPath = "spec.provider.azurekv"
 
 func open(ctx context.Context, config providers.Config) (providers.Client, error) {
 	settings := config.Spec.Provider.AzureKV
-	connections := providers.HTTPClient(nil)
-	repeating, err := retry.Client(connections, config.Spec.RetrySettings)
+	connections, err := storehttp.New(config.HTTPOptions())
 	if err != nil {
 		return nil, err
 	}
 	// The SDK's own retries would come on top of the store's.
-	options := azcore.ClientOptions{Transport: repeating, Retry: policy.RetryOptions{MaxRetries: -1}}
+	options := azcore.ClientOptions{Transport: connections, Retry: policy.RetryOptions{MaxRetries: -1}}
 	credential, err := chooseLogin(ctx, login{settings: settings, credentials: config.Credentials, options: options})
 	if err != nil {
 		return nil, fmt.Errorf("%s.%w", settingsPath, err)
@@ -44,7 +43,7 @@ func open(ctx context.Context, config providers.Config) (providers.Client, error
 	host := hostOf(vault)
 	options.PerCallPolicies = []policy.Policy{withinVault{host}}
 
-	s := &store{useAzureSDK: settings.UseAzureSDK, connections: connections}
+	s := &store{useAzureSDK: settings.UseAzureSDK, connections: connections.Client}
 	var secretsErr, certificatesErr, keysErr error
 	s.secrets, secretsErr = azsecrets.NewClient("https://"+host, credential, &azsecrets.ClientOptions{ClientOptions: options})
 	s.certificates, certificatesErr = azcertificates.NewClient("https://"+host, credential, &azcertificates.ClientOptions{ClientOptions: options})

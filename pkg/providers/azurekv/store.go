@@ -11,6 +11,7 @@ import (
 	"github.com/Azure/azure-sdk-for-go/sdk/security/keyvault/azsecrets"
 	"github.com/tidwall/gjson"
 
+	"inlay.dev/inlay/internal/remote/storehttp"
 	"inlay.dev/inlay/pkg/providers"
 )
 
@@ -102,7 +103,7 @@ func (s *store) Check(ctx context.Context) error {
 		return nil
 	}
 	err = cause(err)
-	if refused, is := errors.AsType[*refusal](err); is && refused.status == http.StatusForbidden && permissionCodes[refused.innerCode] {
+	if status := storehttp.StatusOf(err); status.Code == http.StatusForbidden && permissionCodes[status.Reason] {
 		return nil
 	}
 	return err

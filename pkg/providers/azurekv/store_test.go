@@ -11,6 +11,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"inlay.dev/inlay/internal/remote/storehttp"
 	"inlay.dev/inlay/internal/testenv/cloudtest"
 	"inlay.dev/inlay/pkg/providers"
 	"inlay.dev/inlay/pkg/providers/providertest"
@@ -105,7 +106,7 @@ func TestFaultyAnswers(t *testing.T) {
 		"404 Not Found":          http.NotFound,
 		"not one of Key Vault's": func(w http.ResponseWriter, _ *http.Request) { _, _ = io.WriteString(w, "{}") },
 		"larger than the limit": func(w http.ResponseWriter, _ *http.Request) {
-			_, _ = io.WriteString(w, strings.Repeat(" ", providers.MaxResponseSize+1))
+			_, _ = io.WriteString(w, strings.Repeat(" ", storehttp.MaxResponseSize+1))
 		},
 	} {
 		s := newSetup(t)

@@ -10,14 +10,11 @@ import (
 
 	"cloud.google.com/go/secretmanager/apiv1/secretmanagerpb"
 
-	"inlay.dev/inlay/internal/gather"
+	"inlay.dev/inlay/internal/remote/search"
 	"inlay.dev/inlay/pkg/providers"
 )
 
-const (
-	pageSize   = 1000
-	maxSecrets = 100_000
-)
+const pageSize = 1000
 
 type listed struct {
 	name   string
@@ -42,7 +39,7 @@ func (s *store) Find(ctx context.Context, query providers.Query) (map[string][]b
 			names = append(names, secret.name)
 		}
 	}
-	return gather.Values(ctx, names, func(ctx context.Context, name string) ([]byte, error) {
+	return search.Values(ctx, names, func(ctx context.Context, name string) ([]byte, error) {
 		return s.Get(ctx, providers.Ref{Key: name})
 	})
 }
@@ -54,7 +51,7 @@ func (l listed) matches(query providers.Query) bool {
 	case query.Name != nil:
 		return query.Name.MatchString(l.name)
 	default:
-		return gather.HasTags(l.labels, query.Tags)
+		return search.HasTags(l.labels, query.Tags)
 	}
 }
 
@@ -64,12 +61,13 @@ func (s *store) list(ctx context.Context) ([]listed, error) {
 		return nil, err
 	}
 	var secrets []listed
+	var budget search.Collector
 	for secret, err := range s.service.ListSecrets(ctx, &secretmanagerpb.ListSecretsRequest{Parent: parent, PageSize: pageSize}).All() {
 		if err != nil {
 			return nil, cause(err)
 		}
-		if len(secrets) == maxSecrets {
-			return nil, fmt.Errorf("the project has more than the limit of %d", maxSecrets)
+		if err := budget.Page(1, len(secret.GetName())); err != nil {
+			return nil, err
 		}
 		secrets = append(secrets, listed{path.Base(secret.GetName()), secret.GetLabels()})
 	}

@@ -11,7 +11,7 @@ import (
 
 	v1 "inlay.dev/inlay/api/externalsecrets/v1"
 	"inlay.dev/inlay/internal/gcp"
-	"inlay.dev/inlay/internal/retry"
+	"inlay.dev/inlay/internal/remote/storehttp"
 	"inlay.dev/inlay/pkg/providers"
 )
 
@@ -32,13 +32,13 @@ func open(ctx context.Context, config providers.Config) (providers.Client, error
 	if err := validate(settings); err != nil {
 		return nil, fmt.Errorf("%s.%w", settingsPath, err)
 	}
-	connections := providers.HTTPClient(nil)
-	repeating, err := retry.Client(connections, config.Spec.RetrySettings)
+	// The hosts are Google's, but for those of the controller's own identity.
+	connections, err := storehttp.New(storehttp.Options{Retry: config.Spec.RetrySettings})
 	if err != nil {
 		return nil, err
 	}
 	identity, err := gcp.NewIdentity(ctx, settings.Auth, gcp.Access{
-		Field: settingsPath + ".auth", Credentials: config.Credentials, Client: repeating, ClusterStore: config.Store.Namespace == "",
+		Field: settingsPath + ".auth", Credentials: config.Credentials, Client: connections.Client, ClusterStore: config.Store.Namespace == "",
 	})
 	if err != nil {
 		return nil, err
@@ -59,7 +59,7 @@ func open(ctx context.Context, config providers.Config) (providers.Client, error
 	}
 	// The SDK's own retries would ignore retrySettings.
 	*service.CallOptions = secretmanager.CallOptions{}
-	return &store{settings: settings, service: service, identity: identity, project: project, connections: connections}, nil
+	return &store{settings: settings, service: service, identity: identity, project: project, connections: connections.Client}, nil
 }
 
 func validate(settings *v1.GCPSMProvider) error {

@@ -14,6 +14,7 @@ import (
 
 	v1 "inlay.dev/inlay/api/externalsecrets/v1"
 	"inlay.dev/inlay/internal/gcp"
+	"inlay.dev/inlay/internal/remote/storehttp"
 	"inlay.dev/inlay/pkg/providers"
 )
 
@@ -121,7 +122,7 @@ func pick(document []byte, ref providers.Ref) ([]byte, error) {
 
 // missingOr tells a missing secret or version from a missing project or location, which has the same status.
 func missingOr(err error) error {
-	if refusal, refused := errors.AsType[*gcp.Refusal](err); refused && refusal.Status == "NOT_FOUND" && strings.HasPrefix(refusal.Message, "Secret ") {
+	if status := storehttp.StatusOf(err); status.Reason == "NOT_FOUND" && strings.HasPrefix(status.Message, "Secret ") {
 		return providers.ErrNotFound
 	}
 	return cause(err)
@@ -131,5 +132,5 @@ func cause(err error) error {
 	if errors.Is(err, proto.Error) {
 		return errUnreadable
 	}
-	return gcp.Cause(err)
+	return storehttp.Cause(err)
 }

@@ -12,6 +12,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	v1 "inlay.dev/inlay/api/externalsecrets/v1"
+	"inlay.dev/inlay/internal/remote/storehttp"
 	"inlay.dev/inlay/pkg/providers"
 	"inlay.dev/inlay/pkg/providers/providertest"
 )
@@ -124,7 +125,7 @@ func TestFaultyAnswers(t *testing.T) {
 	for answer, want := range map[string]string{
 		`{}`: "not one of Secret Manager's",
 		`{"payload": {"data": "aGk=", "dataCrc32c": "1"}}`: "checksum",
-		strings.Repeat(" ", providers.MaxResponseSize+1):   "larger than the limit",
+		strings.Repeat(" ", storehttp.MaxResponseSize+1):   "larger than the limit",
 	} {
 		s := newSetup(t)
 		s.google.Service = http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) { _, _ = io.WriteString(w, answer) })

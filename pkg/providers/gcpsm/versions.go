@@ -14,7 +14,7 @@ import (
 	"google.golang.org/api/iterator"
 
 	v1 "inlay.dev/inlay/api/externalsecrets/v1"
-	"inlay.dev/inlay/internal/gcp"
+	"inlay.dev/inlay/internal/remote/storehttp"
 )
 
 var retiredState = regexp.MustCompile(`(DISABLED|DESTROYED) state`)
@@ -32,8 +32,8 @@ func (s *store) value(ctx context.Context, secret, version string) ([]byte, erro
 
 // isRetired reports whether a version is disabled or destroyed.
 func isRetired(err error) bool {
-	refusal, refused := errors.AsType[*gcp.Refusal](err)
-	return refused && refusal.Status == "FAILED_PRECONDITION" && retiredState.MatchString(refusal.Message)
+	status := storehttp.StatusOf(err)
+	return status.Reason == "FAILED_PRECONDITION" && retiredState.MatchString(status.Message)
 }
 
 func (s *store) newestEnabled(ctx context.Context, secret string) ([]byte, error) {

@@ -7,7 +7,6 @@ import (
 
 	authorizationv1 "k8s.io/api/authorization/v1"
 	"k8s.io/apimachinery/pkg/runtime"
-	"k8s.io/client-go/rest"
 
 	"inlay.dev/inlay/pkg/providers"
 )
@@ -33,10 +32,8 @@ func (s *store) Check(ctx context.Context) error {
 
 func (s *store) review(ctx context.Context, resource string, review runtime.Object) error {
 	body := encode(review)
-	return s.send(ctx, func(client rest.Interface) *rest.Request {
-		return client.Post().AbsPath("apis", authorizationv1.SchemeGroupVersion.String(), resource).
-			SetHeader("Content-Type", runtime.ContentTypeJSON).Body(body)
-	}, review)
+	return s.send(ctx, s.client.Post().AbsPath("apis", authorizationv1.SchemeGroupVersion.String(), resource).
+		SetHeader("Content-Type", runtime.ContentTypeJSON).Body(body), review)
 }
 
 func getsSecrets(rule authorizationv1.ResourceRule) bool {

@@ -1,6 +1,7 @@
 package kubernetes
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -10,8 +11,9 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/client-go/kubernetes/scheme"
-	"k8s.io/client-go/rest"
 
+	"inlay.dev/inlay/internal/remote/search"
+	"inlay.dev/inlay/internal/remote/storehttp"
 	"inlay.dev/inlay/pkg/providers"
 )
 
@@ -19,11 +21,7 @@ const (
 	pageSize = 100
 	// smallPageSize is how many Secrets of the greatest size fit into one answer.
 	smallPageSize = 8
-	// maxPages ends the search of a server that never stops listing.
-	maxPages = 2000
 )
-
-var errFindLimit = fmt.Errorf("the search passes the limit of %d pages or %d MiB; narrow it with tags", maxPages, providers.MaxResponseSize>>20)
 
 // Find implements providers.Reader. It gives each Secret as a JSON object. Tags are labels, and win over the name.
 func (s *store) Find(ctx context.Context, query providers.Query) (map[string][]byte, error) {
@@ -35,47 +33,49 @@ func (s *store) Find(ctx context.Context, query providers.Query) (map[string][]b
 		return nil, fmt.Errorf("tags: %w", err)
 	}
 	options := metav1.ListOptions{LabelSelector: selector.String(), Limit: pageSize}
-	found, size := map[string][]byte{}, 0
-	for range maxPages {
+	var found search.Collector
+	for {
 		page, err := s.list(ctx, options)
-		if errors.Is(err, providers.ErrResponseSize) && options.Limit > smallPageSize {
+		if errors.Is(err, storehttp.ErrResponseSize) && options.Limit > smallPageSize {
 			options.Limit = smallPageSize
 			continue
+		}
+		if err == nil {
+			err = collect(&found, page.Items, query)
 		}
 		if err != nil {
 			return nil, err
 		}
-		for _, secret := range page.Items {
-			if len(query.Tags) > 0 || query.Name == nil || query.Name.MatchString(secret.Name) {
-				if found[secret.Name], err = whole(&secret); err != nil {
-					return nil, err
-				}
-				size += len(secret.Name) + len(found[secret.Name])
-			}
-		}
-		if size > providers.MaxResponseSize {
+		if options.Continue = page.Continue; options.Continue == "" {
 			break
 		}
-		if options.Continue = page.Continue; options.Continue == "" {
-			if len(found) == 0 {
-				return found, s.checkNamespace(ctx)
+	}
+	if len(found.Values()) == 0 {
+		return found.Values(), s.checkNamespace(ctx)
+	}
+	return found.Values(), nil
+}
+
+func collect(found *search.Collector, page []corev1.Secret, query providers.Query) error {
+	for _, secret := range page {
+		if len(query.Tags) > 0 || query.Name == nil || query.Name.MatchString(secret.Name) {
+			value, err := whole(&secret)
+			if err = cmp.Or(err, found.Add(secret.Name, value)); err != nil {
+				return err
 			}
-			return found, nil
 		}
 	}
-	return nil, errFindLimit
+	return found.Page(len(page), 0)
 }
 
 // checkNamespace gives providers.ErrNotFound if the namespace is gone or going, which a list of its Secrets does not show.
 func (s *store) checkNamespace(ctx context.Context) error {
 	var namespace corev1.Namespace
-	err := s.send(ctx, func(client rest.Interface) *rest.Request {
-		return client.Get().Resource(namespacesResource).Name(s.namespace)
-	}, &namespace)
+	err := s.send(ctx, s.client.Get().Resource(namespacesResource).Name(s.namespace), &namespace)
 	if isAbsent(err, namespacesResource, s.namespace) || err == nil && namespace.DeletionTimestamp != nil {
 		return fmt.Errorf("namespace %s: %w", s.namespace, providers.ErrNotFound)
 	}
-	if refused, is := errors.AsType[*refusal](err); is && refused.status == http.StatusForbidden {
+	if storehttp.StatusOf(err).Code == http.StatusForbidden {
 		// The store needs no such right. One that a RoleBinding admits is refused the list once the namespace is gone.
 		return nil
 	}
@@ -84,9 +84,7 @@ func (s *store) checkNamespace(ctx context.Context) error {
 
 func (s *store) list(ctx context.Context, options metav1.ListOptions) (*corev1.SecretList, error) {
 	var page corev1.SecretList
-	err := s.send(ctx, func(client rest.Interface) *rest.Request {
-		return client.Get().Namespace(s.namespace).Resource(secretsResource).VersionedParams(&options, scheme.ParameterCodec)
-	}, &page)
+	err := s.send(ctx, s.client.Get().Namespace(s.namespace).Resource(secretsResource).VersionedParams(&options, scheme.ParameterCodec), &page)
 	if err == nil && page.Kind != "SecretList" {
 		err = errUnreadable
 	}

@@ -12,7 +12,6 @@ import (
 
 	"k8s.io/apimachinery/pkg/util/validation"
 
-	"inlay.dev/inlay/internal/retry"
 	"inlay.dev/inlay/pkg/providers"
 )
 
@@ -27,10 +26,7 @@ func open(ctx context.Context, config providers.Config) (providers.Client, error
 	if faults := validation.IsDNS1123Label(namespace); faults != nil {
 		return nil, fmt.Errorf("%s.remoteNamespace: %s", settingsPath, strings.Join(faults, "; "))
 	}
-	policy, err := retry.NewPolicy(config.Spec.RetrySettings)
-	if err != nil {
-		return nil, err
-	}
+	var err error
 	var access access
 	switch {
 	case settings.AuthRef != nil:
@@ -45,7 +41,7 @@ func open(ctx context.Context, config providers.Config) (providers.Client, error
 	if err != nil {
 		return nil, fmt.Errorf("%s.%w", settingsPath, err)
 	}
-	connection, err := connect(access, policy)
+	connection, err := connect(access, config.HTTPOptions())
 	if err != nil {
 		return nil, err
 	}

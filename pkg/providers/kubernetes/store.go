@@ -2,14 +2,15 @@ package kubernetes
 
 import (
 	"context"
-	"errors"
+	"encoding/json"
 	"fmt"
 	"maps"
 	"net/http"
 
 	corev1 "k8s.io/api/core/v1"
-	"k8s.io/client-go/rest"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
+	"inlay.dev/inlay/internal/remote/storehttp"
 	"inlay.dev/inlay/pkg/providers"
 )
 
@@ -69,16 +70,14 @@ func (s *store) Extract(ctx context.Context, ref providers.Ref) (map[string][]by
 
 // isAbsent reports a 404 that names the object. Any other comes from a wrong address.
 func isAbsent(err error, resource, name string) bool {
-	refused, is := errors.AsType[*refusal](err)
-	return is && refused.status == http.StatusNotFound && refused.subject.Kind == resource && refused.subject.Name == name
+	answer, status := storehttp.StatusOf(err), struct{ Details metav1.StatusDetails }{}
+	return answer.Code == http.StatusNotFound && json.Unmarshal(answer.Body, &status) == nil && status.Details.Kind == resource && status.Details.Name == name
 }
 
 func (s *store) read(ctx context.Context, name string) (*corev1.Secret, error) {
 	return s.reads.Do(ctx, name, func(ctx context.Context) (*corev1.Secret, error) {
 		var secret corev1.Secret
-		err := s.send(ctx, func(client rest.Interface) *rest.Request {
-			return client.Get().Namespace(s.namespace).Resource(secretsResource).Name(name)
-		}, &secret)
+		err := s.send(ctx, s.client.Get().Namespace(s.namespace).Resource(secretsResource).Name(name), &secret)
 		if err == nil && (secret.Kind != "Secret" || secret.Name != name) {
 			err = errUnreadable
 		}

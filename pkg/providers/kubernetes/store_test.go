@@ -17,6 +17,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	v1 "inlay.dev/inlay/api/externalsecrets/v1"
+	"inlay.dev/inlay/internal/remote/storehttp"
 	"inlay.dev/inlay/internal/testenv"
 	"inlay.dev/inlay/pkg/providers"
 	"inlay.dev/inlay/pkg/providers/providertest"
@@ -182,7 +183,7 @@ func TestAnotherServerDeletesNothing(t *testing.T) {
 		{"a 404 about no Secret", http.StatusNotFound, `{"kind": "Status", "apiVersion": "v1", "status": "Failure", "code": 404, "message": "no route"}`, "no route (404 Not Found)"},
 		{"an empty object is not an empty Secret", http.StatusOK, "{}", errUnreadable.Error()},
 		{"an echo of the token", http.StatusForbidden, `{"kind": "Status", "apiVersion": "v1", "status": "Failure", "code": 403, "message": "$LOGIN"}`, "Bearer *** (403 Forbidden)"},
-		{"an answer past the limit", http.StatusOK, strings.Repeat(" ", providers.MaxResponseSize+1), providers.ErrResponseSize.Error()},
+		{"an answer past the limit", http.StatusOK, strings.Repeat(" ", storehttp.MaxResponseSize+1), storehttp.ErrResponseSize.Error()},
 	} {
 		s.answering(test.status, test.body)
 		assert.Equal(t, test.want, s.failure(), test.reason)

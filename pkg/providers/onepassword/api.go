@@ -11,11 +11,9 @@ import (
 	"slices"
 	"strings"
 
+	"inlay.dev/inlay/internal/remote/storehttp"
 	"inlay.dev/inlay/pkg/providers"
-	"inlay.dev/inlay/pkg/providers/internal/exchange"
 )
-
-const maxReasonLength = 300
 
 // errUnreadable stands in for a parser's error, which could quote a secret.
 var errUnreadable = errors.New("the server's answer is not one of 1Password Connect's")
@@ -23,7 +21,7 @@ var errUnreadable = errors.New("the server's answer is not one of 1Password Conn
 // api makes the calls of Connect's REST API. None of its lists has pages.
 type api struct {
 	address, token string
-	client         *exchange.Client
+	client         storehttp.Client
 	reads          providers.Reads[string, []byte]
 }
 
@@ -96,13 +94,10 @@ func getJSON[T any](ctx context.Context, a *api, path string) (T, error) {
 func (a *api) get(ctx context.Context, path string) ([]byte, error) {
 	body, err := a.reads.Do(ctx, path, func(ctx context.Context) ([]byte, error) {
 		header := http.Header{"Authorization": {"Bearer " + a.token}, "Content-Type": {"application/json"}}
-		return a.client.Do(ctx, http.MethodGet, a.address+path, header, "")
+		return a.client.Send(ctx, http.MethodGet, a.address+path, header, "")
 	})
-	if refused, is := errors.AsType[*exchange.Refusal](err); is {
-		if refused.Status == http.StatusUnauthorized {
-			return nil, providers.CredentialError{Cause: a.explain(refused)}
-		}
-		return nil, a.explain(refused)
+	if status := storehttp.StatusOf(err); status.Code != 0 {
+		return nil, a.explain(status)
 	}
 	if err != nil {
 		return nil, fmt.Errorf("%s.connectHost: %w", settingsPath, err)
@@ -110,20 +105,19 @@ func (a *api) get(ctx context.Context, path string) ([]byte, error) {
 	return body, nil
 }
 
-// explain adds Connect's own reason. What has another form comes from a proxy or another server, and could be anything.
-func (a *api) explain(refused *exchange.Refusal) error {
+// explain adds Connect's own message.
+func (a *api) explain(status storehttp.StatusError) error {
 	var answer struct {
 		Status  int
 		Message string
 	}
-	if json.Unmarshal(refused.Body, &answer) != nil || answer.Status != refused.Status || answer.Message == "" {
-		return refused
+	if json.Unmarshal(status.Body, &answer) == nil && answer.Status == status.Code {
+		status.Server, status.Message = "the server", answer.Message
 	}
-	reason := strings.Join(strings.Fields(strings.ReplaceAll(answer.Message, a.token, "***")), " ")
-	return fmt.Errorf("%w: %.*s", refused, maxReasonLength, reason)
+	return status.Err(a.token)
 }
 
-// isPassingDenial knows what Connect 1.7 now and then says of a vault that the token may read.
-func isPassingDenial(refused *exchange.Refusal) bool {
-	return refused.Status == http.StatusForbidden && bytes.Contains(refused.Body, []byte("token does not have access to vault"))
+// isTemporaryDenial knows what Connect 1.7 now and then says of a vault that the token may read.
+func isTemporaryDenial(answer *storehttp.StatusError) bool {
+	return answer.Code == http.StatusForbidden && bytes.Contains(answer.Body, []byte("token does not have access to vault"))
 }

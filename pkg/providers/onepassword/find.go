@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"slices"
 
+	"inlay.dev/inlay/internal/remote/search"
 	"inlay.dev/inlay/pkg/providers"
 )
 
@@ -32,7 +33,7 @@ func (s *store) Find(ctx context.Context, query providers.Query) (map[string][]b
 		// As in locate, a missing item is an ordinary error.
 		return nil, fmt.Errorf("path %q: no such item in the vaults %q", query.Path, s.vaults)
 	}
-	return found.values, nil
+	return found.Values(), nil
 }
 
 func (s *store) search(ctx context.Context, found *collection, vaultID string, query providers.Query) error {
@@ -76,7 +77,7 @@ func (s *store) addItem(ctx context.Context, found *collection, vaultID, id stri
 		return err
 	}
 	for label, value := range fields {
-		if err := found.add(label, value); err != nil {
+		if err := found.Add(label, value); err != nil {
 			return err
 		}
 	}
@@ -92,7 +93,7 @@ func (s *store) addFiles(ctx context.Context, found *collection, of item, wanted
 		if err != nil {
 			return err
 		}
-		if err := found.add(attached.Name, content); err != nil {
+		if err := found.Add(attached.Name, content); err != nil {
 			return err
 		}
 	}
@@ -101,24 +102,12 @@ func (s *store) addFiles(ctx context.Context, found *collection, of item, wanted
 
 // collection holds the values of many answers, to the size limit of one.
 type collection struct {
-	values map[string][]byte
-	size   int
+	search.Collector
 	// items counts those that were searched.
 	items int
 }
 
 func (c *collection) has(name string) bool {
-	_, exists := c.values[name]
+	_, exists := c.Values()[name]
 	return exists
-}
-
-func (c *collection) add(name string, value []byte) error {
-	if c.size += len(name) + len(value); c.size > providers.MaxResponseSize {
-		return fmt.Errorf("the values together are larger than the limit of %d MiB", providers.MaxResponseSize>>20)
-	}
-	if c.values == nil {
-		c.values = map[string][]byte{}
-	}
-	c.values[name] = value
-	return nil
 }

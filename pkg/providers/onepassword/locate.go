@@ -8,8 +8,8 @@ import (
 	"regexp"
 	"strings"
 
+	"inlay.dev/inlay/internal/remote/storehttp"
 	"inlay.dev/inlay/pkg/providers"
-	"inlay.dev/inlay/pkg/providers/internal/exchange"
 )
 
 var itemID = regexp.MustCompile(`^[\da-z]{26}$`)
@@ -49,7 +49,7 @@ func (s *store) locate(ctx context.Context, ref providers.Ref) (item, error) {
 func (s *store) lookIn(ctx context.Context, vaultID, key string, mayBeID bool) (found item, exists bool, err error) {
 	if mayBeID {
 		// A title can look like an ID.
-		if found, err = s.api.item(ctx, vaultID, key); !exchange.HasStatus(err, http.StatusNotFound) {
+		if found, err = s.api.item(ctx, vaultID, key); storehttp.StatusOf(err).Code != http.StatusNotFound {
 			return found, true, err
 		}
 	}

@@ -15,9 +15,9 @@ import (
 
 	"golang.org/x/net/http/httpguts"
 
-	"inlay.dev/inlay/internal/retry"
+	"inlay.dev/inlay/internal/plaintext"
+	"inlay.dev/inlay/internal/remote/storehttp"
 	"inlay.dev/inlay/pkg/providers"
-	"inlay.dev/inlay/pkg/providers/internal/exchange"
 )
 
 // Provider is the `onepassword` provider.
@@ -37,20 +37,20 @@ func open(ctx context.Context, config providers.Config) (providers.Client, error
 	if err != nil {
 		return nil, fmt.Errorf("%s.vaults: %w", settingsPath, err)
 	}
-	retries, err := retry.NewPolicy(config.Spec.RetrySettings)
+	options := config.HTTPOptions()
+	options.Temporary = isTemporaryDenial
+	client, err := storehttp.New(options)
 	if err != nil {
 		return nil, err
 	}
 	token, err := providers.SecretValue(ctx, config.Credentials, settings.Auth.SecretRef.ConnectTokenSecretRef)
-	token = strings.TrimSpace(strings.TrimPrefix(token, "\ufeff"))
+	token = strings.TrimSpace(plaintext.Decode(token))
 	if err == nil && (token == "" || !httpguts.ValidHeaderFieldValue(token)) {
 		err = errors.New("the token is empty, or is not one line of text")
 	}
 	if err != nil {
 		return nil, fmt.Errorf("%s.auth.secretRef.connectTokenSecretRef: %w", settingsPath, err)
 	}
-	client := exchange.New(providers.HTTPClient(nil), retries)
-	client.AlsoRepeat = isPassingDenial
 	return &store{vaults: vaults, api: &api{address: address, token: token, client: client}}, nil
 }
 

@@ -70,7 +70,7 @@ func (s *store) Extract(ctx context.Context, ref providers.Ref) (map[string][]by
 	if name != "" && !files.has(name) {
 		return nil, fmt.Errorf("the item has no file %q", name)
 	}
-	return files.values, nil
+	return files.Values(), nil
 }
 
 // Check also proves that the token can read every vault.
@@ -83,7 +83,7 @@ func (s *store) Check(ctx context.Context) error {
 }
 
 func (s *store) Close(context.Context) error {
-	s.api.client.Close()
+	s.api.client.CloseIdleConnections()
 	return nil
 }
 

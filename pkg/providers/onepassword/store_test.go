@@ -12,6 +12,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"inlay.dev/inlay/internal/remote/storehttp"
 	"inlay.dev/inlay/pkg/providers"
 	"inlay.dev/inlay/pkg/providers/providertest"
 )
@@ -161,7 +162,7 @@ func TestFind(t *testing.T) {
 }
 
 func TestFilesHaveALimitTogether(t *testing.T) {
-	server, half := &connect{}, strings.Repeat("x", providers.MaxResponseSize/2)
+	server, half := &connect{}, strings.Repeat("x", storehttp.MaxResponseSize/2)
 	server.add(server.addVault("prod"), wireItem{Title: "big", Category: "DOCUMENT", Files: []wireFile{{Name: "a", content: half}, {Name: "b", content: half}}})
 	client, _ := server.open(t, "prod")
 	_, err := client.Extract(t.Context(), providers.Ref{Key: "big"})

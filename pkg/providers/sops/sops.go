@@ -57,7 +57,7 @@ func open(ctx context.Context, config providers.Config) (providers.Client, error
 func openKeyring(ctx context.Context, config providers.Config) (*decrypt.Keyring, error) {
 	settings := config.Spec.Provider.SOPS
 	refusal := config.Credentials.Ambient()
-	options := decrypt.Options{Ambient: refusal == nil}
+	options := decrypt.Options{Ambient: refusal == nil, Namespaced: config.Store.Namespace != ""}
 	for i, text := range settings.VaultAddresses {
 		address, err := decrypt.ParseVaultAddress(text)
 		if err != nil {

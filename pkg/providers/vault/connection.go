@@ -13,7 +13,7 @@ import (
 	"golang.org/x/net/http/httpguts"
 
 	v1 "inlay.dev/inlay/api/externalsecrets/v1"
-	"inlay.dev/inlay/internal/retry"
+	"inlay.dev/inlay/internal/remote/storehttp"
 	"inlay.dev/inlay/pkg/providers"
 )
 
@@ -22,17 +22,16 @@ type access struct {
 	settings *v1.VaultProvider
 	// field is the spec path of settings, for errors.
 	field       string
-	retry       *v1.RetrySettings
+	http        storehttp.Options
 	credentials providers.Credentials
 }
 
 // connection sends requests to one Vault.
 type connection struct {
 	field string
-	http  *http.Client
+	http  storehttp.Client
 	// The two differ only in their namespace.
 	secrets, auth *api.Client
-	retries       retry.Policy
 }
 
 type request struct {
@@ -55,21 +54,19 @@ func connect(ctx context.Context, access access, login loginMethod) (*connection
 	if server, err := url.Parse(address); err != nil || server.Host == "" || server.Scheme != "https" && server.Scheme != "http" {
 		return nil, fmt.Errorf("%s.server: must be a URL such as https://vault.example.com:8200", access.field)
 	}
-	retries, err := retry.NewPolicy(access.retry)
+	// 412 comes from a replica that has not caught up.
+	access.http.Temporary = func(answer *storehttp.StatusError) bool { return answer.Code == http.StatusPreconditionFailed }
+	var err error
+	if access.http.TLS, err = newTLSConfig(ctx, access, login); err != nil {
+		return nil, fmt.Errorf("%s.%w", access.field, err)
+	}
+	httpClient, err := storehttp.New(access.http)
 	if err != nil {
 		return nil, err
 	}
-	tlsConfig, err := newTLSConfig(ctx, access, login)
-	if err != nil {
-		return nil, fmt.Errorf("%s.%w", access.field, err)
-	}
-
-	httpClient := providers.HTTPClient(tlsConfig)
-	heeding := *httpClient
-	heeding.Transport = retry.Heed(httpClient.Transport)
 	client, err := api.NewClient(&api.Config{
 		Address:    address,
-		HttpClient: &heeding,
+		HttpClient: httpClient.Client,
 		// The SDK would follow a redirect to any host, with the token.
 		DisableRedirects: true,
 		ReadYourWrites:   settings.ReadYourWrites,
@@ -84,7 +81,7 @@ func connect(ctx context.Context, access access, login loginMethod) (*connection
 		return nil, fmt.Errorf("%s.%w", access.field, err)
 	}
 
-	connection := &connection{field: access.field, http: httpClient, secrets: client, auth: client, retries: retries}
+	connection := &connection{field: access.field, http: httpClient, secrets: client, auth: client}
 	if settings.Auth != nil && settings.Auth.Namespace != nil {
 		connection.auth = client.WithNamespace(*settings.Auth.Namespace)
 	}
@@ -114,20 +111,11 @@ func setHeaders(client *api.Client, access access) error {
 	return nil
 }
 
-// send gives the body of a successful answer. Any other answer is a *refusal.
+// send gives the body of a successful answer. Any other answer is a *storehttp.StatusError.
 func (c *connection) send(ctx context.Context, token string, request request) ([]byte, error) {
 	if err := checkPath(request.path); err != nil {
 		return nil, err
 	}
-	var body []byte
-	err := c.retries.Run(ctx, mayPass, func() (err error) {
-		body, err = c.sendOnce(ctx, token, request)
-		return err
-	})
-	return body, err
-}
-
-func (c *connection) sendOnce(ctx context.Context, token string, request request) ([]byte, error) {
 	client := c.secrets
 	if request.inAuthNamespace {
 		client = c.auth
@@ -143,22 +131,12 @@ func (c *connection) sendOnce(ctx context.Context, token string, request request
 	//nolint:staticcheck // Logical() takes no token for one request, and reads a missing mount as a missing secret.
 	response, err := client.RawRequestWithContext(ctx, outgoing)
 	if response == nil {
-		return nil, c.unreachable(ctx, err)
+		return nil, c.connectionFailure(storehttp.Cause(err))
 	}
 	defer response.Body.Close()
-	if response.StatusCode/100 == 3 {
-		return nil, c.redirected(response.Response)
-	}
 	body, err := io.ReadAll(response.Body)
-	if err != nil {
-		return nil, fmt.Errorf("reading Vault's answer: %w", err)
-	}
 	if response.StatusCode/100 != 2 {
-		refused := newRefusal(response.Response, body, append([]string{token}, request.private...))
-		if refused.status == http.StatusUnauthorized {
-			return nil, providers.CredentialError{Cause: refused}
-		}
-		return nil, refused
+		return nil, statusError(response.StatusCode, body).Err(append([]string{token}, request.private...)...)
 	}
-	return body, nil
+	return body, err
 }

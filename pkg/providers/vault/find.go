@@ -9,20 +9,12 @@ import (
 	"sync"
 	"sync/atomic"
 
-	"golang.org/x/sync/errgroup"
-
+	"inlay.dev/inlay/internal/remote/search"
 	"inlay.dev/inlay/pkg/providers"
 )
 
-const (
-	parallelReads = 8
-	// These end the search of a server that never stops listing.
-	maxFindEntries = 100_000
-	maxFindDepth   = 64
-)
-
-var errFindLimit = fmt.Errorf("the search passes the limit of %d entries, %d levels or %d MiB; narrow find.path",
-	maxFindEntries, maxFindDepth, providers.MaxResponseSize>>20)
+// maxFindDepth ends the search of a server whose folders never end.
+const maxFindDepth = 64
 
 // entry is a secret or a folder, with the name that find gives it.
 type entry struct {
@@ -30,15 +22,15 @@ type entry struct {
 	key string
 }
 
-// search is one call of Find.
-type search struct {
+// finder is one call of Find.
+type finder struct {
 	store *store
 	query providers.Query
 
-	mutex         sync.Mutex
-	next          []entry
-	found         map[string][]byte
-	entries, size int
+	found search.Collector
+	mutex sync.Mutex
+	// next is the level below the one that is being read.
+	next []entry
 	// passedOver means that a secret did not match.
 	passedOver atomic.Bool
 }
@@ -57,53 +49,40 @@ func (s *store) Find(ctx context.Context, query providers.Query) (map[string][]b
 		return nil, err
 	}
 
-	search := &search{store: s, query: query, found: map[string][]byte{}}
-	if err := search.list(ctx, entry{root, prefix}); errors.Is(err, providers.ErrNotFound) {
+	walk := &finder{store: s, query: query}
+	if err := walk.list(ctx, entry{root, prefix}); errors.Is(err, providers.ErrNotFound) {
 		// Vault has no empty folders: this one's last secret is gone, or it never had one.
 		return nil, s.confirmAbsence(ctx, root, err)
 	} else if err != nil {
 		return nil, err
 	}
-	for depth := 0; len(search.next) > 0; depth++ {
+	for depth := 0; len(walk.next) > 0; depth++ {
 		if depth == maxFindDepth {
-			return nil, errFindLimit
+			return nil, fmt.Errorf("the search passes the limit of %d levels; narrow find.path", maxFindDepth)
 		}
-		if err := search.visitLevel(ctx); err != nil {
+		if err := walk.visitLevel(ctx); err != nil {
 			return nil, err
 		}
 	}
-	if len(search.found) == 0 && !search.passedOver.Load() {
+	if len(walk.found.Values()) == 0 && !walk.passedOver.Load() {
 		// The folder lists only deleted secrets.
 		return nil, fmt.Errorf("%s: %w", root.metadataPath(), providers.ErrNotFound)
 	}
-	return search.found, nil
+	return walk.found.Values(), nil
 }
 
-func (s *search) visitLevel(ctx context.Context) error {
+func (s *finder) visitLevel(ctx context.Context) error {
 	level := s.next
 	s.next = nil
-	group, ctx := errgroup.WithContext(ctx)
-	group.SetLimit(parallelReads)
-	for _, entry := range level {
-		group.Go(func() error {
-			if ctx.Err() != nil {
-				return context.Cause(ctx)
-			}
-			visit := s.collect
-			if strings.HasSuffix(entry.key, "/") {
-				visit = s.list
-			}
-			// A deleted secret is still listed, and any entry can go during the search.
-			if err := visit(ctx, entry); !errors.Is(err, providers.ErrNotFound) {
-				return err
-			}
-			return nil
-		})
-	}
-	return group.Wait()
+	return search.Each(ctx, level, func(ctx context.Context, entry entry) error {
+		if strings.HasSuffix(entry.key, "/") {
+			return s.list(ctx, entry)
+		}
+		return s.collect(ctx, entry)
+	})
 }
 
-func (s *search) list(ctx context.Context, folder entry) error {
+func (s *finder) list(ctx context.Context, folder entry) error {
 	data, err := s.store.read(ctx, read{path: folder.metadataPath(), list: true})
 	if err != nil {
 		return err
@@ -121,14 +100,14 @@ func (s *search) list(ctx context.Context, folder entry) error {
 			return err
 		}
 		s.next = append(s.next, entry{child, folder.key + name})
-		if err := s.spend(1, len(folder.key)+len(name)); err != nil {
+		if err := s.found.Page(1, len(folder.key)+len(name)); err != nil {
 			return err
 		}
 	}
 	return nil
 }
 
-func (s *search) collect(ctx context.Context, secret entry) error {
+func (s *finder) collect(ctx context.Context, secret entry) error {
 	if matches, err := s.matches(ctx, secret); !matches {
 		s.passedOver.Store(true)
 		return err
@@ -137,13 +116,10 @@ func (s *search) collect(ctx context.Context, secret entry) error {
 	if err != nil {
 		return err
 	}
-	s.mutex.Lock()
-	defer s.mutex.Unlock()
-	s.found[secret.key] = document
-	return s.spend(0, len(document))
+	return s.found.Add(secret.key, document)
 }
 
-func (s *search) matches(ctx context.Context, secret entry) (bool, error) {
+func (s *finder) matches(ctx context.Context, secret entry) (bool, error) {
 	if s.query.Name != nil {
 		return s.query.Name.MatchString(secret.key), nil
 	}
@@ -151,19 +127,5 @@ func (s *search) matches(ctx context.Context, secret entry) (bool, error) {
 		return true, nil
 	}
 	metadata, err := s.store.metadata(ctx, secret.location)
-	for name, wanted := range s.query.Tags {
-		if value, has := metadata[name]; !has || value != wanted {
-			return false, err
-		}
-	}
-	return true, nil
-}
-
-func (s *search) spend(entries, size int) error {
-	s.entries += entries
-	s.size += size
-	if s.entries > maxFindEntries || s.size > providers.MaxResponseSize {
-		return errFindLimit
-	}
-	return nil
+	return search.HasTags(metadata, s.query.Tags), err
 }

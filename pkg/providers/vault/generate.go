@@ -12,6 +12,7 @@ import (
 	"time"
 
 	"inlay.dev/inlay/api/generators/v1alpha1"
+	"inlay.dev/inlay/internal/remote/storehttp"
 	"inlay.dev/inlay/pkg/providers"
 )
 
@@ -38,7 +39,7 @@ type lease struct {
 
 // Generate asks for a dynamic secret, once.
 func Generate(ctx context.Context, credentials providers.Credentials, spec *v1alpha1.VaultDynamicSecretSpec) (providers.Generated, error) {
-	session, err := newSession(ctx, access{settings: &spec.Provider, field: "spec.provider", retry: spec.RetrySettings, credentials: credentials})
+	session, err := newSession(ctx, access{settings: &spec.Provider, field: "spec.provider", http: storehttp.Options{Retry: spec.RetrySettings, Namespaced: true}, credentials: credentials})
 	if err != nil {
 		return providers.Generated{}, err
 	}
@@ -74,7 +75,8 @@ func (l *lease) ask(ctx context.Context, spec *v1alpha1.VaultDynamicSecretSpec) 
 			asked.body = json.RawMessage(spec.Parameters.Raw)
 		}
 	}
-	body, err := l.send(ctx, l.token, asked)
+	// Even a GET issues a credential here, and one whose answer is lost could never be revoked.
+	body, err := l.send(storehttp.AsWrite(ctx), l.token, asked)
 	if isAbsent(err) || err == nil && len(body) == 0 {
 		if spec.AllowEmptyResponse {
 			return nil, nil

@@ -87,5 +87,3 @@ func chooseLogin(ctx context.Context, access access) (loginMethod, error) {
 	method.field = field
 	return method, nil
 }
-
-func withoutBOM(text string) string { return strings.TrimPrefix(text, "\ufeff") }

@@ -30,7 +30,7 @@ const (
 // iamLogin hands Vault a signed question to STS, whose answer names the signer. Its own error starts with field.
 func iamLogin(ctx context.Context, access access, field string) (loginMethod, error) {
 	settings := access.settings.Auth.IAM
-	identity := awsauth.Settings{Field: field, AuthField: field, Region: cmp.Or(settings.Region, globalRegion), Auth: settings.AWSAuth, Retry: access.retry}
+	identity := awsauth.Settings{Field: field, AuthField: field, Region: cmp.Or(settings.Region, globalRegion), Auth: settings.AWSAuth, Retry: access.http.Retry}
 	if settings.Role != "" {
 		identity.Roles = []awsauth.Role{{Field: field + ".role", ARN: settings.Role, ExternalID: settings.ExternalID}}
 	}

@@ -8,6 +8,8 @@ import (
 	"time"
 
 	"golang.org/x/sync/semaphore"
+
+	"inlay.dev/inlay/internal/remote/storehttp"
 )
 
 const (
@@ -95,7 +97,7 @@ func (s *session) acquire(ctx context.Context) (*token, error) {
 		// One caller's deadline says nothing about the next one's login.
 		if ctx.Err() == nil {
 			s.failure, s.failedUntil = err, time.Now()
-			if _, refused := errors.AsType[*refusal](err); refused && !mayPass(err) {
+			if isRejected(err) {
 				s.failedUntil = s.failedUntil.Add(refusalPause)
 			}
 		}
@@ -175,7 +177,7 @@ func (s *session) Close(ctx context.Context) error {
 		if !token.revocable {
 			continue
 		}
-		_, err := s.sendOnce(ctx, token.id, request{method: http.MethodPost, path: "auth/token/revoke-self", inAuthNamespace: true})
+		_, err := s.send(storehttp.AsWrite(ctx), token.id, request{method: http.MethodPost, path: "auth/token/revoke-self", inAuthNamespace: true})
 		// A denial is the answer to a token that is already dead.
 		if err != nil && !isDenied(err) {
 			failures = append(failures, fmt.Errorf("revoking the token: %w", err))

@@ -8,6 +8,7 @@ import (
 	"maps"
 	"net/url"
 
+	"inlay.dev/inlay/internal/remote/storehttp"
 	"inlay.dev/inlay/pkg/providers"
 )
 
@@ -111,7 +112,7 @@ func (s *store) confirmAbsence(ctx context.Context, missing location, notFound e
 	}
 	// Any token with a right inside the mount may ask this. A proxy may not pass it on, so a refusal decides nothing.
 	data, err := s.read(ctx, read{path: "sys/internal/ui/mounts/" + missing.mount})
-	if _, refused := errors.AsType[*refusal](err); err != nil && !errors.Is(err, providers.ErrNotFound) && (!refused || mayPass(err)) {
+	if err != nil && !errors.Is(err, providers.ErrNotFound) && !isRejected(err) {
 		return err
 	}
 	var mount struct {
@@ -147,7 +148,7 @@ func (s *store) readAlone(ctx context.Context, what read) (json.RawMessage, erro
 	case err == nil && (json.Unmarshal(body, &answer) != nil || answer.Data == nil):
 		err = errUnreadable
 	}
-	if _, refused := errors.AsType[*refusal](err); refused || errors.Is(err, providers.ErrNotFound) {
+	if storehttp.StatusOf(err).Code != 0 || errors.Is(err, providers.ErrNotFound) {
 		err = fmt.Errorf("%s: %w", what.path, err)
 	}
 	return answer.Data, err

@@ -9,6 +9,7 @@ import (
 	"github.com/hashicorp/vault/api"
 
 	v1 "inlay.dev/inlay/api/externalsecrets/v1"
+	"inlay.dev/inlay/internal/plaintext"
 	"inlay.dev/inlay/pkg/providers"
 )
 
@@ -61,7 +62,7 @@ func (p keyPair) load(ctx context.Context, credentials providers.Credentials) (t
 	if err != nil {
 		return tls.Certificate{}, fmt.Errorf("%s.%s: %w", p.field, p.keyField, err)
 	}
-	pair, err := tls.X509KeyPair([]byte(withoutBOM(certificate)), []byte(withoutBOM(key)))
+	pair, err := tls.X509KeyPair([]byte(plaintext.Decode(certificate)), []byte(plaintext.Decode(key)))
 	if err != nil {
 		return tls.Certificate{}, fmt.Errorf("%s: %w", p.field, err)
 	}

@@ -3,11 +3,11 @@ package vault
 import (
 	"context"
 	"encoding/json"
-	"errors"
 	"fmt"
 	"net/http"
 	"time"
 
+	"inlay.dev/inlay/internal/remote/storehttp"
 	"inlay.dev/inlay/pkg/providers"
 )
 
@@ -66,9 +66,9 @@ func (s *session) logIn(ctx context.Context) (*token, error) {
 	}
 	started := time.Now()
 	granted, err := s.requestGrant(ctx, "", request{path: "auth/" + s.login.path, body: proof.fields, private: proof.private})
-	if _, refused := errors.AsType[*refusal](err); refused {
+	if storehttp.StatusOf(err).Code != 0 {
 		err = fmt.Errorf("%s: login at auth/%s: %w%s", s.login.field, s.login.path, err, proof.hint)
-		if !mayPass(err) {
+		if isRejected(err) {
 			err = providers.CredentialError{Cause: err}
 		}
 	}
@@ -86,10 +86,6 @@ func (s *session) logIn(ctx context.Context) (*token, error) {
 func (s *session) requestGrant(ctx context.Context, token string, request request) (grant, error) {
 	request.method, request.inAuthNamespace = http.MethodPost, true
 	body, err := s.send(ctx, token, request)
-	if refused, is := errors.AsType[*refusal](err); is {
-		// A missing login path must never be taken for a missing secret.
-		refused.absent = false
-	}
 	if err != nil {
 		return grant{}, err
 	}
@@ -116,7 +112,7 @@ func (s *session) extend(token *token, granted grant, since time.Time) {
 
 // renew has no one to report to. A token that it cannot renew goes stale, and the next request logs in.
 func (s *session) renew(token *token) {
-	ctx, cancel := context.WithTimeout(context.Background(), providers.RequestTimeout)
+	ctx, cancel := context.WithTimeout(context.Background(), storehttp.RequestTimeout)
 	defer cancel()
 	started := time.Now()
 	granted, err := s.requestGrant(ctx, token.id, request{path: "auth/token/renew-self"})

@@ -2,7 +2,6 @@ package webhook
 
 import (
 	"context"
-	"crypto/tls"
 	"fmt"
 	"net/http"
 	"strings"
@@ -16,10 +15,10 @@ import (
 // ntlm gives each request a transport of its own, because the handshake must stay on one HTTP/1.1 connection.
 type ntlm struct {
 	name, password string
-	tls            *tls.Config
+	base           *http.Transport
 }
 
-func newNTLM(ctx context.Context, credentials providers.Credentials, auth *v1.WebhookNTLMAuth, config *tls.Config) (http.RoundTripper, error) {
+func newNTLM(ctx context.Context, credentials providers.Credentials, auth *v1.WebhookNTLMAuth) (func(*http.Transport) http.RoundTripper, error) {
 	name, err := providers.SecretValue(ctx, credentials, auth.UsernameSecret)
 	if err != nil {
 		return nil, fmt.Errorf("usernameSecret: %w", err)
@@ -28,18 +27,17 @@ func newNTLM(ctx context.Context, credentials providers.Credentials, auth *v1.We
 	if err != nil {
 		return nil, fmt.Errorf("passwordSecret: %w", err)
 	}
-	return ntlm{name: strings.TrimSpace(name), password: password, tls: config}, nil
+	return func(base *http.Transport) http.RoundTripper { return ntlm{strings.TrimSpace(name), password, base} }, nil
 }
 
 func (n ntlm) RoundTrip(request *http.Request) (*http.Response, error) {
-	config := n.tls.Clone()
-	config.NextProtos = []string{"http/1.1"}
-	own := providers.HTTPClient(config)
+	own := n.base.Clone()
+	own.TLSClientConfig.NextProtos, own.ForceAttemptHTTP2, own.TLSNextProto = []string{"http/1.1"}, false, nil
 	// The connection that still carries the answer is closed once it falls idle.
 	defer own.CloseIdleConnections()
 
 	request = request.Clone(request.Context())
 	// That is how the negotiator takes credentials. It never sends them in this form.
 	request.SetBasicAuth(n.name, n.password)
-	return ntlmssp.Negotiator{RoundTripper: own.Transport}.RoundTrip(request)
+	return ntlmssp.Negotiator{RoundTripper: own}.RoundTrip(request)
 }

@@ -4,7 +4,6 @@
 package webhook
 
 import (
-	"cmp"
 	"context"
 	"fmt"
 	"maps"
@@ -13,9 +12,8 @@ import (
 	"golang.org/x/net/http/httpguts"
 
 	v1 "inlay.dev/inlay/api/externalsecrets/v1"
-	"inlay.dev/inlay/internal/retry"
+	"inlay.dev/inlay/internal/remote/storehttp"
 	"inlay.dev/inlay/pkg/providers"
-	"inlay.dev/inlay/pkg/providers/internal/exchange"
 )
 
 const (
@@ -68,12 +66,13 @@ func (l hostList) open(ctx context.Context, config providers.Config) (providers.
 		return nil, err
 	}
 	s := &store{settings: config.Spec.Provider.Webhook, namespace: config.Namespace}
-	retries, err := retry.NewPolicy(config.Spec.RetrySettings)
+	options := config.HTTPOptions()
+	err := s.prepare(ctx, config.Credentials, &options)
 	if err != nil {
-		return nil, err
-	}
-	if err := s.prepare(ctx, config.Credentials, retries); err != nil {
 		return nil, fmt.Errorf("%s.%w", settingsPath, err)
+	}
+	if s.client, err = storehttp.New(options); err != nil {
+		return nil, err
 	}
 	if !l.admits(config.Store, s.origin) {
 		return nil, fmt.Errorf("%s.url: %w", settingsPath, ErrHostNotAllowed)
@@ -82,9 +81,9 @@ func (l hostList) open(ctx context.Context, config providers.Config) (providers.
 }
 
 // prepare reads what the settings refer to. Its errors start with the name of the field.
-func (s *store) prepare(ctx context.Context, credentials providers.Credentials, retries retry.Policy) error {
-	timeout, err := s.settings.Timeout.Or(0)
-	if err != nil {
+func (s *store) prepare(ctx context.Context, credentials providers.Credentials, options *storehttp.Options) (err error) {
+	options.SecretAddress = true
+	if options.Timeout, err = s.settings.Timeout.Or(0); err != nil {
 		return fmt.Errorf("timeout: %w", err)
 	}
 	if s.secrets, err = readSecrets(ctx, consenting{credentials}, s.settings.Secrets); err != nil {
@@ -93,18 +92,14 @@ func (s *store) prepare(ctx context.Context, credentials providers.Credentials, 
 	if s.origin, err = s.findOrigin(); err != nil {
 		return fmt.Errorf("url: %w", err)
 	}
-	config, err := providers.TLSConfig(ctx, credentials, s.settings.CABundle, s.settings.CAProvider)
-	if err != nil {
+	if options.TLS, err = providers.TLSConfig(ctx, credentials, s.settings.CABundle, s.settings.CAProvider); err != nil {
 		return err
 	}
-	client := providers.HTTPClient(config.Clone())
-	client.Timeout = min(cmp.Or(timeout, client.Timeout), client.Timeout)
 	if auth := s.settings.Auth; auth != nil && auth.NTLM != nil {
-		if client.Transport, err = newNTLM(ctx, consenting{credentials}, auth.NTLM, config); err != nil {
+		if options.Transport, err = newNTLM(ctx, consenting{credentials}, auth.NTLM); err != nil {
 			return fmt.Errorf("auth.ntlm.%w", err)
 		}
 	}
-	s.client = exchange.New(client, retries)
 	return nil
 }
 

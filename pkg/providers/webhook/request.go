@@ -12,8 +12,8 @@ import (
 
 	"golang.org/x/net/http/httpguts"
 
+	"inlay.dev/inlay/internal/remote/storehttp"
 	"inlay.dev/inlay/pkg/providers"
-	"inlay.dev/inlay/pkg/providers/internal/exchange"
 )
 
 type request struct {
@@ -68,10 +68,10 @@ func (s *store) fetch(ctx context.Context, ref providers.Ref) ([]byte, error) {
 	// Two keys never share an answer, since a service may make a new value for each request.
 	identity := fmt.Sprintf("%q %q %q %q", ref.Key, outgoing.url, outgoing.header, outgoing.body)
 	body, err := s.reads.Do(ctx, identity, func(ctx context.Context) ([]byte, error) {
-		return s.client.Do(ctx, cmp.Or(s.settings.Method, http.MethodGet), outgoing.url, outgoing.header, outgoing.body)
+		return s.client.Send(ctx, cmp.Or(s.settings.Method, http.MethodGet), outgoing.url, outgoing.header, outgoing.body)
 	})
 	switch {
-	case exchange.HasStatus(err, http.StatusNotFound):
+	case storehttp.StatusOf(err).Code == http.StatusNotFound:
 		return nil, providers.ErrNotFound
 	case err != nil:
 		return nil, fmt.Errorf("%s.url: %w", settingsPath, err)

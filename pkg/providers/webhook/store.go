@@ -6,8 +6,8 @@ import (
 	"net/url"
 
 	v1 "inlay.dev/inlay/api/externalsecrets/v1"
+	"inlay.dev/inlay/internal/remote/storehttp"
 	"inlay.dev/inlay/pkg/providers"
-	"inlay.dev/inlay/pkg/providers/internal/exchange"
 )
 
 type store struct {
@@ -17,7 +17,7 @@ type store struct {
 	// origin has the scheme and host of every request.
 	origin *url.URL
 
-	client *exchange.Client
+	client storehttp.Client
 	reads  providers.Reads[string, []byte]
 }
 
@@ -47,6 +47,6 @@ func (s *store) Find(context.Context, providers.Query) (map[string][]byte, error
 func (s *store) Check(context.Context) error { return providers.ErrCannotCheck }
 
 func (s *store) Close(context.Context) error {
-	s.client.Close()
+	s.client.CloseIdleConnections()
 	return nil
 }

@@ -11,6 +11,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	v1 "inlay.dev/inlay/api/externalsecrets/v1"
+	"inlay.dev/inlay/internal/remote/storehttp"
 	"inlay.dev/inlay/pkg/providers"
 	"inlay.dev/inlay/pkg/providers/providertest"
 )
@@ -133,7 +134,7 @@ func TestFailuresRepeatNothing(t *testing.T) {
 		"304 Not Modified":  func(w http.ResponseWriter, _ *http.Request) { w.WriteHeader(http.StatusNotModified) },
 		"400 Bad Request":   func(w http.ResponseWriter, r *http.Request) { http.Error(w, r.RequestURI, http.StatusBadRequest) },
 		"no answer in time": func(_ http.ResponseWriter, r *http.Request) { <-r.Context().Done() },
-		"limit of 16 MiB":   answering(strings.Repeat("x", providers.MaxResponseSize+1)),
+		"limit of 16 MiB":   answering(strings.Repeat("x", storehttp.MaxResponseSize+1)),
 		"more than 5 times": func(w http.ResponseWriter, r *http.Request) { http.Redirect(w, r, r.RequestURI, http.StatusFound) },
 		"without a valid HTTP answer": func(w http.ResponseWriter, r *http.Request) {
 			w.Header().Set("Location", "/%zz"+r.RequestURI)

@@ -1,5 +1,4 @@
-// Package requests tells whoever started a read of each HTTP request that it causes.
-package requests
+package storehttp
 
 import (
 	"context"
@@ -13,8 +12,8 @@ func WithObserver(ctx context.Context, observe func(failed bool)) context.Contex
 	return context.WithValue(ctx, observerKey{}, observe)
 }
 
-// Report tells the observer, if there is one. The response is nil where none came.
-func Report(request *http.Request, response *http.Response) {
+// report tells the observer, if there is one. The response is nil where none came.
+func report(request *http.Request, response *http.Response) {
 	if observe, observed := request.Context().Value(observerKey{}).(func(bool)); observed {
 		observe(response == nil || failed(request, response))
 	}
