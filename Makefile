@@ -3,7 +3,7 @@ TIMEOUT ?= 20m
 VERSION ?= $(shell hack/version.sh)
 SOAK ?= 10m
 SEED ?= $(shell date +%s)
-CRDS := internal/crds/manifests
+CRDS := internal/kube/crds/manifests
 CHART := helm/inlay
 
 .PHONY: build demo test race soak bench lint lint-chart lint-release generate check-generated dist check-dist tools release-tools

@@ -18,7 +18,7 @@ import (
 )
 
 func TestTheControllersApplyWhatBuildPrints(t *testing.T) {
-	fixtures := filepath.Join(testenv.Root(), "internal", "repo", "testdata")
+	fixtures := filepath.Join(testenv.Root(), "internal", "offline", "repo", "testdata")
 	fleet, key := filepath.Join(fixtures, "fleet"), filepath.Join(fixtures, "fleet-key.txt")
 	output, err := servers.Command(t.Context(), filepath.Join(testenv.Root(), "bin", "inlay"),
 		"build", "--path", fleet, "--root", "clusters/production", "--age-key-file", key, "--show-secrets", "--output", "json").Output()

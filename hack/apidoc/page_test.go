@@ -11,7 +11,7 @@ import (
 )
 
 func TestReference(t *testing.T) {
-	paths, err := filepath.Glob("../../internal/crds/manifests/*.yaml")
+	paths, err := filepath.Glob("../../internal/kube/crds/manifests/*.yaml")
 	require.NoError(t, err)
 	text, err := reference(paths)
 	require.NoError(t, err)

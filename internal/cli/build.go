@@ -6,7 +6,7 @@ import (
 	"github.com/spf13/cobra"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
-	"inlay.dev/inlay/internal/repo"
+	"inlay.dev/inlay/internal/offline/repo"
 )
 
 func buildCommand() *cobra.Command {

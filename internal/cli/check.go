@@ -12,10 +12,10 @@ import (
 	"k8s.io/client-go/tools/clientcmd"
 
 	v1 "inlay.dev/inlay/api/externalsecrets/v1"
-	"inlay.dev/inlay/internal/check"
 	"inlay.dev/inlay/internal/controller/externalsecret"
-	"inlay.dev/inlay/internal/manifests"
-	"inlay.dev/inlay/internal/stores"
+	"inlay.dev/inlay/internal/offline/check"
+	"inlay.dev/inlay/internal/offline/manifests"
+	"inlay.dev/inlay/internal/secrets/stores"
 	"inlay.dev/inlay/pkg/providers/webhook"
 )
 

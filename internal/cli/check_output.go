@@ -10,7 +10,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"inlay.dev/inlay/internal/check"
+	"inlay.dev/inlay/internal/offline/check"
 )
 
 func (f *checkFlags) print(command *cobra.Command, report check.Report) error {

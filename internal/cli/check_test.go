@@ -14,7 +14,7 @@ import (
 	"github.com/stretchr/testify/require"
 	"sigs.k8s.io/controller-runtime/pkg/envtest"
 
-	"inlay.dev/inlay/internal/check"
+	"inlay.dev/inlay/internal/offline/check"
 	"inlay.dev/inlay/internal/testenv/kubetest"
 )
 

@@ -17,7 +17,7 @@ import (
 	runtimemetrics "sigs.k8s.io/controller-runtime/pkg/metrics"
 
 	"inlay.dev/inlay/internal/controller/kustomization"
-	"inlay.dev/inlay/internal/decrypt"
+	"inlay.dev/inlay/internal/remote/sops"
 )
 
 // kustomizationFlags are spelled as kustomize-controller's. Those that every controller has are in controllerFlags.
@@ -121,14 +121,14 @@ func (f *kustomizationFlags) parseGates() (err error) {
 
 func (f *kustomizationFlags) parseVaultAddresses() error {
 	for _, text := range f.vaultAddresses {
-		address, err := decrypt.ParseVaultAddress(strings.TrimSpace(text))
+		address, err := sops.ParseVaultAddress(strings.TrimSpace(text))
 		if err != nil {
 			return fmt.Errorf("--sops-vault-addresses: %w", err)
 		}
 		f.options.VaultAddresses = append(f.options.VaultAddresses, address)
 	}
-	if own, err := decrypt.ParseVaultAddress(os.Getenv("VAULT_ADDR")); err == nil && len(f.vaultAddresses) == 0 {
-		f.options.VaultAddresses = []decrypt.VaultAddress{own}
+	if own, err := sops.ParseVaultAddress(os.Getenv("VAULT_ADDR")); err == nil && len(f.vaultAddresses) == 0 {
+		f.options.VaultAddresses = []sops.VaultAddress{own}
 	}
 	return nil
 }

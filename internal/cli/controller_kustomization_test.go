@@ -14,7 +14,7 @@ import (
 	"k8s.io/client-go/util/flowcontrol"
 
 	"inlay.dev/inlay/internal/controller/kustomization"
-	"inlay.dev/inlay/internal/decrypt"
+	"inlay.dev/inlay/internal/remote/sops"
 )
 
 func parseControllerFlags(t *testing.T, args string) (*controllerFlags, error) {
@@ -37,9 +37,9 @@ func TestKustomizeControllersArgumentsAreAccepted(t *testing.T) {
 	assert.Equal(t, "!sharding.fluxcd.io/key", flags.shard.String())
 	assert.Equal(t, kustomization.Gates{CancelHealthCheckOnNewRevision: true, DisableStatusPollerCache: true, GroupChangeLog: true}, options.Gates)
 	assert.Contains(t, options.CustomStageKinds, schema.GroupKind{Group: "rbac.authorization.k8s.io", Kind: "Role"})
-	own, err := decrypt.ParseVaultAddress("https://vault.example.com")
+	own, err := sops.ParseVaultAddress("https://vault.example.com")
 	require.NoError(t, err)
-	assert.Equal(t, []decrypt.VaultAddress{own}, options.VaultAddresses)
+	assert.Equal(t, []sops.VaultAddress{own}, options.VaultAddresses)
 }
 
 func TestFluxsRateLimitIsOnlyForAServerWithoutItsOwn(t *testing.T) {

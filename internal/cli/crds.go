@@ -6,8 +6,8 @@ import (
 	"github.com/spf13/cobra"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
-	"inlay.dev/inlay/internal/crds"
-	"inlay.dev/inlay/internal/manifests"
+	"inlay.dev/inlay/internal/kube/crds"
+	"inlay.dev/inlay/internal/offline/manifests"
 )
 
 func crdsCommand() *cobra.Command {

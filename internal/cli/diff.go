@@ -12,10 +12,10 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"inlay.dev/inlay/internal/repo"
-	"inlay.dev/inlay/internal/repo/diff"
-	"inlay.dev/inlay/internal/repo/report"
-	"inlay.dev/inlay/internal/repo/tree"
+	"inlay.dev/inlay/internal/offline/repo"
+	"inlay.dev/inlay/internal/offline/repo/diff"
+	"inlay.dev/inlay/internal/offline/repo/report"
+	"inlay.dev/inlay/internal/offline/repo/tree"
 )
 
 func diffCommand() *cobra.Command {

@@ -6,8 +6,8 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"inlay.dev/inlay/internal/repo"
-	"inlay.dev/inlay/internal/repo/report"
+	"inlay.dev/inlay/internal/offline/repo"
+	"inlay.dev/inlay/internal/offline/repo/report"
 )
 
 func getCommand() *cobra.Command {

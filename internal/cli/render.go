@@ -12,13 +12,13 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/util/validation"
 
-	"inlay.dev/inlay/internal/manifests"
-	"inlay.dev/inlay/internal/offline"
+	"inlay.dev/inlay/internal/offline/manifests"
+	"inlay.dev/inlay/internal/offline/render"
 )
 
 // renderFlags are the flags of every command that renders ExternalSecrets without a cluster.
 type renderFlags struct {
-	options          offline.Options
+	options          render.Options
 	set, valuesFiles []string
 }
 
@@ -33,7 +33,7 @@ func addRenderFlags(flags *pflag.FlagSet) *renderFlags {
 	return f
 }
 
-func (f *renderFlags) load(command *cobra.Command) (offline.Options, error) {
+func (f *renderFlags) load(command *cobra.Command) (render.Options, error) {
 	options := f.options
 	// The list of hosts guards a cluster's network from its tenants. Here the user runs their own files.
 	options.Providers, options.Given = allProviders("*"), map[string][]byte{}
@@ -89,14 +89,14 @@ the values of remote stores become placeholders.`,
 		if len(objects)+len(faults) == 0 {
 			return fmt.Errorf("no Kubernetes object in %s", strings.Join(paths, ", "))
 		}
-		renderer := offline.NewRenderer(offline.NewFiles(objects, *namespace), options)
+		renderer := render.NewRenderer(render.NewFiles(objects, *namespace), options)
 		defer renderer.Close()
 		return printRendered(command, renderer, format, faults)
 	}
 	return command
 }
 
-func printRendered(command *cobra.Command, renderer *offline.Renderer, format *outputFormat, faults []error) error {
+func printRendered(command *cobra.Command, renderer *render.Renderer, format *outputFormat, faults []error) error {
 	results := renderer.RenderAll(command.Context())
 	if len(results)+len(faults) == 0 {
 		command.PrintErrln("note: the input holds no ExternalSecret")
@@ -117,7 +117,7 @@ func printRendered(command *cobra.Command, renderer *offline.Renderer, format *o
 }
 
 // printNotes gives each note once, since what is said of a store or a CRD holds for all of its users.
-func printNotes(command *cobra.Command, results []offline.Result) {
+func printNotes(command *cobra.Command, results []render.Result) {
 	counts := map[string]int{}
 	for _, result := range results {
 		for _, note := range result.Notes {

@@ -13,7 +13,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	"sigs.k8s.io/yaml"
 
-	"inlay.dev/inlay/internal/manifests"
+	"inlay.dev/inlay/internal/offline/manifests"
 )
 
 func runOffline(t *testing.T, stdin string, args ...string) (stdout, stderr string, code int) {

@@ -17,11 +17,11 @@ import (
 	"github.com/spf13/cobra"
 
 	v1 "inlay.dev/inlay/api/externalsecrets/v1"
-	"inlay.dev/inlay/internal/artifact"
-	"inlay.dev/inlay/internal/decrypt"
-	"inlay.dev/inlay/internal/manifests"
-	"inlay.dev/inlay/internal/repo"
-	"inlay.dev/inlay/internal/repo/tree"
+	"inlay.dev/inlay/internal/flux/artifact"
+	"inlay.dev/inlay/internal/offline/manifests"
+	"inlay.dev/inlay/internal/offline/repo"
+	"inlay.dev/inlay/internal/offline/repo/tree"
+	"inlay.dev/inlay/internal/remote/sops"
 )
 
 const collectAtPercent = 400
@@ -185,7 +185,7 @@ func (f *repositoryFlags) readAgeKeys() (map[string][]byte, error) {
 	if len(keys) == 0 {
 		return nil, nil
 	}
-	if _, err := decrypt.NewKeyring(keys, decrypt.Options{}); err != nil {
+	if _, err := sops.NewKeyring(keys, sops.Options{}); err != nil {
 		return nil, errors.New(strings.Replace(err.Error(), ".agekey", "", 1))
 	}
 	return keys, nil

@@ -12,8 +12,8 @@ import (
 	"github.com/spf13/cobra"
 	"golang.org/x/term"
 
-	"inlay.dev/inlay/internal/repo"
-	"inlay.dev/inlay/internal/repo/report"
+	"inlay.dev/inlay/internal/offline/repo"
+	"inlay.dev/inlay/internal/offline/repo/report"
 )
 
 // choice is a flag that takes one of a few words. The first is its default.

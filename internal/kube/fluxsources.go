@@ -12,7 +12,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/source"
 
 	v1 "inlay.dev/inlay/api/externalsecrets/v1"
-	"inlay.dev/inlay/internal/artifact"
+	"inlay.dev/inlay/internal/flux/artifact"
 )
 
 // fluxSources serves the stores that read from a Flux source. A kind is watched only while a store names it,

@@ -12,7 +12,7 @@ import (
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/client-go/discovery"
 
-	"inlay.dev/inlay/internal/schemas"
+	"inlay.dev/inlay/internal/kube/schemas"
 )
 
 // CRDKind is the kind of a CustomResourceDefinition.

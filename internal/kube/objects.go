@@ -14,7 +14,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	v1 "inlay.dev/inlay/api/externalsecrets/v1"
-	"inlay.dev/inlay/internal/artifact"
+	"inlay.dev/inlay/internal/flux/artifact"
 	"inlay.dev/inlay/pkg/providers"
 )
 

@@ -7,7 +7,7 @@ import (
 	"strconv"
 	"strings"
 
-	"inlay.dev/inlay/internal/fieldpath"
+	"inlay.dev/inlay/internal/kube/fieldpath"
 )
 
 type jsonSyntax struct{}

@@ -12,7 +12,7 @@ import (
 	"slices"
 	"strings"
 
-	"inlay.dev/inlay/internal/fieldpath"
+	"inlay.dev/inlay/internal/kube/fieldpath"
 )
 
 // Format is the syntax of a text.

@@ -9,7 +9,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"inlay.dev/inlay/internal/fieldpath"
+	"inlay.dev/inlay/internal/kube/fieldpath"
 	"inlay.dev/inlay/internal/paste"
 )
 

@@ -6,7 +6,7 @@ import (
 	"strings"
 	"unicode/utf8"
 
-	"inlay.dev/inlay/internal/fieldpath"
+	"inlay.dev/inlay/internal/kube/fieldpath"
 )
 
 // judge reports whether pasting would damage a scalar, and then gives the string that it must be.

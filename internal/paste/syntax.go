@@ -4,7 +4,7 @@ import (
 	"fmt"
 	"strings"
 
-	"inlay.dev/inlay/internal/fieldpath"
+	"inlay.dev/inlay/internal/kube/fieldpath"
 )
 
 // syntax is what differs between the formats.

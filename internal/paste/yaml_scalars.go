@@ -10,7 +10,7 @@ import (
 
 	"go.yaml.in/yaml/v3"
 
-	"inlay.dev/inlay/internal/fieldpath"
+	"inlay.dev/inlay/internal/kube/fieldpath"
 )
 
 type yamlSyntax struct{}

@@ -9,7 +9,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	v1 "inlay.dev/inlay/api/externalsecrets/v1"
-	"inlay.dev/inlay/internal/tracking"
+	"inlay.dev/inlay/internal/kube/tracking"
 )
 
 // checkController refuses a target that belongs to another ExternalSecret or, if this one is to own it, to any other controller.

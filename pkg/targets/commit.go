@@ -16,8 +16,8 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/client-go/dynamic"
 
-	"inlay.dev/inlay/internal/fieldpath"
-	"inlay.dev/inlay/internal/schemas"
+	"inlay.dev/inlay/internal/kube/fieldpath"
+	"inlay.dev/inlay/internal/kube/schemas"
 )
 
 const (

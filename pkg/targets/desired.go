@@ -8,7 +8,7 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
 	v1 "inlay.dev/inlay/api/externalsecrets/v1"
-	"inlay.dev/inlay/internal/fieldpath"
+	"inlay.dev/inlay/internal/kube/fieldpath"
 )
 
 // Desired is an ExternalSecret's part of its target.

@@ -8,8 +8,8 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
 	v1 "inlay.dev/inlay/api/externalsecrets/v1"
-	"inlay.dev/inlay/internal/fieldpath"
-	"inlay.dev/inlay/internal/fingerprint"
+	"inlay.dev/inlay/internal/kube/fieldpath"
+	"inlay.dev/inlay/internal/kube/fingerprint"
 )
 
 // Repair is the Desired that needs no store and no generator: the target's content as it is, with the marks, the owner,

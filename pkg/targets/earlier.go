@@ -9,7 +9,7 @@ import (
 	"strings"
 
 	v1 "inlay.dev/inlay/api/externalsecrets/v1"
-	"inlay.dev/inlay/internal/fieldpath"
+	"inlay.dev/inlay/internal/kube/fieldpath"
 )
 
 // Earlier is the output of an earlier sync, as far as an object still holds it. Generated and salted values exist nowhere else.

@@ -9,8 +9,8 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
 	v1 "inlay.dev/inlay/api/externalsecrets/v1"
-	"inlay.dev/inlay/internal/fieldpath"
-	"inlay.dev/inlay/internal/tracking"
+	"inlay.dev/inlay/internal/kube/fieldpath"
+	"inlay.dev/inlay/internal/kube/tracking"
 )
 
 // edit lays what an ExternalSecret renders over a live object, field by field, and notes what that changes.

@@ -7,8 +7,8 @@ import (
 
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
-	"inlay.dev/inlay/internal/fieldpath"
-	"inlay.dev/inlay/internal/schemas"
+	"inlay.dev/inlay/internal/kube/fieldpath"
+	"inlay.dev/inlay/internal/kube/schemas"
 )
 
 // ownsWhole reports whether a list that the ExternalSecret renders may hold nothing else.

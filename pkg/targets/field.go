@@ -14,8 +14,8 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime"
 
-	"inlay.dev/inlay/internal/fieldpath"
-	"inlay.dev/inlay/internal/schemas"
+	"inlay.dev/inlay/internal/kube/fieldpath"
+	"inlay.dev/inlay/internal/kube/schemas"
 	"inlay.dev/inlay/pkg/template"
 )
 

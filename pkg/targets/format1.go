@@ -8,7 +8,7 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 
 	v1 "inlay.dev/inlay/api/externalsecrets/v1"
-	"inlay.dev/inlay/internal/tracking"
+	"inlay.dev/inlay/internal/kube/tracking"
 )
 
 // This file reads the fingerprints of the first stored format, so that an upgrade finds its targets unchanged.

@@ -7,7 +7,7 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
 	v1 "inlay.dev/inlay/api/externalsecrets/v1"
-	"inlay.dev/inlay/internal/tracking"
+	"inlay.dev/inlay/internal/kube/tracking"
 )
 
 // planUpdate works out the change to a target that exists.

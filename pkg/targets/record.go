@@ -8,8 +8,8 @@ import (
 	"strings"
 
 	v1 "inlay.dev/inlay/api/externalsecrets/v1"
-	"inlay.dev/inlay/internal/fieldpath"
-	"inlay.dev/inlay/internal/fingerprint"
+	"inlay.dev/inlay/internal/kube/fieldpath"
+	"inlay.dev/inlay/internal/kube/fingerprint"
 )
 
 const (

@@ -7,7 +7,7 @@ import (
 	"slices"
 
 	v1 "inlay.dev/inlay/api/externalsecrets/v1"
-	"inlay.dev/inlay/internal/fieldpath"
+	"inlay.dev/inlay/internal/kube/fieldpath"
 	"inlay.dev/inlay/pkg/template"
 )
 

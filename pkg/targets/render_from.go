@@ -6,7 +6,7 @@ import (
 	"slices"
 
 	v1 "inlay.dev/inlay/api/externalsecrets/v1"
-	"inlay.dev/inlay/internal/values"
+	"inlay.dev/inlay/internal/secrets/values"
 	"inlay.dev/inlay/pkg/template"
 )
 

@@ -12,7 +12,7 @@ import (
 	"k8s.io/apimachinery/pkg/util/validation"
 
 	v1 "inlay.dev/inlay/api/externalsecrets/v1"
-	"inlay.dev/inlay/internal/tracking"
+	"inlay.dev/inlay/internal/kube/tracking"
 )
 
 // reservedMetadata are the fields that are safe to name in an error. Any other may be a value.

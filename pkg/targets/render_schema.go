@@ -2,7 +2,7 @@ package targets
 
 import (
 	v1 "inlay.dev/inlay/api/externalsecrets/v1"
-	"inlay.dev/inlay/internal/fieldpath"
+	"inlay.dev/inlay/internal/kube/fieldpath"
 	"inlay.dev/inlay/pkg/template"
 )
 

@@ -5,7 +5,7 @@ import (
 	"slices"
 	"unicode/utf8"
 
-	"inlay.dev/inlay/internal/fieldpath"
+	"inlay.dev/inlay/internal/kube/fieldpath"
 )
 
 // writeLog remembers which places of a draft were written, and from where.

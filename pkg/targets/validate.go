@@ -5,7 +5,7 @@ import (
 	"fmt"
 
 	v1 "inlay.dev/inlay/api/externalsecrets/v1"
-	"inlay.dev/inlay/internal/values"
+	"inlay.dev/inlay/internal/secrets/values"
 )
 
 // Validate reports every fault that an ExternalSecret has whatever its values are, each with its spec path.

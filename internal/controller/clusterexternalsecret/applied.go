@@ -7,7 +7,7 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 
 	v1 "inlay.dev/inlay/api/externalsecrets/v1"
-	"inlay.dev/inlay/internal/conflicts"
+	"inlay.dev/inlay/internal/secrets/conflicts"
 )
 
 // appliedChildren remembers which spec of its parent each child has had. A difference after that is someone else's write.

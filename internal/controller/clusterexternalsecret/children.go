@@ -13,8 +13,8 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	v1 "inlay.dev/inlay/api/externalsecrets/v1"
-	"inlay.dev/inlay/internal/lastsync"
-	"inlay.dev/inlay/internal/spread"
+	"inlay.dev/inlay/internal/secrets/children"
+	"inlay.dev/inlay/internal/secrets/lastsync"
 )
 
 // passedAnnotations go to the children only when they change on the parent. A child's own later value must not be turned back,
@@ -23,7 +23,7 @@ var passedAnnotations = []string{v1.AnnotationConfirm, v1.AnnotationRegenerate}
 
 // keepChild makes a namespace's child as the parent says. The children of earlier names go once it has taken over from them.
 func (r *reconciler) keepChild(ctx context.Context, parent *v1.ClusterExternalSecret, namespace string, earlier []*v1.ExternalSecret) error {
-	want := spread.Child(parent, namespace)
+	want := children.Child(parent, namespace)
 	for _, key := range passedAnnotations {
 		if value := parent.Annotations[key]; value != "" && value != parent.Status.PassedAnnotations[key] {
 			metav1.SetMetaDataAnnotation(&want.ObjectMeta, key, value)

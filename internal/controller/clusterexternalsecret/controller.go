@@ -15,7 +15,7 @@ import (
 
 	v1 "inlay.dev/inlay/api/externalsecrets/v1"
 	"inlay.dev/inlay/internal/kube"
-	"inlay.dev/inlay/internal/metrics"
+	"inlay.dev/inlay/internal/secrets/metrics"
 )
 
 const parentIndex = "clusterexternalsecret"

@@ -8,7 +8,7 @@ import (
 
 	v1 "inlay.dev/inlay/api/externalsecrets/v1"
 	"inlay.dev/inlay/api/generators/v1alpha1"
-	"inlay.dev/inlay/internal/lastsync"
+	"inlay.dev/inlay/internal/secrets/lastsync"
 )
 
 // heldError names the namespaces that wait for a person.

@@ -18,7 +18,7 @@ import (
 
 	v1 "inlay.dev/inlay/api/externalsecrets/v1"
 	"inlay.dev/inlay/internal/kube"
-	"inlay.dev/inlay/internal/spread"
+	"inlay.dev/inlay/internal/secrets/children"
 )
 
 const (
@@ -143,7 +143,7 @@ func predecessors(parent *v1.ClusterExternalSecret) []string {
 var errCacheBehind = errors.New("the cache is behind the API server")
 
 func (r *reconciler) selectNamespaces(ctx context.Context, spec *v1.ClusterExternalSecretSpec) (map[string]bool, error) {
-	selects, err := spread.Select(spec)
+	selects, err := children.Select(spec)
 	if err != nil {
 		return nil, err
 	}

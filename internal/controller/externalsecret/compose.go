@@ -8,8 +8,8 @@ import (
 	"strings"
 
 	v1 "inlay.dev/inlay/api/externalsecrets/v1"
-	"inlay.dev/inlay/internal/generators"
-	"inlay.dev/inlay/internal/values"
+	"inlay.dev/inlay/internal/secrets/generators"
+	"inlay.dev/inlay/internal/secrets/values"
 	"inlay.dev/inlay/pkg/targets"
 )
 

@@ -9,12 +9,12 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 
 	v1 "inlay.dev/inlay/api/externalsecrets/v1"
-	"inlay.dev/inlay/internal/fair"
-	"inlay.dev/inlay/internal/fingerprint"
-	"inlay.dev/inlay/internal/generators"
 	"inlay.dev/inlay/internal/kube"
-	"inlay.dev/inlay/internal/metrics"
-	"inlay.dev/inlay/internal/stores"
+	"inlay.dev/inlay/internal/kube/fairqueue"
+	"inlay.dev/inlay/internal/kube/fingerprint"
+	"inlay.dev/inlay/internal/secrets/generators"
+	"inlay.dev/inlay/internal/secrets/metrics"
+	"inlay.dev/inlay/internal/secrets/stores"
 )
 
 // syncTimeout bounds one reconcile, however many requests its stores need.
@@ -44,7 +44,7 @@ type reconciler struct {
 	metrics *metrics.ExternalSecrets
 	memory  memory
 	emptied emptiedTargets
-	lanes   *fair.Lanes
+	lanes   *fairqueue.Lanes
 	watches *kube.Watches[types.NamespacedName]
 	// needs are the objects whose change may mend a failure, contents those whose change is new data, and writers the targets.
 	needs, contents, writers kube.Dependents[types.NamespacedName]
@@ -56,7 +56,7 @@ func Add(ctx context.Context, cluster *kube.Cluster, pool *stores.Pool, options 
 	if err := cluster.GetFieldIndexer().IndexField(ctx, &v1.ExternalSecret{}, targetIndex, indexByTarget); err != nil {
 		return err
 	}
-	r.lanes = &fair.Lanes{Reconciler: r, PlaceOf: r.placeOf, Width: options.Concurrent}
+	r.lanes = &fairqueue.Lanes{Reconciler: r, PlaceOf: r.placeOf, Width: options.Concurrent}
 	syncer, err := r.lanes.Controller("externalsecret", cluster.Manager)
 	if err != nil {
 		return err

@@ -8,10 +8,10 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	v1 "inlay.dev/inlay/api/externalsecrets/v1"
-	"inlay.dev/inlay/internal/generators"
 	"inlay.dev/inlay/internal/kube"
-	"inlay.dev/inlay/internal/stores"
-	"inlay.dev/inlay/internal/values"
+	"inlay.dev/inlay/internal/secrets/generators"
+	"inlay.dev/inlay/internal/secrets/stores"
+	"inlay.dev/inlay/internal/secrets/values"
 	"inlay.dev/inlay/pkg/targets"
 )
 

@@ -4,7 +4,7 @@ import (
 	"time"
 
 	v1 "inlay.dev/inlay/api/externalsecrets/v1"
-	"inlay.dev/inlay/internal/lastsync"
+	"inlay.dev/inlay/internal/secrets/lastsync"
 )
 
 // drift is how a target differs from what the last sync left.

@@ -9,7 +9,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	v1 "inlay.dev/inlay/api/externalsecrets/v1"
-	"inlay.dev/inlay/internal/lastsync"
+	"inlay.dev/inlay/internal/secrets/lastsync"
 )
 
 func TestDecide(t *testing.T) {

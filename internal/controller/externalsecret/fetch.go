@@ -9,8 +9,8 @@ import (
 	corev1 "k8s.io/api/core/v1"
 
 	v1 "inlay.dev/inlay/api/externalsecrets/v1"
-	"inlay.dev/inlay/internal/fair"
-	"inlay.dev/inlay/internal/values"
+	"inlay.dev/inlay/internal/kube/fairqueue"
+	"inlay.dev/inlay/internal/secrets/values"
 	"inlay.dev/inlay/pkg/providers"
 	"inlay.dev/inlay/pkg/targets"
 	"inlay.dev/inlay/pkg/template"
@@ -35,7 +35,7 @@ func (p *pass) fetch(ctx context.Context) (inputs, error) {
 	}
 
 	delimiters := template.Options{LeftDelimiter: p.options.Delimiters.Left, RightDelimiter: p.options.Delimiters.Right}
-	err := fair.Wait(providers.WithDue(ctx, later(p.decision.since, p.attempts.read)), func(ctx context.Context) (err error) {
+	err := fairqueue.Wait(providers.WithDue(ctx, later(p.decision.since, p.attempts.read)), func(ctx context.Context) (err error) {
 		read.Result, err = values.Read(ctx, &p.es.Spec, p, delimiters)
 		return err
 	})

@@ -13,9 +13,9 @@ import (
 
 	v1 "inlay.dev/inlay/api/externalsecrets/v1"
 	"inlay.dev/inlay/api/generators/v1alpha1"
-	"inlay.dev/inlay/internal/generators"
 	"inlay.dev/inlay/internal/kube"
-	"inlay.dev/inlay/internal/values"
+	"inlay.dev/inlay/internal/secrets/generators"
+	"inlay.dev/inlay/internal/secrets/values"
 	"inlay.dev/inlay/pkg/providers"
 	"inlay.dev/inlay/pkg/targets"
 )

@@ -10,7 +10,7 @@ import (
 
 	v1 "inlay.dev/inlay/api/externalsecrets/v1"
 	"inlay.dev/inlay/api/generators/v1alpha1"
-	"inlay.dev/inlay/internal/lastsync"
+	"inlay.dev/inlay/internal/secrets/lastsync"
 )
 
 // history is what is known of the last sync: the ExternalSecret's own or, until it has had one, that of the one it replaces.

@@ -12,8 +12,8 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	v1 "inlay.dev/inlay/api/externalsecrets/v1"
-	"inlay.dev/inlay/internal/lastsync"
-	"inlay.dev/inlay/internal/values"
+	"inlay.dev/inlay/internal/secrets/lastsync"
+	"inlay.dev/inlay/internal/secrets/values"
 	"inlay.dev/inlay/pkg/targets"
 )
 

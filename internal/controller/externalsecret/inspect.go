@@ -7,7 +7,7 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
 	v1 "inlay.dev/inlay/api/externalsecrets/v1"
-	"inlay.dev/inlay/internal/lastsync"
+	"inlay.dev/inlay/internal/secrets/lastsync"
 	"inlay.dev/inlay/pkg/targets"
 )
 

@@ -29,9 +29,9 @@ import (
 	"inlay.dev/inlay/internal/controller/externalsecret"
 	"inlay.dev/inlay/internal/controller/store"
 	"inlay.dev/inlay/internal/controller/takeover"
-	"inlay.dev/inlay/internal/fingerprint"
 	"inlay.dev/inlay/internal/kube"
-	"inlay.dev/inlay/internal/stores"
+	"inlay.dev/inlay/internal/kube/fingerprint"
+	"inlay.dev/inlay/internal/secrets/stores"
 	"inlay.dev/inlay/internal/testenv"
 	"inlay.dev/inlay/internal/testenv/kubetest"
 )

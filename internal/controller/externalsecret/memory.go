@@ -9,7 +9,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	v1 "inlay.dev/inlay/api/externalsecrets/v1"
-	"inlay.dev/inlay/internal/conflicts"
+	"inlay.dev/inlay/internal/secrets/conflicts"
 )
 
 // What this process remembers of an ExternalSecret saves work. What must outlast a restart is in the status.

@@ -18,7 +18,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	v1 "inlay.dev/inlay/api/externalsecrets/v1"
-	"inlay.dev/inlay/internal/fingerprint"
+	"inlay.dev/inlay/internal/kube/fingerprint"
 )
 
 func pick[T any](m *model, choices ...T) T { return choices[m.random.IntN(len(choices))] }

@@ -8,16 +8,16 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/reconcile"
 
 	v1 "inlay.dev/inlay/api/externalsecrets/v1"
-	"inlay.dev/inlay/internal/fair"
-	"inlay.dev/inlay/internal/generators"
-	"inlay.dev/inlay/internal/values"
+	"inlay.dev/inlay/internal/kube/fairqueue"
+	"inlay.dev/inlay/internal/secrets/generators"
+	"inlay.dev/inlay/internal/secrets/values"
 )
 
 // placeOf puts an ExternalSecret in one lane with those that read the same stores and generators.
-func (r *reconciler) placeOf(ctx context.Context, request reconcile.Request) fair.Place {
+func (r *reconciler) placeOf(ctx context.Context, request reconcile.Request) fairqueue.Place {
 	es := &v1.ExternalSecret{}
 	if r.cluster.GetCache().Get(ctx, request.NamespacedName, es, client.UnsafeDisableDeepCopy) != nil || es.DeletionTimestamp != nil {
-		return fair.Place{}
+		return fairqueue.Place{}
 	}
 	var sources []string
 	for _, store := range values.StoreRefs(&es.Spec) {
@@ -28,5 +28,5 @@ func (r *reconciler) placeOf(ctx context.Context, request reconcile.Request) fai
 			sources = append(sources, generator.String())
 		}
 	}
-	return fair.Place{Lane: strings.Join(sources, ","), Urgent: r.memory.of(request.NamespacedName).isUrgent()}
+	return fairqueue.Place{Lane: strings.Join(sources, ","), Urgent: r.memory.of(request.NamespacedName).isUrgent()}
 }

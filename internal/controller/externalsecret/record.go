@@ -12,7 +12,7 @@ import (
 
 	v1 "inlay.dev/inlay/api/externalsecrets/v1"
 	"inlay.dev/inlay/internal/kube"
-	"inlay.dev/inlay/internal/lastsync"
+	"inlay.dev/inlay/internal/secrets/lastsync"
 	"inlay.dev/inlay/pkg/targets"
 )
 

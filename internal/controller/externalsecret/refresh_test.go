@@ -9,7 +9,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	v1 "inlay.dev/inlay/api/externalsecrets/v1"
-	"inlay.dev/inlay/internal/fingerprint"
+	"inlay.dev/inlay/internal/kube/fingerprint"
 	"inlay.dev/inlay/pkg/providers"
 )
 

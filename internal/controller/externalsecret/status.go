@@ -14,11 +14,11 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/reconcile"
 
 	v1 "inlay.dev/inlay/api/externalsecrets/v1"
-	"inlay.dev/inlay/internal/fair"
 	"inlay.dev/inlay/internal/kube"
+	"inlay.dev/inlay/internal/kube/fairqueue"
+	"inlay.dev/inlay/internal/kube/schemas"
 	"inlay.dev/inlay/internal/remote/storehttp"
-	"inlay.dev/inlay/internal/schemas"
-	"inlay.dev/inlay/internal/stores"
+	"inlay.dev/inlay/internal/secrets/stores"
 )
 
 const (
@@ -40,7 +40,7 @@ func (p *pass) reason(forSecret, forOthers string) string {
 
 // report writes the status if it has changed, and says when to come back.
 func (p *pass) report(ctx context.Context, failure error) (reconcile.Result, error) {
-	if failure != nil && ctx.Err() != nil && !p.delivered || errors.Is(failure, fair.ErrInterrupted) {
+	if failure != nil && ctx.Err() != nil && !p.delivered || errors.Is(failure, fairqueue.ErrInterrupted) {
 		// A sync that was cut short says nothing of the ExternalSecret.
 		return reconcile.Result{}, nil
 	}

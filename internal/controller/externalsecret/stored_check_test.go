@@ -8,8 +8,8 @@ import (
 	"github.com/stretchr/testify/require"
 
 	v1 "inlay.dev/inlay/api/externalsecrets/v1"
-	"inlay.dev/inlay/internal/check"
 	"inlay.dev/inlay/internal/controller/externalsecret"
+	"inlay.dev/inlay/internal/offline/check"
 )
 
 // check gives the findings on each of the world's ExternalSecrets, as lines of severity, topic and message.

@@ -14,8 +14,8 @@ import (
 
 	v1 "inlay.dev/inlay/api/externalsecrets/v1"
 	"inlay.dev/inlay/api/generators/v1alpha1"
-	"inlay.dev/inlay/internal/generators"
 	"inlay.dev/inlay/internal/kube"
+	"inlay.dev/inlay/internal/secrets/generators"
 )
 
 // sources are all that wakes an ExternalSecret. To wake one is cheap: it reads no store unless a sync is due.

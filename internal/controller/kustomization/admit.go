@@ -9,7 +9,7 @@ import (
 	"github.com/fluxcd/pkg/apis/meta"
 	"k8s.io/apimachinery/pkg/runtime"
 
-	"inlay.dev/inlay/internal/apply"
+	"inlay.dev/inlay/internal/flux/apply"
 )
 
 // admit refuses what no retry can mend.

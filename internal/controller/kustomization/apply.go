@@ -12,8 +12,7 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"sigs.k8s.io/controller-runtime/pkg/log"
 
-	"inlay.dev/inlay/internal/apply"
-	"inlay.dev/inlay/internal/inventory"
+	"inlay.dev/inlay/internal/flux/apply"
 )
 
 // apply stores each object in the inventory before it creates it, so that a crash orphans nothing.
@@ -23,7 +22,7 @@ func (p *pass) apply(ctx context.Context) (err error) {
 		return err
 	}
 	p.applier.Trusted, p.applier.Superseded = p.trusted(), p.newer.revision.Done()
-	known := inventory.Read(p.object.Status.Inventory)
+	known := apply.ReadInventory(p.object.Status.Inventory)
 	var unrecorded error
 	// Apply sorts its argument, and the build's names follow the build's order.
 	p.applied, err = p.applier.Apply(ctx, slices.Clone(p.built.Objects), func(created, foreign []*unstructured.Unstructured) error {

@@ -15,9 +15,9 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
-	"inlay.dev/inlay/internal/apply"
-	"inlay.dev/inlay/internal/artifact"
-	"inlay.dev/inlay/internal/build"
+	"inlay.dev/inlay/internal/flux/apply"
+	"inlay.dev/inlay/internal/flux/artifact"
+	"inlay.dev/inlay/internal/flux/build"
 )
 
 const unsetVariablesReason = "UnsetVariables"

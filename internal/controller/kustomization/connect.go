@@ -12,8 +12,8 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	v1 "inlay.dev/inlay/api/externalsecrets/v1"
-	"inlay.dev/inlay/internal/kubeconfig"
-	"inlay.dev/inlay/internal/workload"
+	"inlay.dev/inlay/internal/flux/kubeconfig"
+	"inlay.dev/inlay/internal/remote/workloadidentity"
 	"inlay.dev/inlay/pkg/providers"
 )
 
@@ -104,7 +104,7 @@ func (p *pass) configFromIdentity(ctx context.Context, remote *meta.KubeConfigRe
 }
 
 // remoteAccount picks whose token goes to the address that the tenant chose. nil stands for the controller's identity at a cloud.
-func (p *pass) remoteAccount(ctx context.Context, remote kubeconfig.Remote) (*workload.Account, error) {
+func (p *pass) remoteAccount(ctx context.Context, remote kubeconfig.Remote) (*workloadidentity.Account, error) {
 	switch name := cmp.Or(remote.ServiceAccount, p.options.DefaultKubeConfigServiceAccount); {
 	case name != "" && !p.options.Gates.ObjectLevelWorkloadIdentity:
 		return nil, failed(meta.FeatureGateDisabledReason, errNoWorkloadIdentity)

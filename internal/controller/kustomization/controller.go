@@ -15,7 +15,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/controller"
 	"sigs.k8s.io/controller-runtime/pkg/reconcile"
 
-	"inlay.dev/inlay/internal/artifact"
+	"inlay.dev/inlay/internal/flux/artifact"
 	"inlay.dev/inlay/internal/kube"
 )
 

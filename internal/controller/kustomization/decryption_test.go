@@ -10,7 +10,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"inlay.dev/inlay/internal/controller/kustomization"
-	"inlay.dev/inlay/internal/decrypt"
+	"inlay.dev/inlay/internal/remote/sops"
 	"inlay.dev/inlay/internal/testenv/sopstest"
 	"inlay.dev/inlay/internal/testenv/vaulttest"
 )
@@ -85,7 +85,7 @@ func TestVaultDecryption(t *testing.T) {
 	require.NoError(t, server.Client.Sys().Mount("sops", &vault.MountInput{Type: "transit"}))
 	_, err = server.Client.Logical().Write("sops/keys/main", nil)
 	require.NoError(t, err)
-	address, err := decrypt.ParseVaultAddress(server.Address)
+	address, err := sops.ParseVaultAddress(server.Address)
 	require.NoError(t, err)
 	t.Setenv("VAULT_TOKEN", vaulttest.RootToken)
 
@@ -95,7 +95,7 @@ func TestVaultDecryption(t *testing.T) {
 		"--encrypted-regex", "^stringData$", "--hc-vault-transit", server.Address+"/v1/sops/keys/main"))
 	w.kustomize("app", withKeys)
 	w.await("app", "BuildFailed", "its address is not in --sops-vault-addresses")
-	w.restart(func(o *kustomization.Options) { o.VaultAddresses = []decrypt.VaultAddress{address} })
+	w.restart(func(o *kustomization.Options) { o.VaultAddresses = []sops.VaultAddress{address} })
 	w.awaitRevision("app", revision)
 	assert.Equal(t, "plain", w.secretValue("a"))
 

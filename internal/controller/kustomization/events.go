@@ -10,7 +10,7 @@ import (
 	fluxevents "github.com/fluxcd/pkg/runtime/events"
 	corev1 "k8s.io/api/core/v1"
 
-	"inlay.dev/inlay/internal/apply"
+	"inlay.dev/inlay/internal/flux/apply"
 	"inlay.dev/inlay/internal/kube"
 )
 

@@ -17,8 +17,8 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/reconcile"
 
 	v1 "inlay.dev/inlay/api/externalsecrets/v1"
-	"inlay.dev/inlay/internal/artifact"
-	"inlay.dev/inlay/internal/inventory"
+	"inlay.dev/inlay/internal/flux/apply"
+	"inlay.dev/inlay/internal/flux/artifact"
 )
 
 // terminationPoll is the time between two looks at the objects that a deleted Kustomization waits for.
@@ -56,7 +56,7 @@ func (p *pass) deletesObjects() bool {
 }
 
 func (p *pass) deleteObjects(ctx context.Context) error {
-	objects, err := inventory.Read(p.object.Status.Inventory).Without(inventory.Of())
+	objects, err := apply.ReadInventory(p.object.Status.Inventory).Without(apply.InventoryOf())
 	if err != nil {
 		return err
 	}
@@ -72,7 +72,7 @@ func (p *pass) deleteObjects(ctx context.Context) error {
 	// A renamed Kustomization's objects are wanted at the source's present revision. With the source gone, no one wants any.
 	hasArtifact := p.findArtifact(ctx) == nil
 	holds, moves := p.newHolds(), p.newMoves(ctx)
-	pruned, err := p.applier.Prune(ctx, objects, inventory.Of(), func(live *unstructured.Unstructured) bool {
+	pruned, err := p.applier.Prune(ctx, objects, apply.InventoryOf(), func(live *unstructured.Unstructured) bool {
 		return (hasArtifact && moves.keep(live)) || holds.keep(live, false)
 	})
 	p.artifact = artifact.Artifact{Revision: p.object.Status.LastAppliedRevision}
@@ -81,7 +81,7 @@ func (p *pass) deleteObjects(ctx context.Context) error {
 	if len(holds.waiting) > 0 {
 		p.giveUp(ctx, fmt.Errorf("these objects were held, and stay:\n%s", list(holds.waiting)))
 	}
-	p.object.Status.Inventory = inventory.Of(slices.Concat(pruned.Terminating, pruned.Failed)...).Status()
+	p.object.Status.Inventory = apply.InventoryOf(slices.Concat(pruned.Terminating, pruned.Failed)...).Status()
 
 	switch left := list(pruned.Terminating); {
 	case err != nil:

@@ -10,7 +10,7 @@ import (
 	apimeta "k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
-	"inlay.dev/inlay/internal/apply"
+	"inlay.dev/inlay/internal/flux/apply"
 )
 
 func (p *pass) checkHealth(ctx context.Context) error {

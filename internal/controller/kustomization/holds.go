@@ -15,7 +15,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/log"
 
 	v1 "inlay.dev/inlay/api/externalsecrets/v1"
-	"inlay.dev/inlay/internal/inventory"
+	"inlay.dev/inlay/internal/flux/apply"
 )
 
 // heldKey is in the metadata of the newest entry of status.history, the one place in Flux's status that takes any key.
@@ -52,7 +52,7 @@ func storedHolds(status *kustomizev1.KustomizationStatus) holdRecord {
 func (h *holds) keep(live *unstructured.Unstructured, suspect bool) bool {
 	confirm := h.object.Annotations[v1.AnnotationConfirm]
 	hasHeldClaim := utils.IsNamespace(live) && slices.ContainsFunc(h.waiting, func(held *unstructured.Unstructured) bool { return held.GetNamespace() == live.GetName() })
-	used, isHeld := h.record.Objects[inventory.ID(live)]
+	used, isHeld := h.record.Objects[apply.InventoryID(live)]
 	if !isHeld && !hasHeldClaim && !suspect {
 		return false
 	}
@@ -60,7 +60,7 @@ func (h *holds) keep(live *unstructured.Unstructured, suspect bool) bool {
 	if isHeld && !hasHeldClaim && used.IsNew(confirm) {
 		return false
 	}
-	h.record.Objects[inventory.ID(live)], h.grew = h.record.Used, h.grew || !isHeld
+	h.record.Objects[apply.InventoryID(live)], h.grew = h.record.Used, h.grew || !isHeld
 	h.waiting = append(h.waiting, live)
 	return true
 }
@@ -68,7 +68,7 @@ func (h *holds) keep(live *unstructured.Unstructured, suspect bool) bool {
 // store ends the holds of the objects that are no longer among the remaining stale ones, and reports the others.
 func (h *holds) store(ctx context.Context, remaining []*unstructured.Unstructured) {
 	maps.DeleteFunc(h.record.Objects, func(id string, _ v1.UsedValues) bool {
-		return !slices.ContainsFunc(remaining, func(object *unstructured.Unstructured) bool { return inventory.ID(object) == id })
+		return !slices.ContainsFunc(remaining, func(object *unstructured.Unstructured) bool { return apply.InventoryID(object) == id })
 	})
 	history := &h.object.Status.History
 	if len(h.record.Objects)+len(h.record.Used) > 0 {

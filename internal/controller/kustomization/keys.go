@@ -8,7 +8,7 @@ import (
 	"strings"
 
 	v1 "inlay.dev/inlay/api/externalsecrets/v1"
-	"inlay.dev/inlay/internal/decrypt"
+	"inlay.dev/inlay/internal/remote/sops"
 )
 
 // keysSecret names the Secret with the keys for decryption, if there is one.
@@ -23,12 +23,12 @@ func (p *pass) keysSecret() (v1.ObjectReference, bool) {
 }
 
 // keyring is nil for a Kustomization that decrypts nothing.
-func (p *pass) keyring(ctx context.Context) (*decrypt.Keyring, error) {
+func (p *pass) keyring(ctx context.Context) (*sops.Keyring, error) {
 	decryption := p.object.Spec.Decryption
 	if decryption == nil {
 		return nil, nil
 	}
-	options := decrypt.Options{
+	options := sops.Options{
 		// Whoever sets a default ServiceAccount for decryption means to keep the controller's identity from tenants.
 		Ambient:            p.options.AllowAmbient || (p.options.lendsIdentity() && p.options.DefaultDecryptionServiceAccount == ""),
 		VaultAddresses:     p.options.VaultAddresses,
@@ -45,7 +45,7 @@ func (p *pass) keyring(ctx context.Context) (*decrypt.Keyring, error) {
 	}
 	secret, named := p.keysSecret()
 	if !named {
-		return decrypt.NewKeyring(nil, options)
+		return sops.NewKeyring(nil, options)
 	}
 
 	origin := "spec.decryption.secretRef"
@@ -57,7 +57,7 @@ func (p *pass) keyring(ctx context.Context) (*decrypt.Keyring, error) {
 	if err != nil {
 		return nil, fmt.Errorf("%s: %w", origin, err)
 	}
-	keyring, err := decrypt.NewKeyring(keys, options)
+	keyring, err := sops.NewKeyring(keys, options)
 	if err != nil {
 		return nil, fmt.Errorf("%s: %s: %w", origin, secret, err)
 	}

@@ -21,7 +21,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/log"
 
-	"inlay.dev/inlay/internal/build"
+	"inlay.dev/inlay/internal/flux/build"
 )
 
 const (

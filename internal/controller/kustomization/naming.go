@@ -10,7 +10,7 @@ import (
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/types"
 
-	"inlay.dev/inlay/internal/inventory"
+	"inlay.dev/inlay/internal/flux/apply"
 	"inlay.dev/inlay/internal/kube"
 )
 
@@ -38,7 +38,7 @@ func (p *pass) leftByVariable(live *unstructured.Unstructured) bool {
 	if status := &p.object.Status; status.LastAppliedRevision == p.artifact.Revision && status.ObservedGeneration == p.object.Generation {
 		return true
 	}
-	if earlier, known := p.memory.namings[inventory.ID(live)]; known && !p.variablesChanged(earlier) {
+	if earlier, known := p.memory.namings[apply.InventoryID(live)]; known && !p.variablesChanged(earlier) {
 		return false
 	}
 	for i, built := range p.built.Objects {
@@ -96,13 +96,13 @@ func couldGive(written, result string) bool {
 func (p *pass) rememberNaming(remaining []*unstructured.Unstructured) {
 	namings := map[string]naming{}
 	for _, object := range remaining {
-		if earlier, known := p.memory.namings[inventory.ID(object)]; known {
-			namings[inventory.ID(object)] = earlier
+		if earlier, known := p.memory.namings[apply.InventoryID(object)]; known {
+			namings[apply.InventoryID(object)] = earlier
 		}
 	}
 	for i, object := range p.built.Objects {
 		if holdsData(object) {
-			namings[inventory.ID(object)] = p.namingOf(p.built.Names[i])
+			namings[apply.InventoryID(object)] = p.namingOf(p.built.Names[i])
 		}
 	}
 	p.memory.namings = namings

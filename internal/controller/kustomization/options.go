@@ -7,8 +7,8 @@ import (
 	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
-	"inlay.dev/inlay/internal/decrypt"
-	"inlay.dev/inlay/internal/kubeconfig"
+	"inlay.dev/inlay/internal/flux/kubeconfig"
+	"inlay.dev/inlay/internal/remote/sops"
 )
 
 // Options configures the controller. Start from DefaultOptions.
@@ -38,7 +38,7 @@ type Options struct {
 
 	// AgeSecret, in Home, has the keys of Kustomizations that name no Secret.
 	AgeSecret      string
-	VaultAddresses []decrypt.VaultAddress
+	VaultAddresses []sops.VaultAddress
 	// VaultConfigMap, in Home, lists the Vault servers at which a ServiceAccount logs in.
 	VaultConfigMap string
 

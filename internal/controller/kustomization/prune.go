@@ -14,18 +14,17 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"sigs.k8s.io/controller-runtime/pkg/reconcile"
 
-	"inlay.dev/inlay/internal/apply"
-	"inlay.dev/inlay/internal/inventory"
+	"inlay.dev/inlay/internal/flux/apply"
 )
 
 func (p *pass) prune(ctx context.Context) error {
 	// Health checks can take minutes, and need no files.
 	defer func() { p.files = nil }()
-	wanted := inventory.Of(p.applied.Objects...)
+	wanted := apply.InventoryOf(p.applied.Objects...)
 	var stale []*unstructured.Unstructured
 	var err error
 	if p.object.Spec.Prune {
-		if stale, err = inventory.Read(p.object.Status.Inventory).Without(wanted); err != nil {
+		if stale, err = apply.ReadInventory(p.object.Status.Inventory).Without(wanted); err != nil {
 			return failed(meta.PruneFailedReason, err)
 		}
 	}
@@ -88,9 +87,9 @@ func (p *pass) dropDeparted(ctx context.Context, last followUp) (reconcile.Resul
 		return reconcile.Result{}, err
 	}
 	// An object that cannot be read stays, for the next reconcile to report.
-	pruned, _ := p.applier.Prune(ctx, last.leaving, inventory.Of(), func(*unstructured.Unstructured) bool { return true })
+	pruned, _ := p.applier.Prune(ctx, last.leaving, apply.InventoryOf(), func(*unstructured.Unstructured) bool { return true })
 	p.leaving = pruned.Remaining()
-	remaining, known := inventory.Of(p.leaving...), inventory.Read(p.object.Status.Inventory)
+	remaining, known := apply.InventoryOf(p.leaving...), apply.ReadInventory(p.object.Status.Inventory)
 	known.Remove(slices.DeleteFunc(last.leaving, remaining.Has)...)
 	p.object.Status.Inventory = known.Status()
 	if err := p.writeStatus(ctx); err != nil {

@@ -13,9 +13,9 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/reconcile"
 
-	"inlay.dev/inlay/internal/apply"
-	"inlay.dev/inlay/internal/artifact"
-	"inlay.dev/inlay/internal/build"
+	"inlay.dev/inlay/internal/flux/apply"
+	"inlay.dev/inlay/internal/flux/artifact"
+	"inlay.dev/inlay/internal/flux/build"
 )
 
 // pass is one reconcile of one Kustomization.

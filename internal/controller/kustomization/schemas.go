@@ -9,7 +9,7 @@ import (
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/client-go/discovery"
 
-	"inlay.dev/inlay/internal/schemas"
+	"inlay.dev/inlay/internal/kube/schemas"
 	"inlay.dev/inlay/pkg/template"
 )
 

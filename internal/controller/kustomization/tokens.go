@@ -14,7 +14,7 @@ import (
 
 	v1 "inlay.dev/inlay/api/externalsecrets/v1"
 	"inlay.dev/inlay/internal/kube"
-	"inlay.dev/inlay/internal/workload"
+	"inlay.dev/inlay/internal/remote/workloadidentity"
 )
 
 const (
@@ -42,8 +42,8 @@ func newTokens(cluster *kube.Cluster, size int, reuse time.Duration) *tokens {
 }
 
 // account issues its tokens for these audiences or, if there are none, for the one that is asked for.
-func (t *tokens) account(ref v1.ObjectReference, audiences []string) *workload.Account {
-	return &workload.Account{
+func (t *tokens) account(ref v1.ObjectReference, audiences []string) *workloadidentity.Account {
+	return &workloadidentity.Account{
 		Name: ref.String(),
 		Annotations: func(ctx context.Context) (map[string]string, error) {
 			object, err := t.cluster.Object(ctx, ref)

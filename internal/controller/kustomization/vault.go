@@ -10,7 +10,7 @@ import (
 	"sigs.k8s.io/yaml"
 
 	v1 "inlay.dev/inlay/api/externalsecrets/v1"
-	"inlay.dev/inlay/internal/decrypt"
+	"inlay.dev/inlay/internal/remote/sops"
 )
 
 const vaultConfigKey = "config.yaml"
@@ -22,38 +22,38 @@ func (p *pass) vaultConfigMap() (v1.ObjectReference, bool) {
 }
 
 // vaultLogins reads the ConfigMap now, since a build can outlive its reconcile. A fault in it concerns only files with a Vault key.
-func (p *pass) vaultLogins(ctx context.Context, accountName string) func() (map[decrypt.VaultAddress]*decrypt.VaultLogin, error) {
+func (p *pass) vaultLogins(ctx context.Context, accountName string) func() (map[sops.VaultAddress]*sops.VaultLogin, error) {
 	ref, named := p.vaultConfigMap()
 	if !named {
 		return nil
 	}
 	data, err := p.data(ctx, ref)
-	var logins map[decrypt.VaultAddress]*decrypt.VaultLogin
+	var logins map[sops.VaultAddress]*sops.VaultLogin
 	if err == nil {
 		logins, err = p.parseVaultLogins(data[vaultConfigKey], accountName)
 	}
 	if err != nil {
 		err = fmt.Errorf("--sops-vault-configmap: %w", err)
 	}
-	return func() (map[decrypt.VaultAddress]*decrypt.VaultLogin, error) { return logins, err }
+	return func() (map[sops.VaultAddress]*sops.VaultLogin, error) { return logins, err }
 }
 
-func (p *pass) parseVaultLogins(text []byte, accountName string) (map[decrypt.VaultAddress]*decrypt.VaultLogin, error) {
+func (p *pass) parseVaultLogins(text []byte, accountName string) (map[sops.VaultAddress]*sops.VaultLogin, error) {
 	var config kustomizev1.VaultConfig
 	if text == nil {
 		return nil, errors.New("the ConfigMap has no key " + vaultConfigKey)
 	} else if err := yaml.Unmarshal(text, &config); err != nil {
 		return nil, fmt.Errorf("%s: %w", vaultConfigKey, err)
 	}
-	logins := map[decrypt.VaultAddress]*decrypt.VaultLogin{}
+	logins := map[sops.VaultAddress]*sops.VaultLogin{}
 	for i, instance := range config.Instances {
-		address, err := decrypt.ParseVaultAddress(instance.Address)
+		address, err := sops.ParseVaultAddress(instance.Address)
 		if err != nil {
 			return nil, fmt.Errorf("%s: instances[%d].address %w", vaultConfigKey, i, err)
 		} else if strings.Trim(instance.LoginPath, "/ ") == "" {
 			return nil, fmt.Errorf("%s: instances[%d].loginPath is missing", vaultConfigKey, i)
 		}
-		logins[address] = &decrypt.VaultLogin{Path: instance.LoginPath, Credentials: func(ctx context.Context) (role, jwt string, err error) {
+		logins[address] = &sops.VaultLogin{Path: instance.LoginPath, Credentials: func(ctx context.Context) (role, jwt string, err error) {
 			account, err := p.vaultAccount(ctx, accountName)
 			if err == nil {
 				// With its address as the audience, one server cannot use the token at another, or at the cluster.

@@ -14,9 +14,9 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/source"
 
 	v1 "inlay.dev/inlay/api/externalsecrets/v1"
-	"inlay.dev/inlay/internal/artifact"
+	"inlay.dev/inlay/internal/flux/artifact"
 	"inlay.dev/inlay/internal/kube"
-	"inlay.dev/inlay/internal/workload"
+	"inlay.dev/inlay/internal/remote/workloadidentity"
 )
 
 func (r *reconciler) watch() error {
@@ -129,7 +129,7 @@ func (p *pass) references() []v1.ObjectReference {
 }
 
 // identity gives a ServiceAccount of the Kustomization's namespace for logging in, and watches it.
-func (p *pass) identity(name string, audiences []string) *workload.Account {
+func (p *pass) identity(name string, audiences []string) *workloadidentity.Account {
 	account := p.local(v1.ServiceAccountKind, name)
 	if !p.forecasting {
 		p.inputs.Add(p.key, account)

@@ -10,7 +10,7 @@ import (
 
 	v1 "inlay.dev/inlay/api/externalsecrets/v1"
 	"inlay.dev/inlay/internal/kube"
-	"inlay.dev/inlay/internal/tracking"
+	"inlay.dev/inlay/internal/kube/tracking"
 )
 
 // The annotations that Inlay puts on a copy.

@@ -8,7 +8,7 @@ import (
 
 	"github.com/stretchr/testify/assert"
 
-	"inlay.dev/inlay/internal/fingerprint"
+	"inlay.dev/inlay/internal/kube/fingerprint"
 )
 
 func TestTheAnnotationsSelectNamespaces(t *testing.T) {

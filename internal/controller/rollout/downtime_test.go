@@ -10,7 +10,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"inlay.dev/inlay/internal/fingerprint"
+	"inlay.dev/inlay/internal/kube/fingerprint"
 	"inlay.dev/inlay/internal/testenv/controllertest"
 )
 

@@ -9,8 +9,8 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/reconcile"
 
-	"inlay.dev/inlay/internal/fingerprint"
 	"inlay.dev/inlay/internal/kube"
+	"inlay.dev/inlay/internal/kube/fingerprint"
 )
 
 // pass is one reconcile of a namespace.

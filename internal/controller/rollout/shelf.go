@@ -13,7 +13,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/log"
 
-	"inlay.dev/inlay/internal/fingerprint"
+	"inlay.dev/inlay/internal/kube/fingerprint"
 )
 
 const (

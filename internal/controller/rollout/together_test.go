@@ -14,9 +14,9 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
-	"inlay.dev/inlay/internal/apply"
 	"inlay.dev/inlay/internal/controller/replication"
 	"inlay.dev/inlay/internal/controller/rollout"
+	"inlay.dev/inlay/internal/flux/apply"
 	"inlay.dev/inlay/internal/kube"
 	"inlay.dev/inlay/internal/testenv/controllertest"
 )
@@ -35,7 +35,7 @@ func TestTheRestartSurvivesTheNextApply(t *testing.T) {
 	}
 	flux, err := apply.NewPolicy(&kustomizev1.Kustomization{ObjectMeta: metav1.ObjectMeta{Namespace: w.namespace, Name: "apps"}}, apply.Options{Concurrent: 1})
 	require.NoError(t, err)
-	// Argo CD applies by kubectl's code, and Flux by the library under internal/apply.
+	// Argo CD applies by kubectl's code, and Flux by the library under internal/flux/apply.
 	tools := map[string]func(*unstructured.Unstructured){
 		"argo-client-side": kubectl(),
 		"argo-server-side": kubectl("--server-side", "--force-conflicts"),

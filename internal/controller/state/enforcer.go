@@ -19,7 +19,7 @@ import (
 	datapiov1 "inlay.dev/inlay/api/datapio/v1"
 	"inlay.dev/inlay/internal/kube"
 	"inlay.dev/inlay/internal/redact"
-	"inlay.dev/inlay/internal/rules"
+	"inlay.dev/inlay/internal/staterules"
 )
 
 // enforcer serves one generation of a rule.
@@ -29,7 +29,7 @@ type enforcer struct {
 	generation int64
 	log        logr.Logger
 
-	rule    *rules.Rule
+	rule    *staterules.Rule
 	webhook *webhook
 	budget  budget
 	// hold is nil unless the rule waits for a person.
@@ -59,9 +59,9 @@ func (e *enforcer) run(ctx context.Context) {
 	defer reporting.Wait()
 	reporting.Go(func() { e.keepReporting(ctx) })
 
-	err := rules.CheckApplied(manifest)
+	err := staterules.CheckApplied(manifest)
 	if err == nil {
-		e.rule, err = rules.Compile(manifest.Object)
+		e.rule, err = staterules.Compile(manifest.Object)
 	}
 	if err != nil {
 		e.show(view{failure: &failure{datapiov1.ReasonInvalidRule, err.Error()}})

@@ -11,7 +11,7 @@ import (
 
 	datapiov1 "inlay.dev/inlay/api/datapio/v1"
 	v1 "inlay.dev/inlay/api/externalsecrets/v1"
-	"inlay.dev/inlay/internal/rules"
+	"inlay.dev/inlay/internal/staterules"
 )
 
 const (
@@ -102,7 +102,7 @@ func (l *ledger) confirm(hashes string) {
 	l.mutex.Lock()
 	defer l.mutex.Unlock()
 	for _, found := range l.findings {
-		found.confirmed = listed[hashUID(found.uid)] && found.verdict.Outcome == rules.Offends
+		found.confirmed = listed[hashUID(found.uid)] && found.verdict.Outcome == staterules.Offends
 	}
 }
 

@@ -15,7 +15,7 @@ import (
 
 	datapiov1 "inlay.dev/inlay/api/datapio/v1"
 	"inlay.dev/inlay/internal/kube"
-	"inlay.dev/inlay/internal/rules"
+	"inlay.dev/inlay/internal/staterules"
 )
 
 const maxListed = 10
@@ -38,7 +38,7 @@ func (j judged) is(live *unstructured.Unstructured) bool {
 // finding is an object that offends or cannot be judged.
 type finding struct {
 	judged
-	verdict rules.Verdict
+	verdict staterules.Verdict
 
 	// spared says that the webhook chose to leave it.
 	spared bool
@@ -53,7 +53,7 @@ type finding struct {
 
 // ledger holds a rule's verdicts, and no objects. Nothing that a change costs depends on how many objects comply.
 type ledger struct {
-	rule *rules.Rule
+	rule *staterules.Rule
 	// work is raised when there may be something to delete, asked when a webhook's call has ended, and changed when the status may differ.
 	work, asked, changed signal
 	// due are the offenders to patch or to ask about.
@@ -72,7 +72,7 @@ type ledger struct {
 	kept map[*finding]struct{}
 }
 
-func newLedger(rule *rules.Rule, changed signal) *ledger {
+func newLedger(rule *staterules.Rule, changed signal) *ledger {
 	sorted := func() *btree.BTreeG[*finding] {
 		return btree.NewG(16, func(a, b *finding) bool {
 			return cmp.Or(strings.Compare(a.key.Namespace, b.key.Namespace), strings.Compare(a.key.Name, b.key.Name)) < 0
@@ -86,10 +86,10 @@ func newLedger(rule *rules.Rule, changed signal) *ledger {
 	}
 }
 
-func (l *ledger) record(object judged, verdict rules.Verdict) {
+func (l *ledger) record(object judged, verdict staterules.Verdict) {
 	l.mutex.Lock()
 	defer l.mutex.Unlock()
-	if _, complied := l.complying[object.key]; complied && verdict.Outcome == rules.Complies {
+	if _, complied := l.complying[object.key]; complied && verdict.Outcome == staterules.Complies {
 		return
 	}
 	defer l.changed.raise()
@@ -101,12 +101,12 @@ func (l *ledger) record(object judged, verdict rules.Verdict) {
 	found.judged, found.verdict, found.spared = object, verdict, false
 
 	switch verdict.Outcome {
-	case rules.Complies:
+	case staterules.Complies:
 		l.complying[object.key] = struct{}{}
-	case rules.Undecided:
+	case staterules.Undecided:
 		l.findings[object.key] = found
 		l.undecided.ReplaceOrInsert(found)
-	case rules.Offends:
+	case staterules.Offends:
 		l.findings[object.key] = found
 		l.offenders.ReplaceOrInsert(found)
 		l.schedule(found)

@@ -13,7 +13,7 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 
 	datapiov1 "inlay.dev/inlay/api/datapio/v1"
-	"inlay.dev/inlay/internal/rules"
+	"inlay.dev/inlay/internal/staterules"
 )
 
 const (
@@ -84,7 +84,7 @@ func (s *session) patch(ctx context.Context, target judged, patch map[string]any
 }
 
 func (s *session) isMended(object *unstructured.Unstructured) bool {
-	return !s.scope.Includes(object) || s.rule.Judge(object.Object).Outcome == rules.Complies
+	return !s.scope.Includes(object) || s.rule.Judge(object.Object).Outcome == staterules.Complies
 }
 
 func (s *session) sendPatch(ctx context.Context, target judged, patch map[string]any, dryRun ...string) (*unstructured.Unstructured, error) {

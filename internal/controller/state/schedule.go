@@ -3,7 +3,7 @@ package state
 import (
 	"time"
 
-	"inlay.dev/inlay/internal/rules"
+	"inlay.dev/inlay/internal/staterules"
 )
 
 // schedule hands an offender to the rule's action. The caller holds the lock.
@@ -46,7 +46,7 @@ func (f *finding) stopRetry() {
 func (l *ledger) update(object judged, change func(*finding)) {
 	l.mutex.Lock()
 	defer l.mutex.Unlock()
-	if found := l.findings[object.key]; found != nil && found.uid == object.uid && found.verdict.Outcome == rules.Offends {
+	if found := l.findings[object.key]; found != nil && found.uid == object.uid && found.verdict.Outcome == staterules.Offends {
 		change(found)
 		l.changed.raise()
 	}
@@ -62,7 +62,7 @@ func (l *ledger) serve(mend func(judged)) {
 		l.mutex.Lock()
 		if found := l.findings[object]; found != nil {
 			// One that is backed off returns by its timer.
-			if target := found.judged; found.verdict.Outcome == rules.Offends && !time.Now().Before(found.notBefore) {
+			if target := found.judged; found.verdict.Outcome == staterules.Offends && !time.Now().Before(found.notBefore) {
 				l.mutex.Unlock()
 				mend(target)
 				l.mutex.Lock()
@@ -75,8 +75,8 @@ func (l *ledger) serve(mend func(judged)) {
 }
 
 // deletion describes the deletes that no person has approved. The caller holds the lock.
-func (l *ledger) deletion(recent int) rules.Deletion {
-	deletion := rules.Deletion{Recent: recent, Kept: len(l.complying) + len(l.kept)}
+func (l *ledger) deletion(recent int) staterules.Deletion {
+	deletion := staterules.Deletion{Recent: recent, Kept: len(l.complying) + len(l.kept)}
 	for found := range l.doomed {
 		if !found.confirmed {
 			deletion.Count++

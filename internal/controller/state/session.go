@@ -9,14 +9,14 @@ import (
 	"k8s.io/client-go/dynamic"
 
 	datapiov1 "inlay.dev/inlay/api/datapio/v1"
-	"inlay.dev/inlay/internal/rules"
+	"inlay.dev/inlay/internal/staterules"
 )
 
 // session is a rule at work, for as long as its watches last.
 type session struct {
 	*enforcer
 	objects dynamic.NamespaceableResourceInterface
-	scope   rules.Scope
+	scope   staterules.Scope
 	ledger  *ledger
 	// refusesStrategic is set once the kind has turned out to be a custom resource.
 	refusesStrategic atomic.Bool

@@ -8,7 +8,7 @@ import (
 
 	"github.com/stretchr/testify/assert"
 
-	"inlay.dev/inlay/internal/rules"
+	"inlay.dev/inlay/internal/staterules"
 )
 
 func TestABurstIsGatheredForLessThanASecond(t *testing.T) {
@@ -33,21 +33,21 @@ func TestTheWebhookIsAskedAgainEveryTenMinutes(t *testing.T) {
 	for name, answer := range map[string]func(*ledger, judged){"spared": (*ledger).spare, "doomed but over the limit": (*ledger).doom} {
 		t.Run(name, func(t *testing.T) {
 			synctest.Test(t, func(t *testing.T) {
-				l := newLedger(&rules.Rule{Action: rules.Action{Webhook: &rules.Webhook{}}}, newSignal())
+				l := newLedger(&staterules.Rule{Action: staterules.Action{Webhook: &staterules.Webhook{}}}, newSignal())
 				defer l.close()
 				began, calls := time.Now(), make(chan time.Duration, 100)
 				go l.serve(func(target judged) {
 					calls <- time.Since(began)
 					answer(l, target)
 				})
-				record := func(version string, outcome rules.Outcome) {
-					l.record(judged{key{Name: "a"}, "uid", version}, rules.Verdict{Outcome: outcome})
+				record := func(version string, outcome staterules.Outcome) {
+					l.record(judged{key{Name: "a"}, "uid", version}, staterules.Verdict{Outcome: outcome})
 				}
-				record("1", rules.Offends)
+				record("1", staterules.Offends)
 				time.Sleep(25 * time.Minute)
-				record("2", rules.Offends)
+				record("2", staterules.Offends)
 				time.Sleep(11 * time.Minute)
-				record("3", rules.Complies)
+				record("3", staterules.Complies)
 				time.Sleep(time.Hour)
 
 				var minutes []float64
@@ -62,10 +62,10 @@ func TestTheWebhookIsAskedAgainEveryTenMinutes(t *testing.T) {
 
 func TestASteadyFlowOfOffendersDoesNotStopDeletes(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
-		l := newLedger(&rules.Rule{Action: rules.Action{Webhook: &rules.Webhook{}}}, newSignal())
+		l := newLedger(&staterules.Rule{Action: staterules.Action{Webhook: &staterules.Webhook{}}}, newSignal())
 		defer l.close()
 		offend := func(name string) {
-			l.record(judged{key{Name: name}, "uid", "1"}, rules.Verdict{Outcome: rules.Offends})
+			l.record(judged{key{Name: name}, "uid", "1"}, staterules.Verdict{Outcome: staterules.Offends})
 		}
 		go l.serve(func(target judged) {
 			if target.key.Name == "doomed" {

@@ -17,7 +17,7 @@ import (
 
 	datapiov1 "inlay.dev/inlay/api/datapio/v1"
 	"inlay.dev/inlay/internal/redact"
-	"inlay.dev/inlay/internal/rules"
+	"inlay.dev/inlay/internal/staterules"
 )
 
 const (
@@ -30,7 +30,7 @@ type webhook struct {
 	client *http.Client
 }
 
-func newWebhook(spec *rules.Webhook) *webhook {
+func newWebhook(spec *staterules.Webhook) *webhook {
 	transport := http.DefaultTransport.(*http.Transport).Clone()
 	transport.TLSClientConfig = &tls.Config{RootCAs: spec.Roots}
 	transport.MaxResponseHeaderBytes = maxHeaderBytes
@@ -98,7 +98,7 @@ func parseAnswer(body []byte) (datapiov1.ResponseSpec, error) {
 	case (answer.Spec.Delete == nil) == (answer.Spec.Patch == nil):
 		err = errors.New("must answer with exactly one of spec.delete and spec.patch")
 	case answer.Spec.Patch != nil:
-		if err = rules.CheckPatch(answer.Spec.Patch); err != nil {
+		if err = staterules.CheckPatch(answer.Spec.Patch); err != nil {
 			err = fmt.Errorf("answered with a bad spec.patch: %w", err)
 		}
 	}

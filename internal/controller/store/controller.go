@@ -15,10 +15,10 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/source"
 
 	v1 "inlay.dev/inlay/api/externalsecrets/v1"
-	"inlay.dev/inlay/internal/fair"
 	"inlay.dev/inlay/internal/kube"
-	"inlay.dev/inlay/internal/metrics"
-	"inlay.dev/inlay/internal/stores"
+	"inlay.dev/inlay/internal/kube/fairqueue"
+	"inlay.dev/inlay/internal/secrets/metrics"
+	"inlay.dev/inlay/internal/secrets/stores"
 )
 
 // A store that turns Ready wakes its ExternalSecrets, so the longest wait also bounds their recovery from an outage.
@@ -56,7 +56,7 @@ func addKind(cluster *kube.Cluster, pool *stores.Pool, options Options, empty v1
 		metrics: metrics.NewKind(options.Metrics, kind),
 		retries: workqueue.NewTypedItemExponentialFailureRateLimiter[reconcile.Request](firstRetry, longestRetry),
 	}
-	lanes := &fair.Lanes{Reconciler: r, Width: options.Concurrent}
+	lanes := &fairqueue.Lanes{Reconciler: r, Width: options.Concurrent}
 	checker, err := lanes.Controller(strings.ToLower(kind), cluster.Manager)
 	if err != nil {
 		return err

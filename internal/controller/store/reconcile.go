@@ -17,10 +17,10 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/reconcile"
 
 	v1 "inlay.dev/inlay/api/externalsecrets/v1"
-	"inlay.dev/inlay/internal/fair"
 	"inlay.dev/inlay/internal/kube"
-	"inlay.dev/inlay/internal/metrics"
-	"inlay.dev/inlay/internal/stores"
+	"inlay.dev/inlay/internal/kube/fairqueue"
+	"inlay.dev/inlay/internal/secrets/metrics"
+	"inlay.dev/inlay/internal/secrets/stores"
 	"inlay.dev/inlay/pkg/providers"
 )
 
@@ -65,7 +65,7 @@ func (r *reconciler) Reconcile(ctx context.Context, request reconcile.Request) (
 	if health == nil {
 		health = r.check(ctx, store)
 	}
-	if ctx.Err() != nil || errors.Is(health, fair.ErrInterrupted) {
+	if ctx.Err() != nil || errors.Is(health, fairqueue.ErrInterrupted) {
 		// A check that was cut short says nothing of the store.
 		return reconcile.Result{}, nil //nolint:nilerr // nothing is left to retry
 	}
@@ -86,7 +86,7 @@ func (r *reconciler) Reconcile(ctx context.Context, request reconcile.Request) (
 func (r *reconciler) check(ctx context.Context, store v1.Store) error {
 	ctx, cancel := context.WithTimeout(ctx, checkTimeout)
 	defer cancel()
-	return fair.Wait(ctx, func(ctx context.Context) error { return r.pool.Check(ctx, store) })
+	return fairqueue.Wait(ctx, func(ctx context.Context) error { return r.pool.Check(ctx, store) })
 }
 
 func (r *reconciler) interval(store v1.Store) (time.Duration, error) {

@@ -17,7 +17,7 @@ import (
 
 	v1 "inlay.dev/inlay/api/externalsecrets/v1"
 	"inlay.dev/inlay/internal/kube"
-	"inlay.dev/inlay/internal/stores"
+	"inlay.dev/inlay/internal/secrets/stores"
 )
 
 const (

@@ -20,7 +20,7 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
-	"inlay.dev/inlay/internal/artifact"
+	"inlay.dev/inlay/internal/flux/artifact"
 )
 
 // Server serves artifacts on loopback.

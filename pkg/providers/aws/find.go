@@ -5,7 +5,7 @@ import (
 	"errors"
 	"slices"
 
-	"inlay.dev/inlay/internal/awsauth"
+	"inlay.dev/inlay/internal/remote/awsauth"
 	"inlay.dev/inlay/internal/remote/search"
 	"inlay.dev/inlay/pkg/providers"
 )

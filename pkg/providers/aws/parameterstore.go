@@ -10,7 +10,7 @@ import (
 	"github.com/aws/aws-sdk-go-v2/service/ssm"
 	"github.com/aws/aws-sdk-go-v2/service/ssm/types"
 
-	"inlay.dev/inlay/internal/awsauth"
+	"inlay.dev/inlay/internal/remote/awsauth"
 	"inlay.dev/inlay/pkg/providers"
 )
 

@@ -9,7 +9,7 @@ import (
 	"strings"
 
 	v1 "inlay.dev/inlay/api/externalsecrets/v1"
-	"inlay.dev/inlay/internal/awsauth"
+	"inlay.dev/inlay/internal/remote/awsauth"
 	"inlay.dev/inlay/pkg/providers"
 )
 

@@ -7,7 +7,7 @@ import (
 	"sync/atomic"
 
 	v1 "inlay.dev/inlay/api/externalsecrets/v1"
-	"inlay.dev/inlay/internal/gcp"
+	"inlay.dev/inlay/internal/remote/gcpauth"
 	"inlay.dev/inlay/pkg/providers"
 )
 
@@ -17,7 +17,7 @@ type project struct {
 	lookUp func(ctx context.Context) (string, error)
 }
 
-func chooseProject(settings *v1.GCPSMProvider, identity *gcp.Identity, credentials providers.Credentials) (*project, error) {
+func chooseProject(settings *v1.GCPSMProvider, identity *gcpauth.Identity, credentials providers.Credentials) (*project, error) {
 	chosen := &project{}
 	switch {
 	case settings.ProjectID != "":
@@ -30,7 +30,7 @@ func chooseProject(settings *v1.GCPSMProvider, identity *gcp.Identity, credentia
 		if err := credentials.Ambient(); err != nil {
 			return nil, fmt.Errorf("is not set, and %w", err)
 		}
-		chosen.lookUp = gcp.MachineProject
+		chosen.lookUp = gcpauth.MachineProject
 	}
 	return chosen, nil
 }

@@ -10,7 +10,7 @@ import (
 	"google.golang.org/api/option"
 
 	v1 "inlay.dev/inlay/api/externalsecrets/v1"
-	"inlay.dev/inlay/internal/gcp"
+	"inlay.dev/inlay/internal/remote/gcpauth"
 	"inlay.dev/inlay/internal/remote/storehttp"
 	"inlay.dev/inlay/pkg/providers"
 )
@@ -37,7 +37,7 @@ func open(ctx context.Context, config providers.Config) (providers.Client, error
 	if err != nil {
 		return nil, err
 	}
-	identity, err := gcp.NewIdentity(ctx, settings.Auth, gcp.Access{
+	identity, err := gcpauth.NewIdentity(ctx, settings.Auth, gcpauth.Access{
 		Field: settingsPath + ".auth", Credentials: config.Credentials, Client: connections.Client, ClusterStore: config.Store.Namespace == "",
 	})
 	if err != nil {
@@ -53,7 +53,7 @@ func open(ctx context.Context, config providers.Config) (providers.Client, error
 		endpoint = "https://secretmanager." + settings.Location + ".rep.googleapis.com"
 	}
 	// Unlike the gRPC client, this one connects on first use, and within the limits that all stores have.
-	service, err := secretmanager.NewRESTClient(ctx, option.WithHTTPClient(identity.Client()), option.WithEndpoint(endpoint), option.WithLogger(gcp.Logger))
+	service, err := secretmanager.NewRESTClient(ctx, option.WithHTTPClient(identity.Client()), option.WithEndpoint(endpoint), option.WithLogger(gcpauth.Logger))
 	if err != nil {
 		return nil, fmt.Errorf("%s: %w", settingsPath, err)
 	}

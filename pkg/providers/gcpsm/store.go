@@ -13,7 +13,7 @@ import (
 	"google.golang.org/protobuf/proto"
 
 	v1 "inlay.dev/inlay/api/externalsecrets/v1"
-	"inlay.dev/inlay/internal/gcp"
+	"inlay.dev/inlay/internal/remote/gcpauth"
 	"inlay.dev/inlay/internal/remote/storehttp"
 	"inlay.dev/inlay/pkg/providers"
 )
@@ -24,7 +24,7 @@ var errUnreadable = errors.New("the answer is not one of Secret Manager's")
 type store struct {
 	settings    *v1.GCPSMProvider
 	service     *secretmanager.Client
-	identity    *gcp.Identity
+	identity    *gcpauth.Identity
 	project     *project
 	connections *http.Client
 

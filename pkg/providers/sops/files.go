@@ -8,7 +8,7 @@ import (
 	"sync"
 	"time"
 
-	"inlay.dev/inlay/internal/decrypt"
+	"inlay.dev/inlay/internal/remote/sops"
 )
 
 // plaintextLife bounds how long a store goes on reading a file after a key service has revoked its access.
@@ -16,7 +16,7 @@ const plaintextLife = time.Hour
 
 // files decrypts each file once, and again when it has changed or its plaintext is old. A failure is not kept.
 type files struct {
-	keyring *decrypt.Keyring
+	keyring *sops.Keyring
 
 	mutex  sync.Mutex
 	byName map[string]*slot
@@ -42,7 +42,7 @@ func (f *files) decrypt(ctx context.Context, name string, encrypted []byte) (*fi
 
 	if time.Since(current.decrypted) > plaintextLife {
 		current.file = nil
-		format := decrypt.FormatOf(name)
+		format := sops.FormatOf(name)
 		document, err := f.keyring.Decrypt(ctx, encrypted, format)
 		if err != nil {
 			return nil, err

@@ -7,7 +7,7 @@ import (
 	"fmt"
 
 	v1 "inlay.dev/inlay/api/externalsecrets/v1"
-	"inlay.dev/inlay/internal/decrypt"
+	"inlay.dev/inlay/internal/remote/sops"
 	"inlay.dev/inlay/pkg/providers"
 )
 
@@ -54,12 +54,12 @@ func open(ctx context.Context, config providers.Config) (providers.Client, error
 	return &client{source: sources(config.Spec.Provider.SOPS.Source)[0], credentials: config.Credentials, files: files{keyring: keyring}}, nil
 }
 
-func openKeyring(ctx context.Context, config providers.Config) (*decrypt.Keyring, error) {
+func openKeyring(ctx context.Context, config providers.Config) (*sops.Keyring, error) {
 	settings := config.Spec.Provider.SOPS
 	refusal := config.Credentials.Ambient()
-	options := decrypt.Options{Ambient: refusal == nil, Namespaced: config.Store.Namespace != ""}
+	options := sops.Options{Ambient: refusal == nil, Namespaced: config.Store.Namespace != ""}
 	for i, text := range settings.VaultAddresses {
-		address, err := decrypt.ParseVaultAddress(text)
+		address, err := sops.ParseVaultAddress(text)
 		if err != nil {
 			return nil, fmt.Errorf("%s.vaultAddresses[%d]: %w", settingsPath, i, err)
 		}
@@ -70,7 +70,7 @@ func openKeyring(ctx context.Context, config providers.Config) (*decrypt.Keyring
 		if refusal != nil {
 			return nil, fmt.Errorf("%s: must be set: %w", keysPath, refusal)
 		}
-		return decrypt.NewKeyring(nil, options)
+		return sops.NewKeyring(nil, options)
 	}
 	secret, err := config.Credentials.Object(ctx, settings.KeysRef.Reference())
 	if err != nil {
@@ -79,7 +79,7 @@ func openKeyring(ctx context.Context, config providers.Config) (*decrypt.Keyring
 	if len(secret.Data) == 0 {
 		return nil, fmt.Errorf("%s: %s is empty", keysPath, secret.Reference)
 	}
-	keyring, err := decrypt.NewKeyring(secret.Data, options)
+	keyring, err := sops.NewKeyring(secret.Data, options)
 	if err != nil {
 		return nil, fmt.Errorf("%s: %s: %w", keysPath, secret.Reference, err)
 	}

@@ -8,7 +8,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	v1 "inlay.dev/inlay/api/externalsecrets/v1"
-	"inlay.dev/inlay/internal/stores"
+	"inlay.dev/inlay/internal/secrets/stores"
 	"inlay.dev/inlay/internal/testenv/sopstest"
 	"inlay.dev/inlay/pkg/providers"
 	"inlay.dev/inlay/pkg/providers/providertest"

@@ -11,7 +11,7 @@ import (
 	"github.com/tidwall/gjson"
 
 	v1 "inlay.dev/inlay/api/externalsecrets/v1"
-	"inlay.dev/inlay/internal/decrypt"
+	"inlay.dev/inlay/internal/remote/sops"
 	"inlay.dev/inlay/pkg/providers"
 )
 
@@ -21,12 +21,12 @@ type file struct {
 	whole, object func() ([]byte, error)
 }
 
-func newFile(document *decrypt.Document, format decrypt.Format) *file {
+func newFile(document *sops.Document, format sops.Format) *file {
 	return &file{
 		whole: sync.OnceValues(func() ([]byte, error) { return document.Bytes(format) }),
 		object: sync.OnceValues(func() ([]byte, error) {
 			object, err := document.JSON()
-			if err == nil && format == decrypt.Binary {
+			if err == nil && format == sops.Binary {
 				if _, err := providers.Split(object); err != nil {
 					return nil, errors.New("is a binary file with no JSON object in it, so it can only be read whole")
 				}

@@ -8,7 +8,7 @@ import (
 	"time"
 
 	v1 "inlay.dev/inlay/api/externalsecrets/v1"
-	"inlay.dev/inlay/internal/gcp"
+	"inlay.dev/inlay/internal/remote/gcpauth"
 	"inlay.dev/inlay/pkg/providers"
 )
 
@@ -23,7 +23,7 @@ func gcpLogin(ctx context.Context, settings *v1.VaultGCPAuth, server string, cre
 			return method, fmt.Errorf("has neither secretRef nor workloadIdentity, and %w", err)
 		}
 		method.prove = proveByJWT(settings.Role, "secretRef", func(ctx context.Context) (string, error) {
-			jwt, err := gcp.MachineJWT(ctx, strings.TrimSuffix(server, "/")+"/"+audience)
+			jwt, err := gcpauth.MachineJWT(ctx, strings.TrimSuffix(server, "/")+"/"+audience)
 			if err != nil {
 				return "", fmt.Errorf("is not set, and the controller's machine gives no token: %w", err)
 			}
@@ -33,8 +33,8 @@ func gcpLogin(ctx context.Context, settings *v1.VaultGCPAuth, server string, cre
 	}
 
 	client := providers.HTTPClient(nil)
-	identity, err := gcp.NewIdentity(ctx, v1.GCPAuth{SecretRef: settings.SecretRef, WorkloadIdentity: settings.WorkloadIdentity},
-		gcp.Access{Credentials: credentials, Client: client})
+	identity, err := gcpauth.NewIdentity(ctx, v1.GCPAuth{SecretRef: settings.SecretRef, WorkloadIdentity: settings.WorkloadIdentity},
+		gcpauth.Access{Credentials: credentials, Client: client})
 	if err != nil {
 		return method, err
 	}

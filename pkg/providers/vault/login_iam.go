@@ -17,7 +17,7 @@ import (
 	signer "github.com/aws/aws-sdk-go-v2/aws/signer/v4"
 	"github.com/aws/aws-sdk-go-v2/service/sts"
 
-	"inlay.dev/inlay/internal/awsauth"
+	"inlay.dev/inlay/internal/remote/awsauth"
 )
 
 const (

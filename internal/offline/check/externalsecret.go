@@ -1,0 +1,106 @@
+package check
+
+import (
+	"context"
+	"errors"
+
+	v1 "inlay.dev/inlay/api/externalsecrets/v1"
+	"inlay.dev/inlay/api/generators/v1alpha1"
+	"inlay.dev/inlay/internal/offline/manifests"
+	"inlay.dev/inlay/internal/secrets/generators"
+	"inlay.dev/inlay/internal/secrets/values"
+	"inlay.dev/inlay/pkg/targets"
+)
+
+// subject is one ExternalSecret.
+type subject struct {
+	es     *v1.ExternalSecret
+	object manifests.Object
+	// owner gets the findings. It is object, or the ClusterExternalSecret that stands for it.
+	owner manifests.Object
+	// compared is false where the target is another subject's to compare, or nobody's.
+	compared bool
+}
+
+// expand gives the ExternalSecrets that an object stands for, if Inlay's CRDs take it.
+func (c *checker) expand(ctx context.Context, owner manifests.Object) (subjects []subject) {
+	if admitted, refusal := c.admit(ctx, owner); !admitted {
+		if refusal != (problem{}) {
+			c.report.add(owner, refusal)
+		}
+		return nil
+	}
+	objects, selectsSome := []manifests.Object{owner}, true
+	isParent := owner.GetKind() == v1.ClusterExternalSecretKind
+	if isParent {
+		var err error
+		if objects, err = c.input.Children(ctx, owner, ""); err == nil && len(objects) == 0 {
+			selectsSome = false
+			objects, err = c.input.Children(ctx, owner, c.input.namespace)
+		}
+		if err != nil {
+			c.report.add(owner, blocker(TopicField, "%v", err))
+		}
+	}
+	for _, object := range objects {
+		es := &v1.ExternalSecret{}
+		if err := decode(object, es); err != nil {
+			c.report.add(owner, blocker(TopicField, "%v", err))
+			continue
+		}
+		_, exists := c.input.index[identity{v1.GroupVersion.Group, reference(object)}]
+		subjects = append(subjects, subject{es: es, object: object, owner: owner, compared: !isParent || selectsSome && !exists})
+	}
+	return subjects
+}
+
+func (c *checker) checkExternalSecret(ctx context.Context, s subject) {
+	sources := c.checkSources(ctx, s)
+	if sources.foreign {
+		return
+	}
+	if flag, err := c.options.AdmitTarget(s.es.TargetReference()); err != nil {
+		c.report.add(s.owner, blocker(TopicTarget, "spec.target.manifest: %v", err).settledBy(flag))
+	}
+	if err := errors.Join(targets.Validate(s.es), c.options.AdmitSchedule(&s.es.Spec)); err != nil {
+		c.report.add(s.owner, blocker(TopicField, "%v", err))
+		return
+	}
+
+	templates := map[v1.ObjectReference]map[string][]byte{}
+	for _, ref := range targets.TemplateSources(s.es) {
+		source, err := c.input.Object(ctx, ref)
+		if err != nil {
+			c.report.skip(s.owner, "%v", err)
+			return
+		}
+		templates[ref] = source.Data
+	}
+	if c.options.Fetch && s.compared && !sources.blocked && c.compareFetched(ctx, s, templates) {
+		return
+	}
+	names := newNamer(s.es, templates, nil)
+	if sample := c.comparePlaceholders(ctx, s, names); sample != nil && s.compared && !sources.blocked {
+		c.compareUnread(ctx, s, sample, names)
+	}
+}
+
+// checkSources sums up the stores and generators.
+func (c *checker) checkSources(ctx context.Context, s subject) (all verdict) {
+	add := func(one verdict) { all.blocked, all.foreign = all.blocked || one.blocked, all.foreign || one.foreign }
+	for _, store := range values.StoreRefs(&s.es.Spec) {
+		add(c.checkSource(ctx, s, v1.GroupVersion.String(), store.Reference(s.es.Namespace)))
+	}
+	for i, entry := range s.es.Spec.DataFrom {
+		if entry.SourceRef == nil || entry.SourceRef.GeneratorRef == nil {
+			continue
+		}
+		if ref, err := generators.Reference(*entry.SourceRef.GeneratorRef, s.es.Namespace); err != nil {
+			c.report.add(s.owner, blocker(TopicGenerator, "spec.dataFrom[%d].sourceRef.generatorRef: %v", i, err))
+			add(verdict{blocked: true})
+		} else {
+			add(c.checkSource(ctx, s, v1alpha1.GroupVersion.String(), ref))
+		}
+	}
+	return all
+}

@@ -1,0 +1,181 @@
+package check
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+
+	v1 "inlay.dev/inlay/api/externalsecrets/v1"
+	"inlay.dev/inlay/api/generators/v1alpha1"
+	"inlay.dev/inlay/internal/offline/manifests"
+	"inlay.dev/inlay/internal/secrets/generators"
+	"inlay.dev/inlay/internal/secrets/stores"
+	"inlay.dev/inlay/pkg/providers"
+)
+
+// use is a store or generator, as the ExternalSecrets of one namespace meet it.
+type use struct {
+	source    v1.ObjectReference
+	namespace string
+}
+
+// verdict is what a use comes to. The zero value means that it works.
+type verdict struct {
+	blocked bool
+	// foreign means that a controller of another class serves it.
+	foreign bool
+	// flag would lift the block.
+	flag string
+}
+
+// judge reports on a store or generator, once for each namespace.
+func (c *checker) judge(ctx context.Context, object manifests.Object, namespace string) verdict {
+	key := use{reference(object), namespace}
+	if known, judged := c.verdicts[key]; judged {
+		return known
+	}
+	var outcome verdict
+	if found := c.examine(ctx, object, namespace); found != (problem{}) {
+		c.report.add(object, found)
+		outcome = verdict{blocked: found.severity == Blocker, foreign: found.topic == TopicClass, flag: found.flag}
+	}
+	c.verdicts[key] = outcome
+	return outcome
+}
+
+// checkUnused judges what no ExternalSecret has named.
+func (c *checker) checkUnused(ctx context.Context, sources []manifests.Object) {
+	used := map[v1.ObjectReference]bool{}
+	for key := range c.verdicts {
+		used[key.source] = true
+	}
+	for _, object := range sources {
+		if !used[reference(object)] {
+			c.judge(ctx, object, cmp.Or(object.GetNamespace(), c.input.namespace))
+		}
+	}
+}
+
+func (c *checker) examine(ctx context.Context, object manifests.Object, namespace string) problem {
+	kind, isGenerator := object.GetKind(), object.GroupVersionKind().Group == v1alpha1.GroupVersion.Group
+	switch {
+	case kind == pushSecretKind || kind == clusterPushSecretKind:
+		return blocker(TopicKind, "Inlay only reads from stores, so nothing would be pushed")
+	case isGenerator && generators.Kinds()[kind] == nil:
+		return blocker(TopicGenerator, "%v", generators.ErrUnsupported)
+	case !isGenerator && kind != v1.SecretStoreKind && kind != v1.ClusterSecretStoreKind:
+		return blocker(TopicKind, "Inlay does not have this kind")
+	}
+	if admitted, refusal := c.admit(ctx, object); !admitted {
+		return refusal
+	}
+	if isGenerator {
+		return c.examineGenerator(ctx, object, namespace)
+	}
+
+	store, err := c.input.Store(ctx, reference(object))
+	if err != nil {
+		// Overlays for several clusters define one store in several ways.
+		c.report.skip(object, "%v", err)
+		return problem{}
+	}
+	if class := store.StoreSpec().Controller; !stores.Serves(c.options.Class, class) {
+		return otherClass(class)
+	}
+	c.checkAccounts(ctx, object, store, namespace)
+	if _, err = c.probes.Reader(ctx, store.Reference(), namespace); err != nil {
+		// The pool puts the store's name in front.
+		return c.explain(object, TopicStore, err, strings.TrimPrefix(err.Error(), store.Reference().String()+": "))
+	}
+	return problem{}
+}
+
+// admit asks Inlay's CRDs. An object that cannot be read is not admitted, and has no problem either.
+func (c *checker) admit(ctx context.Context, object manifests.Object) (bool, problem) {
+	if object.Object["sops"] != nil {
+		c.report.skip(object, "encrypted with SOPS")
+		return false, problem{}
+	}
+	if err := c.input.Admit(ctx, object); err != nil {
+		return false, blocker(TopicField, "Inlay's CRD would drop or refuse: %v", err)
+	}
+	return true, problem{}
+}
+
+func (c *checker) examineGenerator(ctx context.Context, object manifests.Object, namespace string) problem {
+	generator := generators.Kinds()[object.GetKind()]
+	err := decode(object, generator)
+	if err == nil {
+		err = generators.Validate(generator.Definition())
+	}
+	if err != nil {
+		return blocker(TopicGenerator, "%v", err)
+	}
+	dynamic := generator.Definition().Generator.VaultDynamicSecretSpec
+	if dynamic == nil {
+		return problem{}
+	}
+	if !stores.Serves(c.options.Class, dynamic.Controller) {
+		return otherClass(dynamic.Controller)
+	}
+
+	// The generator logs in as a store with the same settings would.
+	settings := v1.Provider{Vault: &dynamic.Provider}
+	index := slices.IndexFunc(c.options.Providers, func(provider providers.Provider) bool { return provider.Name == settings.Name() })
+	client, err := c.options.Providers[index].Open(ctx, providers.Config{
+		Store: reference(object), Spec: &v1.SecretStoreSpec{Provider: settings, RetrySettings: dynamic.RetrySettings},
+		Namespace: namespace, Credentials: withheld{c.probes.CallersCredentials(namespace)},
+	})
+	if err == nil {
+		err = client.Close(ctx)
+	}
+	if err != nil {
+		return c.explain(object, TopicGenerator, err, strings.Replace(err.Error(), "spec.provider.vault", "provider", 1))
+	}
+	return problem{}
+}
+
+func otherClass(class string) problem {
+	return warning(TopicClass, "names the controller class %q, so Inlay would leave it and its ExternalSecrets alone", class).
+		settledBy("--controller-class=" + class)
+}
+
+// explain sorts the reasons for which a provider does not open.
+func (c *checker) explain(object manifests.Object, topic Topic, err error, message string) problem {
+	for refusal, flag := range c.options.Allowances {
+		if errors.Is(err, refusal) {
+			return blocker(topic, "%s", message).settledBy(flag)
+		}
+	}
+	_, unreachable := errors.AsType[outOfReach](err)
+	switch {
+	case errors.Is(err, stores.ErrUnsupported):
+		return blocker(TopicProvider, "%s", message)
+	case errors.Is(err, errOwnIdentity):
+		return warning(TopicIdentity, "logs in as the controller itself, so Inlay's pod needs the identity that External Secrets Operator's has")
+	case unreachable && c.input.cluster == nil:
+		c.report.skip(object, "credentials that are not readable in the files")
+		return problem{}
+	case unreachable:
+		c.report.skip(object, "%s", message)
+		return problem{}
+	}
+	return blocker(topic, "%s", message)
+}
+
+// checkSource reports whether an ExternalSecret can go on using a store or generator.
+func (c *checker) checkSource(ctx context.Context, s subject, apiVersion string, ref v1.ObjectReference) verdict {
+	object, err := c.input.find(ctx, apiVersion, ref)
+	if err != nil {
+		c.report.skip(s.owner, "%v", err)
+		return verdict{}
+	}
+	outcome := c.judge(ctx, object, s.es.Namespace)
+	if outcome.blocked {
+		c.report.add(s.owner, problem{Blocker, TopicDependency, fmt.Sprintf("uses %s, which would stop working", ref), outcome.flag})
+	}
+	return outcome
+}

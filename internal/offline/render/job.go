@@ -1,0 +1,159 @@
+package render
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+
+	v1 "inlay.dev/inlay/api/externalsecrets/v1"
+	"inlay.dev/inlay/internal/kube/schemas"
+	"inlay.dev/inlay/internal/offline/placeholder"
+	"inlay.dev/inlay/pkg/providers"
+	"inlay.dev/inlay/pkg/targets"
+	"inlay.dev/inlay/pkg/template"
+)
+
+// job is the work on one ExternalSecret.
+type job struct {
+	*Renderer
+	// es and templates are the job's own copies.
+	es        *v1.ExternalSecret
+	templates map[v1.ObjectReference]map[string][]byte
+	// kind is nil where the target has no CRD among the files.
+	kind *schemas.Custom
+
+	readers map[v1.SecretStoreRef]providers.Reader
+	values  map[string][]byte
+	// madeUp holds the texts of placeholders, and placeholders the keys that have one as their value.
+	madeUp, placeholders map[string]bool
+	// sealed is the ciphertext that the placeholders stand for, if that is known.
+	sealed   string
+	notes    []string
+	unmasked *unstructured.Unstructured
+}
+
+func (j *job) run(ctx context.Context) (*unstructured.Unstructured, error) {
+	if err := targets.Validate(j.es); err != nil {
+		return nil, err
+	}
+	if err := errors.Join(j.findKind(), j.readTemplates(ctx)); err != nil {
+		return nil, err
+	}
+	if err := j.fetch(ctx); err != nil {
+		return nil, err
+	}
+	if len(j.values) == 0 {
+		j.note("there is no data, so no target is written")
+		return nil, nil
+	}
+	if j.options.Steady {
+		j.steady()
+	}
+	target, err := j.compose()
+	if err != nil {
+		return nil, err
+	}
+	if err := j.validate(ctx, target); err != nil {
+		return nil, err
+	}
+	if j.unmasked = target.DeepCopy(); !j.options.ShowSecrets {
+		j.mask(target)
+	}
+	return target, nil
+}
+
+func (j *job) note(format string, args ...any) {
+	if note := fmt.Sprintf(format, args...); !slices.Contains(j.notes, note) {
+		j.notes = append(j.notes, note)
+	}
+}
+
+func (j *job) findKind() (err error) {
+	ref := j.es.TargetReference()
+	kind := schema.FromAPIVersionAndKind(ref.APIVersion, ref.Kind)
+	switch j.kind, err = j.files.kinds.find(kind); {
+	case err != nil:
+		return fmt.Errorf("spec.target.manifest: %w", err)
+	case j.kind != nil && !j.kind.Namespaced:
+		return fmt.Errorf("spec.target.manifest: %s is cluster-scoped, and a target must be in the ExternalSecret's namespace", ref.Kind)
+	case j.kind == nil && strings.Contains(kind.Group, "."):
+		j.note("the CRD of %s is not among the files, so its fields are neither typed nor checked", kind.GroupKind())
+	}
+	return nil
+}
+
+func (j *job) readTemplates(ctx context.Context) error {
+	j.templates = map[v1.ObjectReference]map[string][]byte{}
+	for _, ref := range targets.TemplateSources(j.es) {
+		source, err := j.files.Object(ctx, ref)
+		if err != nil {
+			return fmt.Errorf("spec.target.template.templateFrom: %w", err)
+		}
+		j.templates[ref] = source.Data
+	}
+	return nil
+}
+
+func (j *job) compose() (*unstructured.Unstructured, error) {
+	if len(j.placeholders) == 0 {
+		return j.render(j.values, j.schema())
+	}
+	j.bypassPlaceholders()
+	target, err := j.render(j.values, untyped(j.schema()))
+	switch {
+	case err == nil:
+	case j.kind != nil:
+		// A placeholder may stand where the schema wants a whole map or list. Validation finds the faults that are real.
+		return j.render(j.values, nil)
+	case j.es.TargetReference().IsSecret() && j.es.Spec.Target.Template != nil:
+		if opaque := j.renderOpaque(); opaque != nil {
+			return opaque, nil
+		}
+	}
+	return target, err
+}
+
+// renderOpaque gives a Secret whose type's demands only real values could meet, or nil if they are not what stands in the way.
+func (j *job) renderOpaque() *unstructured.Unstructured {
+	spec := j.es.Spec.Target.Template
+	declared := spec.Type
+	jsonKey, known := map[corev1.SecretType]string{
+		corev1.SecretTypeTLS: "", corev1.SecretTypeBasicAuth: "", corev1.SecretTypeSSHAuth: "",
+		corev1.SecretTypeDockercfg: corev1.DockerConfigKey, corev1.SecretTypeDockerConfigJson: corev1.DockerConfigJsonKey,
+	}[corev1.SecretType(declared)]
+	spec.Type = string(corev1.SecretTypeOpaque)
+	target, err := j.render(j.values, nil)
+	spec.Type = declared
+	if !known || err != nil {
+		return nil
+	}
+	data, _ := content(target)["data"].(map[string]any)
+	for key, text := range data {
+		if j.madeUp[key] || key == jsonKey && strings.Contains(fmt.Sprint(text), placeholder.Prefix) {
+			target.Object["type"] = declared
+			return target
+		}
+	}
+	return nil
+}
+
+func (j *job) schema() template.Schema {
+	if j.kind == nil {
+		return nil
+	}
+	return j.kind.Schema()
+}
+
+func (j *job) render(values map[string][]byte, types template.Schema) (*unstructured.Unstructured, error) {
+	desired, err := targets.Render(targets.Input{ExternalSecret: j.es, Values: values, Templates: j.templates, Schema: types, Delimiters: j.options.Delimiters})
+	if err != nil {
+		return nil, err
+	}
+	return desired.Object, nil
+}

@@ -1,0 +1,98 @@
+package render
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"strings"
+
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/util/validation/field"
+
+	"inlay.dev/inlay/internal/kube/schemas"
+	"inlay.dev/inlay/internal/offline/placeholder"
+	"inlay.dev/inlay/internal/redact"
+)
+
+// validate refuses a custom resource as the API server would, as far as that can be known here. Render has checked the other kinds.
+func (j *job) validate(ctx context.Context, target *unstructured.Unstructured) error {
+	if j.kind == nil {
+		return nil
+	}
+	faults := j.kind.Validate(ctx, target.Object)
+	if len(faults) > 0 && j.es.Spec.Target.Creation().Merges() {
+		faults = slices.DeleteFunc(faults, func(fault *field.Error) bool { return liveObjectMayMend(fault, target) })
+	}
+	if len(faults) > 0 && len(j.placeholders) > 0 {
+		uncertain := j.uncertainPaths(target)
+		faults = slices.DeleteFunc(faults, func(fault *field.Error) bool { return realValueMayMend(fault, uncertain) })
+	}
+	if len(faults) == 0 {
+		return nil
+	}
+	return fmt.Errorf("%s would be refused: %w", j.es.TargetReference(), redact.New(j.values, target.Object).Error(faults.ToAggregate()))
+}
+
+var dots = strings.NewReplacer("[", ".", "]", "", "<nil>", "")
+
+// dotted spells a fault's path as walk does. Validators write a map's key in either way.
+func dotted(path string) string { return strings.TrimSuffix("."+dots.Replace(path), ".") + "." }
+
+// liveObjectMayMend reports a fault of something missing, or of a whole map. A target that is merged has further fields in the cluster.
+func liveObjectMayMend(fault *field.Error, target *unstructured.Unstructured) bool {
+	if fault.Type == field.ErrorTypeRequired {
+		return true
+	}
+	if fault.Detail == schemas.UnknownField || fault.Type == field.ErrorTypeTypeInvalid || strings.HasPrefix(fault.Field, "metadata.") {
+		return false
+	}
+	isLeaf := false
+	walk(target.Object, ".", func(path string, _ any) { isLeaf = isLeaf || path == dotted(fault.Field) })
+	return !isLeaf
+}
+
+func realValueMayMend(fault *field.Error, uncertain []string) bool {
+	path := dotted(fault.Field)
+	if fault.Type == field.ErrorTypeRequired {
+		// The field may be among the keys that are not known.
+		return slices.ContainsFunc(uncertain, func(leaf string) bool {
+			parent, _, hasUnknownKeys := strings.Cut(leaf, placeholder.Prefix)
+			return hasUnknownKeys && strings.HasPrefix(path, parent)
+		})
+	}
+	if fault.Detail == schemas.UnknownField {
+		return strings.Contains(path, placeholder.Prefix)
+	}
+	return slices.ContainsFunc(uncertain, func(leaf string) bool { return strings.HasPrefix(leaf, path) })
+}
+
+// uncertainPaths lists the leaves that may come from a placeholder: all but the author's constants and the real values.
+func (j *job) uncertainPaths(target *unstructured.Unstructured) (paths []string) {
+	certain := j.authorsText()
+	for key, value := range j.values {
+		if !j.placeholders[key] {
+			certain += "\n" + string(value)
+		}
+	}
+	walk(content(target), ".", func(path string, leaf any) {
+		if text := fmt.Sprint(leaf); strings.Contains(path+text, placeholder.Prefix) || !strings.Contains(certain, text) {
+			paths = append(paths, path)
+		}
+	})
+	return paths
+}
+
+func walk(node any, path string, visit func(path string, leaf any)) {
+	switch node := node.(type) {
+	case map[string]any:
+		for key, child := range node {
+			walk(child, path+key+".", visit)
+		}
+	case []any:
+		for i, child := range node {
+			walk(child, fmt.Sprintf("%s%d.", path, i), visit)
+		}
+	default:
+		visit(path, node)
+	}
+}

@@ -1,0 +1,188 @@
+// Package diff compares what a cluster gets from two states of a repository.
+package diff
+
+import (
+	"maps"
+	"slices"
+	"strings"
+
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+
+	v1 "inlay.dev/inlay/api/externalsecrets/v1"
+	"inlay.dev/inlay/internal/offline/repo"
+)
+
+// Action is what happens to an object.
+type Action string
+
+// The actions.
+const (
+	Added   Action = "added"
+	Changed Action = "changed"
+	Removed Action = "removed"
+)
+
+// Change is what happens to one object. It holds no secret.
+type Change struct {
+	Action Action
+	ID     repo.ID
+	// Owner is the Kustomization or ResourceSet that applies it. Writer is the ExternalSecret, for a target.
+	Owner, Writer string
+	// Object is set unless it is Changed, and Fields if it is.
+	Object map[string]any
+	Fields []Field
+	// Kept says why a Removed object stays in the cluster. It is empty for one that is pruned.
+	Kept string
+}
+
+// key tells apart the several writers of one object.
+type key struct {
+	id     repo.ID
+	repeat int
+}
+
+type side struct {
+	keys    []key
+	objects map[key]*repo.Object
+	units   map[repo.ID]*repo.Unit
+}
+
+func newSide(units []*repo.Unit, objects []*repo.Object) side {
+	s := side{objects: map[key]*repo.Object{}, units: map[repo.ID]*repo.Unit{}}
+	for _, unit := range units {
+		s.units[unit.Definition.Key()] = unit
+	}
+	for _, object := range objects {
+		next := key{id: object.Key()}
+		for s.objects[next] != nil {
+			next.repeat++
+		}
+		s.keys, s.objects[next] = append(s.keys, next), object
+	}
+	return s
+}
+
+// Compare gives the changes from base to head, by owner. Where head does not build, the cluster keeps what it has, so there are none.
+func Compare(base, head []*repo.Unit) (changes []Change) {
+	old := repo.Objects(base)
+	for _, unit := range base {
+		// These are the best guess at what the cluster got before the fault came in.
+		old = append(old, unit.Salvaged()...)
+	}
+	before, after := newSide(base, old), newSide(head, repo.Objects(head))
+	for _, key := range after.keys {
+		if object, earlier := after.objects[key], before.objects[key]; earlier == nil {
+			changes = append(changes, whole(Added, object))
+		} else if fields := compareFields(content(earlier), content(object)); len(fields) > 0 {
+			change := whole(Changed, object)
+			change.Object, change.Fields = nil, fields
+			changes = append(changes, change)
+		}
+	}
+	for _, key := range before.keys {
+		if object := before.objects[key]; after.objects[key] == nil && after.knowsOf(object) {
+			change := whole(Removed, object)
+			change.Kept = after.keeps(object)
+			changes = append(changes, change)
+		}
+	}
+	slices.SortStableFunc(changes, func(a, b Change) int { return strings.Compare(a.Owner, b.Owner) })
+	return changes
+}
+
+func whole(action Action, object *repo.Object) Change {
+	change := Change{Action: action, ID: object.ID(), Owner: object.Owner.ID.String(), Object: object.Shown.Object}
+	if object.ExternalSecret != nil {
+		change.Writer = object.ExternalSecret.ID().String()
+	}
+	return change
+}
+
+// content leaves out a target's hash, which only repeats that the data changed.
+func content(object *repo.Object) map[string]any {
+	fields := object.Comparable()
+	if object.ExternalSecret == nil {
+		return fields
+	}
+	fields = copyMaps(fields)
+	unstructured.RemoveNestedField(fields, "metadata", "annotations", v1.AnnotationDataHash)
+	return fields
+}
+
+func copyMaps(fields map[string]any) map[string]any {
+	copied := make(map[string]any, len(fields))
+	for key, value := range fields {
+		if inner, isMap := value.(map[string]any); isMap {
+			value = copyMaps(inner)
+		}
+		copied[key] = value
+	}
+	return copied
+}
+
+// knowsOf reports whether this side could tell that an object of the other is gone.
+func (s side) knowsOf(object *repo.Object) bool {
+	if writer := object.ExternalSecret; writer != nil {
+		now := s.objects[key{id: writer.Key()}]
+		if now != nil && slices.ContainsFunc(now.Owner.Findings, func(finding repo.Finding) bool { return finding.Subject == now.ID().String() }) {
+			return false
+		}
+	}
+	for owner := object.Owner; owner != nil; owner = owner.Parent {
+		if now := s.units[owner.Definition.Key()]; now != nil {
+			return now.State == repo.Built || now.State == repo.Partial
+		}
+	}
+	// Its Kustomization may be lost in a root that failed.
+	return !slices.ContainsFunc(slices.Collect(maps.Values(s.units)), func(unit *repo.Unit) bool { return unit.Parent == nil && unit.State == repo.Failed })
+}
+
+// keeps says why an object of the other side, which this one lacks, is not deleted.
+func (s side) keeps(object *repo.Object) string {
+	if writer := object.ExternalSecret; writer != nil {
+		if policy := text(writer, "spec", "target", "creationPolicy"); policy != "" && policy != string(v1.CreationOwner) {
+			return "its creationPolicy is " + policy
+		}
+		if s.objects[key{id: writer.Key()}] == nil && s.keeps(writer) != "" {
+			return "its ExternalSecret stays"
+		}
+		return ""
+	}
+
+	owner, group := object.Owner, object.Owner.ID.Group
+	for _, mark := range [][2]string{{"prune", "disabled"}, {"reconcile", "disabled"}, {"ssa", "Ignore"}} {
+		for _, field := range []string{"labels", "annotations"} {
+			if strings.EqualFold(text(object, "metadata", field, group+"/"+mark[0]), mark[1]) {
+				return "it is marked " + group + "/" + mark[0] + ": " + mark[1]
+			}
+		}
+	}
+	if now := s.units[owner.Definition.Key()]; now != nil {
+		return withoutPruning(now)
+	}
+	if definition := owner.Definition; definition.Owner != nil && definition.Owner != owner && s.keeps(definition) != "" {
+		return "its " + owner.ID.Kind + " stays"
+	}
+	switch policy := text(owner.Definition, "spec", "deletionPolicy"); {
+	case policy == "Orphan":
+		return "its Kustomization's deletionPolicy is Orphan"
+	case policy == "" || policy == "MirrorPrune" || owner.Suspended:
+		return withoutPruning(owner)
+	}
+	return ""
+}
+
+func withoutPruning(unit *repo.Unit) string {
+	switch prune, _, _ := unstructured.NestedBool(unit.Definition.Real.Object, "spec", "prune"); {
+	case unit.Suspended:
+		return "its Kustomization is suspended"
+	case unit.ID.Kind == "Kustomization" && !prune:
+		return "its Kustomization does not prune"
+	}
+	return ""
+}
+
+func text(object *repo.Object, fields ...string) string {
+	value, _, _ := unstructured.NestedString(object.Shown.Object, fields...)
+	return value
+}

@@ -1,0 +1,32 @@
+package diff
+
+import "inlay.dev/inlay/internal/offline/repo"
+
+// Gap is a change in what a Kustomization or ResourceSet lacks here, such as the version of a remote base.
+// Objects may change with it that neither side has.
+type Gap struct {
+	Owner string `json:"owner"`
+	// Before and After say what is lacking. One is empty if that side lacks nothing.
+	Before string `json:"before,omitempty"`
+	After  string `json:"after,omitempty"`
+}
+
+// Gaps gives those from base to head.
+func Gaps(base, head []*repo.Unit) (gaps []Gap) {
+	before, after := newSide(base, nil), newSide(head, nil)
+	for _, unit := range head {
+		gap := Gap{Owner: unit.ID.String(), After: unit.Reason}
+		if earlier := before.units[unit.Definition.Key()]; earlier != nil {
+			gap.Before = earlier.Reason
+		}
+		if gap.Before != gap.After && unit.State != repo.Failed {
+			gaps = append(gaps, gap)
+		}
+	}
+	for _, unit := range base {
+		if unit.Reason != "" && after.units[unit.Definition.Key()] == nil && after.knowsOf(unit.Definition) {
+			gaps = append(gaps, Gap{Owner: unit.ID.String(), Before: unit.Reason})
+		}
+	}
+	return gaps
+}

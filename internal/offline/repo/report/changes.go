@@ -1,0 +1,200 @@
+package report
+
+import (
+	"fmt"
+	"io"
+	"reflect"
+	"strings"
+
+	"github.com/pmezard/go-difflib/difflib"
+	"go.yaml.in/yaml/v2"
+
+	"inlay.dev/inlay/internal/offline/repo"
+	"inlay.dev/inlay/internal/offline/repo/diff"
+)
+
+// contextLines is how many unchanged lines of a long text stand around a change.
+const contextLines = 2
+
+// Diff is the outcome of inlay diff.
+type Diff struct {
+	Changes []diff.Change
+	Gaps    []diff.Gap
+	// Faults are what did not build, and so was not compared.
+	Faults []repo.Finding
+	Color  bool
+}
+
+func (d Diff) summary() string {
+	actions, pruned := map[diff.Action]int{}, 0
+	for _, change := range d.Changes {
+		if actions[change.Action]++; change.Action == diff.Removed && change.Kept == "" {
+			pruned++
+		}
+	}
+	summary := fmt.Sprintf("%d added, %d changed, %d removed", actions[diff.Added], actions[diff.Changed], actions[diff.Removed])
+	switch {
+	case len(d.Changes) == 0 && len(d.Faults)+len(d.Gaps) > 0:
+		return "No changes in what builds."
+	case len(d.Changes) == 0:
+		return "No changes."
+	case actions[diff.Removed] > 0:
+		return fmt.Sprintf("%s (%d pruned).", summary, pruned)
+	}
+	return summary + "."
+}
+
+// gapLines gives lines with signs, as body does.
+func gapLines(gap diff.Gap) (lines []string) {
+	if gap.Before != "" {
+		lines = append(lines, "- "+Printable(gap.Before))
+	}
+	if gap.After != "" {
+		lines = append(lines, "+ "+Printable(gap.After))
+	}
+	return lines
+}
+
+func title(change diff.Change) string {
+	text := change.ID.String()
+	if change.Writer != "" {
+		text += ", the target of " + change.Writer
+	}
+	switch {
+	case change.Kept != "":
+		return text + ": removed, but stays in the cluster, since " + change.Kept
+	case change.Action == diff.Removed:
+		return text + ": removed and pruned"
+	}
+	return text + ": " + string(change.Action)
+}
+
+// body gives lines that start with a sign or a space, as those of a unified diff do.
+func body(change diff.Change) (lines []string) {
+	switch change.Action {
+	case diff.Added:
+		return signed("+ ", asYAML(change.Object))
+	case diff.Removed:
+		return signed("- ", asYAML(change.Object))
+	}
+	for _, field := range change.Fields {
+		lines = append(lines, "  "+Printable(field.Path)+":")
+		before, wasText := field.Before.(string)
+		after, isText := field.After.(string)
+		switch {
+		case field.Action == diff.Added:
+			lines = append(lines, signed("+   ", asYAML(field.After))...)
+		case field.Action == diff.Removed:
+			lines = append(lines, signed("-   ", asYAML(field.Before))...)
+		case reflect.DeepEqual(field.Before, field.After):
+			lines = append(lines, "!   a secret value changed")
+		case wasText && isText && strings.Contains(before, "\n") && strings.Contains(after, "\n"):
+			lines = append(lines, changedLines(strings.Split(before, "\n"), strings.Split(after, "\n"))...)
+		default:
+			lines = append(append(lines, signed("-   ", asYAML(field.Before))...), signed("+   ", asYAML(field.After))...)
+		}
+	}
+	return lines
+}
+
+func asYAML(value any) []string {
+	// Whatever came from JSON has a YAML form.
+	text, _ := yaml.Marshal(value)
+	return strings.Split(strings.TrimSuffix(string(text), "\n"), "\n")
+}
+
+func signed(sign string, lines []string) []string {
+	result := make([]string, len(lines))
+	for i, line := range lines {
+		result[i] = sign + Printable(line)
+	}
+	return result
+}
+
+func changedLines(before, after []string) (lines []string) {
+	for i, group := range difflib.NewMatcher(before, after).GetGroupedOpCodes(contextLines) {
+		if i > 0 {
+			lines = append(lines, "    ...")
+		}
+		for _, run := range group {
+			if run.Tag == 'e' {
+				lines = append(lines, signed("    ", before[run.I1:run.I2])...)
+			} else {
+				lines = append(append(lines, signed("-   ", before[run.I1:run.I2])...), signed("+   ", after[run.J1:run.J2])...)
+			}
+		}
+	}
+	return lines
+}
+
+const bold = "1"
+
+var (
+	signs  = map[diff.Action]string{diff.Added: "+", diff.Changed: "~", diff.Removed: "-"}
+	colors = map[byte]string{'+': "32", '-': "31", '~': "33", '!': "33"}
+)
+
+// Text writes the changes for a terminal.
+func (d Diff) Text(out io.Writer) error {
+	var text strings.Builder
+	add := func(color, indent, line string) {
+		if d.Color && color != "" {
+			line = "\x1b[" + color + "m" + line + "\x1b[0m"
+		}
+		text.WriteString(indent + line + "\n")
+	}
+	for i, change := range d.Changes {
+		if i == 0 || d.Changes[i-1].Owner != change.Owner {
+			add(bold, "", Printable(change.Owner))
+		}
+		sign := signs[change.Action]
+		add(bold+";"+colors[sign[0]], "", sign+" "+Printable(title(change)))
+		for _, line := range body(change) {
+			add(colors[line[0]], "    ", line)
+		}
+		text.WriteString("\n")
+	}
+	for _, gap := range d.Gaps {
+		add(bold+";"+colors['!'], "", "! "+Printable(gap.Owner)+": more may change, in what is not built here")
+		for _, line := range gapLines(gap) {
+			add(colors[line[0]], "    ", line)
+		}
+		text.WriteString("\n")
+	}
+	add("", "", d.summary())
+	return write(out, &text)
+}
+
+type changeEntry struct {
+	Action diff.Action `json:"action"`
+	identity
+	Owner  string         `json:"owner"`
+	Writer string         `json:"targetOf,omitempty"`
+	Pruned *bool          `json:"pruned,omitempty"`
+	Kept   string         `json:"kept,omitempty"`
+	Fields []diff.Field   `json:"fields,omitempty"`
+	Object map[string]any `json:"object,omitempty"`
+}
+
+// JSON writes one object.
+func (d Diff) JSON(out io.Writer) error {
+	document := struct {
+		Changes []changeEntry `json:"changes"`
+		Gaps    []diff.Gap    `json:"gaps,omitempty"`
+		Errors  []string      `json:"errors"`
+	}{[]changeEntry{}, d.Gaps, []string{}}
+	for _, change := range d.Changes {
+		entry := changeEntry{
+			Action: change.Action, identity: identity(change.ID), Owner: change.Owner, Writer: change.Writer,
+			Kept: change.Kept, Fields: change.Fields, Object: change.Object,
+		}
+		if change.Action == diff.Removed {
+			entry.Pruned = new(change.Kept == "")
+		}
+		document.Changes = append(document.Changes, entry)
+	}
+	for _, fault := range d.Faults {
+		document.Errors = append(document.Errors, fault.String())
+	}
+	return writeJSON(out, document)
+}
