@@ -9,10 +9,15 @@ formatters:
       local-prefixes: [inlay.dev/inlay]
 linters:
   default: standard
-  enable: [bodyclose, copyloopvar, depguard, errorlint, misspell, nilerr, nolintlint, revive, testifylint, unconvert, usestdlibvars]
+  enable: [bodyclose, copyloopvar, depguard, errorlint, forbidigo, misspell, nilerr, nolintlint, revive, testifylint, unconvert, usestdlibvars]
   exclusions:
     presets: [std-error-handling]
+    rules:
+      - {linters: [forbidigo], path: '^internal/secrets/pipeline/|_test\.go$'}
   settings:
+    forbidigo:
+      forbid:
+        - {pattern: '^(targets\.(Render|Validate)|values\.Read)$', msg: go through internal/secrets/pipeline so that no preview differs from the cluster}
     misspell:
       mode: restricted
     nolintlint:
@@ -35,9 +40,19 @@ linters:
           deny:
             - {pkg: inlay.dev/inlay/internal/controller, desc: controllers meet through cluster objects; only the command line wires them}
         providers:
-          files: ["$all", "!**/internal/cli/**", "!**/pkg/providers/**", "!$test"]
+          files: ["$all", "!**/internal/cli/**", "!**/pkg/providers/**", "!**/internal/secrets/generators/*/**", "!$test"]
           deny:
             - {pkg: inlay.dev/inlay/pkg/providers/, desc: only the command line knows the providers; their SDKs are heavy}
+        generators:
+          files: ["$all", "!**/internal/cli/**", "!$test"]
+          deny:
+            - {pkg: inlay.dev/inlay/internal/secrets/generators/, desc: only the command line knows the generators}
+        offline:
+          files: ["$all", "!**/internal/cli/**", "!**/internal/offline/**", "!$test"]
+          deny:
+            - {pkg: inlay.dev/inlay/internal/offline/render, desc: the controllers need nothing of the offline commands}
+            - {pkg: inlay.dev/inlay/internal/offline/check, desc: the controllers need nothing of the offline commands}
+            - {pkg: inlay.dev/inlay/internal/offline/repo, desc: the controllers need nothing of the offline commands}
         test-support:
           files: ["$all", "!$test", "!**/hack/**", "!**/e2e/**", "!**/internal/testenv/**", "!**/*test/**"]
           deny:

@@ -51,6 +51,9 @@ spec:
 	}
 	rotate()
 	rotate()
+	report, messages, _ := inlay(t, "check", "--fetch", "--output", "json")
+	assert.Contains(t, report, `"findings"`, messages)
+	assert.NotContains(t, report, n.namespace, "check reads the source as the controller does")
 	assert.NotContains(t, controller.Output.String(), "forbidden", "the chart's rights suffice")
 	controller.Stop()
 	start(t)

@@ -11,8 +11,6 @@ import (
 	"k8s.io/apimachinery/pkg/util/validation"
 	"k8s.io/client-go/tools/clientcmd"
 
-	v1 "inlay.dev/inlay/api/externalsecrets/v1"
-	"inlay.dev/inlay/internal/controller/externalsecret"
 	"inlay.dev/inlay/internal/offline/check"
 	"inlay.dev/inlay/internal/offline/manifests"
 	"inlay.dev/inlay/internal/secrets/stores"
@@ -115,13 +113,8 @@ func (f *checkFlags) options() check.Options {
 		AllowAmbient: f.allowAmbient,
 		Delimiters:   f.delimiters,
 		Allowances:   map[error]string{stores.ErrAmbient: "--allow-ambient-credentials", webhook.ErrHostNotAllowed: "--webhook-allowed-hosts"},
-		AdmitTarget: func(target v1.TargetReference) (string, error) {
-			if !f.guard.AllowNonSecret {
-				return "--unsafe-allow-non-secret-targets", f.guard.Check(target)
-			}
-			return "--allowed-target-kinds", f.guard.Check(target)
-		},
-		AdmitSchedule: externalsecret.ValidateSchedule,
-		Fetch:         f.fetch,
+		Guard:        f.guard,
+		Generators:   allGenerators,
+		Fetch:        f.fetch,
 	}
 }

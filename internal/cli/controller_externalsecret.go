@@ -9,18 +9,13 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/log"
 	runtimemetrics "sigs.k8s.io/controller-runtime/pkg/metrics"
 
-	v1 "inlay.dev/inlay/api/externalsecrets/v1"
-	"inlay.dev/inlay/api/generators/v1alpha1"
 	"inlay.dev/inlay/internal/controller/clusterexternalsecret"
 	"inlay.dev/inlay/internal/controller/externalsecret"
 	"inlay.dev/inlay/internal/controller/store"
 	"inlay.dev/inlay/internal/controller/takeover"
 	"inlay.dev/inlay/internal/kube/fingerprint"
-	"inlay.dev/inlay/internal/secrets/generators"
 	"inlay.dev/inlay/internal/secrets/metrics"
 	"inlay.dev/inlay/internal/secrets/stores"
-	"inlay.dev/inlay/pkg/providers"
-	"inlay.dev/inlay/pkg/providers/vault"
 )
 
 // addExternalSecrets adds the controllers of the external-secrets.io API.
@@ -54,15 +49,9 @@ func addExternalSecrets(ctx context.Context, running *process) error {
 			Guard:                 flags.guard,
 			DefaultServiceAccount: flags.defaultServiceAccount,
 			Delimiters:            flags.delimiters,
-			VaultGenerator:        countedGenerator(calls),
+			Generators:            calls.CountedGenerators(allGenerators),
 			FingerprintKey:        key,
 			Metrics:               runtimemetrics.Registry,
 		}),
 	)
-}
-
-func countedGenerator(calls metrics.Calls) generators.Vault {
-	return func(ctx context.Context, credentials providers.Credentials, spec *v1alpha1.VaultDynamicSecretSpec) (providers.Generated, error) {
-		return vault.Generate(calls.Observe(ctx, &v1.Provider{Vault: &spec.Provider}, "Generate"), credentials, spec)
-	}
 }

@@ -12,7 +12,7 @@ import (
 	"k8s.io/apimachinery/pkg/labels"
 
 	v1 "inlay.dev/inlay/api/externalsecrets/v1"
-	"inlay.dev/inlay/internal/controller/externalsecret"
+	"inlay.dev/inlay/internal/secrets/pipeline"
 	"inlay.dev/inlay/pkg/providers/webhook"
 )
 
@@ -40,7 +40,7 @@ type controllerFlags struct {
 	allowAmbient           bool
 	webhookHosts           []string
 	delimiters             v1.Delimiters
-	guard                  externalsecret.Guard
+	guard                  pipeline.Guard
 
 	kustomization kustomizationFlags
 	replication   replicationFlags
@@ -85,7 +85,7 @@ func newControllerFlags(flags *pflag.FlagSet) *controllerFlags {
 	flags.BoolVar(&f.guard.AllowNonSecret, "unsafe-allow-non-secret-targets", false, "allow targets that are not Secrets, which more people can usually read")
 	flags.BoolVar(&f.guard.AllowNonSecret, "unsafe-allow-generic-targets", false, "the same as --unsafe-allow-non-secret-targets")
 	flags.BoolVar(&f.guard.DisableWarnings, "disable-non-secret-target-warnings", false, "leave out the Warning Event about a target that is not a Secret")
-	flags.StringSliceVar(&f.guard.Kinds, "allowed-target-kinds", externalsecret.DefaultKinds, "the kinds that --unsafe-allow-non-secret-targets allows, each as Kind, Kind.group, *.group or CustomResources")
+	flags.StringSliceVar(&f.guard.Kinds, "allowed-target-kinds", pipeline.DefaultKinds, "the kinds that --unsafe-allow-non-secret-targets allows, each as Kind, Kind.group, *.group or CustomResources")
 
 	f.kustomization.register(flags)
 	f.replication.register(flags)

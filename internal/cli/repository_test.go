@@ -15,8 +15,8 @@ import (
 )
 
 const (
-	fleet    = "../repo/testdata/fleet"
-	fleetKey = "../repo/testdata/fleet-key.txt"
+	fleet    = "../offline/repo/testdata/fleet"
+	fleetKey = "../offline/repo/testdata/fleet-key.txt"
 )
 
 // copyFleet gives a function that runs a command on a copy of the fixture's production cluster, with none of the developer's keys.

@@ -38,10 +38,10 @@ func TLSConfig(ctx context.Context, credentials Credentials, bundle []byte, prov
 }
 
 // HTTPClient makes a client for a server whose address no tenant chooses. It limits the size and time of each answer, follows no
-// redirect to another host or scheme, and has the default retries. A nil config trusts the system's certificates.
+// redirect to another host or scheme, and repeats no request. A nil config trusts the system's certificates.
 func HTTPClient(config *tls.Config, adjustments ...func(*http.Transport)) *http.Client {
-	// Only retry settings can be invalid.
-	client, _ := storehttp.New(storehttp.Options{TLS: config, Transport: func(transport *http.Transport) http.RoundTripper {
+	// These retry settings are valid.
+	client, _ := storehttp.New(storehttp.Options{TLS: config, Retry: &v1.RetrySettings{MaxRetries: new(int32(0))}, Transport: func(transport *http.Transport) http.RoundTripper {
 		for _, adjust := range adjustments {
 			adjust(transport)
 		}

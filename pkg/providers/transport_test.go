@@ -21,7 +21,7 @@ import (
 func get(client *http.Client, url string) ([]byte, error) {
 	response, err := client.Get(url)
 	if err != nil {
-		return nil, err
+		return nil, storehttp.Cause(err)
 	}
 	defer response.Body.Close()
 	return io.ReadAll(response.Body)

@@ -24,6 +24,8 @@ type Input struct {
 	Schema template.Schema
 	// Delimiters apply where the template names none. The zero value means {{ and }}.
 	Delimiters v1.Delimiters
+	// Placeholders is for a preview, and otherwise nil.
+	Placeholders *template.Placeholders
 }
 
 // Render composes an ExternalSecret's part of its target. Its errors start with a spec path and hold no value.
@@ -74,7 +76,7 @@ func newRendering(in Input) *rendering {
 		texts[key] = string(value)
 	}
 	r.renderer = template.New(texts, template.Options{
-		LeftDelimiter: delimiters.Left, RightDelimiter: delimiters.Right, Paste: r.spec.Interpolation == v1.InterpolationText,
+		LeftDelimiter: delimiters.Left, RightDelimiter: delimiters.Right, Paste: r.spec.Interpolation == v1.InterpolationText, Placeholders: in.Placeholders,
 	})
 	return r
 }

@@ -13,6 +13,8 @@ type execution struct {
 	source string
 	// structured prints markers in place of values.
 	structured bool
+	// replacer is nil but in a preview.
+	replacer *replacer
 
 	sites   []site
 	site    site

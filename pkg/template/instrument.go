@@ -30,6 +30,8 @@ type site struct {
 	action  action
 	// failure is what reaching the site fails with.
 	failure error
+	// mayNeedValue says that a failure there could be a placeholder's doing.
+	mayNeedValue bool
 }
 
 // instrumenter rewrites parse trees so that an execution sees every step. It
@@ -78,7 +80,7 @@ func (in *instrumenter) list(list *parse.ListNode, depth int) {
 }
 
 func (in *instrumenter) appendNode(nodes []parse.Node, node parse.Node, depth int) []parse.Node {
-	s := site{offset: int(node.Position()), steps: 2}
+	s := site{offset: int(node.Position()), steps: 2, mayNeedValue: in.run.replacer.visit(node)}
 	switch node := node.(type) {
 	case *parse.TextNode:
 		s.text = node.Text

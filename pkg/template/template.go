@@ -21,6 +21,8 @@ type Options struct {
 	// Paste puts values into the text before it is parsed as YAML, as External
 	// Secrets Operator does. A value can then change the document's structure.
 	Paste bool
+	// Placeholders is for a preview, which lacks some of the values.
+	Placeholders *Placeholders
 }
 
 // Renderer renders the templates of one ExternalSecret, once. They share an
@@ -45,7 +47,7 @@ func New(values map[string]string, options Options) *Renderer {
 func (r *Renderer) Text(source string) (string, error) {
 	run := &execution{source: source}
 	defer r.settle(run)
-	if err := r.execute(run); err != nil {
+	if err := r.executeWithPlaceholders(run); err != nil {
 		return "", err
 	}
 	return run.output.String(), nil
@@ -75,9 +77,14 @@ func (r *Renderer) YAML(source string, schema Schema) (any, error) {
 }
 
 func (r *Renderer) document(source string, schema Schema, onlyStrings bool) (any, error) {
+	// The real value could be a whole map, which one key then stands for.
+	if whole, isWhole := r.wholePlaceholder(source); isWhole && (schema == nil || onlyStrings || schema.Type() == TypeObject) {
+		r.options.Placeholders.Replaced(source, false)
+		return map[string]any{whole: whole}, nil
+	}
 	run := &execution{source: source, structured: !r.options.Paste}
 	defer r.settle(run)
-	if err := r.execute(run); err != nil {
+	if err := r.executeWithPlaceholders(run); err != nil {
 		return nil, err
 	}
 	root, err := run.parseOutput()

@@ -2,39 +2,32 @@ package externalsecret
 
 import (
 	"context"
-	"fmt"
+	"errors"
 	"strings"
 
 	corev1 "k8s.io/api/core/v1"
 
 	v1 "inlay.dev/inlay/api/externalsecrets/v1"
-	"inlay.dev/inlay/pkg/targets"
+	"inlay.dev/inlay/internal/secrets/pipeline"
 )
-
-// kindRefused starts the message of every refusal of a target's kind.
-const kindRefused = "spec.target.manifest: "
 
 // admit checks the spec, and finds the target's kind.
 func (p *pass) admit(ctx context.Context) (err error) {
-	ref := p.es.TargetReference()
-	if err = p.options.Guard.Check(ref); err == nil {
-		p.target, err = p.locate(ctx, ref)
+	var refusal error
+	p.schedule, refusal = p.pipeline.Admit(ctx, p.es)
+	if _, ofKind := errors.AsType[pipeline.KindError](refusal); ofKind {
+		return refusal
 	}
-	if err != nil {
-		return fmt.Errorf("%s%w", kindRefused, err)
+	if p.target, err = p.locate(ctx, p.es.TargetReference()); err != nil {
+		return pipeline.KindError{Cause: err}
 	}
 	p.warnOfOpenTarget()
-
-	if err := targets.Validate(p.es); err != nil {
-		return err
-	}
-	p.schedule, err = parseSchedule(&p.es.Spec)
-	return err
+	return refusal
 }
 
 // warnOfOpenTarget warns once a generation, the first time that its kind is admitted. The status tells, so a restart does not repeat it.
 func (p *pass) warnOfOpenTarget() {
-	warned := p.status.ObservedGeneration == p.es.Generation && !strings.HasPrefix(p.status.Conditions.Ready().Message, kindRefused)
+	warned := p.status.ObservedGeneration == p.es.Generation && !strings.HasPrefix(p.status.Conditions.Ready().Message, pipeline.KindPath)
 	if warned || p.target.ref.IsSecret() || p.options.Guard.DisableWarnings {
 		return
 	}

@@ -15,6 +15,7 @@ import (
 	v1 "inlay.dev/inlay/api/externalsecrets/v1"
 	"inlay.dev/inlay/internal/kube"
 	"inlay.dev/inlay/internal/redact"
+	"inlay.dev/inlay/internal/secrets/pipeline"
 	"inlay.dev/inlay/pkg/targets"
 )
 
@@ -114,7 +115,7 @@ func (p *pass) readEarlier(ctx context.Context, ref v1.TargetReference) (*unstru
 		return nil, nil, nil //nolint:nilerr // a kind that may not be written is not deleted either
 	}
 	target, err := p.locate(ctx, ref)
-	if errors.Is(err, kube.ErrUnknownKind) || errors.Is(err, errClusterScoped) {
+	if errors.Is(err, kube.ErrUnknownKind) || errors.Is(err, pipeline.ErrClusterScoped) {
 		return nil, nil, nil
 	} else if err != nil {
 		return nil, nil, err

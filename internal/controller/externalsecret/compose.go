@@ -8,7 +8,7 @@ import (
 	"strings"
 
 	v1 "inlay.dev/inlay/api/externalsecrets/v1"
-	"inlay.dev/inlay/internal/secrets/generators"
+	"inlay.dev/inlay/internal/secrets/pipeline"
 	"inlay.dev/inlay/internal/secrets/values"
 	"inlay.dev/inlay/pkg/targets"
 )
@@ -138,7 +138,7 @@ func (c *composer) isAwaitedFromBackup(unresolved []*generatedSource) bool {
 
 // isIrreplaceable is false for values that their policy or their lease would replace sooner or later anyway.
 func (c *composer) isIrreplaceable(source *generatedSource) bool {
-	return c.frozen || source.output.Renewal.IsZero() && (source.ref.Keep || c.schedule.interval == 0)
+	return c.frozen || source.output.Renewal.IsZero() && (source.ref.Keep || c.schedule.Interval == 0)
 }
 
 // recoverValues finds what it can of the sources' values in the earlier output. It leaves the other keys in missing.
@@ -204,15 +204,14 @@ func (c *composer) findKeys(ctx context.Context, source *generatedSource) error 
 
 // isLocal reports whether a generator runs in this process, and makes each key by itself.
 func (c *composer) isLocal(ctx context.Context, source *generatedSource) bool {
-	_, definition, err := c.generator(ctx, c.es, source.ref)
-	_, known := generators.Keys(definition)
-	return known && err == nil
+	_, generator, _ := c.pipeline.Generator(ctx, c.es, source.ref)
+	return generator.Keys != nil
 }
 
 // reuse keeps the fields that cannot be rendered again: those with a value that the sources lack, and salted ones.
 func (c *composer) reuse(ctx context.Context, lacking []*generatedSource) (composition, error) {
 	same, known := c.compareInputs()
-	if len(lacking) == 0 && (!c.reusesSalted() || known && !same && c.schedule.onChange || !known && c.decision.refresh || !c.earlier.Marked) {
+	if len(lacking) == 0 && (!c.reusesSalted() || known && !same && c.schedule.OnChange || !known && c.decision.refresh || !c.earlier.Marked) {
 		return c.makeAnew(ctx, nil, false)
 	}
 	first, err := c.render(c.outputsWithPlaceholders(0))
@@ -243,7 +242,7 @@ func (c *composer) reuse(ctx context.Context, lacking []*generatedSource) (compo
 		return composition{desired: found.Desired, unverified: !known}, nil
 	case len(lacking) == 0:
 		held := composition{desired: first}
-		if !c.schedule.onChange && found.Reused > 0 {
+		if !c.schedule.OnChange && found.Reused > 0 {
 			held.regenerated = "spec.target.template: its random or salted output would be made anew, which the refresh policy does not ask for"
 		}
 		return held, nil
@@ -296,8 +295,8 @@ func (c *composer) makeAnew(ctx context.Context, lacking []*generatedSource, los
 }
 
 // outputs gives a copy of each source's values, by its index in dataFrom.
-func (c *composer) outputs() map[int]map[string][]byte {
-	outputs := map[int]map[string][]byte{}
+func (c *composer) outputs() pipeline.Outputs {
+	outputs := pipeline.Outputs{}
 	for _, source := range c.sources {
 		outputs[source.entry] = map[string][]byte{}
 		maps.Copy(outputs[source.entry], source.output.Data)
@@ -305,7 +304,7 @@ func (c *composer) outputs() map[int]map[string][]byte {
 	return outputs
 }
 
-func (c *composer) outputsWithPlaceholders(round int) map[int]map[string][]byte {
+func (c *composer) outputsWithPlaceholders(round int) pipeline.Outputs {
 	outputs := c.outputs()
 	for _, source := range c.sources {
 		for _, key := range source.missing {
@@ -316,10 +315,10 @@ func (c *composer) outputsWithPlaceholders(round int) map[int]map[string][]byte 
 }
 
 // render gives nil when there is no data at all.
-func (c *composer) render(outputs map[int]map[string][]byte) (*targets.Desired, error) {
+func (c *composer) render(outputs pipeline.Outputs) (*targets.Desired, error) {
 	data, err := c.read.With(outputs)
-	if err != nil || len(data) == 0 {
+	if err != nil {
 		return nil, err
 	}
-	return targets.Render(targets.Input{ExternalSecret: c.es, Values: data, Templates: c.read.templates, Schema: c.live.Schema, Delimiters: c.options.Delimiters})
+	return c.pipeline.Render(c.es, c.read.Templates, data, c.live.Schema)
 }

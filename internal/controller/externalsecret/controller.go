@@ -14,6 +14,7 @@ import (
 	"inlay.dev/inlay/internal/kube/fingerprint"
 	"inlay.dev/inlay/internal/secrets/generators"
 	"inlay.dev/inlay/internal/secrets/metrics"
+	"inlay.dev/inlay/internal/secrets/pipeline"
 	"inlay.dev/inlay/internal/secrets/stores"
 )
 
@@ -25,27 +26,28 @@ type Options struct {
 	// Class is the controller class whose stores, and their ExternalSecrets, are served.
 	Class      string
 	Concurrent int
-	Guard      Guard
+	Guard      pipeline.Guard
 	// DefaultServiceAccount is impersonated for a target that names no ServiceAccount.
 	DefaultServiceAccount string
 	// Delimiters serve templates that name none.
 	Delimiters v1.Delimiters
 	// FirstRetry is the wait after a first failure, which doubles with each further one. By default, a second.
 	FirstRetry     time.Duration
-	VaultGenerator generators.Vault
+	Generators     generators.List
 	FingerprintKey fingerprint.Key
 	Metrics        prometheus.Registerer
 }
 
 type reconciler struct {
-	cluster *kube.Cluster
-	pool    *stores.Pool
-	options Options
-	metrics *metrics.ExternalSecrets
-	memory  memory
-	emptied emptiedTargets
-	lanes   *fairqueue.Lanes
-	watches *kube.Watches[types.NamespacedName]
+	cluster  *kube.Cluster
+	pool     *stores.Pool
+	options  Options
+	pipeline pipeline.Pipeline
+	metrics  *metrics.ExternalSecrets
+	memory   memory
+	emptied  emptiedTargets
+	lanes    *fairqueue.Lanes
+	watches  *kube.Watches[types.NamespacedName]
 	// needs are the objects whose change may mend a failure, contents those whose change is new data, and writers the targets.
 	needs, contents, writers kube.Dependents[types.NamespacedName]
 }
@@ -53,6 +55,7 @@ type reconciler struct {
 // Add adds the controller to the cluster's manager.
 func Add(ctx context.Context, cluster *kube.Cluster, pool *stores.Pool, options Options) error {
 	r := &reconciler{cluster: cluster, pool: pool, options: options, metrics: metrics.NewExternalSecrets(options.Metrics)}
+	r.pipeline = pipeline.Pipeline{Environment: pipeline.Cluster{Cluster: cluster, Pool: pool}, Guard: options.Guard, Generators: options.Generators, Delimiters: options.Delimiters}
 	if err := cluster.GetFieldIndexer().IndexField(ctx, &v1.ExternalSecret{}, targetIndex, indexByTarget); err != nil {
 		return err
 	}

@@ -9,7 +9,6 @@ import (
 
 	v1 "inlay.dev/inlay/api/externalsecrets/v1"
 	"inlay.dev/inlay/internal/kube"
-	"inlay.dev/inlay/internal/secrets/generators"
 	"inlay.dev/inlay/internal/secrets/stores"
 	"inlay.dev/inlay/internal/secrets/values"
 	"inlay.dev/inlay/pkg/targets"
@@ -66,16 +65,15 @@ func (r *reconciler) trackGenerators(ctx context.Context, es *v1.ExternalSecret,
 			// Someone's edit of a shared template or file must not change a password ahead of its time.
 			found.contents = nil
 		}
-		ref, err := generators.Reference(named, es.Namespace)
+		ref, err := r.options.Generators.Reference(named, es.Namespace)
 		if err != nil {
 			continue
 		}
 		r.needs.Add(client.ObjectKeyFromObject(es), ref)
 		found.settings = append(found.settings, ref)
-		if _, definition, _ := r.generator(ctx, es, named); definition.Generator.VaultDynamicSecretSpec != nil {
-			vault := definition.Generator.VaultDynamicSecretSpec
-			found.foreign = found.foreign || !stores.Serves(r.options.Class, vault.Controller)
-			found.settings = append(found.settings, stores.CallersDependencies(&v1.Provider{Vault: &vault.Provider}, es.Namespace)...)
+		if _, generator, _ := r.pipeline.Generator(ctx, es, named); generator.Login != nil {
+			found.foreign = found.foreign || !stores.Serves(r.options.Class, generator.Login.Controller)
+			found.settings = append(found.settings, stores.CallersDependencies(&generator.Login.Provider, es.Namespace)...)
 		}
 	}
 }

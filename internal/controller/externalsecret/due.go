@@ -5,6 +5,7 @@ import (
 
 	v1 "inlay.dev/inlay/api/externalsecrets/v1"
 	"inlay.dev/inlay/internal/secrets/lastsync"
+	"inlay.dev/inlay/internal/secrets/pipeline"
 )
 
 // drift is how a target differs from what the last sync left.
@@ -22,7 +23,7 @@ const (
 // dueInput is all that decides whether a sync is due.
 type dueInput struct {
 	now      time.Time
-	schedule schedule
+	schedule pipeline.Schedule
 	// slotAfter gives the slot of the periodic refresh that follows a sync.
 	slotAfter func(synced time.Time) slot
 	status    *v1.ExternalSecretStatus
@@ -96,7 +97,7 @@ func wanted(in dueInput) decision {
 		return d
 	}
 	isDue := in.requested
-	if in.schedule.onChange && in.edits.Any {
+	if in.schedule.OnChange && in.edits.Any {
 		// Whoever forces a held sync wants another look, and has not approved the loss.
 		held := in.status.Hold != nil && in.status.Hold.Regenerates
 		isDue, d.rerender = true, in.edits.Content || in.edits.Forced && !held
@@ -104,13 +105,13 @@ func wanted(in dueInput) decision {
 	}
 
 	pending := false
-	if in.schedule.interval > 0 {
+	if in.schedule.Interval > 0 {
 		next := in.refreshSlot()
-		d.again = in.schedule.nextRefresh(later(next.start(), in.now))
+		d.again = in.schedule.NextRefresh(later(next.start(), in.now))
 		if d.again.Equal(in.now) {
 			isDue, d.refresh, d.since = true, true, later(d.since, next.due)
 		} else if pending = in.status.SyncPending || in.signals.contentChanged.After(in.attempts.refreshed); pending {
-			d.again = in.schedule.nextRefresh(in.now)
+			d.again = in.schedule.NextRefresh(in.now)
 			isDue = isDue || d.again.Equal(in.now)
 		}
 	}
@@ -140,7 +141,7 @@ func wanted(in dueInput) decision {
 // refreshSlot is that of the next periodic refresh, sync windows aside.
 func (in dueInput) refreshSlot() slot {
 	last := in.status.RefreshTime
-	if last == nil || last.After(in.now.Add(in.schedule.interval)) {
+	if last == nil || last.After(in.now.Add(in.schedule.Interval)) {
 		// A time far ahead is another clock's, and must not put refreshes off.
 		return slot{}
 	}

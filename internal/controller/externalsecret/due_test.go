@@ -10,6 +10,7 @@ import (
 
 	v1 "inlay.dev/inlay/api/externalsecrets/v1"
 	"inlay.dev/inlay/internal/secrets/lastsync"
+	"inlay.dev/inlay/internal/secrets/pipeline"
 )
 
 func TestDecide(t *testing.T) {
@@ -18,8 +19,8 @@ func TestDecide(t *testing.T) {
 	// Unless a case says otherwise it is noon, the interval is an hour, and the last sync and the last edit were at 11:30.
 	var (
 		edited    = at(-30)
-		once      = func(in *dueInput) { in.schedule = schedule{} }
-		onChange  = func(in *dueInput) { in.schedule = schedule{onChange: true} }
+		once      = func(in *dueInput) { in.schedule = pipeline.Schedule{} }
+		onChange  = func(in *dueInput) { in.schedule = pipeline.Schedule{OnChange: true} }
 		overdue   = func(in *dueInput) { in.now = at(40) }
 		labelled  = func(in *dueInput) { in.edits = lastsync.Edits{Any: true} }
 		forced    = func(in *dueInput) { in.edits = lastsync.Edits{Any: true, Forced: true} }
@@ -36,7 +37,7 @@ func TestDecide(t *testing.T) {
 		}
 		denied = func(in *dueInput) {
 			var err error
-			in.schedule, err = parseSchedule(&v1.ExternalSecretSpec{SyncWindows: &v1.SyncWindows{Kind: v1.SyncWindowDeny, Windows: []v1.SyncWindow{{Schedule: "0 11 * * *", Duration: "3h"}}}})
+			in.schedule, err = pipeline.ParseSchedule(&v1.ExternalSecretSpec{SyncWindows: &v1.SyncWindows{Kind: v1.SyncWindowDeny, Windows: []v1.SyncWindow{{Schedule: "0 11 * * *", Duration: "3h"}}}})
 			require.NoError(t, err)
 		}
 	)
@@ -79,7 +80,7 @@ func TestDecide(t *testing.T) {
 		"a failure whose cause has gone needs no read": {[]change{once, failed, isPending}, decision{}},
 	} {
 		in := dueInput{
-			now: noon, schedule: schedule{onChange: true, interval: time.Hour}, slotAfter: func(synced time.Time) slot { return slot{due: synced.Add(time.Hour)} },
+			now: noon, schedule: pipeline.Schedule{OnChange: true, Interval: time.Hour}, slotAfter: func(synced time.Time) slot { return slot{due: synced.Add(time.Hour)} },
 			status: &v1.ExternalSecretStatus{SyncedResourceVersion: "v", RefreshTime: new(metav1.NewTime(edited))}, signals: signals{edited: edited},
 			syncVersion: "v", targetVersion: "1",
 		}

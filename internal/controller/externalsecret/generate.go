@@ -12,9 +12,8 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/log"
 
 	v1 "inlay.dev/inlay/api/externalsecrets/v1"
-	"inlay.dev/inlay/api/generators/v1alpha1"
 	"inlay.dev/inlay/internal/kube"
-	"inlay.dev/inlay/internal/secrets/generators"
+	"inlay.dev/inlay/internal/secrets/pipeline"
 	"inlay.dev/inlay/internal/secrets/values"
 	"inlay.dev/inlay/pkg/providers"
 	"inlay.dev/inlay/pkg/targets"
@@ -73,11 +72,11 @@ func (p *pass) runGenerator(ctx context.Context, source *generatedSource) error 
 	if source.fresh != nil {
 		return nil
 	}
-	object, definition, err := p.generator(ctx, p.es, source.ref)
+	object, generator, err := p.pipeline.Generator(ctx, p.es, source.ref)
 	if err != nil {
 		return source.wrap(err)
 	}
-	made, err := generators.Run(ctx, definition, p.pool.CallersCredentials(p.es.Namespace), p.options.VaultGenerator)
+	made, err := generator.Generate(ctx, p.pool.CallersCredentials(p.es.Namespace))
 	if err != nil {
 		return source.wrap(fmt.Errorf("%s: %w", object, err))
 	}
@@ -93,22 +92,11 @@ func (p *pass) useFresh(ctx context.Context, source *generatedSource) error {
 	source.output, source.missing, source.isFresh = output{Data: source.fresh.Data}, nil, true
 	if lifetime := source.fresh.Lifetime; lifetime > 0 {
 		// The last third is for retries, and for pods to pick up the new values.
-		renewal := p.start.Add(max(lifetime*2/3, shortestInterval))
+		renewal := p.start.Add(max(lifetime*2/3, pipeline.ShortestInterval))
 		// The status holds whole seconds. Rounded down, a kept value would not be due yet when that time came.
 		source.output.Renewal, source.output.Expiry = renewal.Add(time.Second-1).Truncate(time.Second), p.start.Add(lifetime)
 	}
 	return nil
-}
-
-// generator reads a generator from the cache. The reference is set even if the object does not exist.
-func (r *reconciler) generator(ctx context.Context, es *v1.ExternalSecret, ref v1.GeneratorRef) (v1.ObjectReference, v1alpha1.ClusterGeneratorSpec, error) {
-	object, err := generators.Reference(ref, es.Namespace)
-	if err != nil {
-		return object, v1alpha1.ClusterGeneratorSpec{}, err
-	}
-	found := generators.Kinds()[object.Kind]
-	err = r.cluster.Cached(ctx, object, found)
-	return object, found.Definition(), err
 }
 
 // revokeUnused gives up the leases of generated values that reached no target.

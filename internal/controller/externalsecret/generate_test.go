@@ -17,6 +17,8 @@ import (
 
 	v1 "inlay.dev/inlay/api/externalsecrets/v1"
 	"inlay.dev/inlay/api/generators/v1alpha1"
+	"inlay.dev/inlay/internal/secrets/generators"
+	"inlay.dev/inlay/internal/secrets/generators/vaultdynamic"
 	"inlay.dev/inlay/pkg/providers"
 )
 
@@ -108,27 +110,28 @@ func TestAKeptPasswordStaysWhileOtherKeysRefresh(t *testing.T) {
 
 // leases numbers the dynamic secrets that it gives. The Vault provider's own tests cover the real ones.
 type leases struct {
+	vaultdynamic.Generator
 	lifetime time.Duration
 	mutex    sync.Mutex
 	revoked  []bool
 }
 
-func (l *leases) install(w *world) {
-	w.options.VaultGenerator = func(ctx context.Context, credentials providers.Credentials, spec *v1alpha1.VaultDynamicSecretSpec) (providers.Generated, error) {
-		if _, err := providers.SecretValue(ctx, credentials, *spec.Provider.Auth.TokenSecretRef); err != nil {
-			return providers.Generated{}, err
-		}
+func (l *leases) install(w *world) { w.options.Generators[2] = l }
+
+func (l *leases) Generate(ctx context.Context, settings v1alpha1.GeneratorSpec, caller generators.Caller) (providers.Generated, error) {
+	if _, err := providers.SecretValue(ctx, caller.Credentials, *settings.VaultDynamicSecretSpec.Provider.Auth.TokenSecretRef); err != nil {
+		return providers.Generated{}, err
+	}
+	l.mutex.Lock()
+	defer l.mutex.Unlock()
+	number := len(l.revoked)
+	l.revoked = append(l.revoked, false)
+	return providers.Generated{Data: map[string][]byte{"lease": []byte(strconv.Itoa(number))}, Lifetime: l.lifetime, Revoke: func(context.Context) error {
 		l.mutex.Lock()
 		defer l.mutex.Unlock()
-		number := len(l.revoked)
-		l.revoked = append(l.revoked, false)
-		return providers.Generated{Data: map[string][]byte{"lease": []byte(strconv.Itoa(number))}, Lifetime: l.lifetime, Revoke: func(context.Context) error {
-			l.mutex.Lock()
-			defer l.mutex.Unlock()
-			l.revoked[number] = true
-			return nil
-		}}, nil
-	}
+		l.revoked[number] = true
+		return nil
+	}}, nil
 }
 
 func (l *leases) state() []bool {

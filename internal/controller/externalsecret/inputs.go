@@ -51,7 +51,7 @@ func (c *composer) compareInputs() (same, known bool) {
 
 func (p *pass) appendTemplates(parts [][]byte, read inputs) [][]byte {
 	for _, ref := range targets.TemplateSources(p.es) {
-		parts = appendEntries(parts, usedTemplates(p.es, ref, read.templates[ref]))
+		parts = appendEntries(parts, usedTemplates(p.es, ref, read.Templates[ref]))
 	}
 	return parts
 }

@@ -71,7 +71,7 @@ func (p *pass) recordIntact(change targets.Change) {
 			status.LastSync, status.Fingerprints = p.status.LastSync.DeepCopy(), p.status.Fingerprints
 		}
 	}
-	if isFirstLook && p.schedule.interval > 0 && p.live.SharesOperatorFields() {
+	if isFirstLook && p.schedule.Interval > 0 && p.live.SharesOperatorFields() {
 		p.status.SyncPending = true
 	}
 	if p.history.of == p.es {

@@ -31,6 +31,11 @@ import (
 	"inlay.dev/inlay/internal/controller/takeover"
 	"inlay.dev/inlay/internal/kube"
 	"inlay.dev/inlay/internal/kube/fingerprint"
+	"inlay.dev/inlay/internal/secrets/generators"
+	"inlay.dev/inlay/internal/secrets/generators/password"
+	"inlay.dev/inlay/internal/secrets/generators/uuid"
+	"inlay.dev/inlay/internal/secrets/generators/vaultdynamic"
+	"inlay.dev/inlay/internal/secrets/pipeline"
 	"inlay.dev/inlay/internal/secrets/stores"
 	"inlay.dev/inlay/internal/testenv"
 	"inlay.dev/inlay/internal/testenv/kubetest"
@@ -82,7 +87,8 @@ func newWorld(t testing.TB, configure ...func(*world)) *world {
 	w := &world{TB: t, namespace: cluster.Namespace(t), store: &memoryStore{}, shard: labels.Everything()}
 	w.scope = w.namespace
 	// One worker takes events in order, which settle relies on.
-	w.options = externalsecret.Options{Class: "default", Concurrent: 1, Guard: externalsecret.Guard{AllowNonSecret: true, Kinds: externalsecret.DefaultKinds}}
+	w.options = externalsecret.Options{Class: "default", Concurrent: 1, Guard: pipeline.Guard{AllowNonSecret: true, Kinds: pipeline.DefaultKinds}}
+	w.options.Generators = generators.List{password.Generator{}, uuid.Generator{}, vaultdynamic.Generator{}}
 	for _, change := range configure {
 		change(w)
 	}

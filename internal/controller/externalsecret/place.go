@@ -9,7 +9,6 @@ import (
 
 	v1 "inlay.dev/inlay/api/externalsecrets/v1"
 	"inlay.dev/inlay/internal/kube/fairqueue"
-	"inlay.dev/inlay/internal/secrets/generators"
 	"inlay.dev/inlay/internal/secrets/values"
 )
 
@@ -24,7 +23,7 @@ func (r *reconciler) placeOf(ctx context.Context, request reconcile.Request) fai
 		sources = append(sources, store.Reference(es.Namespace).String())
 	}
 	for _, source := range generatedSources(es) {
-		if generator, err := generators.Reference(source.ref, es.Namespace); err == nil {
+		if generator, err := r.options.Generators.Reference(source.ref, es.Namespace); err == nil {
 			sources = append(sources, generator.String())
 		}
 	}

@@ -11,6 +11,7 @@ import (
 
 	v1 "inlay.dev/inlay/api/externalsecrets/v1"
 	"inlay.dev/inlay/internal/secrets/lastsync"
+	"inlay.dev/inlay/internal/secrets/pipeline"
 )
 
 // errChangedMeanwhile starts a reconcile over, without counting as a failure.
@@ -30,7 +31,7 @@ type pass struct {
 	// status is the next one. It is written if it differs from stored.
 	status, stored v1.ExternalSecretStatus
 
-	schedule     schedule
+	schedule     pipeline.Schedule
 	target       *target
 	history      history
 	predecessors []*v1.ExternalSecret

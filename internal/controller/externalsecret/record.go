@@ -59,8 +59,8 @@ func (p *pass) recordSync(read inputs, written result) {
 	p.attempts.intact = p.seen(versionOf(written.stored))
 	p.metrics.Synced(p.key, false)
 	p.decision.again = timeOrZero(p.status.RenewalTime)
-	if p.schedule.interval > 0 {
-		p.decision.again = sooner(p.decision.again, p.schedule.nextRefresh(p.slotAfter(p.start).start()))
+	if p.schedule.Interval > 0 {
+		p.decision.again = sooner(p.decision.again, p.schedule.NextRefresh(p.slotAfter(p.start).start()))
 	}
 }
 
@@ -144,7 +144,7 @@ func (p *pass) finish() error {
 	ready := p.status.Conditions.Ready()
 	message := strings.TrimSuffix(ready.Message, notApplied)
 	// Under the other policies a new name is followed at once, as a repair.
-	staysBehind := p.es.Spec.Target.Creation() == v1.CreationOrphan && !p.schedule.onChange && p.status.Target != nil && !p.isTarget(*p.status.Target)
+	staysBehind := p.es.Spec.Target.Creation() == v1.CreationOrphan && !p.schedule.OnChange && p.status.Target != nil && !p.isTarget(*p.status.Target)
 	if p.edits.Content || p.edits.Metadata || staysBehind {
 		message += notApplied
 	}

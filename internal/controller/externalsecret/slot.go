@@ -26,10 +26,10 @@ func (s slot) start() time.Time { return s.due.Add(s.stagger) }
 // slotAfter is the slot that follows a sync. Slots depend only on the ExternalSecret and the clock, so a restart moves none.
 func (p *pass) slotAfter(synced time.Time) slot {
 	// Windows are the user's own timetable, and taking over from another controller must not bring every refresh forward.
-	if len(p.schedule.windows) > 0 || p.status.LastSync.Assumed && !p.options.FingerprintKey.Made(p.status.Fingerprints.Inputs) {
-		return slot{due: synced.Add(p.schedule.interval)}
+	if p.schedule.HasWindows() || p.status.LastSync.Assumed && !p.options.FingerprintKey.Made(p.status.Fingerprints.Inputs) {
+		return slot{due: synced.Add(p.schedule.Interval)}
 	}
-	return nextSlot(synced, p.schedule.interval, p.es.Spec.SecretStoreRef.Name+"/"+firstKey(p.es), string(p.es.UID))
+	return nextSlot(synced, p.schedule.Interval, p.es.Spec.SecretStoreRef.Name+"/"+firstKey(p.es), string(p.es.UID))
 }
 
 // nextSlot is the last point, within an interval of synced, of a grid that key shifts. From one point to the next refresh is a whole interval.
@@ -57,4 +57,19 @@ func firstKey(es *v1.ExternalSecret) string {
 		return es.Spec.Data[0].RemoteRef.Key
 	}
 	return es.Name
+}
+
+// sooner takes a zero time for never.
+func sooner(a, b time.Time) time.Time {
+	if a.IsZero() || !b.IsZero() && b.Before(a) {
+		return b
+	}
+	return a
+}
+
+func later(a, b time.Time) time.Time {
+	if b.After(a) {
+		return b
+	}
+	return a
 }

@@ -115,8 +115,8 @@ func (p *pass) recordFailure(ctx context.Context, cause error) time.Time {
 
 func (p *pass) retryDelay(cause error, failures int) time.Duration {
 	delay, longest := cmp.Or(p.options.FirstRetry, firstRetry), longestRetry
-	if p.schedule.interval > 0 {
-		longest = min(longest, p.schedule.interval)
+	if p.schedule.Interval > 0 {
+		longest = min(longest, p.schedule.Interval)
 	}
 	if errors.Is(cause, kube.ErrUnknownKind) || errors.Is(cause, schemas.ErrNotPublished) {
 		if delay = firstKindRetry; p.cluster.Namespace != "" {

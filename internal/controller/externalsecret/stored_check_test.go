@@ -7,8 +7,6 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	v1 "inlay.dev/inlay/api/externalsecrets/v1"
-	"inlay.dev/inlay/internal/controller/externalsecret"
 	"inlay.dev/inlay/internal/offline/check"
 )
 
@@ -18,8 +16,7 @@ func (w *world) check(fetch bool) map[string]string {
 	input, err := check.FromCluster(w.Context(), cluster.Config)
 	require.NoError(w, err)
 	report, err := check.Run(w.Context(), input, check.Options{
-		Providers: w.store.providers(), Class: w.options.Class, Fetch: fetch, AdmitSchedule: externalsecret.ValidateSchedule,
-		AdmitTarget: func(target v1.TargetReference) (string, error) { return "", w.options.Guard.Check(target) },
+		Providers: w.store.providers(), Class: w.options.Class, Fetch: fetch, Guard: w.options.Guard, Generators: w.options.Generators,
 	})
 	require.NoError(w, err)
 	findings := map[string]string{}

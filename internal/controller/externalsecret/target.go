@@ -3,7 +3,6 @@ package externalsecret
 import (
 	"cmp"
 	"context"
-	"errors"
 	"fmt"
 	"slices"
 
@@ -15,11 +14,10 @@ import (
 
 	v1 "inlay.dev/inlay/api/externalsecrets/v1"
 	"inlay.dev/inlay/internal/kube"
+	"inlay.dev/inlay/internal/secrets/pipeline"
 )
 
 const targetIndex = "target"
-
-var errClusterScoped = errors.New("is cluster-scoped, and a target must be in its ExternalSecret's namespace")
 
 // target is an object that an ExternalSecret writes or wrote, and the client that may reach it.
 type target struct {
@@ -35,7 +33,7 @@ func (p *pass) locate(ctx context.Context, ref v1.TargetReference) (*target, err
 		return nil, fmt.Errorf("%s %s: %w", ref.APIVersion, ref.Kind, err)
 	}
 	if !resource.Namespaced {
-		return nil, fmt.Errorf("%s %w", resource.Kind, errClusterScoped)
+		return nil, fmt.Errorf("%s %w", resource.Kind, pipeline.ErrClusterScoped)
 	}
 	writer, err := p.cluster.As(p.es.Namespace, cmp.Or(p.es.Spec.Target.ServiceAccountName, p.options.DefaultServiceAccount))
 	if err != nil {

@@ -15,7 +15,6 @@ import (
 	v1 "inlay.dev/inlay/api/externalsecrets/v1"
 	"inlay.dev/inlay/api/generators/v1alpha1"
 	"inlay.dev/inlay/internal/kube"
-	"inlay.dev/inlay/internal/secrets/generators"
 )
 
 // sources are all that wakes an ExternalSecret. To wake one is cheap: it reads no store unless a sync is due.
@@ -28,7 +27,7 @@ func (r *reconciler) sources() []source.Source {
 	for _, empty := range r.cluster.StoreKinds() {
 		sources = append(sources, r.cluster.Changes(empty, r.storeChanged))
 	}
-	for kind, empty := range generators.Kinds() {
+	for kind, empty := range r.options.Generators.Objects() {
 		if kind != v1alpha1.ClusterGeneratorKind || r.cluster.Namespace == "" {
 			sources = append(sources, r.cluster.Changes(empty, func(queue kube.Queue, change kube.Change) { r.objectChanged(queue, change.Reference(kind)) }))
 		}

@@ -6,6 +6,7 @@ package replication
 
 import (
 	"context"
+	rules "inlay.dev/inlay/internal/replication"
 	"slices"
 	"time"
 
@@ -132,7 +133,7 @@ func metadataOf(kind string) *metav1.PartialObjectMetadata {
 }
 
 func indexByName(object client.Object) []string {
-	if hasWish(object) || originOf(object) != "" {
+	if rules.HasSpec(object) || originOf(object) != "" {
 		return []string{object.GetName()}
 	}
 	return nil

@@ -3,6 +3,7 @@ package replication
 import (
 	"cmp"
 	"fmt"
+	rules "inlay.dev/inlay/internal/replication"
 	"maps"
 	"slices"
 	"strings"
@@ -11,16 +12,16 @@ import (
 	"k8s.io/apimachinery/pkg/util/sets"
 )
 
-// candidate is an object with a wish. It is a source, or else it looks like one of Replizieren's copies, which bear no mark.
+// candidate is an object with a spec. It is a source, or else it looks like one of Replizieren's copies, which bear no mark.
 type candidate struct {
 	*metav1.ObjectMeta
-	wish
+	rules.Spec
 	// barred means that its namespace may hold no sources.
 	barred bool
 	// established means that marked copies name it.
 	established bool
 	// detached is one of Inlay's copies that has lost its source's name, and leftover one of Replizieren's that was not adopted.
-	// Their annotations are another's wish, and do not speak for what they hold now.
+	// Their annotations are another's, and do not speak for what they hold now.
 	detached, leftover bool
 	// follows is the source whose annotations it has, if it is not that source.
 	follows *candidate
@@ -42,8 +43,8 @@ func elect(namesakes []metav1.PartialObjectMetadata, leftoverIDs sets.Set[string
 		e.origins.Insert(originOf(&namesakes[i]))
 	}
 	for i := range namesakes {
-		if object := &namesakes[i].ObjectMeta; hasWish(object) {
-			c := &candidate{ObjectMeta: object, wish: parseWish(object.Annotations), barred: !maySend(object.Namespace), established: e.origins.Has(object.Namespace)}
+		if object := &namesakes[i].ObjectMeta; rules.HasSpec(object) {
+			c := &candidate{ObjectMeta: object, Spec: rules.Parse(object.Annotations), barred: !maySend(object.Namespace), established: e.origins.Has(object.Namespace)}
 			c.detached = object.Annotations[placeKey] == object.Namespace
 			c.leftover = !c.detached && leftoverIDs.Has(c.leftoverID())
 			e.candidates[object.Namespace] = c
@@ -53,7 +54,7 @@ func elect(namesakes []metav1.PartialObjectMetadata, leftoverIDs sets.Set[string
 
 	leaders := map[string]*candidate{}
 	for _, c := range slices.SortedFunc(maps.Values(e.candidates), precedence) {
-		if !c.asksForCopies() {
+		if !c.AsksForCopies() {
 			continue
 		}
 		likeness := c.likeness()
@@ -73,7 +74,7 @@ func (c *candidate) mayLead() bool { return !c.barred && !c.detached && !c.lefto
 func (e *election) leftoverIDs() []string {
 	var ids []string
 	for _, c := range e.candidates {
-		if c.leftover || c.follows != nil && (c.all || c.names.Has(c.Namespace)) {
+		if c.leftover || c.follows != nil && (c.All || c.Names.Has(c.Namespace)) {
 			ids = append(ids, c.leftoverID())
 		}
 	}
@@ -87,7 +88,7 @@ func precedence(a, b *candidate) int {
 		trueFirst(a.established, b.established),
 		a.CreationTimestamp.Compare(b.CreationTimestamp.Time),
 		// Replizieren often copies within the second. Its copies lie where the list says, have no owner, and are written last.
-		trueFirst(!a.names.Has(a.Namespace), !b.names.Has(b.Namespace)),
+		trueFirst(!a.Names.Has(a.Namespace), !b.Names.Has(b.Namespace)),
 		trueFirst(len(a.OwnerReferences) > 0, len(b.OwnerReferences) > 0),
 		cmp.Compare(len(a.ResourceVersion), len(b.ResourceVersion)),
 		cmp.Compare(a.ResourceVersion, b.ResourceVersion),
@@ -107,9 +108,9 @@ func trueFirst(a, b bool) int {
 // likeness is equal for a source and the copies that Replizieren made of it.
 func (c *candidate) likeness() string {
 	compared := maps.Clone(c.Annotations)
-	onlySelector := c.Annotations[listKey] == "" && c.Annotations[allKey] != "true"
+	onlySelector := c.Annotations[rules.ListKey] == "" && c.Annotations[rules.AllKey] != "true"
 	maps.DeleteFunc(compared, func(key, _ string) bool {
-		return !strings.HasPrefix(key, replizierenPrefix) && (key != selectorKey || !onlySelector)
+		return !strings.HasPrefix(key, rules.ReplizierenPrefix) && (key != rules.SelectorKey || !onlySelector)
 	})
 	return fmt.Sprintf("%q", compared)
 }
@@ -126,7 +127,7 @@ func (e *election) claimants(namespace *metav1.ObjectMeta) []*candidate {
 }
 
 func (c *candidate) wants(namespace *metav1.ObjectMeta) bool {
-	return namespace.Name != c.Namespace && namespace.DeletionTimestamp == nil && c.selects(namespace)
+	return namespace.Name != c.Namespace && namespace.DeletionTimestamp == nil && c.Selects(namespace)
 }
 
 // mayAdopt reports whether an unmarked object can be a copy of source, if its data is equal too.

@@ -3,6 +3,7 @@ package replication
 import (
 	"context"
 	"fmt"
+	rules "inlay.dev/inlay/internal/replication"
 	"strings"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -66,23 +67,23 @@ func (c *candidate) warnings(namespaces map[string]*metav1.ObjectMeta) []warning
 		return nil
 	case c.follows != nil:
 		return []warning{c.warning(reasonNotASource, "not copied: its namesake in the namespace %s has the same annotations, and is the source", c.follows.Namespace)}
-	case c.barred && c.asksForCopies():
+	case c.barred && c.AsksForCopies():
 		return []warning{c.warning(reasonNotASource, "not copied: the namespace %s is not in --replication-source-namespaces", c.Namespace)}
-	case c.detached && c.asksForCopies():
+	case c.detached && c.AsksForCopies():
 		return []warning{c.warning(reasonNotASource, "not copied: it was a copy; to make it a source, remove %s", placeKey)}
 	case c.leftover:
-		return []warning{c.warning(reasonNotASource, "not copied: it was a copy; to make it a source, change its %s annotations", replizierenPrefix)}
+		return []warning{c.warning(reasonNotASource, "not copied: it was a copy; to make it a source, change its %s annotations", rules.ReplizierenPrefix)}
 	}
 
 	var warnings []warning
-	if len(c.faults) > 0 {
-		warnings = append(warnings, c.warning(reasonInvalid, "%s", strings.Join(c.faults, "; ")))
+	if len(c.Faults) > 0 {
+		warnings = append(warnings, c.warning(reasonInvalid, "%s", strings.Join(c.Faults, "; ")))
 	}
 	var unavailable []string
-	for _, name := range sets.List(c.names) {
+	for _, name := range sets.List(c.Names) {
 		if namespace := namespaces[name]; namespace == nil {
 			unavailable = append(unavailable, fmt.Sprintf("the namespace %s does not exist", name))
-		} else if name != c.Namespace && refuses(namespace) {
+		} else if name != c.Namespace && rules.Refuses(namespace) {
 			unavailable = append(unavailable, fmt.Sprintf("the namespace %s refuses copies", name))
 		}
 	}

@@ -1,6 +1,7 @@
 package replication
 
 import (
+	rules "inlay.dev/inlay/internal/replication"
 	"maps"
 	"slices"
 	"sync"
@@ -119,7 +120,7 @@ func (f *family) noteDeparture(change kube.Change) {
 	defer f.mutex.Unlock()
 	object := change.Object()
 	if delete(f.departures, object.GetNamespace()); change.After == nil && !isMarked(object) {
-		f.departures[object.GetNamespace()] = parseWish(object.GetAnnotations()).deletes
+		f.departures[object.GetNamespace()] = rules.Parse(object.GetAnnotations()).Deletes
 	}
 }
 

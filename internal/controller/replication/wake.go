@@ -1,6 +1,7 @@
 package replication
 
 import (
+	rules "inlay.dev/inlay/internal/replication"
 	"maps"
 
 	"sigs.k8s.io/controller-runtime/pkg/client"
@@ -28,7 +29,7 @@ func (r *reconciler) objectChanged(kind string, change kube.Change) {
 	for _, object := range []client.Object{change.Before, change.After} {
 		if object != nil {
 			origin := originOf(object)
-			reelect = reelect || hasWish(object) || origin != "" && (elected == nil || !elected.origins.Has(origin))
+			reelect = reelect || rules.HasSpec(object) || origin != "" && (elected == nil || !elected.origins.Has(origin))
 		}
 	}
 	switch {
@@ -43,7 +44,7 @@ func (r *reconciler) namespaceChanged(change kube.Change) {
 	before, after := change.Before, change.After
 	// The first elections wait for the cache, and so see every namespace that was there.
 	if change.Initial || !change.SpecChanged() && maps.Equal(before.GetLabels(), after.GetLabels()) &&
-		refuses(before) == refuses(after) && before.GetDeletionTimestamp().Equal(after.GetDeletionTimestamp()) {
+		rules.Refuses(before) == rules.Refuses(after) && before.GetDeletionTimestamp().Equal(after.GetDeletionTimestamp()) {
 		return
 	}
 	for _, family := range r.families.all() {

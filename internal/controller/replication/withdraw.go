@@ -2,6 +2,7 @@ package replication
 
 import (
 	"context"
+	rules "inlay.dev/inlay/internal/replication"
 	"time"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
@@ -24,15 +25,15 @@ func (v *visit) withdraw(ctx context.Context) error {
 		return err
 	}
 
-	told := parseWish(v.present.Annotations).deletes
+	told := rules.Parse(v.present.Annotations).Deletes
 	deletes := told
 	if source != nil && !isMarked(source) {
-		wish := parseWish(source.Annotations)
+		spec := rules.Parse(source.Annotations)
 		// A mistyped list must not pass for a shorter one.
-		if len(wish.faults) > 0 || wish.selects(v.namespace) {
+		if len(spec.Faults) > 0 || spec.Selects(v.namespace) {
 			return nil
 		}
-		deletes = wish.deletes
+		deletes = spec.Deletes
 	} else {
 		if last, seen := v.family.departure(origin.Namespace); seen {
 			deletes = last
@@ -91,7 +92,7 @@ func (v *visit) remove(ctx context.Context, origin request, judged *metav1.Objec
 	switch {
 	case judged == nil || isMarked(judged):
 		cause = "its source is gone"
-	case refuses(v.namespace):
+	case rules.Refuses(v.namespace):
 		cause = "this namespace refuses copies"
 	}
 	v.audit(ctx, reasonDeleted, "deleted, because "+cause, keysOf(copied.Content))
@@ -105,7 +106,7 @@ func (v *visit) retain(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	delete(copied.Annotations, deletionKey)
+	delete(copied.Annotations, rules.DeletionKey)
 	if _, err := v.client.Update(ctx, copied, metav1.UpdateOptions{FieldManager: fieldManager}); err != nil {
 		return redacted(err, copied.Content)
 	}

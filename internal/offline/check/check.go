@@ -1,6 +1,6 @@
 // Package check finds what would stop working or change if Inlay took the place of External Secrets Operator.
 //
-// It asks the controller's own code: the CRDs, each provider's Open, Fetch, Render and Plan. It writes nothing and runs no generator.
+// It asks the controller's own code: the CRDs, each provider's Open, the pipeline and Plan. It writes nothing and runs no generator.
 package check
 
 import (
@@ -16,6 +16,8 @@ import (
 	"inlay.dev/inlay/api/generators/v1alpha1"
 	"inlay.dev/inlay/internal/offline/manifests"
 	"inlay.dev/inlay/internal/offline/render"
+	"inlay.dev/inlay/internal/secrets/generators"
+	"inlay.dev/inlay/internal/secrets/pipeline"
 	"inlay.dev/inlay/internal/secrets/stores"
 	"inlay.dev/inlay/pkg/providers"
 )
@@ -23,22 +25,22 @@ import (
 // Options describes the controller that is to take over.
 type Options struct {
 	Providers    []providers.Provider
+	Generators   generators.List
 	Class        string
 	AllowAmbient bool
 	Delimiters   v1.Delimiters
 	// Allowances gives the flag that lifts each of the refusals that a provider's error can wrap.
 	Allowances map[error]string
-	// AdmitTarget refuses a kind of target, and gives the flag that would allow it.
-	AdmitTarget   func(v1.TargetReference) (flag string, err error)
-	AdmitSchedule func(*v1.ExternalSecretSpec) error
+	Guard      pipeline.Guard
 	// Fetch reads the stores, to compare what would be written with what is there.
 	Fetch bool
 }
 
 type checker struct {
-	input   *Input
-	options Options
-	report  Report
+	input    *Input
+	options  Options
+	report   Report
+	pipeline pipeline.Pipeline
 	// probes opens stores and reads none. readers is nil without Options.Fetch.
 	probes, readers *stores.Pool
 	// placeholders renders with no store.
@@ -59,6 +61,7 @@ func Run(ctx context.Context, input *Input, options Options) (Report, error) {
 		c.readers = stores.NewPool(input, stores.Options{Providers: lending(options.Providers, true), AllowAmbient: options.AllowAmbient})
 		defer c.readers.Close()
 	}
+	c.pipeline = pipeline.Pipeline{Environment: environment{input, c.readers}, Guard: options.Guard, Generators: options.Generators, Delimiters: options.Delimiters}
 
 	var subjects []subject
 	var sources []manifests.Object
@@ -86,7 +89,7 @@ func Run(ctx context.Context, input *Input, options Options) (Report, error) {
 	for _, subject := range subjects {
 		c.writers[writtenBy(subject.es)] = append(c.writers[writtenBy(subject.es)], subject.es)
 	}
-	c.placeholders = render.NewRenderer(input.templateFiles(ctx, subjects), render.Options{Delimiters: options.Delimiters, ShowSecrets: true})
+	c.placeholders = render.NewRenderer(input.templateFiles(ctx, subjects), render.Options{Generators: options.Generators, Delimiters: options.Delimiters, ShowSecrets: true})
 	defer c.placeholders.Close()
 	for _, subject := range subjects {
 		if ctx.Err() == nil {

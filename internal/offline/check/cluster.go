@@ -21,6 +21,7 @@ import (
 	"k8s.io/client-go/tools/pager"
 
 	v1 "inlay.dev/inlay/api/externalsecrets/v1"
+	"inlay.dev/inlay/internal/flux/artifact"
 	"inlay.dev/inlay/internal/kube"
 	"inlay.dev/inlay/internal/offline/manifests"
 )
@@ -29,9 +30,10 @@ const requestTimeout = time.Minute
 
 // cluster only reads. A token request is a POST, but stores nothing.
 type cluster struct {
-	typed   kubernetes.Interface
-	untyped dynamic.Interface
-	kinds   *kube.Kinds
+	typed     kubernetes.Interface
+	untyped   dynamic.Interface
+	kinds     *kube.Kinds
+	artifacts *artifact.Fetcher
 }
 
 // FromCluster reads every object of External Secrets Operator's API, whoever's CRDs serve it.
@@ -43,7 +45,7 @@ func FromCluster(ctx context.Context, config *rest.Config) (*Input, error) {
 	if err := errors.Join(typedErr, untypedErr); err != nil {
 		return nil, err
 	}
-	c := &cluster{typed: typed, untyped: untyped, kinds: kube.NewKinds(typed.DiscoveryClient)}
+	c := &cluster{typed: typed, untyped: untyped, kinds: kube.NewKinds(typed.DiscoveryClient), artifacts: artifact.NewFetcher(artifact.Options{})}
 
 	objects, err := c.list(ctx, apiextensionsv1.SchemeGroupVersion.WithResource("customresourcedefinitions"))
 	if err != nil {

@@ -7,9 +7,8 @@ import (
 	v1 "inlay.dev/inlay/api/externalsecrets/v1"
 	"inlay.dev/inlay/api/generators/v1alpha1"
 	"inlay.dev/inlay/internal/offline/manifests"
-	"inlay.dev/inlay/internal/secrets/generators"
+	"inlay.dev/inlay/internal/secrets/pipeline"
 	"inlay.dev/inlay/internal/secrets/values"
-	"inlay.dev/inlay/pkg/targets"
 )
 
 // subject is one ExternalSecret.
@@ -59,24 +58,30 @@ func (c *checker) checkExternalSecret(ctx context.Context, s subject) {
 	if sources.foreign {
 		return
 	}
-	if flag, err := c.options.AdmitTarget(s.es.TargetReference()); err != nil {
-		c.report.add(s.owner, blocker(TopicTarget, "spec.target.manifest: %v", err).settledBy(flag))
+	// A flag can lift the guard, so what else is wrong matters too.
+	unguarded, flag := c.pipeline, "--allowed-target-kinds"
+	if unguarded.Guard.AnyKind = true; !c.options.Guard.AllowNonSecret {
+		flag = "--unsafe-allow-non-secret-targets"
 	}
-	if err := errors.Join(targets.Validate(s.es), c.options.AdmitSchedule(&s.es.Spec)); err != nil {
+	_, err := unguarded.Admit(ctx, s.es)
+	if _, ofKind := errors.AsType[pipeline.KindError](err); ofKind {
+		c.report.add(s.owner, blocker(TopicTarget, "%v", err))
+		return
+	}
+	if refusal := c.options.Guard.Check(s.es.TargetReference()); refusal != nil {
+		c.report.add(s.owner, blocker(TopicTarget, "%v", pipeline.KindError{Cause: refusal}).settledBy(flag))
+	}
+	if err != nil {
 		c.report.add(s.owner, blocker(TopicField, "%v", err))
 		return
 	}
 
-	templates := map[v1.ObjectReference]map[string][]byte{}
-	for _, ref := range targets.TemplateSources(s.es) {
-		source, err := c.input.Object(ctx, ref)
-		if err != nil {
-			c.report.skip(s.owner, "%v", err)
-			return
-		}
-		templates[ref] = source.Data
+	templates, err := c.pipeline.Templates(ctx, s.es)
+	if err != nil {
+		c.report.skip(s.owner, "%v", errors.Unwrap(err))
+		return
 	}
-	if c.options.Fetch && s.compared && !sources.blocked && c.compareFetched(ctx, s, templates) {
+	if c.options.Fetch && s.compared && !sources.blocked && c.compareFetched(ctx, s) {
 		return
 	}
 	names := newNamer(s.es, templates, nil)
@@ -95,7 +100,7 @@ func (c *checker) checkSources(ctx context.Context, s subject) (all verdict) {
 		if entry.SourceRef == nil || entry.SourceRef.GeneratorRef == nil {
 			continue
 		}
-		if ref, err := generators.Reference(*entry.SourceRef.GeneratorRef, s.es.Namespace); err != nil {
+		if ref, err := c.options.Generators.Reference(*entry.SourceRef.GeneratorRef, s.es.Namespace); err != nil {
 			c.report.add(s.owner, blocker(TopicGenerator, "spec.dataFrom[%d].sourceRef.generatorRef: %v", i, err))
 			add(verdict{blocked: true})
 		} else {

@@ -10,77 +10,52 @@ import (
 
 	v1 "inlay.dev/inlay/api/externalsecrets/v1"
 	"inlay.dev/inlay/api/generators/v1alpha1"
-	"inlay.dev/inlay/internal/secrets/generators"
+	"inlay.dev/inlay/internal/secrets/pipeline"
+	"inlay.dev/inlay/internal/secrets/stores"
 	"inlay.dev/inlay/internal/secrets/values"
 	"inlay.dev/inlay/pkg/providers"
 	"inlay.dev/inlay/pkg/targets"
-	"inlay.dev/inlay/pkg/template"
 )
 
-// sources reads stores. For a generator it gives placeholders.
-type sources struct {
-	*checker
-	namespace string
-	// generated says what each placeholder stands for.
-	generated map[string]generatedKey
+// environment is the input, as the pipeline sees it.
+type environment struct {
+	*Input
+	readers *stores.Pool
 }
 
-type generatedKey struct {
-	entry int
-	key   string
-	kept  bool
-}
-
-// outputs gives the generators' output, by their index in dataFrom, with values in the place of some placeholders.
-func (s *sources) outputs(values map[string]string) map[int]map[string][]byte {
-	outputs := map[int]map[string][]byte{}
-	for placeholder, place := range s.generated {
-		if outputs[place.entry] == nil {
-			outputs[place.entry] = map[string][]byte{}
-		}
-		outputs[place.entry][place.key] = []byte(cmp.Or(values[placeholder], placeholder))
-	}
-	return outputs
-}
-
-func (s *sources) Store(ctx context.Context, store v1.SecretStoreRef) (providers.Reader, error) {
-	ref := store.Reference(s.namespace)
-	if _, err := s.input.find(ctx, v1.GroupVersion.String(), ref); err != nil {
+func (e environment) Reader(ctx context.Context, store v1.ObjectReference, namespace string) (providers.Reader, error) {
+	if _, err := e.find(ctx, v1.GroupVersion.String(), store); err != nil {
 		return nil, err
 	}
-	return s.readers.Reader(ctx, ref, s.namespace)
+	return e.readers.Reader(ctx, store, namespace)
 }
 
-func (s *sources) Generate(ctx context.Context, entry int, named v1.GeneratorRef) (map[string][]byte, error) {
-	ref, err := generators.Reference(named, s.namespace)
+func (e environment) Generator(ctx context.Context, ref v1.ObjectReference, into v1alpha1.Generator) error {
+	object, err := e.find(ctx, v1alpha1.GroupVersion.String(), ref)
 	if err != nil {
-		return nil, err
+		return err
 	}
-	object, err := s.input.find(ctx, v1alpha1.GroupVersion.String(), ref)
-	generator := generators.Kinds()[ref.Kind]
-	if err == nil {
-		err = decode(object, generator)
-	}
-	if err != nil {
-		return nil, err
-	}
-	keys, known := generators.Keys(generator.Definition())
-	if !known {
-		return nil, outOfReach{error: fmt.Errorf("only running %s would tell its keys", ref)}
-	}
+	return decode(object, into)
+}
+
+// generatedKeys fails where only running a generator would tell its keys.
+func (c *checker) generatedKeys(ctx context.Context, es *v1.ExternalSecret) ([]pipeline.GeneratedKey, error) {
+	keys, err := c.pipeline.GeneratedKeys(ctx, es)
 	for _, key := range keys {
-		s.generated[targets.Placeholder(0)] = generatedKey{entry, key, named.Keep}
+		if key.Key == "" {
+			ref, _ := c.options.Generators.Reference(key.Generator, es.Namespace)
+			return nil, outOfReach{error: fmt.Errorf("%s: only running %s would tell its keys", values.DataFromPath(key.Entry), ref)}
+		}
 	}
-	return s.outputs(nil)[entry], nil
+	return keys, err
 }
 
 // compareFetched renders with the stores' values and compares with the target. It gives false if the values could not be read.
-func (c *checker) compareFetched(ctx context.Context, s subject, templates map[v1.ObjectReference]map[string][]byte) bool {
-	ctx = providers.WithDue(ctx, c.started)
-	from := &sources{checker: c, namespace: s.es.Namespace, generated: map[string]generatedKey{}}
-	fetched, fetchErr := values.Fetch(ctx, &s.es.Spec, from, template.Options{LeftDelimiter: c.options.Delimiters.Left, RightDelimiter: c.options.Delimiters.Right})
+func (c *checker) compareFetched(ctx context.Context, s subject) bool {
+	fetched, fetchErr := c.pipeline.Fetch(providers.WithDue(ctx, c.started), s.es)
+	keys, keysErr := c.generatedKeys(ctx, s.es)
 	schema, schemaErr := c.input.schema(ctx, s.es.TargetReference())
-	if err := errors.Join(fetchErr, schemaErr); err != nil {
+	if err := errors.Join(cmp.Or(fetchErr, keysErr), schemaErr); err != nil {
 		found := blocker(TopicFetch, "%v", err)
 		if _, unreachable := errors.AsType[outOfReach](err); unreachable || errors.Is(err, errOwnIdentity) {
 			found = warning(TopicFetch, "was not compared: %v", err)
@@ -89,21 +64,32 @@ func (c *checker) compareFetched(ctx context.Context, s subject, templates map[v
 		return false
 	}
 
+	// generated says which key each placeholder stands for.
+	generated, placeholders := map[string]pipeline.GeneratedKey{}, make([]string, len(keys))
+	for i, key := range keys {
+		placeholders[i] = targets.Placeholder(0)
+		generated[placeholders[i]] = key
+	}
+	dataWith := func(values map[string]string) (map[string][]byte, error) {
+		return fetched.With(pipeline.OutputsOf(keys, func(i int) []byte { return []byte(cmp.Or(values[placeholders[i]], placeholders[i])) }))
+	}
 	render := func(es *v1.ExternalSecret, values map[string]string) (*targets.Desired, error) {
-		data, err := fetched.With(from.outputs(values))
-		if err != nil || len(data) == 0 {
+		data, err := dataWith(values)
+		if err != nil {
 			return nil, err
 		}
-		return targets.Render(targets.Input{ExternalSecret: es, Values: data, Templates: templates, Schema: schema, Delimiters: c.options.Delimiters})
+		return c.pipeline.Render(es, fetched.Templates, data, schema)
 	}
-	names := newNamer(s.es, templates, fetched.Data)
+	// Rendering reports a failure.
+	data, _ := dataWith(nil)
+	names := newNamer(s.es, fetched.Templates, data)
 	var desired *targets.Desired
 	unstable, rendered := c.compareInterpolations(s, names, func(interpolation v1.Interpolation) (*unstructured.Unstructured, error) {
 		es, values := s.es.DeepCopy(), map[string]string{}
 		if interpolation != "" {
 			es.Spec.Target.Template.Interpolation = interpolation
 		} else if desired != nil {
-			for placeholder := range from.generated {
+			for placeholder := range generated {
 				values[placeholder] = targets.Placeholder(0)
 			}
 		}
@@ -130,7 +116,7 @@ func (c *checker) compareFetched(ctx context.Context, s subject, templates map[v
 	}
 	if len(unstable) > 0 && t.Live != nil {
 		// A template may refuse a placeholder. The first rendering then stands.
-		if kept, err := t.withEarlierOutput(from.generated, func(values map[string]string) (*targets.Desired, error) { return render(s.es, values) }); err == nil {
+		if kept, err := t.withEarlierOutput(generated, func(values map[string]string) (*targets.Desired, error) { return render(s.es, values) }); err == nil {
 			desired = kept
 		}
 	}

@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	v1 "inlay.dev/inlay/api/externalsecrets/v1"
+	"inlay.dev/inlay/internal/secrets/pipeline"
 	"inlay.dev/inlay/pkg/targets"
 )
 
@@ -18,11 +19,11 @@ func (t *target) keepsOutput() bool {
 }
 
 // withEarlierOutput renders with the generated and salted values that the target holds. If those in use cannot be kept, it sets the risk that holds the sync.
-func (t *target) withEarlierOutput(generated map[string]generatedKey, render renderWith) (*targets.Desired, error) {
+func (t *target) withEarlierOutput(generated map[string]pipeline.GeneratedKey, render renderWith) (*targets.Desired, error) {
 	earlier, placeholders := t.Earlier(), slices.Collect(maps.Keys(generated))
 	found := earlier.Recover(placeholders, render)
 	if !t.keepsOutput() {
-		maps.DeleteFunc(found, func(placeholder, _ string) bool { return !generated[placeholder].kept })
+		maps.DeleteFunc(found, func(placeholder, _ string) bool { return !generated[placeholder].Generator.Keep })
 		return render(found)
 	}
 	others := map[string]string{}

@@ -4,12 +4,15 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"maps"
 	"slices"
 	"time"
 
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
 	v1 "inlay.dev/inlay/api/externalsecrets/v1"
+	"inlay.dev/inlay/api/generators/v1alpha1"
+	"inlay.dev/inlay/internal/flux/artifact"
 	"inlay.dev/inlay/internal/offline/manifests"
 	"inlay.dev/inlay/internal/offline/render"
 	"inlay.dev/inlay/pkg/providers"
@@ -85,11 +88,31 @@ func (in *Input) find(ctx context.Context, apiVersion string, ref v1.ObjectRefer
 
 // Object implements stores.Objects.
 func (in *Input) Object(ctx context.Context, ref v1.ObjectReference) (providers.Object, error) {
+	if artifact.IsSource(ref.Kind) {
+		return in.source(ctx, ref)
+	}
 	object, err := in.find(ctx, "v1", ref)
 	if err != nil {
 		return providers.Object{}, err
 	}
 	return render.NewFiles([]manifests.Object{object}, ref.Namespace).Object(ctx, ref)
+}
+
+// source downloads a Flux source's files. Their server is often reached only from inside the cluster.
+func (in *Input) source(ctx context.Context, ref v1.ObjectReference) (providers.Object, error) {
+	object, err := in.find(ctx, artifact.SourceAPI.String(), ref)
+	if err != nil {
+		return providers.Object{}, err
+	}
+	offered, offers := artifact.Of(object.Unstructured)
+	if !offers || in.cluster == nil {
+		return providers.Object{}, outOfReach{error: fmt.Errorf("%s has no artifact to read", ref)}
+	}
+	tree, err := in.cluster.artifacts.Fetch(ctx, offered)
+	if err != nil {
+		return providers.Object{}, outOfReach{error: fmt.Errorf("%s: %w", ref, err)}
+	}
+	return providers.Object{Reference: ref, Data: maps.Collect(tree.Files())}, nil
 }
 
 // Token implements stores.Objects.
@@ -113,7 +136,9 @@ func (in *Input) schema(ctx context.Context, target v1.TargetReference) (templat
 
 // templateFiles holds what rendering needs beside values, and no store.
 func (in *Input) templateFiles(ctx context.Context, subjects []subject) *render.Files {
-	objects := slices.DeleteFunc(slices.Clone(in.objects), func(object manifests.Object) bool { return object.GetKind() != crdKind })
+	objects := slices.DeleteFunc(slices.Clone(in.objects), func(object manifests.Object) bool {
+		return object.GetKind() != crdKind && object.GroupVersionKind().Group != v1alpha1.GroupVersion.Group
+	})
 	for _, subject := range subjects {
 		for _, ref := range targets.TemplateSources(subject.es) {
 			if source, err := in.find(ctx, "v1", ref); err == nil {

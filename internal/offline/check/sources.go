@@ -64,7 +64,7 @@ func (c *checker) examine(ctx context.Context, object manifests.Object, namespac
 	switch {
 	case kind == pushSecretKind || kind == clusterPushSecretKind:
 		return blocker(TopicKind, "Inlay only reads from stores, so nothing would be pushed")
-	case isGenerator && generators.Kinds()[kind] == nil:
+	case isGenerator && c.options.Generators.Objects()[kind] == nil:
 		return blocker(TopicGenerator, "%v", generators.ErrUnsupported)
 	case !isGenerator && kind != v1.SecretStoreKind && kind != v1.ClusterSecretStoreKind:
 		return blocker(TopicKind, "Inlay does not have this kind")
@@ -106,34 +106,31 @@ func (c *checker) admit(ctx context.Context, object manifests.Object) (bool, pro
 }
 
 func (c *checker) examineGenerator(ctx context.Context, object manifests.Object, namespace string) problem {
-	generator := generators.Kinds()[object.GetKind()]
-	err := decode(object, generator)
-	if err == nil {
-		err = generators.Validate(generator.Definition())
-	}
-	if err != nil {
+	typed := c.options.Generators.Objects()[object.GetKind()]
+	if err := decode(object, typed); err != nil {
 		return blocker(TopicGenerator, "%v", err)
 	}
-	dynamic := generator.Definition().Generator.VaultDynamicSecretSpec
-	if dynamic == nil {
+	generator, err := c.options.Generators.Load(typed)
+	switch {
+	case err != nil:
+		return blocker(TopicGenerator, "%v", err)
+	case generator.Login == nil:
 		return problem{}
-	}
-	if !stores.Serves(c.options.Class, dynamic.Controller) {
-		return otherClass(dynamic.Controller)
+	case !stores.Serves(c.options.Class, generator.Login.Controller):
+		return otherClass(generator.Login.Controller)
 	}
 
-	// The generator logs in as a store with the same settings would.
-	settings := v1.Provider{Vault: &dynamic.Provider}
-	index := slices.IndexFunc(c.options.Providers, func(provider providers.Provider) bool { return provider.Name == settings.Name() })
+	name := generator.Login.Provider.Name()
+	index := slices.IndexFunc(c.options.Providers, func(provider providers.Provider) bool { return provider.Name == name })
 	client, err := c.options.Providers[index].Open(ctx, providers.Config{
-		Store: reference(object), Spec: &v1.SecretStoreSpec{Provider: settings, RetrySettings: dynamic.RetrySettings},
+		Store: reference(object), Spec: generator.Login,
 		Namespace: namespace, Credentials: withheld{c.probes.CallersCredentials(namespace)},
 	})
 	if err == nil {
 		err = client.Close(ctx)
 	}
 	if err != nil {
-		return c.explain(object, TopicGenerator, err, strings.Replace(err.Error(), "spec.provider.vault", "provider", 1))
+		return c.explain(object, TopicGenerator, err, strings.Replace(err.Error(), "spec.provider."+name, "provider", 1))
 	}
 	return problem{}
 }

@@ -7,7 +7,9 @@ import (
 	"slices"
 
 	v1 "inlay.dev/inlay/api/externalsecrets/v1"
+	"inlay.dev/inlay/api/generators/v1alpha1"
 	"inlay.dev/inlay/internal/offline/placeholder"
+	"inlay.dev/inlay/internal/secrets/pipeline"
 	"inlay.dev/inlay/internal/secrets/stores"
 	"inlay.dev/inlay/internal/secrets/values"
 	"inlay.dev/inlay/pkg/providers"
@@ -24,22 +26,28 @@ func (j *job) fetch(ctx context.Context) error {
 	if j.options.Steady {
 		j.sealed = j.ciphertext(ctx)
 	}
-	spec := j.es.Spec.DeepCopy()
-	settled, err := j.settle(ctx, spec)
+	es := j.es.DeepCopy()
+	settled, err := j.settle(ctx, &es.Spec)
 	if err != nil {
 		return err
 	}
-	j.dropBlindMerges(ctx, spec)
-	from := &sources{job: j}
-	result, err := values.Fetch(ctx, spec, from, j.templateOptions())
+	j.dropBlindMerges(ctx, &es.Spec)
+	result, err := j.pipeline.Fetch(ctx, es)
+	if err != nil {
+		return err
+	}
+	generated, err := j.generate(ctx)
+	if err == nil {
+		result.Data, err = result.With(generated)
+	}
 	if err != nil {
 		return err
 	}
 	for _, missing := range result.Missing {
 		j.note("%s: key %q is not in the store, and is skipped", missing.Path, missing.Key)
 	}
-	j.values = overlay(result.Data, settled)
-	j.completeDataFrom(from.unknown)
+	j.templates, j.values = result.Templates, overlay(result.Data, settled)
+	j.completeDataFrom(j.unknown)
 
 	j.placeholders = map[string]bool{}
 	for key, value := range j.values {
@@ -70,7 +78,7 @@ func (j *job) settle(ctx context.Context, spec *v1.ExternalSecretSpec) (map[stri
 		}
 		value, found := j.given.take(entry.SecretKey)
 		if !found {
-			store, err := j.open(ctx, values.DataStore(spec, entry))
+			store, err := j.open(ctx, values.DataStore(spec, entry).Reference(j.es.Namespace))
 			if err != nil {
 				return nil, fmt.Errorf("spec.data[%d]: %w", i, err)
 			}
@@ -92,7 +100,7 @@ func (j *job) dropBlindMerges(ctx context.Context, spec *v1.ExternalSecretSpec) 
 	for i, entry := range spec.DataFrom {
 		ref, usesStore := values.DataFromStore(spec, entry)
 		if first := slices.IndexFunc(entry.Rewrite, isMerge); first >= 0 && usesStore && len(j.given.values) == 0 {
-			if store, err := j.open(ctx, ref); store == nil && err == nil {
+			if store, err := j.open(ctx, ref.Reference(j.es.Namespace)); store == nil && err == nil {
 				spec.DataFrom[i].Rewrite = entry.Rewrite[:first]
 			}
 		}
@@ -130,7 +138,7 @@ func (j *job) completeDataFrom(unknown []string) {
 }
 
 // open gives no Reader and no error for a store whose values become placeholders.
-func (j *job) open(ctx context.Context, store v1.SecretStoreRef) (providers.Reader, error) {
+func (j *job) open(ctx context.Context, store v1.ObjectReference) (providers.Reader, error) {
 	if reader, opened := j.readers[store]; opened {
 		return reader, nil
 	}
@@ -141,11 +149,10 @@ func (j *job) open(ctx context.Context, store v1.SecretStoreRef) (providers.Read
 	return reader, err
 }
 
-func (j *job) connect(ctx context.Context, store v1.SecretStoreRef) (providers.Reader, error) {
-	if store.Name == "" {
+func (j *job) connect(ctx context.Context, ref v1.ObjectReference) (providers.Reader, error) {
+	if ref.Name == "" {
 		return nil, errors.New("names no store: set spec.secretStoreRef.name or sourceRef.storeRef")
 	}
-	ref := store.Reference(j.es.Namespace)
 	reader, err := j.pool.Reader(ctx, ref, j.es.Namespace)
 	_, absence := j.files.find(ref)
 	switch {
@@ -163,29 +170,43 @@ func (j *job) connect(ctx context.Context, store v1.SecretStoreRef) (providers.R
 	return nil, nil
 }
 
-// sources serves one fetch.
-type sources struct {
+// generate gives the output of the generators: given values, or else placeholders.
+func (j *job) generate(ctx context.Context) (pipeline.Outputs, error) {
+	keys, err := j.pipeline.GeneratedKeys(ctx, j.es)
+	perEntry := map[int]int{}
+	for _, key := range keys {
+		if perEntry[key.Entry]++; key.Key == "" {
+			j.note("generators do not run here, so the values of %s %s are placeholders", key.Generator.Kind, key.Generator.Name)
+			j.unknown = append(j.unknown, key.Generator.Name)
+		}
+	}
+	return pipeline.OutputsOf(keys, func(i int) []byte {
+		if value, found := j.given.take(keys[i].Key); found {
+			return value
+		}
+		name := keys[i].Generator.Name
+		j.note("generators do not run here, so the value of %s %s is a placeholder", keys[i].Generator.Kind, name)
+		if perEntry[keys[i].Entry] > 1 {
+			name += " " + keys[i].Key
+		}
+		return j.makeUp(name)
+	}), err
+}
+
+// withPlaceholders is the Environment of one job: the files, with given values and placeholders for what they lack.
+type withPlaceholders struct {
+	*Files
 	job *job
-	// unknown names the dataFrom entries whose keys are not known.
-	unknown []string
 }
 
-func (s *sources) Store(_ context.Context, ref v1.SecretStoreRef) (providers.Reader, error) {
-	return givenReader{job: s.job, store: ref, unknown: &s.unknown}, nil
+func (e withPlaceholders) Reader(_ context.Context, store v1.ObjectReference, _ string) (providers.Reader, error) {
+	return givenReader{job: e.job, store: store}, nil
 }
 
-// Generate never runs a generator: its output would differ from the cluster's, and some issue credentials.
-func (s *sources) Generate(_ context.Context, _ int, ref v1.GeneratorRef) (map[string][]byte, error) {
-	key, known := map[string]string{"Password": "password", "UUID": "uuid"}[ref.Kind]
-	if !known {
-		s.job.note("generators do not run here, so the values of %s %s are placeholders", ref.Kind, ref.Name)
-		s.unknown = append(s.unknown, ref.Name)
-		return nil, nil
+// Generator takes one that is not at hand to have its kind's defaults. For a ClusterGenerator, that leaves the keys unknown.
+func (e withPlaceholders) Generator(ctx context.Context, ref v1.ObjectReference, into v1alpha1.Generator) error {
+	if err := e.Files.Generator(ctx, ref, into); !errors.Is(err, ErrAbsent) && !errors.Is(err, ErrUnreadable) {
+		return err
 	}
-	value, found := s.job.given.take(key)
-	if !found {
-		s.job.note("generators do not run here, so the value of %s %s is a placeholder", ref.Kind, ref.Name)
-		value = s.job.makeUp(ref.Name)
-	}
-	return map[string][]byte{key: value}, nil
+	return nil
 }

@@ -13,10 +13,14 @@ import (
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/util/validation/field"
 	kjson "sigs.k8s.io/json"
+	"sigs.k8s.io/kustomize/kyaml/openapi"
+	"sigs.k8s.io/kustomize/kyaml/yaml"
 
 	v1 "inlay.dev/inlay/api/externalsecrets/v1"
+	"inlay.dev/inlay/api/generators/v1alpha1"
 	"inlay.dev/inlay/internal/flux/artifact"
 	"inlay.dev/inlay/internal/offline/manifests"
 	"inlay.dev/inlay/internal/offline/placeholder"
@@ -64,7 +68,7 @@ func NewFiles(objects []manifests.Object, namespace string) *Files {
 		case group == "apiextensions.k8s.io" && kind == crdKind:
 			files.kinds.add(object)
 			continue
-		case group != "" && group != v1.GroupVersion.Group:
+		case !Reads(group):
 			files.objects = append(files.objects, object)
 			continue
 		case kind == namespaceKind || strings.HasPrefix(kind, "Cluster"):
@@ -79,6 +83,11 @@ func NewFiles(objects []manifests.Object, namespace string) *Files {
 		}
 	}
 	return files
+}
+
+// Reads reports whether rendering can need the objects of an API group, beside CRDs.
+func Reads(group string) bool {
+	return group == "" || group == v1.GroupVersion.Group || group == v1alpha1.GroupVersion.Group
 }
 
 func reference(object manifests.Object) v1.ObjectReference {
@@ -147,6 +156,23 @@ func withoutStatus(object manifests.Object) map[string]any {
 	fields := maps.Clone(object.Object)
 	delete(fields, "status")
 	return fields
+}
+
+// Generator implements pipeline.Environment.
+func (f *Files) Generator(_ context.Context, ref v1.ObjectReference, into v1alpha1.Generator) error {
+	if object, err := f.find(ref); err == nil && placeholder.In(object.Object) {
+		return fmt.Errorf("%s at %s %w", ref, object.Position, errPlaceholders)
+	}
+	return f.decode(ref, into)
+}
+
+// IsNamespaced implements pipeline.Environment. It takes a kind that is neither built in nor has its CRD here to be so.
+func (f *Files) IsNamespaced(_ context.Context, kind schema.GroupVersionKind) (bool, error) {
+	custom, err := f.kinds.find(kind)
+	if custom != nil || err != nil {
+		return err == nil && custom.Namespaced, err
+	}
+	return !openapi.IsCertainlyClusterScoped(yaml.TypeMeta{APIVersion: kind.GroupVersion().String(), Kind: kind.Kind}), nil
 }
 
 // NamespaceLabels gives a namespace that is not among the files only the label that every namespace has.

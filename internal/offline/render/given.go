@@ -108,9 +108,7 @@ func (g *given) matches(query providers.Query) map[string][]byte {
 // givenReader answers from the given values first, and opens the store only for the rest.
 type givenReader struct {
 	job   *job
-	store v1.SecretStoreRef
-	// unknown collects what extract and find could not read.
-	unknown *[]string
+	store v1.ObjectReference
 }
 
 func (r givenReader) Get(ctx context.Context, ref providers.Ref) ([]byte, error) {
@@ -134,7 +132,7 @@ func (r givenReader) Extract(ctx context.Context, ref providers.Ref) (map[string
 	}
 	store, err := r.job.open(ctx, r.store)
 	if store == nil {
-		*r.unknown = append(*r.unknown, ref.Key)
+		r.job.unknown = append(r.job.unknown, ref.Key)
 		return members, err
 	}
 	stored, err := store.Extract(ctx, ref)
@@ -149,7 +147,7 @@ func (r givenReader) Find(ctx context.Context, query providers.Query) (map[strin
 	store, err := r.job.open(ctx, r.store)
 	if store == nil {
 		if len(matches) == 0 {
-			*r.unknown = append(*r.unknown, "find")
+			r.job.unknown = append(r.job.unknown, "find")
 		}
 		return matches, err
 	}

@@ -2,7 +2,6 @@ package render
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"slices"
 	"strings"
@@ -14,21 +13,24 @@ import (
 	v1 "inlay.dev/inlay/api/externalsecrets/v1"
 	"inlay.dev/inlay/internal/kube/schemas"
 	"inlay.dev/inlay/internal/offline/placeholder"
+	"inlay.dev/inlay/internal/secrets/pipeline"
 	"inlay.dev/inlay/pkg/providers"
-	"inlay.dev/inlay/pkg/targets"
 	"inlay.dev/inlay/pkg/template"
 )
 
 // job is the work on one ExternalSecret.
 type job struct {
 	*Renderer
-	// es and templates are the job's own copies.
+	// pipeline has the job as its Environment.
+	pipeline  pipeline.Pipeline
 	es        *v1.ExternalSecret
-	templates map[v1.ObjectReference]map[string][]byte
+	templates pipeline.Templates
 	// kind is nil where the target has no CRD among the files.
 	kind *schemas.Custom
 
-	readers map[v1.SecretStoreRef]providers.Reader
+	readers map[v1.ObjectReference]providers.Reader
+	// unknown names the dataFrom entries whose keys are not known.
+	unknown []string
 	values  map[string][]byte
 	// madeUp holds the texts of placeholders, and placeholders the keys that have one as their value.
 	madeUp, placeholders map[string]bool
@@ -39,10 +41,14 @@ type job struct {
 }
 
 func (j *job) run(ctx context.Context) (*unstructured.Unstructured, error) {
-	if err := targets.Validate(j.es); err != nil {
+	if placeholder.In(fmt.Sprint(j.es.Spec.RefreshInterval, j.es.Spec.SyncWindows)) {
+		// The real schedule may well be valid.
+		j.es.Spec.RefreshInterval, j.es.Spec.SyncWindows = "", nil
+	}
+	if _, err := j.pipeline.Admit(ctx, j.es); err != nil {
 		return nil, err
 	}
-	if err := errors.Join(j.findKind(), j.readTemplates(ctx)); err != nil {
+	if err := j.findKind(); err != nil {
 		return nil, err
 	}
 	if err := j.fetch(ctx); err != nil {
@@ -52,9 +58,7 @@ func (j *job) run(ctx context.Context) (*unstructured.Unstructured, error) {
 		j.note("there is no data, so no target is written")
 		return nil, nil
 	}
-	if j.options.Steady {
-		j.steady()
-	}
+	j.pipeline.Placeholders = j.templatePlaceholders()
 	target, err := j.compose()
 	if err != nil {
 		return nil, err
@@ -63,6 +67,8 @@ func (j *job) run(ctx context.Context) (*unstructured.Unstructured, error) {
 		return nil, err
 	}
 	if j.unmasked = target.DeepCopy(); !j.options.ShowSecrets {
+		// The renderings for the mask tell nothing of the target.
+		j.pipeline.Placeholders.Replaced = func(string, bool) {}
 		j.mask(target)
 	}
 	return target, nil
@@ -77,34 +83,19 @@ func (j *job) note(format string, args ...any) {
 func (j *job) findKind() (err error) {
 	ref := j.es.TargetReference()
 	kind := schema.FromAPIVersionAndKind(ref.APIVersion, ref.Kind)
-	switch j.kind, err = j.files.kinds.find(kind); {
-	case err != nil:
-		return fmt.Errorf("spec.target.manifest: %w", err)
-	case j.kind != nil && !j.kind.Namespaced:
-		return fmt.Errorf("spec.target.manifest: %s is cluster-scoped, and a target must be in the ExternalSecret's namespace", ref.Kind)
-	case j.kind == nil && strings.Contains(kind.Group, "."):
+	if j.kind, err = j.files.kinds.find(kind); j.kind == nil && strings.Contains(kind.Group, ".") {
 		j.note("the CRD of %s is not among the files, so its fields are neither typed nor checked", kind.GroupKind())
 	}
-	return nil
-}
-
-func (j *job) readTemplates(ctx context.Context) error {
-	j.templates = map[v1.ObjectReference]map[string][]byte{}
-	for _, ref := range targets.TemplateSources(j.es) {
-		source, err := j.files.Object(ctx, ref)
-		if err != nil {
-			return fmt.Errorf("spec.target.template.templateFrom: %w", err)
-		}
-		j.templates[ref] = source.Data
+	if refusal := (pipeline.Guard{AllowNonSecret: true, Kinds: pipeline.DefaultKinds}).Check(ref); refusal != nil {
+		j.note("by default, %v", refusal)
 	}
-	return nil
+	return err
 }
 
 func (j *job) compose() (*unstructured.Unstructured, error) {
 	if len(j.placeholders) == 0 {
 		return j.render(j.values, j.schema())
 	}
-	j.bypassPlaceholders()
 	target, err := j.render(j.values, untyped(j.schema()))
 	switch {
 	case err == nil:
@@ -151,7 +142,7 @@ func (j *job) schema() template.Schema {
 }
 
 func (j *job) render(values map[string][]byte, types template.Schema) (*unstructured.Unstructured, error) {
-	desired, err := targets.Render(targets.Input{ExternalSecret: j.es, Values: values, Templates: j.templates, Schema: types, Delimiters: j.options.Delimiters})
+	desired, err := j.pipeline.Render(j.es, j.templates, values, types)
 	if err != nil {
 		return nil, err
 	}

@@ -1,6 +1,6 @@
 // Package render fetches and renders ExternalSecrets with files in the place of a cluster.
 //
-// It runs the controller's own Fetch and Render. What it adds is what a laptop lacks or must not show:
+// It runs the controller's own pipeline. What it adds is what a laptop lacks or must not show:
 // given values and placeholders for stores that are out of reach, the API server's validation, and masking.
 package render
 
@@ -14,6 +14,8 @@ import (
 	v1 "inlay.dev/inlay/api/externalsecrets/v1"
 	"inlay.dev/inlay/internal/offline/manifests"
 	"inlay.dev/inlay/internal/offline/placeholder"
+	"inlay.dev/inlay/internal/secrets/generators"
+	"inlay.dev/inlay/internal/secrets/pipeline"
 	"inlay.dev/inlay/internal/secrets/stores"
 	"inlay.dev/inlay/pkg/providers"
 )
@@ -22,7 +24,8 @@ const clusterExternalSecretKind = "ClusterExternalSecret"
 
 // Options configures a Renderer.
 type Options struct {
-	Providers []providers.Provider
+	Providers  []providers.Provider
+	Generators generators.List
 	// Fetch reads remote stores, with the user's own identity where need be. Without it no connection is opened.
 	Fetch bool
 	// Given stands in for stores. A key is a remote key, a remote key and property joined by #, or the name that templates use.
@@ -127,7 +130,10 @@ func (r *Renderer) RenderChildren(ctx context.Context, parent manifests.Object) 
 
 // Render fetches and renders one ExternalSecret, which need not be among the files but must have a namespace.
 func (r *Renderer) Render(ctx context.Context, object manifests.Object) Result {
-	job := &job{Renderer: r, es: &v1.ExternalSecret{}, readers: map[v1.SecretStoreRef]providers.Reader{}, madeUp: map[string]bool{}}
+	job := &job{Renderer: r, es: &v1.ExternalSecret{}, readers: map[v1.ObjectReference]providers.Reader{}, madeUp: map[string]bool{}}
+	job.pipeline = pipeline.Pipeline{
+		Environment: withPlaceholders{r.files, job}, Guard: pipeline.Guard{AnyKind: true}, Generators: r.options.Generators, Delimiters: r.options.Delimiters,
+	}
 	result := Result{Source: object}
 	if object.Object["sops"] != nil {
 		result.Err = errEncrypted

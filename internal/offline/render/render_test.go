@@ -13,6 +13,8 @@ import (
 	v1 "inlay.dev/inlay/api/externalsecrets/v1"
 	"inlay.dev/inlay/internal/offline/manifests"
 	"inlay.dev/inlay/internal/offline/render"
+	"inlay.dev/inlay/internal/secrets/generators"
+	passwords "inlay.dev/inlay/internal/secrets/generators/password"
 	"inlay.dev/inlay/pkg/providers"
 	"inlay.dev/inlay/pkg/providers/fake"
 	"inlay.dev/inlay/pkg/providers/sops"
@@ -42,6 +44,7 @@ func renderAll(t *testing.T, options render.Options, documents ...string) []rend
 	objects, faults := manifests.Read([]string{manifests.Stdin, "testdata"}, strings.NewReader(strings.Join(documents, "\n---\n")))
 	require.Empty(t, faults)
 	options.Providers = []providers.Provider{fake.Provider, sops.Provider, vault.Provider}
+	options.Generators = generators.List{passwords.Generator{}}
 	renderer := render.NewRenderer(render.NewFiles(objects, "apps"), options)
 	defer renderer.Close()
 	return renderer.RenderAll(t.Context())

@@ -38,7 +38,7 @@ func checkFiles(ctx context.Context, r *Repository) (findings []Finding) {
 			continue
 		}
 		options := r.loader.options
-		options.Root, options.RemoteBases, options.Render = root, false, render.Options{Providers: options.Render.Providers, ShowSecrets: true}
+		options.Root, options.RemoteBases, options.Render = root, false, render.Options{Providers: options.Render.Providers, Generators: options.Render.Generators, ShowSecrets: true}
 		if other, err := Load(ctx, options); err == nil {
 			other.eachRead(func(file *tree.File) { reached[file.Origin] = true })
 			unreached = slices.DeleteFunc(unreached, isReached)

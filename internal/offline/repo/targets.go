@@ -73,7 +73,7 @@ func (w *world) renderer(ctx context.Context, cluster string, twin bool) *render
 				// Its users get placeholders, and their own faults still show.
 				continue
 			}
-			if object.key.Cluster == cluster && slices.Contains([]string{"", v1.GroupVersion.Group, "apiextensions.k8s.io"}, object.key.Group) {
+			if object.key.Cluster == cluster && (render.Reads(object.key.Group) || object.key.Group == "apiextensions.k8s.io") {
 				objects = append(objects, result.input(object))
 			}
 		}

@@ -9,12 +9,15 @@ import (
 
 	kustomizev1 "github.com/fluxcd/kustomize-controller/api/v1"
 	"github.com/fluxcd/pkg/envsubst"
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
 	"inlay.dev/inlay/internal/flux/build"
 	"inlay.dev/inlay/internal/offline/placeholder"
 	"inlay.dev/inlay/internal/offline/render"
 	"inlay.dev/inlay/internal/offline/repo/resourceset"
+	"inlay.dev/inlay/internal/replication"
 )
 
 // maxCopies bounds a chain of objects that are copies of one another, which may be a circle.
@@ -157,10 +160,15 @@ func (w *world) original(id ID, object *Object) ID {
 		}
 		return id
 	}
-	for _, namesake := range w.namesakes[id.withNamespace("")] {
-		all, listed := namesake.text("metadata", "annotations", "replizieren.dev/replicate-all"), namesake.text("metadata", "annotations", "replizieren.dev/replicate")
-		if all == "true" || all == "" && listed == "true" || slices.Contains(strings.Fields(strings.ReplaceAll(listed, ",", " ")), id.Namespace) {
-			return namesake.key
+	// A namespace that is not in the repository has only the label that all have.
+	namespace := &metav1.ObjectMeta{Name: id.Namespace, Labels: map[string]string{corev1.LabelMetadataName: id.Namespace}}
+	if written := w.byKey[ID{Cluster: id.Cluster, Kind: "Namespace", Name: id.Namespace}]; written != nil {
+		maps.Copy(namespace.Labels, written.Real.GetLabels())
+		namespace.Annotations = written.Real.GetAnnotations()
+	}
+	for _, source := range w.namesakes[id.withNamespace("")] {
+		if spec := replication.Parse(source.Real.GetAnnotations()); replication.HasSpec(source.Real) && spec.Selects(namespace) {
+			return source.key
 		}
 	}
 	return id

@@ -65,6 +65,11 @@ func Explain(err error) error {
 	if failed, is := errors.AsType[*aws.RequestCanceledError](err); is {
 		return fmt.Errorf("waiting for AWS: %w", failed.Err)
 	}
+	for _, answered := range []error{storehttp.ErrResponseSize, ErrUnreadable} {
+		if errors.Is(err, answered) {
+			return answered
+		}
+	}
 	if failed, is := errors.AsType[*smithyhttp.RequestSendError](err); is {
 		return fmt.Errorf("reaching AWS: %w", storehttp.Cause(failed.Err))
 	}

@@ -24,7 +24,7 @@ const (
 )
 
 // ErrLimit means that a search has used up its budget.
-var ErrLimit = fmt.Errorf("the search passes the limit of %d entries or %d MiB; narrow it", maxEntries, maxSize>>20)
+var ErrLimit = fmt.Errorf("the search passes the limit of %d MiB or %d entries; narrow it", maxSize>>20, maxEntries)
 
 // Collector is safe for concurrent use. The zero value is ready for one search.
 type Collector struct {

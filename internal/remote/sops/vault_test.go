@@ -74,7 +74,7 @@ func TestVaultTransit(t *testing.T) {
 	assert.Zero(t, strayRequests.Load())
 
 	require.NoError(t, server.Client.Sys().Seal())
-	keys.refuses(t, allowed, file, "the server answered 503: Vault is sealed")
+	keys.refuses(t, allowed, file, "the server answered 503 Service Unavailable: Vault is sealed")
 }
 
 func TestVaultAddresses(t *testing.T) {

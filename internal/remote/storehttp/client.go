@@ -69,8 +69,7 @@ func New(options Options) (Client, error) {
 	sender := &transport{options: options, policy: policy, base: base, client: http.Client{
 		Transport: next, CheckRedirect: stayOnHost, Timeout: min(cmp.Or(options.Timeout, RequestTimeout), RequestTimeout),
 	}}
-	// The transport has followed the redirects that are safe.
-	return Client{&http.Client{Transport: sender, CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse }}}, nil
+	return Client{&http.Client{Transport: sender, CheckRedirect: stayOnHost}}, nil
 }
 
 // Send gives the body of a 2xx answer. Any other answer is a *StatusError. No error repeats the URL.

@@ -1,40 +1,63 @@
-// Package generators makes the values of dataFrom entries that name a generator.
+// Package generators defines what a kind of generator must offer. Each kind has a package below it, and internal/cli has the list.
 package generators
 
 import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
-
-	"k8s.io/apimachinery/pkg/util/uuid"
 
 	v1 "inlay.dev/inlay/api/externalsecrets/v1"
 	"inlay.dev/inlay/api/generators/v1alpha1"
 	"inlay.dev/inlay/pkg/providers"
 )
 
-const uuidKey = "uuid"
-
 // ErrUnsupported means that a generator is of a kind that Inlay lacks.
 var ErrUnsupported = errors.New("Inlay does not have this generator") //nolint:staticcheck // it starts with a name
 
-// Vault asks Vault for a dynamic secret. It is passed in so that this package does not depend on Vault's SDK.
-type Vault func(context.Context, providers.Credentials, *v1alpha1.VaultDynamicSecretSpec) (providers.Generated, error)
-
-// Kinds gives an empty object of each kind of generator, by the kind's name.
-func Kinds() map[string]v1alpha1.Generator {
-	return map[string]v1alpha1.Generator{
-		v1alpha1.PasswordKind:           &v1alpha1.Password{},
-		v1alpha1.UUIDKind:               &v1alpha1.UUID{},
-		v1alpha1.VaultDynamicSecretKind: &v1alpha1.VaultDynamicSecret{},
-		v1alpha1.ClusterGeneratorKind:   &v1alpha1.ClusterGenerator{},
-	}
+// Generator is one kind of generator. No error may hold a value or a credential.
+type Generator interface {
+	// Object gives an empty object of the kind. The Kind of its Definition is the kind's name.
+	Object() v1alpha1.Generator
+	// Describe runs nothing. It gives false if the settings are those of another kind.
+	Describe(settings v1alpha1.GeneratorSpec) (Description, bool)
+	// Generate makes new values, from settings that Describe has accepted.
+	Generate(ctx context.Context, settings v1alpha1.GeneratorSpec, caller Caller) (providers.Generated, error)
 }
 
-// Reference is the generator that an ExternalSecret in namespace means.
-func Reference(ref v1.GeneratorRef, namespace string) (v1.ObjectReference, error) {
-	if Kinds()[ref.Kind] == nil || ref.APIVersion != "" && ref.APIVersion != v1alpha1.GroupVersion.String() {
+// Description is what a generator's settings tell.
+type Description struct {
+	// Keys is set if the generator runs in this process and makes each key by itself. Otherwise only running it tells the keys.
+	Keys []string
+	// Login is set if it reaches a service, as a store with this spec would.
+	Login *v1.SecretStoreSpec
+}
+
+// Caller is the ExternalSecret that runs a generator.
+type Caller struct {
+	// Credentials reads its namespace.
+	Credentials providers.Credentials
+	// Namespaced says that the settings are a tenant's, and not a ClusterGenerator's.
+	Namespaced bool
+}
+
+// List is the kinds that a program has.
+type List []Generator
+
+// Objects gives an empty object of each kind, and a ClusterGenerator, by the kind's name.
+func (l List) Objects() map[string]v1alpha1.Generator {
+	objects := map[string]v1alpha1.Generator{v1alpha1.ClusterGeneratorKind: &v1alpha1.ClusterGenerator{}}
+	for _, generator := range l {
+		object := generator.Object()
+		objects[object.Definition().Kind] = object
+	}
+	return objects
+}
+
+// Reference is the object that an ExternalSecret in namespace means.
+func (l List) Reference(ref v1.GeneratorRef, namespace string) (v1.ObjectReference, error) {
+	if l.Objects()[ref.Kind] == nil || ref.APIVersion != "" && ref.APIVersion != v1alpha1.GroupVersion.String() {
 		return v1.ObjectReference{}, fmt.Errorf("%s: %w", strings.TrimSpace(ref.APIVersion+" "+ref.Kind), ErrUnsupported)
 	}
 	if ref.Kind == v1alpha1.ClusterGeneratorKind {
@@ -43,42 +66,29 @@ func Reference(ref v1.GeneratorRef, namespace string) (v1.ObjectReference, error
 	return v1.ObjectReference{Kind: ref.Kind, Namespace: namespace, Name: ref.Name}, nil
 }
 
-// Validate refuses a definition that cannot run.
-func Validate(definition v1alpha1.ClusterGeneratorSpec) error {
-	settings := definition.Generator
-	isSet, known := map[string]bool{
-		v1alpha1.PasswordKind:           settings.PasswordSpec != nil,
-		v1alpha1.UUIDKind:               true,
-		v1alpha1.VaultDynamicSecretKind: settings.VaultDynamicSecretSpec != nil,
-	}[definition.Kind]
-	if !known {
-		return fmt.Errorf("spec.kind: %s: %w", definition.Kind, ErrUnsupported)
-	}
-	if !isSet {
-		return fmt.Errorf("spec.generator: holds no settings for a %s", definition.Kind)
-	}
-	return nil
+// Instance is a generator with the settings of one object.
+type Instance struct {
+	Description
+	generator  Generator
+	settings   v1alpha1.GeneratorSpec
+	namespaced bool
 }
 
-// Keys gives the keys that a definition would make, if they are known without running it.
-func Keys(definition v1alpha1.ClusterGeneratorSpec) (keys []string, known bool) {
-	if spec := definition.Generator.PasswordSpec; definition.Kind == v1alpha1.PasswordKind && spec != nil {
-		return passwordKeys(spec), true
+// Load refuses an object that cannot run.
+func (l List) Load(object v1alpha1.Generator) (Instance, error) {
+	definition := object.Definition()
+	index := slices.IndexFunc(l, func(generator Generator) bool { return generator.Object().Definition().Kind == definition.Kind })
+	if index < 0 {
+		return Instance{}, fmt.Errorf("spec.kind: %s: %w", definition.Kind, ErrUnsupported)
 	}
-	return []string{uuidKey}, definition.Kind == v1alpha1.UUIDKind
+	description, accepted := l[index].Describe(definition.Generator)
+	if !accepted {
+		return Instance{}, fmt.Errorf("spec.generator: holds no settings for a %s", definition.Kind)
+	}
+	return Instance{description, l[index], definition.Generator, object.GetNamespace() != ""}, nil
 }
 
-// Run makes new values.
-func Run(ctx context.Context, definition v1alpha1.ClusterGeneratorSpec, credentials providers.Credentials, vault Vault) (providers.Generated, error) {
-	if err := Validate(definition); err != nil {
-		return providers.Generated{}, err
-	}
-	switch definition.Kind {
-	case v1alpha1.PasswordKind:
-		data, err := passwords(definition.Generator.PasswordSpec)
-		return providers.Generated{Data: data}, err
-	case v1alpha1.UUIDKind:
-		return providers.Generated{Data: map[string][]byte{uuidKey: []byte(uuid.NewUUID())}}, nil
-	}
-	return vault(ctx, credentials, definition.Generator.VaultDynamicSecretSpec)
+// Generate makes new values.
+func (i Instance) Generate(ctx context.Context, credentials providers.Credentials) (providers.Generated, error) {
+	return i.generator.Generate(ctx, i.settings, Caller{Credentials: credentials, Namespaced: i.namespaced})
 }

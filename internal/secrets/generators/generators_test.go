@@ -14,13 +14,19 @@ import (
 	v1 "inlay.dev/inlay/api/externalsecrets/v1"
 	"inlay.dev/inlay/api/generators/v1alpha1"
 	"inlay.dev/inlay/internal/secrets/generators"
+	"inlay.dev/inlay/internal/secrets/generators/password"
+	"inlay.dev/inlay/internal/secrets/generators/uuid"
 )
 
 type spec = v1alpha1.PasswordSpec
 
 func generate(t *testing.T, generator v1alpha1.Generator) (map[string][]byte, error) {
 	t.Helper()
-	made, err := generators.Run(t.Context(), generator.Definition(), nil, nil)
+	instance, err := generators.List{password.Generator{}, uuid.Generator{}}.Load(generator)
+	if err != nil {
+		return nil, err
+	}
+	made, err := instance.Generate(t.Context(), nil)
 	return made.Data, err
 }
 
@@ -98,9 +104,9 @@ func TestUUID(t *testing.T) {
 }
 
 func TestGeneratorsThatCannotRun(t *testing.T) {
-	_, err := generators.Reference(v1.GeneratorRef{Kind: "ECRAuthorizationToken", Name: "a"}, "team")
+	_, err := generators.List{password.Generator{}}.Reference(v1.GeneratorRef{Kind: "ECRAuthorizationToken", Name: "a"}, "team")
 	require.ErrorIs(t, err, generators.ErrUnsupported)
-	_, err = generators.Reference(v1.GeneratorRef{APIVersion: "example.com/v1", Kind: "Password", Name: "a"}, "team")
+	_, err = generators.List{password.Generator{}}.Reference(v1.GeneratorRef{APIVersion: "example.com/v1", Kind: "Password", Name: "a"}, "team")
 	require.ErrorIs(t, err, generators.ErrUnsupported)
 	_, err = generate(t, &v1alpha1.ClusterGenerator{Spec: v1alpha1.ClusterGeneratorSpec{Kind: "SSHKey"}})
 	require.ErrorIs(t, err, generators.ErrUnsupported)

@@ -8,7 +8,9 @@ import (
 	"github.com/prometheus/client_golang/prometheus/promauto"
 
 	v1 "inlay.dev/inlay/api/externalsecrets/v1"
+	"inlay.dev/inlay/api/generators/v1alpha1"
 	"inlay.dev/inlay/internal/remote/storehttp"
+	"inlay.dev/inlay/internal/secrets/generators"
 	"inlay.dev/inlay/pkg/providers"
 )
 
@@ -96,4 +98,24 @@ func (c countedClient) Find(ctx context.Context, query providers.Query) (map[str
 
 func (c countedClient) Check(ctx context.Context) error {
 	return c.Client.Check(c.calls.Observe(ctx, c.settings, "Check"))
+}
+
+// CountedGenerators does the same for the generators that reach a service.
+func (c Calls) CountedGenerators(all generators.List) (counted generators.List) {
+	for _, generator := range all {
+		counted = append(counted, countedGenerator{generator, c})
+	}
+	return counted
+}
+
+type countedGenerator struct {
+	generators.Generator
+	calls Calls
+}
+
+func (g countedGenerator) Generate(ctx context.Context, settings v1alpha1.GeneratorSpec, caller generators.Caller) (providers.Generated, error) {
+	if description, _ := g.Describe(settings); description.Login != nil {
+		ctx = g.calls.Observe(ctx, &description.Login.Provider, "Generate")
+	}
+	return g.Generator.Generate(ctx, settings, caller)
 }

@@ -15,18 +15,8 @@ import (
 	"inlay.dev/inlay/pkg/template"
 )
 
-// Stores gives one ExternalSecret its stores.
-type Stores interface {
-	// Store opens a store. The reference's kind is always set.
-	Store(ctx context.Context, ref v1.SecretStoreRef) (providers.Reader, error)
-}
-
-// Sources gives it its generators too.
-type Sources interface {
-	Stores
-	// Generate runs the generator of spec.dataFrom[entry].
-	Generate(ctx context.Context, entry int, ref v1.GeneratorRef) (map[string][]byte, error)
-}
+// Stores opens the stores of one ExternalSecret. The reference's kind is always set.
+type Stores func(ctx context.Context, ref v1.SecretStoreRef) (providers.Reader, error)
 
 // Missing is an entry that was skipped because its store does not have the secret.
 type Missing struct {
@@ -50,27 +40,7 @@ type Result struct {
 	sets []map[string][]byte
 }
 
-// Fetch reads the stores and, if that succeeds, runs the generators. The options are those of rewrite.transform.
-func Fetch(ctx context.Context, spec *v1.ExternalSecretSpec, sources Sources, options template.Options) (Result, error) {
-	result, err := Read(ctx, spec, sources, options)
-	if err != nil {
-		return Result{}, err
-	}
-	generated := map[int]map[string][]byte{}
-	for i, entry := range spec.DataFrom {
-		if _, usesStore := DataFromStore(spec, entry); !usesStore {
-			if generated[i], err = sources.Generate(ctx, i, *entry.SourceRef.GeneratorRef); err != nil {
-				return Result{}, fmt.Errorf("%s: %w", DataFromPath(i), err)
-			}
-		}
-	}
-	if result.Data, err = result.With(generated); err != nil {
-		return Result{}, err
-	}
-	return result, nil
-}
-
-// Read reads every dataFrom entry that has a store in order, and then data; later wins.
+// Read reads every dataFrom entry that has a store in order, and then data; later wins. The options are those of rewrite.transform.
 func Read(ctx context.Context, spec *v1.ExternalSecretSpec, stores Stores, options template.Options) (Result, error) {
 	if own := spec.Target.Template; own != nil && own.Delimiters != nil {
 		options.LeftDelimiter, options.RightDelimiter = own.Delimiters.Left, own.Delimiters.Right
@@ -210,7 +180,7 @@ func (f *fetcher) reader(ctx context.Context, store v1.SecretStoreRef) (provider
 	if reader, open := f.readers[store]; open {
 		return reader, nil
 	}
-	reader, err := f.stores.Store(ctx, store)
+	reader, err := f.stores(ctx, store)
 	if err == nil {
 		f.readers[store] = reader
 	}

@@ -70,7 +70,7 @@ func TestAFailedReadIsNeverSkipped(t *testing.T) {
 		"dataFrom: [{find: {path: p}}]",
 	} {
 		spec := parseSpec(t, "{target: {deletionPolicy: Delete}, "+entry+"}")
-		_, err := Fetch(t.Context(), spec, &testSources{reader: &cannedReader{err: sealed}}, template.Options{})
+		_, err := readAndGenerate(t.Context(), spec, &testSources{reader: &cannedReader{err: sealed}}, template.Options{})
 		require.ErrorIs(t, err, sealed, entry)
 	}
 }
@@ -151,7 +151,7 @@ dataFrom:
 - {extract: {key: set, version: "2"}, sourceRef: {storeRef: {name: store, kind: ClusterSecretStore}}}
 data:
 - {secretKey: a, remoteRef: {key: k, property: p, metadataPolicy: Fetch}, sourceRef: {storeRef: {name: store, kind: SecretStore}}}`)
-	_, err := Fetch(t.Context(), spec, sources, template.Options{})
+	_, err := readAndGenerate(t.Context(), spec, sources, template.Options{})
 	require.NoError(t, err)
 
 	assert.Equal(t, []providers.Query{{Path: "team", Name: regexp.MustCompile("^db"), Tags: texts{"env": "prod"}}}, reader.queries)
@@ -172,14 +172,14 @@ func TestAProvidersAnswerIsNotChanged(t *testing.T) {
 		return map[string][]byte{"": []byte("{}"), "a": []byte(`{"x": "aGk="}`)}
 	}
 	encoded := &cannedReader{set: map[string][]byte{"": nil, "a/b": []byte("aGk=")}}
-	_, err := Fetch(t.Context(), parseSpec(t, `
+	_, err := readAndGenerate(t.Context(), parseSpec(t, `
 dataFrom: [{extract: {key: k, decodingStrategy: Base64}}]
 data: [{secretKey: c, remoteRef: {key: a/b, decodingStrategy: Auto}}]`), &testSources{reader: encoded}, template.Options{})
 	require.NoError(t, err)
 	assert.Equal(t, map[string][]byte{"": nil, "a/b": []byte("aGk=")}, encoded.set)
 
 	reader := &cannedReader{set: answer()}
-	_, err = Fetch(t.Context(), parseSpec(t, `
+	_, err = readAndGenerate(t.Context(), parseSpec(t, `
 dataFrom:
 - {find: {}, rewrite: [{merge: {strategy: JSON, into: all, priority: [a]}}]}
 - {find: {}, rewrite: [{regexp: {source: a, target: b}}]}`), &testSources{reader: reader}, template.Options{})
@@ -187,7 +187,7 @@ dataFrom:
 	assert.Equal(t, answer(), reader.set)
 }
 
-func manyKeys(t testing.TB, count int) (*v1.ExternalSecretSpec, Sources) {
+func manyKeys(t testing.TB, count int) (*v1.ExternalSecretSpec, *testSources) {
 	secrets := texts{}
 	for i := range count {
 		secrets["team/"+strconv.Itoa(i)] = fmt.Sprintf(`{"key%d": "aGk="}`, i)
@@ -200,7 +200,7 @@ dataFrom:
 
 func TestTenThousandKeysAreWithinTheLimits(t *testing.T) {
 	spec, sources := manyKeys(t, 10_000)
-	result, err := Fetch(t.Context(), spec, sources, template.Options{})
+	result, err := readAndGenerate(t.Context(), spec, sources, template.Options{})
 	require.NoError(t, err)
 	assert.Len(t, result.Data, 10_000)
 	assert.Equal(t, "hi", string(result.Data["K9999"]))
@@ -211,7 +211,7 @@ func BenchmarkFetch(b *testing.B) {
 		b.Run(strconv.Itoa(count), func(b *testing.B) {
 			spec, sources := manyKeys(b, count)
 			for b.Loop() {
-				_, err := Fetch(b.Context(), spec, sources, template.Options{})
+				_, err := readAndGenerate(b.Context(), spec, sources, template.Options{})
 				require.NoError(b, err)
 			}
 		})

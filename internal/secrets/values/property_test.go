@@ -15,9 +15,7 @@ import (
 
 var errStoreOpened = errors.New("the store was opened")
 
-type unopenedStores struct{ Sources }
-
-func (unopenedStores) Store(context.Context, v1.SecretStoreRef) (providers.Reader, error) {
+func noStore(context.Context, v1.SecretStoreRef) (providers.Reader, error) {
 	return nil, errStoreOpened
 }
 
@@ -49,7 +47,7 @@ func TestACostlyPropertyReachesNoStore(t *testing.T) {
 			"spec.dataFrom[0]": {DataFrom: []v1.DataFrom{{Extract: &remote}}},
 		} {
 			spec.SecretStoreRef.Name = "store"
-			_, err := Fetch(t.Context(), spec, unopenedStores{}, template.Options{})
+			_, err := Read(t.Context(), spec, noStore, template.Options{})
 			if allowed {
 				require.ErrorIs(t, err, errStoreOpened, property)
 			} else {

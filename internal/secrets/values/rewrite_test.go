@@ -47,7 +47,7 @@ func TestTransformDelimiters(t *testing.T) {
 		"the flags are the default": rewriting(`{transform: {template: "<< .value >>x"}}`),
 		"the template's own win":    rewriting(`{transform: {template: "[[ .value ]]x"}}`) + "\ntarget: {template: {delimiters: {left: '[[', right: ']]'}}}",
 	} {
-		result, err := Fetch(t.Context(), parseSpec(t, spec), sourcesWith(t, texts{"a": "1"}), flags)
+		result, err := readAndGenerate(t.Context(), parseSpec(t, spec), sourcesWith(t, texts{"a": "1"}), flags)
 		require.NoError(t, err, reason)
 		assert.Equal(t, map[string][]byte{"ax": []byte("1")}, result.Data, reason)
 	}
@@ -59,7 +59,7 @@ func TestTransformsShareOneAllowance(t *testing.T) {
 		secrets[strconv.Itoa(i)] = "1"
 	}
 	spec := parseSpec(t, rewriting(`{transform: {template: "{{ repeat 4000 \"x\" }}{{ .value }}"}}`))
-	_, err := Fetch(t.Context(), spec, sourcesWith(t, secrets), template.Options{})
+	_, err := readAndGenerate(t.Context(), spec, sourcesWith(t, secrets), template.Options{})
 	require.ErrorContains(t, err, "spec.dataFrom[0].rewrite[0]: find: transform.template")
 	require.ErrorContains(t, err, "shared limit")
 }

@@ -98,7 +98,7 @@ type fetchCase struct {
 func runFetchCases(t *testing.T, cases map[string]fetchCase) {
 	for reason, c := range cases {
 		t.Run(reason, func(t *testing.T) {
-			result, err := Fetch(t.Context(), parseSpec(t, c.spec), sourcesWith(t, c.secrets), template.Options{})
+			result, err := readAndGenerate(t.Context(), parseSpec(t, c.spec), sourcesWith(t, c.secrets), template.Options{})
 			if c.err != "" {
 				require.EqualError(t, err, c.err)
 				assert.Zero(t, result)
@@ -113,4 +113,24 @@ func runFetchCases(t *testing.T, cases map[string]fetchCase) {
 			assert.Equal(t, c.missing, result.Missing)
 		})
 	}
+}
+
+// readAndGenerate runs the generators once the stores have been read, as the controller does.
+func readAndGenerate(ctx context.Context, spec *v1.ExternalSecretSpec, sources *testSources, options template.Options) (Result, error) {
+	result, err := Read(ctx, spec, sources.Store, options)
+	if err != nil {
+		return Result{}, err
+	}
+	generated := map[int]map[string][]byte{}
+	for i, entry := range spec.DataFrom {
+		if _, usesStore := DataFromStore(spec, entry); !usesStore {
+			if generated[i], err = sources.Generate(ctx, i, *entry.SourceRef.GeneratorRef); err != nil {
+				return Result{}, fmt.Errorf("%s: %w", DataFromPath(i), err)
+			}
+		}
+	}
+	if result.Data, err = result.With(generated); err != nil {
+		return Result{}, err
+	}
+	return result, nil
 }

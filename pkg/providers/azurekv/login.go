@@ -16,6 +16,7 @@ import (
 
 	v1 "inlay.dev/inlay/api/externalsecrets/v1"
 	"inlay.dev/inlay/internal/plaintext"
+	"inlay.dev/inlay/internal/remote/storehttp"
 	"inlay.dev/inlay/pkg/providers"
 )
 
@@ -111,7 +112,11 @@ func (l login) managedIdentity() (azcore.TokenCredential, error) {
 		return nil, fmt.Errorf("authType: is ManagedIdentity, and %w", err)
 	}
 	// The machine's identity is at a link-local address, which a namespaced store's own client does not reach.
-	l.options.Transport = providers.HTTPClient(nil, func(transport *http.Transport) { transport.DisableKeepAlives = true })
+	machine, err := storehttp.New(storehttp.Options{})
+	if err != nil {
+		return nil, err
+	}
+	l.options.Transport = machine
 	options := &azidentity.ManagedIdentityCredentialOptions{ClientOptions: l.options}
 	if l.settings.IdentityID != "" {
 		options.ID = azidentity.ClientID(l.settings.IdentityID)

@@ -84,6 +84,8 @@ func (c *connection) send(ctx context.Context, request *rest.Request, answer any
 			status.Message, status.Body = failure.Status().Message, body
 		}
 		return status.Err(token, c.config.Password)
+	case errors.Is(result.Error(), storehttp.ErrResponseSize):
+		return storehttp.ErrResponseSize
 	case result.Error() != nil:
 		return fmt.Errorf("%s: %w", c.field, storehttp.Cause(result.Error()))
 	case json.Unmarshal(body, answer) != nil:

@@ -62,8 +62,8 @@ func (c *connection) connectionFailure(err error) error {
 	if redirect, is := errors.AsType[storehttp.RedirectError](err); is {
 		return fmt.Errorf("%s.server: redirects to %s, where the store's credentials may not go; name the active node, or turn on request forwarding", c.field, redirect.Origin)
 	}
-	if _, untrusted := errors.AsType[*tls.CertificateVerificationError](err); untrusted {
-		return fmt.Errorf("%s.server: %w; check caBundle or caProvider", c.field, err)
+	if untrusted, is := errors.AsType[*tls.CertificateVerificationError](err); is {
+		return fmt.Errorf("%s.server: its certificate is not trusted; check caBundle or caProvider: %w", c.field, untrusted)
 	}
 	return fmt.Errorf("%s.server: %w", c.field, err)
 }

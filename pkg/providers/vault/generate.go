@@ -37,9 +37,9 @@ type lease struct {
 	issued grant
 }
 
-// Generate asks for a dynamic secret, once.
-func Generate(ctx context.Context, credentials providers.Credentials, spec *v1alpha1.VaultDynamicSecretSpec) (providers.Generated, error) {
-	session, err := newSession(ctx, access{settings: &spec.Provider, field: "spec.provider", http: storehttp.Options{Retry: spec.RetrySettings, Namespaced: true}, credentials: credentials})
+// Generate asks for a dynamic secret, once. namespaced says that a tenant wrote the spec.
+func Generate(ctx context.Context, credentials providers.Credentials, spec *v1alpha1.VaultDynamicSecretSpec, namespaced bool) (providers.Generated, error) {
+	session, err := newSession(ctx, access{settings: &spec.Provider, field: "spec.provider", http: storehttp.Options{Retry: spec.RetrySettings, Namespaced: namespaced}, credentials: credentials})
 	if err != nil {
 		return providers.Generated{}, err
 	}

@@ -36,7 +36,7 @@ func newIssuer(t *testing.T, maxLoginLifetime string) issuer {
 
 func (s *setup) generate(spec v1alpha1.VaultDynamicSecretSpec) (providers.Generated, error) {
 	spec.Provider = s.VaultProvider
-	return Generate(s.t.Context(), s.credentials, &spec)
+	return Generate(s.t.Context(), s.credentials, &spec, true)
 }
 
 func (i issuer) issue() providers.Generated {

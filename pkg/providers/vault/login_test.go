@@ -7,6 +7,7 @@ import (
 	"crypto/x509"
 	"encoding/pem"
 	"net"
+	"strings"
 	"testing"
 	"time"
 
@@ -23,11 +24,12 @@ import (
 
 func TestATokenAsPeopleSaveIt(t *testing.T) {
 	store := newSetup(t)
-	for _, saved := range []string{vaulttest.RootToken + "\n", "\ufeff" + vaulttest.RootToken + " \r\n"} {
+	utf16 := "\xff\xfe" + strings.Join(strings.Split(vaulttest.RootToken, ""), "\x00") + "\x00"
+	for _, saved := range []string{vaulttest.RootToken + "\n", "\ufeff" + vaulttest.RootToken + " \r\n", utf16} {
 		store.Auth.TokenSecretRef = store.secret(saved)
 		requireGreeting(t, store.open())
 	}
-	for saved, want := range map[string]string{"\n": "is empty", providertest.Planted + "\nmore": "one line", "\xff\xfer\x00o\x00": "UTF-8"} {
+	for saved, want := range map[string]string{"\n": "is empty", providertest.Planted + "\nmore": "one line", "r\x00o\x00": "UTF-8"} {
 		store.Auth.TokenSecretRef = store.secret(saved)
 		assert.Regexp(t, "^spec.provider.vault.auth.tokenSecretRef: .*"+want, store.failure())
 	}

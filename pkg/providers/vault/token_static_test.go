@@ -10,6 +10,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	v1 "inlay.dev/inlay/api/externalsecrets/v1"
+	"inlay.dev/inlay/internal/remote/storehttp"
 	"inlay.dev/inlay/pkg/providers"
 )
 
@@ -37,10 +38,10 @@ func TestARevokedTokenPausesItsStoreAndADeniedPathDoesNot(t *testing.T) {
 
 func TestATokenThatReadsButMayNotLookItselfUpIsNotDead(t *testing.T) {
 	var token staticToken
-	denied := &refusal{status: http.StatusForbidden, reason: "permission denied"}
+	denied := &storehttp.StatusError{Code: http.StatusForbidden, Message: "permission denied"}
 	require.Error(t, token.judge(true, denied))
 	assert.True(t, pausesStore(token.judge(false, denied)))
 	require.NoError(t, token.judge(false, nil))
 	assert.False(t, pausesStore(token.judge(false, denied)))
-	assert.True(t, pausesStore(token.judge(false, &refusal{status: http.StatusForbidden, reason: "permission denied; invalid token"})))
+	assert.True(t, pausesStore(token.judge(false, &storehttp.StatusError{Code: http.StatusForbidden, Message: "permission denied; invalid token"})))
 }

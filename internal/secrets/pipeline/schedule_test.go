@@ -1,4 +1,4 @@
-package externalsecret
+package pipeline
 
 import (
 	"testing"
@@ -39,9 +39,9 @@ func TestSyncWindows(t *testing.T) {
 		{"deny on a day that never comes", "deny", []v1.SyncWindow{{Schedule: "0 0 31 2 *", Duration: "1h"}}, "02 08:00", "02 08:00"},
 	} {
 		t.Run(test.name, func(t *testing.T) {
-			parsed, err := parseSchedule(&v1.ExternalSecretSpec{SyncWindows: &v1.SyncWindows{Kind: test.kind, Windows: test.windows}})
+			parsed, err := ParseSchedule(&v1.ExternalSecretSpec{SyncWindows: &v1.SyncWindows{Kind: test.kind, Windows: test.windows}})
 			require.NoError(t, err)
-			assert.WithinDuration(t, at(test.want), parsed.nextRefresh(at(test.earliest)), 0)
+			assert.WithinDuration(t, at(test.want), parsed.NextRefresh(at(test.earliest)), 0)
 		})
 	}
 }
@@ -53,7 +53,7 @@ func TestBadSyncWindows(t *testing.T) {
 		{Schedule: "@daily", Duration: "0"}:         "windows[0].duration: must be longer than zero",
 		{Schedule: "@daily", Duration: "1d"}:        `windows[0].duration: "1d" is not a duration`,
 	} {
-		_, err := parseSchedule(&v1.ExternalSecretSpec{SyncWindows: &v1.SyncWindows{Windows: []v1.SyncWindow{window}}})
+		_, err := ParseSchedule(&v1.ExternalSecretSpec{SyncWindows: &v1.SyncWindows{Windows: []v1.SyncWindow{window}}})
 		assert.ErrorContains(t, err, cause)
 	}
 }

@@ -1,9 +1,10 @@
-package externalsecret
+package pipeline
 
 import (
 	"cmp"
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
 	"time"
 
@@ -12,14 +13,15 @@ import (
 	v1 "inlay.dev/inlay/api/externalsecrets/v1"
 )
 
-// shortestInterval keeps one ExternalSecret from taking a worker for itself.
-const shortestInterval = time.Second
+// ShortestInterval keeps one ExternalSecret from taking a worker for itself.
+const ShortestInterval = time.Second
 
-// schedule is when an ExternalSecret reads its stores, apart from repairs.
-type schedule struct {
-	onChange bool
-	// interval is zero where there are no periodic refreshes.
-	interval time.Duration
+// Schedule is when an ExternalSecret reads its stores, apart from repairs.
+type Schedule struct {
+	// OnChange means that an edit of the ExternalSecret leads to a read.
+	OnChange bool
+	// Interval is zero where there are no periodic refreshes.
+	Interval time.Duration
 	deny     bool
 	windows  []window
 }
@@ -29,23 +31,18 @@ type window struct {
 	length time.Duration
 }
 
-// ValidateSchedule refuses an interval or a sync window that the controller could not follow.
-func ValidateSchedule(spec *v1.ExternalSecretSpec) error {
-	_, err := parseSchedule(spec)
-	return err
-}
-
-func parseSchedule(spec *v1.ExternalSecretSpec) (schedule, error) {
+// ParseSchedule refuses an interval or a sync window that the controller could not follow.
+func ParseSchedule(spec *v1.ExternalSecretSpec) (Schedule, error) {
 	interval, err := spec.Interval()
 	if err != nil {
-		return schedule{}, fmt.Errorf("spec.refreshInterval: %w", err)
+		return Schedule{}, fmt.Errorf("spec.refreshInterval: %w", err)
 	}
-	var parsed schedule
+	var parsed Schedule
 	switch policy := cmp.Or(spec.RefreshPolicy, v1.RefreshPeriodic); {
 	case policy == v1.RefreshOnChange:
-		parsed.onChange = true
+		parsed.OnChange = true
 	case policy == v1.RefreshPeriodic && interval > 0:
-		parsed.onChange, parsed.interval = true, max(interval, shortestInterval)
+		parsed.OnChange, parsed.Interval = true, max(interval, ShortestInterval)
 	}
 	if spec.SyncWindows == nil {
 		return parsed, nil
@@ -54,7 +51,7 @@ func parseSchedule(spec *v1.ExternalSecretSpec) (schedule, error) {
 	for i, written := range spec.SyncWindows.Windows {
 		window, err := parseWindow(written)
 		if err != nil {
-			return schedule{}, fmt.Errorf("spec.syncWindows.windows[%d].%w", i, err)
+			return Schedule{}, fmt.Errorf("spec.syncWindows.windows[%d].%w", i, err)
 		}
 		parsed.windows = append(parsed.windows, window)
 	}
@@ -90,9 +87,12 @@ func (e everyMultiple) Next(after time.Time) time.Time {
 	return after.Truncate(time.Duration(e)).Add(time.Duration(e))
 }
 
-// nextRefresh is the first time from earliest on at which the windows may let a periodic refresh run, or zero if there is none.
+// HasWindows reports whether the user has said when refreshes may run.
+func (s Schedule) HasWindows() bool { return len(s.windows) > 0 }
+
+// NextRefresh is the first time from earliest on at which the windows may let a periodic refresh run, or zero if there is none.
 // Where deny windows follow each other it is the end of the present ones, at which it must be asked again.
-func (s schedule) nextRefresh(earliest time.Time) time.Time {
+func (s Schedule) NextRefresh(earliest time.Time) time.Time {
 	if len(s.windows) == 0 {
 		return earliest
 	}
@@ -106,25 +106,10 @@ func (s schedule) nextRefresh(earliest time.Time) time.Time {
 		switch inside := !opens.After(earliest); {
 		case opens.IsZero():
 		case s.deny && inside:
-			next = later(next, opens.Add(window.length))
+			next = slices.MaxFunc([]time.Time{next, opens.Add(window.length)}, time.Time.Compare)
 		case !s.deny && (next.IsZero() || opens.Before(next)):
-			next = later(opens, earliest)
+			next = slices.MaxFunc([]time.Time{opens, earliest}, time.Time.Compare)
 		}
 	}
 	return next
-}
-
-// sooner takes a zero time for never.
-func sooner(a, b time.Time) time.Time {
-	if a.IsZero() || !b.IsZero() && b.Before(a) {
-		return b
-	}
-	return a
-}
-
-func later(a, b time.Time) time.Time {
-	if b.After(a) {
-		return b
-	}
-	return a
 }

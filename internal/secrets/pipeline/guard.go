@@ -1,4 +1,4 @@
-package externalsecret
+package pipeline
 
 import (
 	"errors"
@@ -27,6 +27,8 @@ type Guard struct {
 	DisableWarnings bool
 	// Kinds are written as Kind for the core group, Kind.group, *.group or CustomResources.
 	Kinds []string
+	// AnyKind stands in for both settings, where the controller's are not known.
+	AnyKind bool
 }
 
 // Validate refuses a list of kinds with an entry that could match nothing.
@@ -41,13 +43,14 @@ func (g Guard) Validate() error {
 
 // Check refuses a target of a kind that is not allowed.
 func (g Guard) Check(target v1.TargetReference) error {
-	kind := kindOf(target)
+	kind := schema.FromAPIVersionAndKind(target.APIVersion, target.Kind)
 	switch {
 	case target.IsSecret():
 		return nil
 	case kind.Version == "" || kind.GroupVersion().String() != target.APIVersion:
 		// Under another spelling a Secret would escape the checks on its type.
 		return fmt.Errorf("%q is not an API version such as v1 or example.com/v1", target.APIVersion)
+	case g.AnyKind:
 	case !g.AllowNonSecret:
 		return errors.New("a target that is not a Secret needs the controller flag --unsafe-allow-non-secret-targets")
 	case !slices.ContainsFunc(g.Kinds, func(allowed string) bool { return covers(allowed, kind.GroupKind()) }):

@@ -1,7 +1,9 @@
-package generators
+// Package password is the Password generator.
+package password
 
 import (
 	"cmp"
+	"context"
 	"crypto/rand"
 	"encoding/base32"
 	"encoding/base64"
@@ -14,6 +16,8 @@ import (
 	"k8s.io/utils/ptr"
 
 	"inlay.dev/inlay/api/generators/v1alpha1"
+	"inlay.dev/inlay/internal/secrets/generators"
+	"inlay.dev/inlay/pkg/providers"
 )
 
 const (
@@ -33,6 +37,26 @@ var encodings = map[string]func([]byte) string{
 	"base64url": base64.RawURLEncoding.EncodeToString,
 	"base32":    base32.StdEncoding.EncodeToString,
 	"hex":       hex.EncodeToString,
+}
+
+// Generator implements generators.Generator.
+type Generator struct{}
+
+// Object implements generators.Generator.
+func (Generator) Object() v1alpha1.Generator { return &v1alpha1.Password{} }
+
+// Describe implements generators.Generator.
+func (Generator) Describe(settings v1alpha1.GeneratorSpec) (generators.Description, bool) {
+	if settings.PasswordSpec == nil {
+		return generators.Description{}, false
+	}
+	return generators.Description{Keys: passwordKeys(settings.PasswordSpec)}, true
+}
+
+// Generate implements generators.Generator.
+func (Generator) Generate(_ context.Context, settings v1alpha1.GeneratorSpec, _ generators.Caller) (providers.Generated, error) {
+	data, err := passwords(settings.PasswordSpec)
+	return providers.Generated{Data: data}, err
 }
 
 // share is the part of a password that comes from one alphabet.

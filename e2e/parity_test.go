@@ -1,0 +1,128 @@
+package e2e
+
+import (
+	"fmt"
+	"os"
+	"path/filepath"
+	"regexp"
+	"strings"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+
+	v1 "inlay.dev/inlay/api/externalsecrets/v1"
+	"inlay.dev/inlay/internal/testenv"
+)
+
+// inlay gives the command's two outputs, and whether it succeeded.
+func inlay(t *testing.T, args ...string) (result, messages string, passed bool) {
+	t.Helper()
+	var stderr strings.Builder
+	command := servers.Command(t.Context(), filepath.Join(testenv.Root(), "bin", "inlay"), args...)
+	command.Stderr = &stderr
+	stdout, err := command.Output()
+	return string(stdout), stderr.String(), err == nil
+}
+
+// repositoryOf writes a Flux repository whose one Kustomization applies the manifests, and gives its top and their file.
+func repositoryOf(t *testing.T, manifests string) (top, file string) {
+	t.Helper()
+	top = t.TempDir()
+	file = filepath.Join(top, "apps", "all.yaml")
+	require.NoError(t, os.Mkdir(filepath.Dir(file), 0o700))
+	require.NoError(t, os.WriteFile(file, []byte(manifests), 0o600))
+	require.NoError(t, os.WriteFile(filepath.Join(top, "sync.yaml"), []byte(fluxKustomization("flux-system", "flux-system", "path: apps")), 0o600))
+	return top, file
+}
+
+func fluxKustomization(namespace, name, fields string) string {
+	return fmt.Sprintf(`{apiVersion: kustomize.toolkit.fluxcd.io/v1, kind: Kustomization, metadata: {name: %s, namespace: %s},
+  spec: {interval: 1h, prune: true, sourceRef: {kind: GitRepository, name: flux-system, namespace: flux-system}, %s}}
+`, name, namespace, fields)
+}
+
+func TestTheControllerAndTheCommandsAgree(t *testing.T) {
+	install(t, "")
+	start(t)
+	const (
+		surroundings = `
+{apiVersion: v1, kind: Namespace, metadata: {name: NAMESPACE}}
+---
+{apiVersion: external-secrets.io/v1, kind: SecretStore, metadata: {name: fake, namespace: NAMESPACE},
+  spec: {provider: {fake: {data: [{key: app, value: '{"user": "007", "cfg": "{\"db\": {\"host\": \"north\"}}"}'}]}}}}
+---
+{apiVersion: generators.external-secrets.io/v1alpha1, kind: Password, metadata: {name: two, namespace: NAMESPACE}, spec: {secretKeys: [admin, reader]}}
+---
+`
+		extract   = "dataFrom: [{extract: {key: app}}]"
+		generated = "dataFrom: [{sourceRef: {generatorRef: {kind: Password, name: two}}}]"
+	)
+	data := func(text string) string { return fmt.Sprintf(", target: {template: {data: {out: %q}}}", text) }
+	for reason, test := range map[string]struct{ spec, refusal string }{
+		"keys as they are":                  {spec: extract},
+		"a rewrite":                         {spec: "dataFrom: [{extract: {key: app}, rewrite: [{regexp: {source: user, target: name}}]}]"},
+		"a ConfigMap":                       {spec: extract + ", target: {manifest: {apiVersion: v1, kind: ConfigMap}}"},
+		"a generator's own keys":            {spec: generated + data("{{ .admin | len | toString | trunc 0 }}fixed")},
+		"braces inside an action":           {spec: extract + data("{{ (.cfg | default `{\"db\":{\"host\":\"x\"}}` | fromJson).db.host }}")},
+		"a key that the generator lacks":    {generated + data("{{ .password }}"), `no key "password"`},
+		"a function that does not exist":    {extract + data("{{ .user | nosuch }}"), `"nosuch" not defined`},
+		"an hour that does not exist":       {extract + `, syncWindows: {kind: allow, windows: [{schedule: "0 25 * * *", duration: 1h}]}`, "spec.syncWindows.windows[0].schedule"},
+		"a target that is not in namespace": {extract + ", target: {manifest: {apiVersion: rbac.authorization.k8s.io/v1, kind: ClusterRole}}", "spec.target.manifest: ClusterRole"},
+	} {
+		t.Run(reason, func(t *testing.T) {
+			n := newTenant(t)
+			es := "{apiVersion: external-secrets.io/v1, kind: ExternalSecret, metadata: {name: app, namespace: NAMESPACE}, spec: {secretStoreRef: {name: fake}, " + test.spec + "}}\n"
+			manifests := strings.ReplaceAll(surroundings+es, "NAMESPACE", n.namespace)
+			top, file := repositoryOf(t, manifests)
+			withoutStore, _ := repositoryOf(t, strings.Replace(manifests, "metadata: {name: fake", "metadata: {name: other", 1))
+			n.apply(manifests)
+
+			for _, args := range [][]string{
+				{"render", file}, {"render", filepath.Join(withoutStore, "apps")}, {"test", "--path", top}, {"test", "--path", withoutStore},
+				{"check", file, "--unsafe-allow-non-secret-targets"}, {"check", file, "--unsafe-allow-non-secret-targets", "--fetch"},
+			} {
+				result, messages, passed := inlay(t, args...)
+				assert.Equal(t, test.refusal == "", passed, "%s\n%s%s", args, result, messages)
+				assert.Contains(t, result+messages, test.refusal, args)
+			}
+			if test.refusal != "" {
+				n.awaitReady("app", "False", regexp.QuoteMeta(test.refusal))
+				return
+			}
+
+			n.awaitReady("app", "True")
+			printed, _, _ := inlay(t, "render", file, "--show-secrets", "--output", "json")
+			var targets unstructured.UnstructuredList
+			require.NoError(t, targets.UnmarshalJSON([]byte(printed)))
+			require.Len(t, targets.Items, 1)
+			want := targets.Items[0]
+			live := n.mustGet(v1.TargetReference{APIVersion: want.GetAPIVersion(), Kind: want.GetKind(), Name: want.GetName()})
+			assert.Equal(t, want.Object["data"], live.Object["data"])
+			assert.Equal(t, want.GetAnnotations()[v1.AnnotationDataHash], live.GetAnnotations()[v1.AnnotationDataHash])
+		})
+	}
+}
+
+func TestVariablesFromACopyFollowTheRulesOfReplication(t *testing.T) {
+	for reason, test := range map[string]struct {
+		annotation, labels string
+		copied             bool
+	}{
+		"a selector":               {"inlay.dev/replicate-selector: team=shop", "team: shop", true},
+		"a selector of others":     {"inlay.dev/replicate-selector: team=bank", "team: shop", false},
+		"all":                      {`replizieren.dev/replicate-all: "true"`, "team: shop", true},
+		"a namespace that says no": {`replizieren.dev/replicate-all: "true"`, `inlay.dev/accept-replicas: "false"`, false},
+	} {
+		top, _ := repositoryOf(t, fmt.Sprintf(`{apiVersion: v1, kind: Namespace, metadata: {name: shop, labels: {%s}}}
+---
+{apiVersion: v1, kind: ConfigMap, metadata: {name: vars, namespace: flux-system, annotations: {%s}}, data: {a: b}}
+---
+`, test.labels, test.annotation)+fluxKustomization("shop", "shop", "path: empty, postBuild: {substituteFrom: [{kind: ConfigMap, name: vars}]}"))
+		require.NoError(t, os.Mkdir(filepath.Join(top, "empty"), 0o700))
+		require.NoError(t, os.WriteFile(filepath.Join(top, "empty", "kustomization.yaml"), []byte("resources: []\n"), 0o600))
+		result, messages, passed := inlay(t, "test", "--path", top)
+		assert.Equal(t, test.copied, passed, "%s\n%s%s", reason, result, messages)
+	}
+}
