@@ -25,7 +25,7 @@ data: {out: '{{ index . "property-0" }}'}
 `
 )
 
-// BenchmarkWake times from the start of the kubectl that mends a fault until all who suffered it are Ready. It makes one run whatever b.N is.
+// BenchmarkWake times from the start of the kubectl that fixes a fault until all who suffered it are Ready. It makes one run whatever b.N is.
 func BenchmarkWake(b *testing.B) {
 	log.SetLogger(logr.Discard())
 	template := &v1.Template{TemplateFrom: []v1.TemplateFrom{{ConfigMap: &v1.TemplateRef{Name: "template", Items: []v1.TemplateItem{{Key: "out"}}}}}}

@@ -18,7 +18,7 @@ func TestAFailureLeavesTheTargetAsItWas(t *testing.T) {
 	for _, test := range []struct {
 		reason  string
 		targets []target
-		// cause breaks something, and gives what mends it.
+		// cause breaks something, and gives what fixes it.
 		cause   func(*tenant) func()
 		message []string
 	}{

@@ -91,7 +91,7 @@ func (w *workspace) openBase(ctx context.Context, path, base string) (*tree.Tree
 	return w.openFolder(ctx, base, "")
 }
 
-// loadBase gives no Units for a base from before the cluster was added. Its faults are only notes, or no change could mend them.
+// loadBase gives no Units for a base from before the cluster was added. Its faults are only notes, or no change could fix them.
 func (w *workspace) loadBase(command *cobra.Command, files *tree.Tree, root string) ([]*repo.Unit, error) {
 	options := w.options
 	options.Files, options.Root, options.Sources = files, root, maps.Clone(options.Sources)

@@ -37,7 +37,7 @@ func (s Scope) Namespaces() []string {
 	return s.rule.namespaces
 }
 
-// Includes reports whether the rule observes an object of its kind. One that is being deleted is past mending.
+// Includes reports whether the rule observes an object of its kind. One that is being deleted is past fixing.
 func (s Scope) Includes(object metav1.Object) bool {
 	switch {
 	case object.GetDeletionTimestamp() != nil || !s.rule.Selector.Matches(labels.Set(object.GetLabels())):

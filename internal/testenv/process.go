@@ -15,7 +15,7 @@ import (
 const Poll = 20 * time.Millisecond
 
 // Patience is how long a wait for a condition lasts. Only a failing test spends it, so it allows for a very busy machine.
-// Set INLAY_TEST_PATIENCE to a shorter duration while mending one.
+// Set INLAY_TEST_PATIENCE to a shorter duration while fixing one.
 var Patience = patience()
 
 func patience() time.Duration {

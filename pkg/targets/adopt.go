@@ -13,7 +13,7 @@ import (
 )
 
 // checkController refuses a target that belongs to another ExternalSecret or, if this one is to own it, to any other controller.
-func (s Situation) checkController() error {
+func (s PlanInput) checkController() error {
 	es, controller := s.ExternalSecret, metav1.GetControllerOf(s.Live)
 	if controller == nil || s.isOurs(*controller) {
 		return nil
@@ -29,7 +29,7 @@ func (s Situation) checkController() error {
 }
 
 // isOurs compares by name, so that an ExternalSecret which was restored or made again finds its target.
-func (s Situation) isOurs(owner metav1.OwnerReference) bool {
+func (s PlanInput) isOurs(owner metav1.OwnerReference) bool {
 	return isExternalSecret(owner) && (owner.Name == s.ExternalSecret.Name || slices.Contains(s.Predecessors, owner.Name))
 }
 
@@ -38,7 +38,7 @@ func isExternalSecret(owner metav1.OwnerReference) bool {
 }
 
 // adopts reports whether writing the live object would take it over. The label that all targets have proves nothing, since Merge sets it too.
-func (s Situation) adopts() bool {
+func (s PlanInput) adopts() bool {
 	es := s.ExternalSecret
 	policy := es.Spec.Target.Creation()
 	owned := slices.ContainsFunc(s.Live.GetOwnerReferences(), s.isOurs) || s.Live.GetLabels()[v1.LabelCreatedBy] == es.OwnerHash()
@@ -72,11 +72,11 @@ func (e *edit) tracker() string {
 		entries := e.live.child("metadata").child(kind)
 		for _, key := range slices.Sorted(maps.Keys(entries.fields())) {
 			// An equal value is no proof of a copy: one Kustomization often applies both objects.
-			mark := entries.child(key)
+			setMarks := entries.child(key)
 			isCopy := func(manager manager) bool {
-				return manager.isExternalSecret() || manager.wroteMarks() && ours[kind][key] == mark.value
+				return manager.isExternalSecret() || manager.wroteMarks() && ours[kind][key] == setMarks.value
 			}
-			claims := e.owners.claims(mark.path)
+			claims := e.owners.claims(setMarks.path)
 			copied := len(claims) > 0 && !slices.ContainsFunc(claims, func(claim claim) bool { return !isCopy(claim.manager) })
 			if tool := tracking.Tool(key); tool != "" && !copied {
 				return tool
@@ -87,7 +87,7 @@ func (e *edit) tracker() string {
 }
 
 // nextOwners are the other owners, and the ExternalSecret if it is to own the target.
-func (s Situation) nextOwners(desired *Desired) []metav1.OwnerReference {
+func (s PlanInput) nextOwners(desired *Desired) []metav1.OwnerReference {
 	owners := s.Live.GetOwnerReferences()
 	if s.ExternalSecret.Spec.Target.Creation() == v1.CreationOwner && metav1.IsControlledBy(s.Live, s.ExternalSecret) {
 		return owners

@@ -35,8 +35,8 @@ func blank(es *v1.ExternalSecret) *unstructured.Unstructured {
 	return object
 }
 
-// mark puts Inlay's marks on a rendered object, over any that a template set.
-func mark(es *v1.ExternalSecret, object *unstructured.Unstructured) {
+// setMarks puts Inlay's marks on a rendered object, over any that a template set.
+func setMarks(es *v1.ExternalSecret, object *unstructured.Unstructured) {
 	labels := object.GetLabels()
 	if labels == nil {
 		labels = map[string]string{}

@@ -31,7 +31,7 @@ func Repair(es *v1.ExternalSecret, delimiters v1.Delimiters) *Desired {
 		// This fails only where the annotations are no map.
 		_ = unstructured.SetNestedField(object.Object, "true", "metadata", "annotations", v1.AnnotationRollout)
 	}
-	mark(es, object)
+	setMarks(es, object)
 	return &Desired{Object: object, repair: true}
 }
 
@@ -46,7 +46,7 @@ func constants(templates map[string]string, leftDelimiter string) map[string]str
 }
 
 // Intact reports whether the live object has all that the Record lists, apart from what a Repair can put back.
-func (s Situation) Intact(delimiters v1.Delimiters) bool {
+func (s PlanInput) Intact(delimiters v1.Delimiters) bool {
 	if s.Live == nil || s.Record == nil {
 		return false
 	}
@@ -56,7 +56,7 @@ func (s Situation) Intact(delimiters v1.Delimiters) bool {
 // Recall gives the Record of an ExternalSecret that has synced, or nil if there is no telling what it wrote to the live object.
 // Where the status has none under this key, the Record is made from the object's marks and field managers.
 // policy is that of the last sync, if it is known.
-func (s Situation) Recall(key fingerprint.Key, stored string, policy v1.CreationPolicy) *Record {
+func (s PlanInput) Recall(key fingerprint.Key, stored string, policy v1.CreationPolicy) *Record {
 	if record := ParseRecord(key, stored); record != nil || s.Live == nil {
 		return record
 	}
@@ -72,7 +72,7 @@ func (s Situation) Recall(key fingerprint.Key, stored string, policy v1.Creation
 }
 
 // isMarked reports whether the live object bears the marks of a sync, and has the data that they vouch for.
-func (s Situation) isMarked() bool {
+func (s PlanInput) isMarked() bool {
 	live := s.Live
 	hash, hashed := live.GetAnnotations()[v1.AnnotationDataHash]
 	switch {
@@ -90,7 +90,7 @@ func (s Situation) isMarked() bool {
 
 // infer fills a Record from the field managers. If the object is known to be as the last sync left it,
 // the Record also gets the fields which that sync may have rendered without writing them.
-func (s Situation) infer(record *Record, unchanged bool) *Record {
+func (s PlanInput) infer(record *Record, unchanged bool) *Record {
 	es, root := s.ExternalSecret, s.fieldsOf(s.Live)
 	owners, names := ownershipOf(s.Live, root), NewNamer(es, nil, nil)
 	// The spec may have said Merge at the last sync, and then some keys are those of others.
@@ -115,10 +115,10 @@ func (s Situation) infer(record *Record, unchanged bool) *Record {
 }
 
 // provesWritten reports whether a claim shows that this ExternalSecret wrote a leaf.
-func (s Situation) provesWritten(claim claim, leaf, root field) bool {
+func (s PlanInput) provesWritten(claim claim, leaf, root field) bool {
 	es := s.ExternalSecret
 	// External Secrets Operator has one name for all who merge into an object.
-	operator := claim.name == v1.OperatorFieldManager && !es.TargetReference().IsSecret() && len(s.Rivals) == 0
+	operator := claim.name == v1.OperatorFieldManager && !es.TargetReference().IsSecret() && len(s.OtherWriters) == 0
 	if claim.name != es.FieldManager() && !operator {
 		return false
 	}
@@ -142,7 +142,7 @@ func hasIndexPaths(es *v1.ExternalSecret) bool {
 
 // SharesOperatorFields reports whether External Secrets Operator wrote the object for several ExternalSecrets.
 // Only rendering shows which of those fields are whose.
-func (s Situation) SharesOperatorFields() bool {
-	return s.Live != nil && len(s.Rivals) > 0 &&
+func (s PlanInput) SharesOperatorFields() bool {
+	return s.Live != nil && len(s.OtherWriters) > 0 &&
 		slices.ContainsFunc(managersOf(s.Live), func(manager manager) bool { return manager.name == v1.OperatorFieldManager })
 }

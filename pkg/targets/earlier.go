@@ -14,7 +14,7 @@ import (
 
 // Earlier is the output of an earlier sync, as far as an object still holds it. Generated and salted values exist nowhere else.
 type Earlier struct {
-	situation Situation
+	input PlanInput
 	// all is the whole object, and trusted the part that a sync is taken to have written.
 	all, trusted map[string]any
 	// Recorded means that a Record vouches for the trusted part, and Marked that some ExternalSecret has written the object.
@@ -24,9 +24,9 @@ type Earlier struct {
 }
 
 // Earlier finds the ExternalSecret's output in the live object, which must exist.
-func (s Situation) Earlier() *Earlier {
+func (s PlanInput) Earlier() *Earlier {
 	root, target := s.fieldsOf(s.Live), &s.ExternalSecret.Spec.Target
-	earlier := &Earlier{situation: s, all: root.fields(), trusted: root.fields(), Marked: s.Live.GetLabels()[v1.LabelManaged] == "true"}
+	earlier := &Earlier{input: s, all: root.fields(), trusted: root.fields(), Marked: s.Live.GetLabels()[v1.LabelManaged] == "true"}
 	earlier.Synced = s.Record != nil
 	switch {
 	case target.KeepsContent():
@@ -76,7 +76,7 @@ func (e *Earlier) Recover(placeholders []string, render func(values map[string]s
 	texts := slices.DeleteFunc(e.scalars(sample), func(scalar scalar) bool { _, isText := scalar.value.(string); return !isText })
 	// A field that holds only the value is the surest.
 	slices.SortStableFunc(texts, func(a, b scalar) int { return len(a.value.(string)) - len(b.value.(string)) })
-	fields := e.situation.fieldsOf(sample.Object).fields()
+	fields := e.input.fieldsOf(sample.Object).fields()
 	for _, text := range texts {
 		old, _ := counterpart(sample, fields, e.trusted, text.path).(string)
 		parts := split(text.value.(string), old, placeholders)
@@ -88,7 +88,7 @@ func (e *Earlier) Recover(placeholders []string, render func(values map[string]s
 					trial[placeholder] = value
 				}
 			}
-			if again, err := render(trial); err == nil && placeAt(e.situation.fieldsOf(again.Object).fields(), text.path).value == old {
+			if again, err := render(trial); err == nil && placeAt(e.input.fieldsOf(again.Object).fields(), text.path).value == old {
 				found, parts = trial, nil
 			}
 		}
@@ -152,8 +152,8 @@ type Reuse struct {
 // Reuse keeps the earlier output that rendering cannot give again. sameInputs means that the inputs are known not to have changed.
 func (e *Earlier) Reuse(first, second *Desired, sameInputs bool) Reuse {
 	var result Reuse
-	fields, others := e.situation.fieldsOf(first.Object).fields(), e.situation.fieldsOf(second.Object).fields()
-	next := e.situation.fieldsOf(first.Object).fields()
+	fields, others := e.input.fieldsOf(first.Object).fields(), e.input.fieldsOf(second.Object).fields()
+	next := e.input.fieldsOf(first.Object).fields()
 	for _, scalar := range e.scalars(first) {
 		old, isMetadata := counterpart(first, fields, e.trusted, scalar.path), scalar.path[0].Key == "metadata"
 		varies := !sameValue(scalar.value, placeAt(others, scalar.path).value)
@@ -176,7 +176,7 @@ func (e *Earlier) Reuse(first, second *Desired, sameInputs bool) Reuse {
 	result.Desired = new(*first)
 	result.Desired.Object = first.Object.DeepCopy()
 	setFields(result.Desired.Object, next, first.Object)
-	mark(e.situation.ExternalSecret, result.Desired.Object)
+	setMarks(e.input.ExternalSecret, result.Desired.Object)
 	return result
 }
 
@@ -196,7 +196,7 @@ func (e *Earlier) scalars(desired *Desired) (scalars []scalar) {
 			scalars = append(scalars, scalar{f.path, f.value})
 		}
 	}
-	visit(e.situation.fieldsOf(desired.Object))
+	visit(e.input.fieldsOf(desired.Object))
 	return scalars
 }
 

@@ -16,10 +16,10 @@ import (
 // edit lays what an ExternalSecret renders over a live object, field by field, and notes what that changes.
 // Server-side apply cannot do this: it replaces an atomic map or list whole, and removes no key of another manager from a Secret.
 type edit struct {
-	Situation
-	live   field
-	owners ownership
-	rivals []rival
+	PlanInput
+	live         field
+	owners       ownership
+	otherWriters []otherWriter
 	// keep means that nothing that the live object has is changed or removed.
 	keep bool
 	// exclusive means that the keys of others go from a Secret or ConfigMap, and their items from a rendered atomic list.
@@ -38,7 +38,7 @@ type edit struct {
 	faults           []error
 }
 
-type rival struct {
+type otherWriter struct {
 	*v1.ExternalSecret
 	record *Record
 }
@@ -52,15 +52,15 @@ type outcome struct {
 	foreign, released bool
 }
 
-func (s Situation) newEdit(live *unstructured.Unstructured) *edit {
-	e := &edit{Situation: s, live: s.fieldsOf(live)}
+func (s PlanInput) newEdit(live *unstructured.Unstructured) *edit {
+	e := &edit{PlanInput: s, live: s.fieldsOf(live)}
 	e.Live, e.owners = live, ownershipOf(live, e.live)
-	for _, other := range s.Rivals {
+	for _, other := range s.OtherWriters {
 		record := ParseRecord(s.Record.key, other.Status.Fingerprints.Target)
 		if record == nil {
 			record = s.Record.emptied()
 		}
-		e.rivals = append(e.rivals, rival{other, record})
+		e.otherWriters = append(e.otherWriters, otherWriter{other, record})
 	}
 	return e
 }
@@ -161,7 +161,7 @@ func (e *edit) replace(f field, want any, strict bool) outcome {
 	switch {
 	case f.exists && (e.keep || f.equals(want)):
 		return outcome{value: f.value, exists: true, share: share{flags: e.flagsOfUnchanged(f)}}
-	case f.exists && e.spares(f):
+	case f.exists && e.keepsOtherValue(f):
 		return outcome{value: f.value, exists: true}
 	case f.exists && !f.isLeaf() && e.drop(f, strict).foreign:
 		e.faults = append(e.faults, fmt.Errorf("spec.target: %s of %s holds what others wrote, and the template renders a value of another type in its place",
@@ -185,8 +185,8 @@ func (e *edit) isOperators(f field) bool {
 	return len(claims) == 1 && claims[0].name == v1.OperatorFieldManager && len(claims[0].path) == len(f.path) && !e.keep
 }
 
-// spares reports whether a rendered field keeps the other value that it has.
-func (e *edit) spares(f field) bool {
+// keepsOtherValue reports whether a rendered field keeps the other value that it has.
+func (e *edit) keepsOtherValue(f field) bool {
 	es := e.ExternalSecret
 	if es.Spec.Target.Creation() == v1.CreationOwner && (!e.adopts() || es.Annotations[v1.AnnotationAdopt] == "true") {
 		return false
@@ -195,7 +195,7 @@ func (e *edit) spares(f field) bool {
 		return true
 	}
 	// Each would take the other's write for drift, and repair it for ever.
-	for _, other := range e.rivals {
+	for _, other := range e.otherWriters {
 		found := other.record.find(f)
 		manages := func(claim claim) bool { return claim.name == other.FieldManager() && len(claim.path) == len(f.path) }
 		if found.intact && found.flags&written != 0 || slices.ContainsFunc(e.owners.claims(f.path), manages) {
@@ -217,11 +217,11 @@ func (e *edit) wrote(f field) bool {
 			shared = shared || claim.applies && !claim.isExternalSecret()
 		}
 	}
-	renders := func(other rival) bool {
+	renders := func(other otherWriter) bool {
 		found := other.record.find(f)
 		return found.intact && found.flags&rendered != 0
 	}
-	if shared || !e.exclusive && slices.ContainsFunc(e.rivals, renders) {
+	if shared || !e.exclusive && slices.ContainsFunc(e.otherWriters, renders) {
 		return false
 	}
 	// A write whose status was lost is in no Record.

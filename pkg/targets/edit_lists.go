@@ -154,8 +154,8 @@ func (e *edit) isAnotherItem(item, place fieldpath.Path) (differs bool) {
 	fields := placeAt(root, item).fields()
 	for _, key := range slices.Sorted(maps.Keys(fields)) {
 		other := placeAt(root, childPath(item, key))
-		isSet := func(by rival) bool { return by.record.find(other).flags&rendered != 0 }
-		if _, isText := other.value.(string); !isText || key == place[len(item)].Key || slices.ContainsFunc(e.rivals, isSet) {
+		isSet := func(by otherWriter) bool { return by.record.find(other).flags&rendered != 0 }
+		if _, isText := other.value.(string); !isText || key == place[len(item)].Key || slices.ContainsFunc(e.otherWriters, isSet) {
 			continue
 		}
 		e.siblings = append(e.siblings, other.path)

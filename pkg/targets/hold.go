@@ -35,7 +35,7 @@ type Held struct {
 }
 
 // holdIfSurprising turns a change into a Hold unless it is harmless or confirmed. The edit is nil where there is no update.
-func (s Situation) holdIfSurprising(change Change, edit *edit) Change {
+func (s PlanInput) holdIfSurprising(change Change, edit *edit) Change {
 	ref := s.ExternalSecret.TargetReference()
 	loss := fmt.Sprintf("%s would lose %s", ref, List(change.Removed))
 	if change.Action == Delete {

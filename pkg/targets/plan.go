@@ -12,8 +12,8 @@ import (
 	"inlay.dev/inlay/pkg/template"
 )
 
-// Situation is what Plan decides from.
-type Situation struct {
+// PlanInput is what Plan decides from.
+type PlanInput struct {
 	ExternalSecret *v1.ExternalSecret
 	// Desired is nil when the stores gave no data at all.
 	Desired *Desired
@@ -21,8 +21,8 @@ type Situation struct {
 	Live *unstructured.Unstructured
 	// Schema describes the whole target object. It may be nil.
 	Schema template.Schema
-	// Rivals are the other ExternalSecrets that write to this target, and Predecessors the names of those that this one replaces.
-	Rivals       []*v1.ExternalSecret
+	// OtherWriters are the other ExternalSecrets that write to this target, and Predecessors the names of those that this one replaces.
+	OtherWriters []*v1.ExternalSecret
 	Predecessors []string
 
 	// Record is what the ExternalSecret last rendered in Live. If it is nil, Live's field managers must tell.
@@ -36,13 +36,13 @@ type Situation struct {
 	Risks     Risks
 }
 
-func (s Situation) fieldsOf(object *unstructured.Unstructured) field {
+func (s PlanInput) fieldsOf(object *unstructured.Unstructured) field {
 	return fieldsOf(object, targetSchema(s.ExternalSecret.TargetReference(), s.Schema))
 }
 
 // Plan decides by the policies what to write. It alone decides to adopt, empty, delete or recreate a target. It is pure.
 // Its errors are refusals, which a change to the live object may end.
-func Plan(s Situation) (Change, error) {
+func Plan(s PlanInput) (Change, error) {
 	target := &s.ExternalSecret.Spec.Target
 	if s.Record == nil {
 		s.Record = NewRecord(s.Key, s.ExternalSecret)
@@ -91,7 +91,7 @@ func PlanRelease(es *v1.ExternalSecret, live *unstructured.Unstructured) Change 
 	return Change{Action: Update, manager: es.FieldManager(), live: live, body: next}
 }
 
-func (s Situation) planDeletion() (Change, error) {
+func (s PlanInput) planDeletion() (Change, error) {
 	es := s.ExternalSecret
 	if policy := es.Spec.Target.Creation(); policy != v1.CreationOwner {
 		return Change{}, fmt.Errorf("spec.target.deletionPolicy: the stores gave no data, but under creationPolicy %s the target is not this ExternalSecret's to delete", policy)
@@ -104,7 +104,7 @@ func (s Situation) planDeletion() (Change, error) {
 	return s.holdIfSurprising(change, nil), nil
 }
 
-func (s Situation) planCreation() (Change, error) {
+func (s PlanInput) planCreation() (Change, error) {
 	es, desired := s.ExternalSecret, s.Desired
 	if desired == nil {
 		desired = withoutContent(es)
@@ -123,6 +123,6 @@ func (s Situation) planCreation() (Change, error) {
 // withoutContent is the target with none of the ExternalSecret's keys.
 func withoutContent(es *v1.ExternalSecret) *Desired {
 	object := blank(es)
-	mark(es, object)
+	setMarks(es, object)
 	return &Desired{Object: object}
 }

@@ -11,7 +11,7 @@ import (
 )
 
 // planUpdate works out the change to a target that exists.
-func (s Situation) planUpdate() (Change, error) {
+func (s PlanInput) planUpdate() (Change, error) {
 	es, target, desired := s.ExternalSecret, &s.ExternalSecret.Spec.Target, s.Desired
 	// Only what is provably ours may be deleted to make room.
 	recreates := target.UpdatePolicy == v1.UpdateRecreate && metav1.IsControlledBy(s.Live, es) && desired != nil
@@ -45,7 +45,7 @@ func (s Situation) planUpdate() (Change, error) {
 	}
 
 	change := Change{Action: Update, manager: es.FieldManager(), schema: edit.live.schema, live: s.Live, body: next, record: edit.recorder(ours, desired)}
-	mark(es, next)
+	setMarks(es, next)
 	next.SetOwnerReferences(s.nextOwners(desired))
 	change.ContentChanged = !sameJSON(withoutFlag(next), withoutFlag(s.Live))
 	if change.ContentChanged && !isKeyValue(next) {
@@ -122,7 +122,7 @@ func (e *edit) replacement(next *unstructured.Unstructured, ours share) *unstruc
 		}
 	}
 	setFields(object, fields, next)
-	mark(e.ExternalSecret, object)
+	setMarks(e.ExternalSecret, object)
 	object.SetOwnerReferences(next.GetOwnerReferences())
 	return object
 }

@@ -27,7 +27,7 @@ spec: {data: {kept: old, dropped: old, foreign: old}}
 `), live))
 	desired, err := Render(Input{ExternalSecret: es, Values: map[string][]byte{"kept": []byte("new")}})
 	require.NoError(t, err)
-	change, err := Plan(Situation{ExternalSecret: es, Desired: desired, Live: live})
+	change, err := Plan(PlanInput{ExternalSecret: es, Desired: desired, Live: live})
 	require.NoError(t, err)
 	assert.Equal(t, map[string]any{"data": map[string]any{"kept": "new", "foreign": "old"}}, change.Preview(live).Object["spec"])
 }

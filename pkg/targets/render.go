@@ -49,7 +49,7 @@ func Render(in Input) (*Desired, error) {
 	if err != nil {
 		return nil, err
 	}
-	mark(es, desired.Object)
+	setMarks(es, desired.Object)
 	desired.names = NewNamer(es, in.Templates, in.Values)
 	return desired, nil
 }

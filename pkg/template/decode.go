@@ -46,7 +46,7 @@ func (d *decoder) document(root *yaml.Node, schema Schema) (any, error) {
 func (d *decoder) node(n *yaml.Node, schema Schema) (any, error) {
 	d.depth++
 	defer func() { d.depth-- }()
-	if err := d.admit(n); err != nil {
+	if err := d.checkNode(n); err != nil {
 		return nil, d.fail(n, err)
 	}
 	if v := d.soleValue(n); v != nil && v.isFragment() {
@@ -71,8 +71,8 @@ func (d *decoder) node(n *yaml.Node, schema Schema) (any, error) {
 	}
 }
 
-// admit applies the limits, and keeps values out of tags and anchors.
-func (d *decoder) admit(n *yaml.Node) error {
+// checkNode applies the limits, and keeps values out of tags and anchors.
+func (d *decoder) checkNode(n *yaml.Node) error {
 	if d.depth > maxDepth {
 		return errDepthLimit
 	}

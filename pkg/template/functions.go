@@ -76,7 +76,7 @@ func (f function) metered(m *meter) any {
 		invoke = f.implementation.CallSlice
 	}
 	return reflect.MakeFunc(signature, func(arguments []reflect.Value) []reflect.Value {
-		predicted, err := f.pay(m, flatten(arguments, signature.IsVariadic()))
+		predicted, err := f.charge(m, flatten(arguments, signature.IsVariadic()))
 		if err != nil {
 			// Most functions return no error. text/template makes one of a panic.
 			panic(err)
@@ -91,8 +91,8 @@ func (f function) metered(m *meter) any {
 	}).Interface()
 }
 
-// pay books a call before it is made, and returns the predicted part of its cost.
-func (f function) pay(m *meter, arguments []any) (cost, error) {
+// charge books a call before it is made, and returns the predicted part of its cost.
+func (f function) charge(m *meter, arguments []any) (cost, error) {
 	// No function without a prediction makes more than a few times its input.
 	const usualGrowth = 4
 	c := call{arguments: arguments}

@@ -49,7 +49,7 @@ func (d *decoder) key(n *yaml.Node) (string, error) {
 		d.aliasDepth++
 		defer func() { d.aliasDepth-- }()
 	}
-	if err := d.admit(n); err != nil {
+	if err := d.checkNode(n); err != nil {
 		return "", err
 	}
 	if n.Kind != yaml.ScalarNode {

@@ -46,7 +46,7 @@ func New(values map[string]string, options Options) *Renderer {
 // Text renders source as plain text. A failure is an *Error.
 func (r *Renderer) Text(source string) (string, error) {
 	run := &execution{source: source}
-	defer r.settle(run)
+	defer r.addUsage(run)
 	if err := r.executeWithPlaceholders(run); err != nil {
 		return "", err
 	}
@@ -83,7 +83,7 @@ func (r *Renderer) document(source string, schema Schema, onlyStrings bool) (any
 		return map[string]any{whole: whole}, nil
 	}
 	run := &execution{source: source, structured: !r.options.Paste}
-	defer r.settle(run)
+	defer r.addUsage(run)
 	if err := r.executeWithPlaceholders(run); err != nil {
 		return nil, err
 	}
@@ -99,8 +99,8 @@ func (r *Renderer) document(source string, schema Schema, onlyStrings bool) (any
 	return document, err
 }
 
-// settle adds what an execution used to what the Renderer has used.
-func (r *Renderer) settle(run *execution) {
+// addUsage adds what an execution used to what the Renderer has used.
+func (r *Renderer) addUsage(run *execution) {
 	r.spent = r.spent.plus(run.meter.spent)
 	r.printed += run.output.size
 }

@@ -89,7 +89,7 @@ var (
 )
 
 // yamlCauses words the library's problems. For those with atProblem it gives the
-// line where the enclosing map or list starts, which is seldom the line to mend.
+// line where the enclosing map or list starts, which is seldom the line to fix.
 var yamlCauses = []struct {
 	problem, cause string
 	atProblem      bool

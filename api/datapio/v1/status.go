@@ -55,7 +55,7 @@ type Finding struct {
 	Namespace string `json:"namespace,omitempty"`
 	// Its name.
 	Name string `json:"name"`
-	// The pattern at fault, and what keeps the rule from mending the object.
+	// The pattern at fault, and what keeps the rule from fixing the object.
 	Message string `json:"message"`
 }
 

@@ -35,8 +35,8 @@ func (a *appliedChildren) has(key types.NamespacedName, parent *v1.ClusterExtern
 	return a.find(key, parent) != nil
 }
 
-// settle notes that a child is as its parent says.
-func (a *appliedChildren) settle(key types.NamespacedName, parent *v1.ClusterExternalSecret) {
+// markApplied notes that a child is as its parent says.
+func (a *appliedChildren) markApplied(key types.NamespacedName, parent *v1.ClusterExternalSecret) {
 	a.mutex.Lock()
 	defer a.mutex.Unlock()
 	if a.children == nil {

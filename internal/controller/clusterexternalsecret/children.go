@@ -21,8 +21,8 @@ import (
 // since that would count as a new request.
 var passedAnnotations = []string{v1.AnnotationConfirm, v1.AnnotationRegenerate}
 
-// keepChild makes a namespace's child as the parent says. The children of earlier names go once it has taken over from them.
-func (r *reconciler) keepChild(ctx context.Context, parent *v1.ClusterExternalSecret, namespace string, earlier []*v1.ExternalSecret) error {
+// reconcileChild makes a namespace's child as the parent says. The children of earlier names go once it has taken over from them.
+func (r *reconciler) reconcileChild(ctx context.Context, parent *v1.ClusterExternalSecret, namespace string, earlier []*v1.ExternalSecret) error {
 	want := children.Child(parent, namespace)
 	for _, key := range passedAnnotations {
 		if value := parent.Annotations[key]; value != "" && value != parent.Status.PassedAnnotations[key] {
@@ -45,7 +45,7 @@ func (r *reconciler) keepChild(ctx context.Context, parent *v1.ClusterExternalSe
 		metav1.SetMetaDataAnnotation(&want.ObjectMeta, v1.AnnotationReplaces, strings.Join(names, ","))
 	}
 
-	child, err := r.provide(ctx, parent, want)
+	child, err := r.applyChild(ctx, parent, want)
 	if err != nil || len(earlier) == 0 {
 		return err
 	}
@@ -55,15 +55,15 @@ func (r *reconciler) keepChild(ctx context.Context, parent *v1.ClusterExternalSe
 		return fmt.Errorf("ExternalSecret %s stays until %s has its target; that one says: %q", strings.Join(names, ", "), child.Name, ready.Message)
 	}
 	for _, old := range earlier {
-		if err := r.withdraw(ctx, parent, old, child.Name+" has taken its place"); err != nil {
+		if err := r.deleteChild(ctx, parent, old, child.Name+" has taken its place"); err != nil {
 			return err
 		}
 	}
 	return nil
 }
 
-// provide creates or updates a child, and gives it. The labels and annotations of others stay.
-func (r *reconciler) provide(ctx context.Context, parent *v1.ClusterExternalSecret, want *v1.ExternalSecret) (*v1.ExternalSecret, error) {
+// applyChild creates or updates a child, and gives it. The labels and annotations of others stay.
+func (r *reconciler) applyChild(ctx context.Context, parent *v1.ClusterExternalSecret, want *v1.ExternalSecret) (*v1.ExternalSecret, error) {
 	key, child := client.ObjectKeyFromObject(want), &v1.ExternalSecret{}
 	if err := r.cluster.GetCache().Get(ctx, key, child); client.IgnoreNotFound(err) != nil {
 		return nil, err
@@ -79,7 +79,7 @@ func (r *reconciler) provide(ctx context.Context, parent *v1.ClusterExternalSecr
 	applied := r.applied.has(key, parent)
 	mayHaveDropped := !applied && (parent.Status.ObservedGeneration != parent.Generation || parent.Status.Conditions.Ready().Status != metav1.ConditionTrue)
 	if equality.Semantic.DeepEqual(child, updated(child, want)) && (!mayHaveDropped || !hasMoreMetadata(child, want)) {
-		r.applied.settle(key, parent)
+		r.applied.markApplied(key, parent)
 		return child, nil
 	}
 	if until := r.applied.putOff(key, parent, time.Now()); !until.IsZero() {
@@ -91,7 +91,7 @@ func (r *reconciler) provide(ctx context.Context, parent *v1.ClusterExternalSecr
 	next := updated(child, want)
 	dropOwnMetadata(next, want)
 	if equality.Semantic.DeepEqual(child, next) {
-		r.applied.settle(key, parent)
+		r.applied.markApplied(key, parent)
 		return child, nil
 	}
 	subject := fmt.Sprintf("the field manager %q changes ExternalSecret %s", lastWriter(child), key)
@@ -99,7 +99,7 @@ func (r *reconciler) provide(ctx context.Context, parent *v1.ClusterExternalSecr
 		return nil, err
 	}
 	isRepair := applied && sameCommands(child, next)
-	if r.applied.settle(key, parent); isRepair && r.applied.repaired(key, time.Now(), subject) {
+	if r.applied.markApplied(key, parent); isRepair && r.applied.repaired(key, time.Now(), subject) {
 		r.cluster.Events.Event(parent, corev1.EventTypeWarning, v1.EventWriteConflict, subject+", and each repair undoes that; make it leave the spec, and the labels and annotations of externalSecretMetadata, alone")
 	}
 	return next, nil
@@ -137,8 +137,8 @@ func (r *reconciler) update(ctx context.Context, child *v1.ExternalSecret) error
 	return r.cluster.GetClient().Update(ctx, child, client.FieldOwner(fieldManager))
 }
 
-// withdraw deletes a child, if it is provably this parent's.
-func (r *reconciler) withdraw(ctx context.Context, parent *v1.ClusterExternalSecret, child *v1.ExternalSecret, cause string) error {
+// deleteChild deletes a child, if it is provably this parent's.
+func (r *reconciler) deleteChild(ctx context.Context, parent *v1.ClusterExternalSecret, child *v1.ExternalSecret, cause string) error {
 	if !metav1.IsControlledBy(child, parent) || child.DeletionTimestamp != nil {
 		return nil
 	}

@@ -36,11 +36,11 @@ func Add(ctx context.Context, cluster *kube.Cluster, concurrent int, registry pr
 	if err := cluster.GetFieldIndexer().IndexField(ctx, &v1.ExternalSecret{}, parentIndex, parentsOf); err != nil {
 		return err
 	}
-	spreader, err := controller.New("clusterexternalsecret", cluster.Manager, controller.Options{Reconciler: r, MaxConcurrentReconciles: concurrent})
+	reconciling, err := controller.New("clusterexternalsecret", cluster.Manager, controller.Options{Reconciler: r, MaxConcurrentReconciles: concurrent})
 	if err != nil {
 		return err
 	}
-	return kube.Watch(spreader, []source.Source{
+	return kube.Watch(reconciling, []source.Source{
 		cluster.Changes(&v1.ClusterExternalSecret{}, func(queue kube.Queue, change kube.Change) {
 			if change.SpecChanged() || change.MetadataChanged() {
 				queue.Add(reconcile.Request{NamespacedName: client.ObjectKeyFromObject(change.Object())})
@@ -61,7 +61,7 @@ func (r *reconciler) externalSecretChanged(queue kube.Queue, change kube.Change)
 	if !change.SpecChanged() && !change.MetadataChanged() && change.After.GetAnnotations()[v1.AnnotationReplaces] == "" {
 		return
 	}
-	r.wake(queue, everyNamesake(change.Object().GetName()))
+	r.wake(queue, everyNamed(change.Object().GetName()))
 	// A child that the cache shows late may have the name from before a rename.
 	for _, parent := range parentsOf(change.Object()) {
 		queue.Add(reconcile.Request{NamespacedName: client.ObjectKey{Name: parent}})
@@ -74,8 +74,8 @@ func (r *reconciler) wake(queue kube.Queue, changed v1.ObjectReference) {
 	}
 }
 
-// everyNamesake stands for the ExternalSecrets of one name in all namespaces.
-func everyNamesake(name string) v1.ObjectReference {
+// everyNamed stands for the ExternalSecrets of one name in all namespaces.
+func everyNamed(name string) v1.ObjectReference {
 	return v1.ObjectReference{Kind: v1.ExternalSecretKind, Name: name}
 }
 

@@ -29,7 +29,7 @@ func (r *reconciler) deselect(ctx context.Context, parent *v1.ClusterExternalSec
 			return nil
 		}
 	}
-	return r.withdraw(ctx, parent, child, "its namespace is no longer selected")
+	return r.deleteChild(ctx, parent, child, "its namespace is no longer selected")
 }
 
 // holdsOnlyCopy reports whether deleting an ExternalSecret takes along a generated value that nothing would otherwise replace.

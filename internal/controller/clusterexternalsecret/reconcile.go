@@ -36,14 +36,14 @@ func (r *reconciler) Reconcile(ctx context.Context, request reconcile.Request) (
 		r.metrics.Forget(request.NamespacedName)
 		return reconcile.Result{}, client.IgnoreNotFound(err)
 	}
-	r.dependents.Set(request, everyNamespace, everyNamesake(parent.ChildName()))
+	r.dependents.Set(request, everyNamespace, everyNamed(parent.ChildName()))
 
 	status := *parent.Status.DeepCopy()
 	next, failure := parent.Spec.RefreshTime.Or(defaultRefreshTime)
 	if failure != nil {
 		failure = fmt.Errorf("spec.refreshTime: %w", failure)
 	} else {
-		failure = r.spread(ctx, parent, &status)
+		failure = r.reconcileChildren(ctx, parent, &status)
 	}
 	if errors.Is(failure, errCacheBehind) || ctx.Err() != nil {
 		return reconcile.Result{RequeueAfter: shortestRefresh}, nil //nolint:nilerr // neither says anything of the object
@@ -70,8 +70,8 @@ func (r *reconciler) Reconcile(ctx context.Context, request reconcile.Request) (
 	return reconcile.Result{RequeueAfter: max(cmp.Or(next, defaultRefreshTime), shortestRefresh)}, nil
 }
 
-// spread writes and removes children. One namespace's failure holds up no other.
-func (r *reconciler) spread(ctx context.Context, parent *v1.ClusterExternalSecret, status *v1.ClusterExternalSecretStatus) error {
+// reconcileChildren writes and removes children. One namespace's failure holds up no other.
+func (r *reconciler) reconcileChildren(ctx context.Context, parent *v1.ClusterExternalSecret, status *v1.ClusterExternalSecretStatus) error {
 	selected, err := r.selectNamespaces(ctx, &parent.Spec)
 	if err != nil {
 		return err
@@ -105,7 +105,7 @@ func (r *reconciler) spread(ctx context.Context, parent *v1.ClusterExternalSecre
 		}
 	}
 	for namespace := range selected {
-		outcomes[namespace] = r.keepChild(ctx, parent, namespace, earlier[namespace])
+		outcomes[namespace] = r.reconcileChild(ctx, parent, namespace, earlier[namespace])
 	}
 
 	status.ExternalSecretName, status.ProvisionedNamespaces, status.FailedNamespaces = parent.ChildName(), nil, nil

@@ -48,7 +48,7 @@ type reconciler struct {
 	emptied  emptiedTargets
 	lanes    *fairqueue.Lanes
 	watches  *kube.Watches[types.NamespacedName]
-	// needs are the objects whose change may mend a failure, contents those whose change is new data, and writers the targets.
+	// needs are the objects whose change may fix a failure, contents those whose change is new data, and writers the targets.
 	needs, contents, writers kube.Dependents[types.NamespacedName]
 }
 

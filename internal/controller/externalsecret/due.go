@@ -14,8 +14,8 @@ type drift int
 const (
 	// noDrift also stands for a target that was not looked at.
 	noDrift drift = iota
-	// mendable means that the target's own data is intact, and only labels, owners or the keys of others are wrong.
-	mendable
+	// metadataOnly means that the target's own data is intact, and only labels, owners or the keys of others are wrong.
+	metadataOnly
 	// damaged means that only rendering can repair the target.
 	damaged
 )
@@ -28,7 +28,7 @@ type dueInput struct {
 	slotAfter func(synced time.Time) slot
 	status    *v1.ExternalSecretStatus
 	edits     lastsync.Edits
-	// requested means that a user has asked for something that every refresh policy heeds.
+	// requested means that a user has asked for something that every refresh policy obeys.
 	requested bool
 
 	signals  signals
@@ -45,8 +45,8 @@ const (
 	rest action = iota
 	// wait means that something is to be done, but not yet.
 	wait
-	// mend repairs the target from what it holds.
-	mend
+	// repairInPlace repairs the target from what it holds.
+	repairInPlace
 	// read syncs it from the stores.
 	read
 )
@@ -69,16 +69,16 @@ type decision struct {
 // decide says what is due. It is pure.
 func decide(in dueInput) decision {
 	d := wanted(in)
-	if d.action != mend && d.action != read {
+	if d.action != repairInPlace && d.action != read {
 		return d
 	}
 	failed := in.attempts.failure
-	mended := failed.syncVersion != in.syncVersion || !later(in.signals.dependencyChanged, in.signals.contentChanged).Before(failed.began)
+	isFixed := failed.syncVersion != in.syncVersion || !later(in.signals.dependencyChanged, in.signals.contentChanged).Before(failed.began)
 	until := in.attempts.repairs.Until(in.now)
 	switch {
 	case failed.count == 0 && d.repair && !until.IsZero():
 		return decision{action: wait, repair: true, conflict: true, again: sooner(d.again, until)}
-	case failed.count == 0 || mended || !in.now.Before(failed.retryAt):
+	case failed.count == 0 || isFixed || !in.now.Before(failed.retryAt):
 		return d
 	case failed.targetVersion == in.targetVersion:
 		return decision{action: wait, again: failed.retryAt}
@@ -128,8 +128,8 @@ func wanted(in dueInput) decision {
 		d.again = time.Time{}
 	case in.drift == damaged:
 		d.repair, d.since = true, in.now
-	case in.drift == mendable:
-		return decision{action: mend, repair: true, again: d.again}
+	case in.drift == metadataOnly:
+		return decision{action: repairInPlace, repair: true, again: d.again}
 	case pending && in.status.SyncPending:
 		return decision{action: wait, again: d.again}
 	default:

@@ -68,7 +68,7 @@ func TestDecide(t *testing.T) {
 		"a renewal is awaited":                         {[]change{renewsAt(10)}, decision{again: at(10)}},
 		"and heeds neither policy nor window":          {[]change{denied, renewsAt(0)}, decision{action: read, since: noon}},
 		"damage is read for, and makes nothing anew":   {[]change{once, isDamaged}, decision{action: read, repair: true, since: noon}},
-		"intact data needs no read":                    {[]change{func(in *dueInput) { in.drift = mendable }}, decision{action: mend, repair: true, again: at(30)}},
+		"intact data needs no read":                    {[]change{func(in *dueInput) { in.drift = metadataOnly }}, decision{action: repairInPlace, repair: true, again: at(30)}},
 		"a fight puts a repair off":                    {[]change{isDamaged, fighting}, decision{action: wait, repair: true, conflict: true, again: noon.Add(5 * time.Second)}},
 		"but no edit either":                           {[]change{isDamaged, fighting, labelled}, decision{action: read, since: edited}},
 		"a failure waits for its retry":                {[]change{labelled, failed}, decision{action: wait, again: at(1)}},

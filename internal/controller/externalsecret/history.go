@@ -127,10 +127,10 @@ func (p *pass) startsKeeping() bool {
 
 // checkNotReplaced stops an ExternalSecret whose target another has taken over.
 func (p *pass) checkNotReplaced(ctx context.Context) error {
-	rivals, err := p.rivals(ctx)
-	for _, rival := range rivals {
-		if rival.Replaces(p.es) && rival.Status.Replaced != "" {
-			return fmt.Errorf("spec.target: ExternalSecret %s has taken this one's place, so this one can be deleted", rival.Name)
+	otherWriters, err := p.otherWriters(ctx)
+	for _, otherWriter := range otherWriters {
+		if otherWriter.Replaces(p.es) && otherWriter.Status.Replaced != "" {
+			return fmt.Errorf("spec.target: ExternalSecret %s has taken this one's place, so this one can be deleted", otherWriter.Name)
 		}
 	}
 	return err

@@ -31,12 +31,12 @@ func (e heldError) Error() string {
 }
 
 // plan asks Plan, with all that could make a loss surprising.
-func (p *pass) plan(situation targets.Situation, read inputs) (targets.Change, error) {
-	risks := &situation.Risks
+func (p *pass) plan(input targets.PlanInput, read inputs) (targets.Change, error) {
+	risks := &input.Risks
 	risks.SpecChanged, risks.Retargeted = p.edits.Content, p.history.wroteTarget() && !p.isTarget(*p.history.target)
 	// A find reports no single secret as missing. It only gives fewer.
 	finds := slices.ContainsFunc(p.es.Spec.DataFrom, func(entry v1.DataFrom) bool { return entry.Find != nil })
-	if last := p.history.sync; last != nil && len(last.Stores) > 0 && (len(read.Missing) > 0 || situation.Desired == nil || finds) {
+	if last := p.history.sync; last != nil && len(last.Stores) > 0 && (len(read.Missing) > 0 || input.Desired == nil || finds) {
 		risks.StoreMoved = slices.ContainsFunc(read.locations, func(location string) bool { return !slices.Contains(last.Stores, location) })
 	}
 	confirm := p.es.Annotations[v1.AnnotationConfirm]
@@ -49,12 +49,12 @@ func (p *pass) plan(situation targets.Situation, read inputs) (targets.Change, e
 
 	var change targets.Change
 	var err error
-	if situation.Desired != nil {
-		change, err = targets.Plan(situation)
+	if input.Desired != nil {
+		change, err = targets.Plan(input)
 	} else {
 		p.emptied.unlessMany(p.es, p.start, func(many bool) bool {
 			risks.ManyMissing = risks.ManyMissing || many
-			change, err = targets.Plan(situation)
+			change, err = targets.Plan(input)
 			return change.Empties
 		})
 	}

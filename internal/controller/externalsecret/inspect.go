@@ -13,8 +13,8 @@ import (
 
 // inspection is a live object, held against the history.
 type inspection struct {
-	// Situation has no Desired. Its Record is nil unless the object is the one that the history describes.
-	targets.Situation
+	// PlanInput has no Desired. Its Record is nil unless the object is the one that the history describes.
+	targets.PlanInput
 	// intact means that the object has all the data that the last sync rendered.
 	intact bool
 }
@@ -50,7 +50,7 @@ func (p *pass) findDrift(ctx context.Context) (drift, error) {
 	case p.live.intact:
 		// Only rendering can show a refusal to be right.
 		if change, err := p.planRepair(); err == nil && change.Action == targets.Update {
-			found = mendable
+			found = metadataOnly
 		} else if err == nil && change.Action == targets.Leave {
 			found = noDrift
 			p.recordIntact(change)
@@ -92,9 +92,9 @@ func (p *pass) seen(resourceVersion string) seenTarget {
 }
 
 func (p *pass) planRepair() (targets.Change, error) {
-	situation := p.live.Situation
-	situation.Desired = targets.Repair(p.es, p.options.Delimiters)
-	return targets.Plan(situation)
+	input := p.live.PlanInput
+	input.Desired = targets.Repair(p.es, p.options.Delimiters)
+	return targets.Plan(input)
 }
 
 // inspectTarget reads the target anew.
@@ -108,8 +108,8 @@ func (p *pass) inspectTarget(ctx context.Context) error {
 
 // inspect takes nil for an object that does not exist.
 func (p *pass) inspect(ctx context.Context, ref v1.TargetReference, live *unstructured.Unstructured) (_ *inspection, err error) {
-	found := &inspection{Situation: targets.Situation{ExternalSecret: p.es, Live: live, Key: p.options.FingerprintKey}}
-	if found.Rivals, err = p.rivals(ctx); err != nil {
+	found := &inspection{PlanInput: targets.PlanInput{ExternalSecret: p.es, Live: live, Key: p.options.FingerprintKey}}
+	if found.OtherWriters, err = p.otherWriters(ctx); err != nil {
 		return nil, err
 	}
 	for _, predecessor := range p.predecessors {
@@ -126,7 +126,7 @@ func (p *pass) inspect(ctx context.Context, ref v1.TargetReference, live *unstru
 	}
 
 	// Only the ExternalSecret that made the sync can read a fingerprint of the first format.
-	writer := found.Situation
+	writer := found.PlanInput
 	writer.ExternalSecret = p.history.of
 	if p.history.wroteTarget() {
 		found.Record = writer.Recall(p.options.FingerprintKey, p.history.fingerprints.Target, p.history.policy)

@@ -20,7 +20,7 @@ type signals struct {
 	edited time.Time
 	// contentChanged is when a template source, or an object that holds a store's secrets, last changed.
 	contentChanged time.Time
-	// dependencyChanged is when anything but the target last changed that could mend a failure.
+	// dependencyChanged is when anything but the target last changed that could fix a failure.
 	dependencyChanged time.Time
 }
 

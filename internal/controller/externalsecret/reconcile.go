@@ -115,7 +115,7 @@ func (p *pass) act(ctx context.Context) error {
 	case p.decision.conflict:
 		p.countRetry(ctx)
 	}
-	if action := p.decision.action; action == read || action == mend {
+	if action := p.decision.action; action == read || action == repairInPlace {
 		if err := p.checkNotReplaced(ctx); err != nil {
 			return err
 		}
@@ -123,8 +123,8 @@ func (p *pass) act(ctx context.Context) error {
 	switch p.decision.action {
 	case read:
 		return p.sync(ctx)
-	case mend:
-		return p.mend(ctx)
+	case repairInPlace:
+		return p.repairInPlace(ctx)
 	case rest:
 		p.attempts.repairs.Settled()
 	}

@@ -15,11 +15,11 @@ import (
 	"inlay.dev/inlay/pkg/targets"
 )
 
-// mend repairs a target whose own data is intact. It reads no store and runs no generator.
-func (p *pass) mend(ctx context.Context) error {
-	situation := p.live.Situation
-	situation.Desired = targets.Repair(p.es, p.options.Delimiters)
-	change, stored, err := p.planAndCommit(ctx, situation, inputs{})
+// repairInPlace repairs a target whose own data is intact. It reads no store and runs no generator.
+func (p *pass) repairInPlace(ctx context.Context) error {
+	input := p.live.PlanInput
+	input.Desired = targets.Repair(p.es, p.options.Delimiters)
+	change, stored, err := p.planAndCommit(ctx, input, inputs{})
 	if lostRace(err) {
 		return errChangedMeanwhile
 	} else if err != nil {

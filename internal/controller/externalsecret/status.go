@@ -6,6 +6,7 @@ import (
 	"errors"
 	"time"
 
+	"github.com/hashicorp/go-retryablehttp"
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/equality"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -123,8 +124,5 @@ func (p *pass) retryDelay(cause error, failures int) time.Duration {
 			longest = longestUnwatchedKindRetry
 		}
 	}
-	for ; failures > 1 && delay < longest; failures-- {
-		delay *= 2
-	}
-	return min(delay, longest)
+	return retryablehttp.DefaultBackoff(delay, longest, failures-1, nil)
 }

@@ -71,7 +71,7 @@ func (p *pass) watchTarget(failure error) {
 		return
 	}
 	selection := kube.Selection{Resource: p.target.resource, Selector: v1.LabelManaged + "=true"}
-	// A target that others must make, or mend, does not have the label yet.
+	// A target that others must make, or fix, does not have the label yet.
 	if refused || p.es.Spec.Target.Creation() == v1.CreationMerge && (failure != nil || waits || p.status.Conditions.Ready().Reason == v1.ReasonResourceMissing) {
 		selection.Selector = ""
 	}
@@ -87,17 +87,17 @@ func indexByTarget(object client.Object) []string {
 	return []string{targetObject(object.(*v1.ExternalSecret)).String()}
 }
 
-// rivals lists the other ExternalSecrets that write to the target.
-func (p *pass) rivals(ctx context.Context) ([]*v1.ExternalSecret, error) {
+// other writers lists the other ExternalSecrets that write to the target.
+func (p *pass) otherWriters(ctx context.Context) ([]*v1.ExternalSecret, error) {
 	var writers v1.ExternalSecretList
 	err := p.cluster.GetCache().List(ctx, &writers, client.InNamespace(p.es.Namespace),
 		client.MatchingFields{targetIndex: targetObject(p.es).String()}, client.UnsafeDisableDeepCopy)
-	var rivals []*v1.ExternalSecret
+	var otherWriters []*v1.ExternalSecret
 	for i, writer := range writers.Items {
 		if writer.Name != p.es.Name && !p.es.Replaces(&writers.Items[i]) && writer.DeletionTimestamp == nil && writer.Spec.Target.Creation() != v1.CreationNone {
-			rivals = append(rivals, &writers.Items[i])
+			otherWriters = append(otherWriters, &writers.Items[i])
 		}
 	}
-	slices.SortFunc(rivals, func(a, b *v1.ExternalSecret) int { return cmp.Compare(a.Name, b.Name) })
-	return rivals, err
+	slices.SortFunc(otherWriters, func(a, b *v1.ExternalSecret) int { return cmp.Compare(a.Name, b.Name) })
+	return otherWriters, err
 }

@@ -44,9 +44,9 @@ func (p *pass) write(ctx context.Context, read inputs) (result, error) {
 		if err != nil {
 			return result{}, err
 		}
-		situation := p.live.Situation
-		situation.Desired, situation.Risks.Regenerated = composed.desired, cmp.Or(composed.regenerated, p.droppedByRepair())
-		change, stored, err := p.planAndCommit(ctx, situation, read)
+		input := p.live.PlanInput
+		input.Desired, input.Risks.Regenerated = composed.desired, cmp.Or(composed.regenerated, p.droppedByRepair())
+		change, stored, err := p.planAndCommit(ctx, input, read)
 		if !lostRace(err) || attempt == writeAttempts {
 			return result{composed, change, stored}, err
 		}
@@ -93,25 +93,25 @@ func (p *pass) createsUnread(ctx context.Context, read inputs) bool {
 	return isFirst && !impersonates && isNew && p.watchedVersion(ctx) == ""
 }
 
-func (p *pass) planAndCommit(ctx context.Context, situation targets.Situation, read inputs) (targets.Change, *unstructured.Unstructured, error) {
-	change, err := p.plan(situation, read)
+func (p *pass) planAndCommit(ctx context.Context, input targets.PlanInput, read inputs) (targets.Change, *unstructured.Unstructured, error) {
+	change, err := p.plan(input, read)
 	if err == nil {
 		err = p.writeKept(ctx, change.Action == targets.Await)
 	}
 	if err != nil || !change.Action.Writes() {
-		return change, situation.Live, err
+		return change, input.Live, err
 	}
 	stored, err := targets.Commit(ctx, p.target.client, change)
-	if !situation.Immutable && change.RefusedAsImmutable(err) && p.es.Spec.Target.UpdatePolicy == v1.UpdateRecreate {
-		situation.Immutable = true
-		return p.planAndCommit(ctx, situation, read)
+	if !input.Immutable && change.RefusedAsImmutable(err) && p.es.Spec.Target.UpdatePolicy == v1.UpdateRecreate {
+		input.Immutable = true
+		return p.planAndCommit(ctx, input, read)
 	}
 	if errors.Is(err, targets.ErrDeletedOnly) {
 		p.announce(ctx, targets.Change{Action: targets.Delete}, p.target.ref, "it must be created again")
 	}
 	if err != nil {
-		p.delivered = !lostRace(err) && p.mayHaveLanded(ctx, err, situation.Live)
-		return change, nil, fmt.Errorf("spec.target: writing %s: %w", p.target.ref, p.redactor(read, situation).Error(err))
+		p.delivered = !lostRace(err) && p.mayHaveLanded(ctx, err, input.Live)
+		return change, nil, fmt.Errorf("spec.target: writing %s: %w", p.target.ref, p.redactor(read, input).Error(err))
 	}
 	p.delivered = change.ContentChanged
 	p.announce(ctx, change, p.target.ref, "the stores have no data for it")
@@ -128,13 +128,13 @@ func (p *pass) mayHaveLanded(ctx context.Context, failure error, before *unstruc
 }
 
 // redactor knows every value that the API server could quote in a refusal.
-func (p *pass) redactor(read inputs, situation targets.Situation) *redact.Redactor {
+func (p *pass) redactor(read inputs, input targets.PlanInput) *redact.Redactor {
 	var objects []map[string]any
-	if situation.Desired != nil {
-		objects = append(objects, situation.Desired.Object.Object)
+	if input.Desired != nil {
+		objects = append(objects, input.Desired.Object.Object)
 	}
-	if situation.Live != nil {
-		objects = append(objects, situation.Live.Object)
+	if input.Live != nil {
+		objects = append(objects, input.Live.Object)
 	}
 	all := map[string][]byte{}
 	maps.Copy(all, read.Data)

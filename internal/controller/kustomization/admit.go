@@ -12,7 +12,7 @@ import (
 	"inlay.dev/inlay/internal/flux/apply"
 )
 
-// admit refuses what no retry can mend.
+// admit refuses what no retry can fix.
 func (p *pass) admit(context.Context) error {
 	var known struct {
 		Spec kustomizev1.KustomizationSpec `json:"spec"`

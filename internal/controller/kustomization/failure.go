@@ -10,7 +10,7 @@ import (
 // accessDeniedReason is Flux's, for a reference that a lockdown flag forbids.
 const accessDeniedReason = "AccessDenied"
 
-// remedy is what can mend a failure, which decides how it is reported and when it is retried.
+// remedy is what can fix a failure, which decides how it is reported and when it is retried.
 type remedy int
 
 const (

@@ -5,7 +5,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"math/rand/v2"
 	"slices"
 	"strings"
 	"time"
@@ -13,6 +12,7 @@ import (
 	kustomizev1 "github.com/fluxcd/kustomize-controller/api/v1"
 	eventv1 "github.com/fluxcd/pkg/apis/event/v1"
 	"github.com/fluxcd/pkg/apis/meta"
+	"github.com/fluxcd/pkg/runtime/jitter"
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/equality"
 	apimeta "k8s.io/apimachinery/pkg/api/meta"
@@ -87,7 +87,7 @@ func (p *pass) succeed(ctx context.Context) time.Duration {
 	p.informOfSuccess(message)
 
 	p.backoff.Forget(p.key)
-	return p.schedule(time.Now().Add(jittered(p.object.GetRequeueAfter(), p.options.JitterPercent, rand.Float64())))
+	return p.schedule(time.Now().Add(jitter.Percent(float64(p.options.JitterPercent)/100, nil)(p.object.GetRequeueAfter())))
 }
 
 func (p *pass) fail(ctx context.Context, f failure) time.Duration {
@@ -183,9 +183,4 @@ func (p *pass) writeStatus(ctx context.Context) error {
 	}
 	p.stored = p.object.Status.DeepCopy()
 	return nil
-}
-
-// jittered moves an interval by up to percent either way, as chance goes from 0 to 1.
-func jittered(interval time.Duration, percent uint8, chance float64) time.Duration {
-	return time.Duration(float64(interval) * (1 + float64(percent)/100*(2*chance-1)))
 }

@@ -35,7 +35,7 @@ func TestARemovalOfKeysIsRecorded(t *testing.T) {
 
 		w.Patch(w.in(w.home), w.data("2"))
 		w.await("2", w.a)
-		w.settle()
+		w.reconcileCopy()
 		assert.Equal(w, 2, strings.Count(w.Events(w.in(w.a)), "\n"), "a new key or value is no loss")
 	})
 }

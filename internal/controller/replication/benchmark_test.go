@@ -132,7 +132,7 @@ func BenchmarkUnrelatedSecrets(b *testing.B) {
 			return errors.Join(replication.Add(ctx, connected, w.options), rollout.Add(ctx, connected, rollout.Options{Home: w.home, Metrics: registry}))
 		})
 		defer w.Stop(b)
-		w.settle()
+		w.reconcileCopy()
 		var stats runtime.MemStats
 		// The second run empties the pools.
 		runtime.GC()

@@ -65,7 +65,7 @@ func TestMetadataIsCopiedWithoutTheClaimsOfOthers(t *testing.T) {
 		assert.Empty(w, copied.GetFinalizers())
 
 		w.Patch(w.in(w.a), "metadata: {labels: {theirs: x}, finalizers: [example.com/theirs]}")
-		w.settle()
+		w.reconcileCopy()
 		assert.Empty(w, w.changes(), "what others add is no drift")
 
 		w.Patch(w.in(w.home), "metadata: {labels: {team: null, argocd.argoproj.io/secret-type: null, stage: live}, annotations: {note: null}}")
@@ -107,12 +107,12 @@ func TestAChangeCostsOneRequestForEachCopyAndNoChangeNoWrite(t *testing.T) {
 	w.put(w.home, "1", to(w.a, w.b))
 	unrelated.put(w.home, "1")
 	w.awaitCopies("current", 2)
-	w.settle()
+	w.reconcileCopy()
 
 	w.Patch(w.in(w.home), w.data("2"))
 	unrelated.Patch(unrelated.in(w.home), w.data("2"))
 	w.await("2", w.a, w.b)
-	w.settle()
+	w.reconcileCopy()
 	assert.Len(t, w.Requests(`^GET \S+/`+w.name), 2, "the source, once for each version")
 	assert.Len(t, w.changes(), 2)
 	assert.Empty(t, w.Requests(unrelated.name))
@@ -122,7 +122,7 @@ func TestAChangeCostsOneRequestForEachCopyAndNoChangeNoWrite(t *testing.T) {
 	w.start()
 	w.awaitCopies("current", 2)
 	w.Patch(w.in(w.home), "metadata: {labels: {app.kubernetes.io/instance: a}}")
-	w.settle()
+	w.reconcileCopy()
 	assert.Len(t, w.changes(), 2)
 
 	w.Stop(t)
@@ -173,7 +173,7 @@ func TestAMutatedCopyIsNotWrittenAgain(t *testing.T) {
 	w.mutateSecretsIn(w.b, `[{"op": "add", "path": "/data/injected", "value": "AAAA"}]`)
 	w.put(w.home, "1", to(w.b))
 	w.awaitCopies("current", 1)
-	w.settle()
+	w.reconcileCopy()
 	assert.Contains(t, w.Get(w.in(w.b)).Object["data"], "injected")
 	assert.Empty(t, w.changes())
 }
@@ -245,7 +245,7 @@ func TestNewDataNeverFollowsAnOldList(t *testing.T) {
 	})()
 	w.put(w.home, "1", to(w.b))
 	w.await("not for b", w.a)
-	w.settle()
+	w.reconcileCopy()
 	w.holds(t, "", w.b)
 }
 
@@ -268,6 +268,6 @@ func TestAListThatIsTakenBackStopsTheCopiesUnderWay(t *testing.T) {
 		assert.NotEqual(t, listed.GetResourceVersion(), w.connected.Version(w.Context(), v1.ObjectReference{Kind: w.kind, Namespace: w.home, Name: w.name}))
 	})
 	goOn()
-	w.settle()
+	w.reconcileCopy()
 	assert.False(t, w.Get(w.in(w.a)) != nil && w.Get(w.in(w.b)) != nil, "only a request that has been sent may still arrive")
 }

@@ -16,8 +16,8 @@ import (
 type candidate struct {
 	*metav1.ObjectMeta
 	rules.Spec
-	// barred means that its namespace may hold no sources.
-	barred bool
+	// notAllowed means that its namespace may hold no sources.
+	notAllowed bool
 	// established means that marked copies name it.
 	established bool
 	// detached is one of Inlay's copies that has lost its source's name, and leftover one of Replizieren's that was not adopted.
@@ -37,14 +37,14 @@ type election struct {
 	origins sets.Set[string]
 }
 
-func elect(namesakes []metav1.PartialObjectMetadata, leftoverIDs sets.Set[string], maySend func(namespace string) bool) *election {
+func elect(sameName []metav1.PartialObjectMetadata, leftoverIDs sets.Set[string], maySend func(namespace string) bool) *election {
 	e := &election{candidates: map[string]*candidate{}, origins: sets.New[string]()}
-	for i := range namesakes {
-		e.origins.Insert(originOf(&namesakes[i]))
+	for i := range sameName {
+		e.origins.Insert(originOf(&sameName[i]))
 	}
-	for i := range namesakes {
-		if object := &namesakes[i].ObjectMeta; rules.HasSpec(object) {
-			c := &candidate{ObjectMeta: object, Spec: rules.Parse(object.Annotations), barred: !maySend(object.Namespace), established: e.origins.Has(object.Namespace)}
+	for i := range sameName {
+		if object := &sameName[i].ObjectMeta; rules.HasSpec(object) {
+			c := &candidate{ObjectMeta: object, Spec: rules.Parse(object.Annotations), notAllowed: !maySend(object.Namespace), established: e.origins.Has(object.Namespace)}
 			c.detached = object.Annotations[placeKey] == object.Namespace
 			c.leftover = !c.detached && leftoverIDs.Has(c.leftoverID())
 			e.candidates[object.Namespace] = c
@@ -68,7 +68,7 @@ func elect(namesakes []metav1.PartialObjectMetadata, leftoverIDs sets.Set[string
 	return e
 }
 
-func (c *candidate) mayLead() bool { return !c.barred && !c.detached && !c.leftover }
+func (c *candidate) mayLead() bool { return !c.notAllowed && !c.detached && !c.leftover }
 
 // leftoverIDs lists the objects that lie where their annotations send copies and are not their source, now or at an earlier election.
 func (e *election) leftoverIDs() []string {

@@ -17,7 +17,7 @@ import (
 func (r *reconciler) reconcileFamily(ctx context.Context, name request) error {
 	// From here on changes to the family wake it, so none falls between the read and the election.
 	family := r.families.open(name)
-	namesakes, err := r.cluster.CachedMetadata(ctx, name.Kind, client.MatchingFields{nameIndex: name.Name})
+	sameName, err := r.cluster.CachedMetadata(ctx, name.Kind, client.MatchingFields{nameIndex: name.Name})
 	if err != nil {
 		return err
 	}
@@ -25,11 +25,11 @@ func (r *reconciler) reconcileFamily(ctx context.Context, name request) error {
 	if err != nil {
 		return err
 	}
-	if len(namesakes) == 0 {
+	if len(sameName) == 0 {
 		r.families.forget(name)
 		return r.leftovers.save(ctx, name, nil)
 	}
-	elected := elect(namesakes, sets.New(leftoverIDs...), r.maySend)
+	elected := elect(sameName, sets.New(leftoverIDs...), r.maySend)
 	places := family.install(elected)
 
 	listed, err := r.cluster.CachedMetadata(ctx, kube.NamespaceKind)
@@ -43,9 +43,9 @@ func (r *reconciler) reconcileFamily(ctx context.Context, name request) error {
 			places.Insert(namespace.Name)
 		}
 	}
-	for i := range namesakes {
-		if isMarked(&namesakes[i]) {
-			places.Insert(namesakes[i].Namespace)
+	for i := range sameName {
+		if isMarked(&sameName[i]) {
+			places.Insert(sameName[i].Namespace)
 		}
 	}
 	for namespace := range places {
@@ -67,7 +67,7 @@ func (c *candidate) warnings(namespaces map[string]*metav1.ObjectMeta) []warning
 		return nil
 	case c.follows != nil:
 		return []warning{c.warning(reasonNotASource, "not copied: its namesake in the namespace %s has the same annotations, and is the source", c.follows.Namespace)}
-	case c.barred && c.AsksForCopies():
+	case c.notAllowed && c.AsksForCopies():
 		return []warning{c.warning(reasonNotASource, "not copied: the namespace %s is not in --replication-source-namespaces", c.Namespace)}
 	case c.detached && c.AsksForCopies():
 		return []warning{c.warning(reasonNotASource, "not copied: it was a copy; to make it a source, remove %s", placeKey)}

@@ -152,8 +152,8 @@ func (w *world) await(value string, namespaces ...string) {
 	w.Eventually(func(t *assert.CollectT) { w.holds(t, value, namespaces...) })
 }
 
-// settle waits until the controller has dealt with the changes so far, by sending two later ones through its queue.
-func (w *world) settle() {
+// reconcileCopy waits until the controller has dealt with the changes so far, by sending two later ones through its queue.
+func (w *world) reconcileCopy() {
 	w.Helper()
 	marker := w.sibling()
 	marker.put(w.home, "1", to(w.a))

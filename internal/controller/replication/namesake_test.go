@@ -37,7 +37,7 @@ func TestACopyIsNeverASource(t *testing.T) {
 	w.await("1", w.a)
 	w.Delete(w.in(w.home))
 	w.Patch(w.in(w.a), annotated(to(w.b, w.home)))
-	w.settle()
+	w.reconcileCopy()
 	w.holds(t, "", w.b, w.home)
 }
 
@@ -46,7 +46,7 @@ func TestAMarkGetsNoDataThatTheSourceDoesNotSend(t *testing.T) {
 	marked := w.put(w.b, "theirs", w.markedAsCopyIn(w.b), to(w.b))
 	w.put(w.home, "1", to(w.a))
 	w.await("1", w.a)
-	w.settle()
+	w.reconcileCopy()
 	assert.Equal(t, marked, w.Get(w.in(w.b)))
 }
 
@@ -75,7 +75,7 @@ func TestACopyThatAnotherControllerTakesOverIsLeftToIt(t *testing.T) {
 	w.AwaitEvent(w.in(w.home), "Warning ReplicaConflict .*taken over")
 
 	w.Patch(w.in(w.home), annotated(to("false")))
-	w.settle()
+	w.reconcileCopy()
 	w.holds(t, "theirs", w.a, w.b)
 }
 
@@ -99,7 +99,7 @@ func TestAnObjectThatTakesACopysPlaceAtTheLastMomentIsSpared(t *testing.T) {
 			w.Patch(w.in(w.home), change)
 			w.Eventually(func(t *assert.CollectT) { w.holds(t, "theirs", w.b) })
 			<-raced
-			w.settle()
+			w.reconcileCopy()
 			w.holds(t, "theirs", w.b)
 			assert.Len(t, w.changes(), 1)
 		})
@@ -145,7 +145,7 @@ func TestTakingOverFromReplizieren(t *testing.T) {
 	w.put(w.home, "3", list)
 	w.start()
 	w.await("3", w.a, w.b)
-	w.settle()
+	w.reconcileCopy()
 	w.holds(t, "theirs", edited)
 	w.holds(t, "1", unlisted, owned)
 }
@@ -161,7 +161,7 @@ func TestACopyThatItsNamespaceHasTakenForItselfIsNoSource(t *testing.T) {
 	w.Delete(w.in(w.a))
 	w.start()
 	w.AwaitEvent(w.in(w.b), "Warning NotASource .*inlay.dev/replica-in")
-	w.settle()
+	w.reconcileCopy()
 	w.holds(t, "", w.a)
 
 	w.Patch(w.in(w.b), annotated("inlay.dev/replica-in: null"))
@@ -180,7 +180,7 @@ func TestAnUnadoptedCopyDoesNotStepInForItsSource(t *testing.T) {
 	w.AwaitEvent(w.in(w.b), "Warning NotASource .*was a copy")
 	w.await("", w.a)
 	w.Delete(w.in(w.home))
-	w.settle()
+	w.reconcileCopy()
 	w.holds(t, "", w.home, w.a)
 
 	w.put(w.home, "2", list)
@@ -214,7 +214,7 @@ func TestAnUnadoptedCopyIsNoSourceAfterARestart(t *testing.T) {
 	w.Delete(w.in(w.a))
 	w.start()
 	w.AwaitEvent(w.in(w.b), "Warning NotASource .*was a copy")
-	w.settle()
+	w.reconcileCopy()
 	w.holds(t, "", w.a)
 	assert.Equal(t, theirs, w.Get(w.in(w.b)))
 

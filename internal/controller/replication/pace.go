@@ -4,6 +4,8 @@ import (
 	"slices"
 	"sync"
 	"time"
+
+	"github.com/hashicorp/go-retryablehttp"
 )
 
 const (
@@ -28,7 +30,7 @@ func (r *repairs) count(now time.Time) {
 		*r = repairs{}
 	}
 	if r.done, r.last = r.done+1, now; r.done >= promptRepairs {
-		r.pause = min(max(2*r.pause, firstBackOff), longestPause)
+		r.pause = retryablehttp.DefaultBackoff(firstBackOff, longestPause, r.done-promptRepairs, nil)
 	}
 }
 

@@ -40,7 +40,7 @@ func (r *reconciler) reconcilePlace(ctx context.Context, place request) (reconci
 	v.memo = v.family.recall(place.Namespace)
 	v.memo.states = map[string]state{}
 
-	err := v.settle(ctx)
+	err := v.reconcileCopy(ctx)
 	if errors.Is(err, errCacheBehind) || errors.Is(err, context.Canceled) {
 		return reconcile.Result{}, nil
 	}
@@ -52,7 +52,7 @@ func (r *reconciler) reconcilePlace(ctx context.Context, place request) (reconci
 	return reconcile.Result{RequeueAfter: v.again}, nil
 }
 
-func (v *visit) settle(ctx context.Context) (err error) {
+func (v *visit) reconcileCopy(ctx context.Context) (err error) {
 	if v.namespace, err = v.cluster.CachedOrNil(ctx, request{Kind: kube.NamespaceKind, Name: v.place.Namespace}); err != nil {
 		return err
 	}
@@ -90,7 +90,7 @@ func (v *visit) settle(ctx context.Context) (err error) {
 	if wanted {
 		return nil
 	}
-	return v.withdraw(ctx)
+	return v.removeCopy(ctx)
 }
 
 // obstacle says what keeps a source from the place, if anything does.

@@ -64,7 +64,7 @@ func TestTheAnnotationsSelectNamespaces(t *testing.T) {
 			w.AwaitEvent(families[reason].in(w.home), "Warning "+c.warning)
 		}
 	}
-	w.settle()
+	w.reconcileCopy()
 	for reason, c := range cases {
 		family := families[reason]
 		for _, name := range everywhere {
@@ -95,12 +95,12 @@ func TestANamespaceCanRefuseCopies(t *testing.T) {
 	w.Patch(namespace(w.b), "metadata: {labels: "+refusal+"}")
 	annotatedOne := w.name + "-refusing"
 	w.Create(namespace(annotatedOne), "metadata: {annotations: "+refusal+"}")
-	w.settle()
+	w.reconcileCopy()
 
 	w.put(w.home, "1", to(w.a, w.b, annotatedOne))
 	w.await("1", w.a)
 	w.AwaitEvent(w.in(w.home), "Warning NamespaceUnavailable .*"+w.b+" refuses copies")
-	w.settle()
+	w.reconcileCopy()
 	w.holds(t, "", w.b, annotatedOne)
 
 	w.Patch(namespace(annotatedOne), "metadata: {annotations: null}")
@@ -114,12 +114,12 @@ func TestATerminatingNamespaceIsLeftAlone(t *testing.T) {
 
 	w.Delete(namespace(w.b))
 	w.awaitCopies("current", 1)
-	w.settle()
+	w.reconcileCopy()
 	before := w.Requests("/namespaces/" + w.b + "/")
 	w.Delete(w.in(w.b))
 	w.Patch(w.in(w.home), w.data("2"))
 	w.await("2", w.a)
-	w.settle()
+	w.reconcileCopy()
 	assert.Equal(t, before, w.Requests("/namespaces/"+w.b+"/"))
 	assert.Empty(t, w.Events(w.in(w.home)))
 }
@@ -135,7 +135,7 @@ func TestOnlyTheAllowedNamespacesAreSources(t *testing.T) {
 
 	contested.await("ours", w.a)
 	w.AwaitEvent(tenant.in(w.b), "Warning NotASource .*--replication-source-namespaces")
-	w.settle()
+	w.reconcileCopy()
 	tenant.holds(t, "", w.a)
 	assert.Empty(t, w.Requests("/namespaces/"+w.b+"/secrets"), "they are not even read")
 }

@@ -1,7 +1,7 @@
 // Package rollout restarts the workloads that use a marked Secret or ConfigMap when its content changes.
 //
 // It works on one namespace at a time, so that changes which land together share a restart. A copy bears its source's mark and
-// is judged by itself, which is why a restart never comes before the copy. What has been seen, and which restarts are still owed,
+// is judged by itself, which is why a restart never comes before the copy. What has been seen, and which restarts are still queued,
 // is kept in a ledger in the controller's own namespace: it outlives both the process and the objects.
 package rollout
 
@@ -46,11 +46,11 @@ type Options struct {
 }
 
 type reconciler struct {
-	cluster  *kube.Cluster
-	apps     rest.Interface
-	options  Options
-	activity activity
-	shelf    shelf
+	cluster     *kube.Cluster
+	apps        rest.Interface
+	options     Options
+	activity    activity
+	recordStore recordStore
 
 	restarts *prometheus.CounterVec
 	pending  *prometheus.GaugeVec
@@ -68,8 +68,8 @@ func Add(ctx context.Context, cluster *kube.Cluster, options Options) error {
 	metrics := promauto.With(options.Metrics)
 	r := &reconciler{
 		cluster: cluster, apps: apps.RESTClient(), options: options,
-		activity: activity{quiet: options.Quiet, byNamespace: map[string]*burst{}, seen: map[v1.ObjectReference]time.Time{}},
-		shelf:    shelf{configMaps: cluster.Core.ConfigMaps(options.Home), secrets: cluster.Core.Secrets(options.Home), held: map[string]*ledger{}},
+		activity:    activity{quiet: options.Quiet, byNamespace: map[string]*burst{}, seen: map[v1.ObjectReference]time.Time{}},
+		recordStore: recordStore{configMaps: cluster.Core.ConfigMaps(options.Home), secrets: cluster.Core.Secrets(options.Home), held: map[string]*ledger{}},
 		restarts: metrics.NewCounterVec(prometheus.CounterOpts{
 			Name: "inlay_rollout_restarts_total", Help: "Attempts to restart a workload.",
 		}, []string{"kind", "status"}),

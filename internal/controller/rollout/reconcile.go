@@ -77,11 +77,11 @@ func (r *reconciler) markedObjects(ctx context.Context, namespace string) (map[s
 
 func (p *pass) open(ctx context.Context) (err error) {
 	if len(p.objects) > 0 {
-		if p.key, err = p.shelf.loadKey(ctx); err != nil {
+		if p.key, err = p.recordStore.loadKey(ctx); err != nil {
 			return err
 		}
 	}
-	if p.saved, err = p.shelf.load(ctx, p.namespace); err != nil {
+	if p.saved, err = p.recordStore.load(ctx, p.namespace); err != nil {
 		return err
 	}
 	p.ledger = p.saved.clone()
@@ -89,14 +89,14 @@ func (p *pass) open(ctx context.Context) (err error) {
 }
 
 func (p *pass) save(ctx context.Context) error {
-	if err := p.shelf.save(ctx, p.namespace, p.saved, p.ledger); err != nil {
+	if err := p.recordStore.save(ctx, p.namespace, p.saved, p.ledger); err != nil {
 		return err
 	}
 	p.saved, p.ledger = p.ledger, p.ledger.clone()
 	return nil
 }
 
-// restartFor saves the changes together with the restarts that they cause, and then makes all that are owed.
+// restartFor saves the changes together with the restarts that they cause, and then makes all that are queued.
 func (p *pass) restartFor(ctx context.Context, changes []change) error {
 	if len(changes)+len(p.ledger.Restarts) == 0 {
 		p.reportPending()
@@ -107,9 +107,9 @@ func (p *pass) restartFor(ctx context.Context, changes []change) error {
 		p.warnOfDelay(changes, err)
 		return err
 	}
-	p.dropSettled(workloads)
+	p.dropObsolete(workloads)
 	for _, w := range workloads {
-		p.owe(ctx, w, changes, time.Now())
+		p.queueRestart(ctx, w, changes, time.Now())
 	}
 	if err := p.save(ctx); err != nil {
 		p.warnOfDelay(changes, err)
@@ -118,15 +118,15 @@ func (p *pass) restartFor(ctx context.Context, changes []change) error {
 
 	var failures []error
 	for _, w := range workloads {
-		failures = append(failures, p.pay(ctx, w))
+		failures = append(failures, p.applyRestart(ctx, w))
 	}
 	p.reportPending()
 	return errors.Join(append(failures, p.save(ctx))...)
 }
 
 func (p *pass) reportPending() {
-	if owed := len(p.ledger.Restarts); owed > 0 {
-		p.pending.WithLabelValues(p.namespace).Set(float64(owed))
+	if queued := len(p.ledger.Restarts); queued > 0 {
+		p.pending.WithLabelValues(p.namespace).Set(float64(queued))
 	} else {
 		p.pending.DeleteLabelValues(p.namespace)
 	}

@@ -38,30 +38,30 @@ func nextStamp(present string, now time.Time) string {
 	return now.UTC().Format(time.RFC3339)
 }
 
-// dropSettled forgets the restarts that an earlier pass made but could not strike off, and those whose workload is gone or has opted out.
-func (p *pass) dropSettled(workloads []workload) {
-	owed := map[string]restart{}
+// dropObsolete forgets the restarts that an earlier pass made but could not strike off, and those whose workload is gone or has opted out.
+func (p *pass) dropObsolete(workloads []workload) {
+	queued := map[string]restart{}
 	for _, w := range workloads {
 		if r := p.ledger.Restarts[w.id()]; r.UID == w.UID && !labels.ValidatedSetSelector(r.Annotations).Matches(labels.Set(w.template.Annotations)) {
-			owed[w.id()] = r
+			queued[w.id()] = r
 		}
 	}
-	p.ledger.Restarts = owed
+	p.ledger.Restarts = queued
 }
 
-// owe adds the changes that concern a workload to the one restart that it is owed.
-func (p *pass) owe(ctx context.Context, w workload, changes []change, now time.Time) {
+// queueRestart adds the changes that concern a workload to its one queued restart.
+func (p *pass) queueRestart(ctx context.Context, w workload, changes []change, now time.Time) {
 	used := usedBy(&w.template.Spec)
 	for _, c := range changes {
 		id := objectID(c.kind, c.Name)
 		if !used.Has(id) || !p.predates(ctx, w, c) {
 			continue
 		}
-		owed, key := p.ledger.Restarts[w.id()], stampKey(c.kind)
+		queued, key := p.ledger.Restarts[w.id()], stampKey(c.kind)
 		annotations := map[string]string{}
-		maps.Copy(annotations, owed.Annotations)
+		maps.Copy(annotations, queued.Annotations)
 		annotations[key] = nextStamp(w.template.Annotations[key], now)
-		p.ledger.Restarts[w.id()] = restart{UID: w.UID, Annotations: annotations, Causes: sets.List(sets.New(owed.Causes...).Insert(id))}
+		p.ledger.Restarts[w.id()] = restart{UID: w.UID, Annotations: annotations, Causes: sets.List(sets.New(queued.Causes...).Insert(id))}
 	}
 }
 
@@ -96,14 +96,14 @@ type restartPatch struct {
 	} `json:"spec"`
 }
 
-// pay makes the restart that a workload is owed, if any.
-func (p *pass) pay(ctx context.Context, w workload) error {
-	owed, isOwed := p.ledger.Restarts[w.id()]
-	if !isOwed {
+// applyRestart makes a workload's queued restart, if any.
+func (p *pass) applyRestart(ctx context.Context, w workload) error {
+	queued, isQueued := p.ledger.Restarts[w.id()]
+	if !isQueued {
 		return nil
 	}
 	var patch restartPatch
-	patch.Metadata.UID, patch.Spec.Template.Metadata.Annotations = owed.UID, owed.Annotations
+	patch.Metadata.UID, patch.Spec.Template.Metadata.Annotations = queued.UID, queued.Annotations
 	body, err := json.Marshal(patch)
 	if err != nil {
 		return err
@@ -111,7 +111,7 @@ func (p *pass) pay(ctx context.Context, w workload) error {
 	err = p.apps.Patch(types.MergePatchType).Namespace(p.namespace).Resource(resourceOf(w.kind)).Name(w.Name).
 		VersionedParams(&metav1.PatchOptions{FieldManager: fieldManager}, scheme.ParameterCodec).Body(body).Do(ctx).Error()
 
-	cause := strings.Join(owed.Causes, ", ") + " changed"
+	cause := strings.Join(queued.Causes, ", ") + " changed"
 	if err != nil {
 		err = redactedFor(w, err)
 		p.restarts.WithLabelValues(w.kind, "error").Inc()

@@ -57,7 +57,7 @@ func TestTheRecordsOfTheFirstReleaseStillCount(t *testing.T) {
 	}
 	require.Empty(t, w.Requests("^(POST|PUT|PATCH|DELETE) "), "an upgrade writes and restarts nothing")
 
-	// What is owed, and what changes during the upgrade, restarts once.
+	// What is queued, and what changes during the upgrade, restarts once.
 	w.whileDown(func() {
 		w.Patch(w.ledger(), ledger(strings.Replace(releasedRestart, "$UID", string(w.Get(late).GetUID()), 1)))
 		w.Patch(settings, "data: {zone: example.org}")

@@ -44,7 +44,7 @@ func requestFor(namespace string) reconcile.Request {
 func (r *reconciler) objectChanged(queue kube.Queue, kind string, change kube.Change) {
 	object := change.Object()
 	r.checkSpelling(kind, change)
-	// A ledger can owe restarts, or need tidying, where nothing is marked any more.
+	// A ledger can have queued restarts, or need tidying, where nothing is marked any more.
 	if served := object.GetLabels()[ledgerLabel]; change.Initial && served != "" && object.GetNamespace() == r.options.Home && r.cluster.Namespace == "" {
 		queue.Add(requestFor(served))
 	}

@@ -33,12 +33,12 @@ func (w workload) subject() *corev1.ObjectReference {
 
 func resourceOf(kind string) string { return strings.ToLower(kind) + "s" }
 
-// listWorkloads gives those that use a changed object or are owed a restart, and have not opted out. They are read live.
+// listWorkloads gives those that use a changed object or have a queued restart, and have not opted out. They are read live.
 func (p *pass) listWorkloads(ctx context.Context, changes []change) ([]workload, error) {
 	concerned := func(w workload) bool {
-		_, owed := p.ledger.Restarts[w.id()]
+		_, queued := p.ledger.Restarts[w.id()]
 		used := usedBy(&w.template.Spec)
-		affected := owed || slices.ContainsFunc(changes, func(c change) bool { return used.Has(objectID(c.kind, c.Name)) })
+		affected := queued || slices.ContainsFunc(changes, func(c change) bool { return used.Has(objectID(c.kind, c.Name)) })
 		return affected && w.DeletionTimestamp == nil && !p.optsOut(w)
 	}
 	var all []workload

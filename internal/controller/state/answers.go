@@ -20,10 +20,10 @@ func (l *ledger) answered(object judged, change func(*finding)) {
 	})
 }
 
-// doom records that the webhook wants this version deleted.
-func (l *ledger) doom(object judged) {
+// queueDelete records that the webhook wants this version deleted.
+func (l *ledger) queueDelete(object judged) {
 	l.answered(object, func(found *finding) {
-		l.doomed[found] = object.version
+		l.pendingDelete[found] = object.version
 		delete(l.kept, found)
 		l.work.raise()
 		// A delete that was refused stays in the status until one succeeds.
@@ -48,7 +48,7 @@ func (l *ledger) pardon(object judged) { l.answered(object, l.keep) }
 // keep needs the lock.
 func (l *ledger) keep(found *finding) {
 	l.kept[found], found.confirmed = struct{}{}, false
-	l.reprieve(found)
+	l.cancelDelete(found)
 }
 
 func (f *finding) callFailed() bool {

@@ -35,7 +35,7 @@ func (s *session) keepDeleting(ctx context.Context) {
 		gather(ctx, s.ledger.work)
 		s.deleteAll(ctx, s.ledger.takeConfirmed())
 		s.ledger.awaitAnswers(ctx, s.budget.used())
-		s.deleteDoomed(ctx)
+		s.deletePending(ctx)
 	}
 }
 
@@ -48,13 +48,13 @@ func gather(ctx context.Context, work signal) {
 	}
 }
 
-// deleteDoomed deletes all of the doomed, or holds the rule. It records them in the status first: a crash then cannot lose the count,
+// deletePending deletes all that are pending, or holds the rule. It records them in the status first: a crash then cannot lose the count,
 // and the write fails if the rule has changed, even before the watch says so.
-func (s *session) deleteDoomed(ctx context.Context) {
+func (s *session) deletePending(ctx context.Context) {
 	if ctx.Err() != nil {
 		return
 	}
-	batch, held := s.ledger.takeDoomed(s.budget.used())
+	batch, held := s.ledger.takePendingDeletes(s.budget.used())
 	if held != nil {
 		s.hold.Store(held)
 		s.report.stale.raise()

@@ -86,7 +86,7 @@ func hashUID(uid types.UID) string {
 func (l *ledger) pendingHashes() (hashes []string) {
 	l.mutex.Lock()
 	defer l.mutex.Unlock()
-	for found := range l.doomed {
+	for found := range l.pendingDelete {
 		hashes = append(hashes, hashUID(found.uid))
 	}
 	slices.Sort(hashes)

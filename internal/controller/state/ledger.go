@@ -64,8 +64,8 @@ type ledger struct {
 	findings  map[key]*finding
 	// These are sorted, so that the status finds its first ten without a scan.
 	offenders, undecided, troubled *btree.BTreeG[*finding]
-	// doomed has the version of each offender that is to be deleted. One that has changed since still counts against the limit.
-	doomed map[*finding]string
+	// to be deleted has the version of each offender that is to be deleted. One that has changed since still counts against the limit.
+	pendingDelete map[*finding]string
 	// unanswered are the offenders that the webhook may yet doom. awaited are those of them that the next deletes wait for.
 	unanswered, awaited map[*finding]struct{}
 	// kept are the offenders that the webhook last chose to leave or to patch.
@@ -82,7 +82,7 @@ func newLedger(rule *staterules.Rule, changed signal) *ledger {
 		rule: rule, work: newSignal(), asked: newSignal(), changed: changed, due: workqueue.NewTyped[key](),
 		complying: map[key]struct{}{}, findings: map[key]*finding{},
 		offenders: sorted(), undecided: sorted(), troubled: sorted(),
-		doomed: map[*finding]string{}, unanswered: map[*finding]struct{}{}, kept: map[*finding]struct{}{},
+		pendingDelete: map[*finding]string{}, unanswered: map[*finding]struct{}{}, kept: map[*finding]struct{}{},
 	}
 }
 
@@ -136,7 +136,7 @@ func (l *ledger) remove(object key) {
 	delete(l.unanswered, found)
 	delete(l.kept, found)
 	l.stopAwaiting(found)
-	l.reprieve(found)
+	l.cancelDelete(found)
 	l.changed.raise()
 }
 
@@ -151,16 +151,16 @@ func (l *ledger) close() {
 
 // summary is what a status says of a ledger.
 type summary struct {
-	complying, offending, undecided, troubled, doomed int
-	firstOffenders, firstUndecided                    []datapiov1.Finding
-	firstTrouble                                      failure
+	complying, offending, undecided, troubled, pendingDelete int
+	firstOffenders, firstUndecided                           []datapiov1.Finding
+	firstTrouble                                             failure
 }
 
 func (l *ledger) summarize() summary {
 	l.mutex.Lock()
 	defer l.mutex.Unlock()
 	result := summary{
-		complying: len(l.complying), offending: l.offenders.Len(), undecided: l.undecided.Len(), troubled: l.troubled.Len(), doomed: len(l.doomed),
+		complying: len(l.complying), offending: l.offenders.Len(), undecided: l.undecided.Len(), troubled: l.troubled.Len(), pendingDelete: len(l.pendingDelete),
 		firstOffenders: firstOf(l.offenders), firstUndecided: firstOf(l.undecided),
 	}
 	if first, exists := l.troubled.Min(); exists {

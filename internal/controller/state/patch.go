@@ -37,7 +37,7 @@ func (s *session) historyOf(target judged) patchHistory {
 	return history
 }
 
-// backOffIfContested backs off from an object that keeps offending again after it was mended.
+// backOffIfContested backs off from an object that keeps offending again after it was fixed.
 func (s *session) backOffIfContested(target judged) bool {
 	history := s.historyOf(target)
 	if history.patches < freePatches || history.backedOff {
@@ -49,7 +49,7 @@ func (s *session) backOffIfContested(target judged) bool {
 	return true
 }
 
-// patch writes only what a dry run shows to mend the object. A mistake in the match would otherwise change every object, and mend none.
+// patch writes only what a dry run shows to fix the object. A mistake in the match would otherwise change every object, and mend none.
 func (s *session) patch(ctx context.Context, target judged, patch map[string]any) {
 	if s.hold.Load() != nil {
 		return
@@ -60,7 +60,7 @@ func (s *session) patch(ctx context.Context, target judged, patch map[string]any
 		s.refused(ctx, actionPatch, target, refusal{err: err, patch: patch, live: live, readErr: readErr})
 		return
 	}
-	if !s.isMended(preview) {
+	if !s.isRemediated(preview) {
 		s.failed(ctx, actionPatch, target, &failure{datapiov1.ReasonPatchIneffective, "the patch would not make it comply, so it is not applied"})
 		return
 	}
@@ -73,7 +73,7 @@ func (s *session) patch(ctx context.Context, target judged, patch map[string]any
 			s.audit(ctx, datapiov1.EventPatched, "May have patched", target)
 		}
 		s.refused(ctx, actionPatch, target, refusal{err: err, patch: patch, live: live, readErr: readErr})
-	case !s.isMended(patched):
+	case !s.isRemediated(patched):
 		// An admission webhook can treat a dry run differently.
 		s.audit(ctx, datapiov1.EventPatched, datapiov1.EventPatched, target)
 		s.failed(ctx, actionPatch, target, &failure{datapiov1.ReasonPatchIneffective, "the patch was applied, but does not make it comply"})
@@ -83,7 +83,7 @@ func (s *session) patch(ctx context.Context, target judged, patch map[string]any
 	}
 }
 
-func (s *session) isMended(object *unstructured.Unstructured) bool {
+func (s *session) isRemediated(object *unstructured.Unstructured) bool {
 	return !s.scope.Includes(object) || s.rule.Judge(object.Object).Outcome == staterules.Complies
 }
 

@@ -19,8 +19,8 @@ import (
 )
 
 const (
-	// settleTime keeps an offender that is patched at once out of the status.
-	settleTime = 100 * time.Millisecond
+	// debounce keeps an offender that is patched at once out of the status.
+	debounce = 100 * time.Millisecond
 	// After a burst, a busy kind costs one write of the status a second.
 	statusBurst = 10
 )
@@ -56,7 +56,7 @@ func (e *enforcer) keepReporting(ctx context.Context) {
 			return
 		case <-e.report.stale:
 		}
-		if !sleep(ctx, max(settleTime, pace.Reserve().Delay())) {
+		if !sleep(ctx, max(debounce, pace.Reserve().Delay())) {
 			return
 		}
 		e.report.stale.lower()

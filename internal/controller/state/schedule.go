@@ -10,7 +10,7 @@ import (
 func (l *ledger) schedule(found *finding) {
 	switch action := l.rule.Action; {
 	case action.Delete:
-		l.doomed[found] = found.version
+		l.pendingDelete[found] = found.version
 		l.work.raise()
 	case l.rule.DryRun:
 	case action.Webhook != nil:
@@ -21,10 +21,10 @@ func (l *ledger) schedule(found *finding) {
 	}
 }
 
-// reprieve takes an offender off the doomed, which can bring the rest under the limit. The caller holds the lock.
-func (l *ledger) reprieve(found *finding) {
-	if _, doomed := l.doomed[found]; doomed {
-		delete(l.doomed, found)
+// cancelDelete takes an offender off the pending deletes, which can bring the rest under the limit. The caller holds the lock.
+func (l *ledger) cancelDelete(found *finding) {
+	if _, pendingDelete := l.pendingDelete[found]; pendingDelete {
+		delete(l.pendingDelete, found)
 		l.work.raise()
 	}
 }
@@ -52,8 +52,8 @@ func (l *ledger) update(object judged, change func(*finding)) {
 	}
 }
 
-// serve mends the offenders that are due until the ledger is closed. Of several callers, no two have one object at once.
-func (l *ledger) serve(mend func(judged)) {
+// serve fixes the offenders that are due until the ledger is closed. Of several callers, no two have one object at once.
+func (l *ledger) serve(remediate func(judged)) {
 	for {
 		object, closed := l.due.Get()
 		if closed {
@@ -64,7 +64,7 @@ func (l *ledger) serve(mend func(judged)) {
 			// One that is backed off returns by its timer.
 			if target := found.judged; found.verdict.Outcome == staterules.Offends && !time.Now().Before(found.notBefore) {
 				l.mutex.Unlock()
-				mend(target)
+				remediate(target)
 				l.mutex.Lock()
 			}
 			l.stopAwaiting(found)
@@ -77,7 +77,7 @@ func (l *ledger) serve(mend func(judged)) {
 // deletion describes the deletes that no person has approved. The caller holds the lock.
 func (l *ledger) deletion(recent int) staterules.Deletion {
 	deletion := staterules.Deletion{Recent: recent, Kept: len(l.complying) + len(l.kept)}
-	for found := range l.doomed {
+	for found := range l.pendingDelete {
 		if !found.confirmed {
 			deletion.Count++
 		}
@@ -92,8 +92,8 @@ func (l *ledger) takeConfirmed() []judged {
 	return l.take(true)
 }
 
-// takeDoomed gives the other offenders to delete now, or else the hold that they cause.
-func (l *ledger) takeDoomed(recent int) ([]judged, *hold) {
+// takePendingDeletes gives the other offenders to delete now, or else the hold that they cause.
+func (l *ledger) takePendingDeletes(recent int) ([]judged, *hold) {
 	l.mutex.Lock()
 	defer l.mutex.Unlock()
 	deletion := l.deletion(recent)
@@ -104,10 +104,10 @@ func (l *ledger) takeDoomed(recent int) ([]judged, *hold) {
 }
 
 func (l *ledger) take(confirmed bool) (taken []judged) {
-	for found, version := range l.doomed {
+	for found, version := range l.pendingDelete {
 		if found.confirmed == confirmed && version == found.version && !time.Now().Before(found.notBefore) {
 			taken = append(taken, found.judged)
-			delete(l.doomed, found)
+			delete(l.pendingDelete, found)
 		}
 	}
 	return taken
@@ -129,9 +129,9 @@ func (l *ledger) backOff(object judged, trouble *failure, strikes int) {
 		delay := backoff(found.failures+strikes, longestActionRetry)
 		found.trouble, found.failures, found.notBefore = trouble, found.failures+1, time.Now().Add(delay)
 		l.troubled.ReplaceOrInsert(found)
-		if _, doomed := l.doomed[found]; doomed || l.rule.Action.Delete {
+		if _, pendingDelete := l.pendingDelete[found]; pendingDelete || l.rule.Action.Delete {
 			// It still counts against the limit, but no version of it may go before it is scheduled again.
-			l.doomed[found] = ""
+			l.pendingDelete[found] = ""
 		}
 		l.scheduleAfter(found, delay)
 	})

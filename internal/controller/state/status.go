@@ -36,7 +36,7 @@ func (e *enforcer) compose(current view, held *datapiov1.Hold, conditions []meta
 
 func (e *enforcer) ready(found summary, held *datapiov1.Hold, deleted int) metav1.Condition {
 	action := e.rule.Action
-	cause := e.rule.HoldCause(staterules.Deletion{Count: found.doomed, Recent: deleted, Kept: found.complying})
+	cause := e.rule.HoldCause(staterules.Deletion{Count: found.pendingDelete, Recent: deleted, Kept: found.complying})
 	switch {
 	case held != nil:
 		return condition(metav1.ConditionFalse, v1.ReasonHeld, "%s; it changes nothing until it is edited, or a new value of the annotation %s approves deleting %d",

@@ -30,7 +30,7 @@ func TestABurstIsGatheredForLessThanASecond(t *testing.T) {
 }
 
 func TestTheWebhookIsAskedAgainEveryTenMinutes(t *testing.T) {
-	for name, answer := range map[string]func(*ledger, judged){"spared": (*ledger).spare, "doomed but over the limit": (*ledger).doom} {
+	for name, answer := range map[string]func(*ledger, judged){"spared": (*ledger).spare, "doomed but over the limit": (*ledger).queueDelete} {
 		t.Run(name, func(t *testing.T) {
 			synctest.Test(t, func(t *testing.T) {
 				l := newLedger(&staterules.Rule{Action: staterules.Action{Webhook: &staterules.Webhook{}}}, newSignal())
@@ -69,7 +69,7 @@ func TestASteadyFlowOfOffendersDoesNotStopDeletes(t *testing.T) {
 		}
 		go l.serve(func(target judged) {
 			if target.key.Name == "doomed" {
-				l.doom(target)
+				l.queueDelete(target)
 			} else if sleep(t.Context(), time.Second) {
 				l.spare(target)
 				offend(target.key.Name + "+")
@@ -83,7 +83,7 @@ func TestASteadyFlowOfOffendersDoesNotStopDeletes(t *testing.T) {
 		defer cancel()
 		l.awaitAnswers(ctx, 24)
 		assert.Equal(t, time.Second, time.Since(began))
-		batch, _ := l.takeDoomed(24)
+		batch, _ := l.takePendingDeletes(24)
 		assert.Len(t, batch, 1)
 	})
 }

@@ -3,6 +3,8 @@ package state
 import (
 	"context"
 	"time"
+
+	"github.com/hashicorp/go-retryablehttp"
 )
 
 const (
@@ -12,7 +14,7 @@ const (
 )
 
 func backoff(earlierFailures int, longest time.Duration) time.Duration {
-	return min(firstRetry<<min(earlierFailures, 16), longest)
+	return retryablehttp.DefaultBackoff(firstRetry, longest, earlierFailures, nil)
 }
 
 // sleep reports whether the time passed before ctx ended.

@@ -13,6 +13,7 @@ import (
 	"sync"
 	"time"
 
+	"k8s.io/apimachinery/pkg/util/wait"
 	"k8s.io/utils/lru"
 )
 
@@ -119,7 +120,7 @@ func locate(text string) (*url.URL, error) {
 }
 
 func (f *Fetcher) download(ctx context.Context, address *url.URL) ([]byte, error) {
-	delay := firstDelay
+	backoff := wait.Backoff{Duration: firstDelay, Factor: 2, Cap: longestDelay, Steps: f.options.Retries}
 	for retries := f.options.Retries; ; retries-- {
 		archive, passing, err := f.attempt(ctx, address)
 		if !passing || retries <= 0 {
@@ -128,8 +129,7 @@ func (f *Fetcher) download(ctx context.Context, address *url.URL) ([]byte, error
 		select {
 		case <-ctx.Done():
 			return nil, fmt.Errorf("%w (%w)", err, context.Cause(ctx))
-		case <-time.After(delay):
-			delay = min(2*delay, longestDelay)
+		case <-time.After(backoff.Step()):
 		}
 	}
 }

@@ -55,7 +55,7 @@ func (d *decrypter) orSealed(err error) error {
 }
 
 func decryptionDisabled(object *unstructured.Unstructured) bool {
-	return strings.EqualFold(mark(object, "annotations", decryptAnnotation), kustomizev1.DisabledValue)
+	return strings.EqualFold(metadataEntry(object, "annotations", decryptAnnotation), kustomizev1.DisabledValue)
 }
 
 // object decrypts each value that has the shape of ciphertext, and the values of a Secret that are encrypted files.

@@ -84,8 +84,8 @@ func isKustomizeConfig(object *unstructured.Unstructured) bool {
 	return object.GetKind() == types.KustomizationKind && object.GroupVersionKind().Group == path.Dir(types.KustomizationVersion)
 }
 
-// mark reads one label or annotation, whatever the others hold.
-func mark(object *unstructured.Unstructured, field, key string) string {
+// metadataEntry reads one label or annotation, whatever the others hold.
+func metadataEntry(object *unstructured.Unstructured, field, key string) string {
 	value, _, _ := unstructured.NestedString(object.Object, "metadata", field, key)
 	return value
 }

@@ -25,8 +25,8 @@ const (
 )
 
 var (
-	errEntangled = errors.New("the entries may depend on one another")
-	hashSuffix   = regexp.MustCompile(`-[a-z0-9]{10}$`)
+	errNotIndependent = errors.New("the entries may depend on one another")
+	hashSuffix        = regexp.MustCompile(`-[a-z0-9]{10}$`)
 )
 
 // shard is the run of some of an overlay's entries.
@@ -87,12 +87,12 @@ func (s *shard) run() (err error) {
 	defer func() {
 		// The one run that follows reports it.
 		if recover() != nil {
-			err = errEntangled
+			err = errNotIndependent
 		}
 	}()
 	s.objects, err = runShared(s.files)
 	if err == nil && (s.files.links || len(s.files.undecrypted) > 0 || slices.ContainsFunc(s.objects, mayRefer)) {
-		return errEntangled
+		return errNotIndependent
 	}
 	return err
 }

@@ -73,7 +73,7 @@ func newSubstituter(input Input, hidden *secrets, objects []*unstructured.Unstru
 }
 
 func (s *substituter) object(object *unstructured.Unstructured) (err error) {
-	if mark(object, "labels", optOutMark) == kustomizev1.DisabledValue || mark(object, "annotations", optOutMark) == kustomizev1.DisabledValue {
+	if metadataEntry(object, "labels", optOutMark) == kustomizev1.DisabledValue || metadataEntry(object, "annotations", optOutMark) == kustomizev1.DisabledValue {
 		return nil
 	}
 	if s.needed = true; !s.enabled {
@@ -104,7 +104,7 @@ func (s *substituter) mode(object *unstructured.Unstructured) string {
 	if metadata := s.input.Kustomization.Spec.CommonMetadata; metadata != nil {
 		common = metadata.Annotations[modeAnnotation]
 	}
-	return cmp.Or(common, mark(object, "annotations", modeAnnotation), s.input.Kustomization.Annotations[modeAnnotation])
+	return cmp.Or(common, metadataEntry(object, "annotations", modeAnnotation), s.input.Kustomization.Annotations[modeAnnotation])
 }
 
 // parse reads the expressions in a text, and notes their variables. The parser's errors quote nothing.

@@ -85,7 +85,7 @@ func (l *Lanes) reconcile(ctx context.Context, request reconcile.Request) (recon
 	if l.PlaceOf != nil {
 		place = l.PlaceOf(ctx, request)
 	}
-	started := l.admit(request, place)
+	started := l.tryStart(request, place)
 	if started == nil {
 		return reconcile.Result{}, nil
 	}
@@ -94,8 +94,8 @@ func (l *Lanes) reconcile(ctx context.Context, request reconcile.Request) (recon
 	return outcome.result, outcome.err
 }
 
-// admit gives nil for a request that must wait: for its earlier reconcile, or for its lane.
-func (l *Lanes) admit(request reconcile.Request, place Place) *run {
+// tryStart gives nil for a request that must wait: for its earlier reconcile, or for its lane.
+func (l *Lanes) tryStart(request reconcile.Request, place Place) *run {
 	l.mutex.Lock()
 	defer l.mutex.Unlock()
 	if earlier := l.running[request]; earlier != nil {

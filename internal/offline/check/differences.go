@@ -87,7 +87,7 @@ func asStored(object *unstructured.Unstructured) *unstructured.Unstructured {
 	object = object.DeepCopy()
 	texts, _, _ := unstructured.NestedStringMap(object.Object, "stringData")
 	for key, text := range texts {
-		// This fails only where data is no map, which no comparison could mend.
+		// This fails only where data is no map, which no comparison could fix.
 		_ = unstructured.SetNestedField(object.Object, base64.StdEncoding.EncodeToString([]byte(text)), "data", key)
 	}
 	delete(object.Object, "stringData")

@@ -23,7 +23,7 @@ type subject struct {
 
 // expand gives the ExternalSecrets that an object stands for, if Inlay's CRDs take it.
 func (c *checker) expand(ctx context.Context, owner manifests.Object) (subjects []subject) {
-	if admitted, refusal := c.admit(ctx, owner); !admitted {
+	if admitted, refusal := c.validate(ctx, owner); !admitted {
 		if refusal != (problem{}) {
 			c.report.add(owner, refusal)
 		}
@@ -69,7 +69,7 @@ func (c *checker) checkExternalSecret(ctx context.Context, s subject) {
 		return
 	}
 	if refusal := c.options.Guard.Check(s.es.TargetReference()); refusal != nil {
-		c.report.add(s.owner, blocker(TopicTarget, "%v", pipeline.KindError{Cause: refusal}).settledBy(flag))
+		c.report.add(s.owner, blocker(TopicTarget, "%v", pipeline.KindError{Cause: refusal}).withFlag(flag))
 	}
 	if err != nil {
 		c.report.add(s.owner, blocker(TopicField, "%v", err))

@@ -91,7 +91,7 @@ func warning(topic Topic, format string, args ...any) problem {
 	return problem{severity: Warning, topic: topic, message: fmt.Sprintf(format, args...)}
 }
 
-func (p problem) settledBy(flag string) problem {
+func (p problem) withFlag(flag string) problem {
 	p.flag = flag
 	return p
 }

@@ -69,7 +69,7 @@ func (c *checker) examine(ctx context.Context, object manifests.Object, namespac
 	case !isGenerator && kind != v1.SecretStoreKind && kind != v1.ClusterSecretStoreKind:
 		return blocker(TopicKind, "Inlay does not have this kind")
 	}
-	if admitted, refusal := c.admit(ctx, object); !admitted {
+	if admitted, refusal := c.validate(ctx, object); !admitted {
 		return refusal
 	}
 	if isGenerator {
@@ -93,8 +93,8 @@ func (c *checker) examine(ctx context.Context, object manifests.Object, namespac
 	return problem{}
 }
 
-// admit asks Inlay's CRDs. An object that cannot be read is not admitted, and has no problem either.
-func (c *checker) admit(ctx context.Context, object manifests.Object) (bool, problem) {
+// validate asks Inlay's CRDs. An object that cannot be read is not admitted, and has no problem either.
+func (c *checker) validate(ctx context.Context, object manifests.Object) (bool, problem) {
 	if object.Object["sops"] != nil {
 		c.report.skip(object, "encrypted with SOPS")
 		return false, problem{}
@@ -137,14 +137,14 @@ func (c *checker) examineGenerator(ctx context.Context, object manifests.Object,
 
 func otherClass(class string) problem {
 	return warning(TopicClass, "names the controller class %q, so Inlay would leave it and its ExternalSecrets alone", class).
-		settledBy("--controller-class=" + class)
+		withFlag("--controller-class=" + class)
 }
 
 // explain sorts the reasons for which a provider does not open.
 func (c *checker) explain(object manifests.Object, topic Topic, err error, message string) problem {
 	for refusal, flag := range c.options.Allowances {
 		if errors.Is(err, refusal) {
-			return blocker(topic, "%s", message).settledBy(flag)
+			return blocker(topic, "%s", message).withFlag(flag)
 		}
 	}
 	_, unreachable := errors.AsType[outOfReach](err)

@@ -15,8 +15,8 @@ import (
 // target is a subject's live object, held against its status as the controller would.
 type target struct {
 	subject
-	// Situation has no Desired.
-	targets.Situation
+	// PlanInput has no Desired.
+	targets.PlanInput
 	ref v1.ObjectReference
 	// synced means that the status tells of a sync, and left that this left an object behind.
 	synced, left bool
@@ -34,7 +34,7 @@ func (c *checker) inspect(ctx context.Context, s subject, schema template.Schema
 		return nil, err
 	}
 	// The controller's key is not at hand, so the object's marks must tell.
-	t.Situation = targets.Situation{ExternalSecret: es, Live: asStored(found.Unstructured), Schema: schema, Rivals: c.rivals(s), Key: fingerprint.Random()}
+	t.PlanInput = targets.PlanInput{ExternalSecret: es, Live: asStored(found.Unstructured), Schema: schema, OtherWriters: c.otherWriters(s), Key: fingerprint.Random()}
 	if !t.synced {
 		return t, nil
 	}
@@ -73,9 +73,9 @@ func (t *target) isWatched() bool {
 }
 
 func (t *target) plan(desired *targets.Desired) (targets.Change, error) {
-	situation := t.Situation
-	situation.Desired = desired
-	return targets.Plan(situation)
+	input := t.PlanInput
+	input.Desired = desired
+	return targets.Plan(input)
 }
 
 // compareUnsynced says what becomes of a target for which no store is read. It gives false if one is.
@@ -83,7 +83,7 @@ func (c *checker) compareUnsynced(t *target, names namer) bool {
 	return !t.refreshes() && (!t.isWatched() || c.compareRepair(t, names))
 }
 
-// compareRepair says what mending an intact target would change. It gives false if the target needs more than that.
+// compareRepair says what fixing an intact target would change. It gives false if the target needs more than that.
 func (c *checker) compareRepair(t *target, names namer) bool {
 	if !t.intact {
 		return false
@@ -135,13 +135,13 @@ func (c *checker) describe(t *target, change targets.Change, refusal error, name
 	}
 }
 
-func (c *checker) rivals(s subject) (rivals []*v1.ExternalSecret) {
+func (c *checker) otherWriters(s subject) (otherWriters []*v1.ExternalSecret) {
 	for _, other := range c.writers[writtenBy(s.es)] {
 		if other.Name != s.es.Name && other.Spec.Target.Creation() != v1.CreationNone {
-			rivals = append(rivals, other)
+			otherWriters = append(otherWriters, other)
 		}
 	}
-	return rivals
+	return otherWriters
 }
 
 func writtenBy(es *v1.ExternalSecret) v1.ObjectReference {

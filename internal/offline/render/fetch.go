@@ -15,8 +15,8 @@ import (
 	"inlay.dev/inlay/pkg/providers"
 )
 
-// settledKind is the kind of store of a data entry whose value is set after the fetch. The entry stays, so errors keep their indexes.
-const settledKind = "Settled"
+// resolvedKind is the kind of store of a data entry whose value is set after the fetch. The entry stays, so errors keep their indexes.
+const resolvedKind = "Settled"
 
 // UnknownKeys starts the key that stands for those of an extract or find that could not be read.
 const UnknownKeys = placeholder.Prefix + "keys_of"
@@ -27,7 +27,7 @@ func (j *job) fetch(ctx context.Context) error {
 		j.sealed = j.ciphertext(ctx)
 	}
 	es := j.es.DeepCopy()
-	settled, err := j.settle(ctx, &es.Spec)
+	resolved, err := j.resolveLocally(ctx, &es.Spec)
 	if err != nil {
 		return err
 	}
@@ -46,7 +46,7 @@ func (j *job) fetch(ctx context.Context) error {
 	for _, missing := range result.Missing {
 		j.note("%s: key %q is not in the store, and is skipped", missing.Path, missing.Key)
 	}
-	j.templates, j.values = result.Templates, overlay(result.Data, settled)
+	j.templates, j.values = result.Templates, overlay(result.Data, resolved)
 	j.completeDataFrom(j.unknown)
 
 	j.placeholders = map[string]bool{}
@@ -68,11 +68,11 @@ func (j *job) makeUp(name string) []byte {
 	return []byte(text)
 }
 
-// settle finds the data entries whose final value is known without a store, and takes them out of the fetch. Such a value is not decoded.
-func (j *job) settle(ctx context.Context, spec *v1.ExternalSecretSpec) (map[string][]byte, error) {
-	settled := map[string][]byte{}
+// resolveLocally finds the data entries whose final value is known without a store, and takes them out of the fetch. Such a value is not decoded.
+func (j *job) resolveLocally(ctx context.Context, spec *v1.ExternalSecretSpec) (map[string][]byte, error) {
+	resolved := map[string][]byte{}
 	for i, entry := range spec.Data {
-		delete(settled, entry.SecretKey)
+		delete(resolved, entry.SecretKey)
 		if _, found := j.given.remote(entry.RemoteRef.Key, entry.RemoteRef.Property); found {
 			continue
 		}
@@ -87,11 +87,11 @@ func (j *job) settle(ctx context.Context, spec *v1.ExternalSecretSpec) (map[stri
 			}
 			value = j.makeUp(entry.SecretKey)
 		}
-		settled[entry.SecretKey] = value
+		resolved[entry.SecretKey] = value
 		spec.Data[i].RemoteRef.Conversions = v1.Conversions{}
-		spec.Data[i].SourceRef = &v1.StoreSourceRef{StoreRef: &v1.SecretStoreRef{Kind: settledKind, Name: "settled"}}
+		spec.Data[i].SourceRef = &v1.StoreSourceRef{StoreRef: &v1.SecretStoreRef{Kind: resolvedKind, Name: "settled"}}
 	}
-	return settled, nil
+	return resolved, nil
 }
 
 // dropBlindMerges takes out the merges of keys that are not known, which would fail on a priority key or make up an empty value.

@@ -21,11 +21,11 @@ func (j *job) validate(ctx context.Context, target *unstructured.Unstructured) e
 	}
 	faults := j.kind.Validate(ctx, target.Object)
 	if len(faults) > 0 && j.es.Spec.Target.Creation().Merges() {
-		faults = slices.DeleteFunc(faults, func(fault *field.Error) bool { return liveObjectMayMend(fault, target) })
+		faults = slices.DeleteFunc(faults, func(fault *field.Error) bool { return liveObjectMayFix(fault, target) })
 	}
 	if len(faults) > 0 && len(j.placeholders) > 0 {
 		uncertain := j.uncertainPaths(target)
-		faults = slices.DeleteFunc(faults, func(fault *field.Error) bool { return realValueMayMend(fault, uncertain) })
+		faults = slices.DeleteFunc(faults, func(fault *field.Error) bool { return realValueMayFix(fault, uncertain) })
 	}
 	if len(faults) == 0 {
 		return nil
@@ -38,8 +38,8 @@ var dots = strings.NewReplacer("[", ".", "]", "", "<nil>", "")
 // dotted spells a fault's path as walk does. Validators write a map's key in either way.
 func dotted(path string) string { return strings.TrimSuffix("."+dots.Replace(path), ".") + "." }
 
-// liveObjectMayMend reports a fault of something missing, or of a whole map. A target that is merged has further fields in the cluster.
-func liveObjectMayMend(fault *field.Error, target *unstructured.Unstructured) bool {
+// liveObjectMayFix reports a fault of something missing, or of a whole map. A target that is merged has further fields in the cluster.
+func liveObjectMayFix(fault *field.Error, target *unstructured.Unstructured) bool {
 	if fault.Type == field.ErrorTypeRequired {
 		return true
 	}
@@ -51,7 +51,7 @@ func liveObjectMayMend(fault *field.Error, target *unstructured.Unstructured) bo
 	return !isLeaf
 }
 
-func realValueMayMend(fault *field.Error, uncertain []string) bool {
+func realValueMayFix(fault *field.Error, uncertain []string) bool {
 	path := dotted(fault.Field)
 	if fault.Type == field.ErrorTypeRequired {
 		// The field may be among the keys that are not known.

@@ -119,7 +119,7 @@ func (w *world) addTargets(ctx context.Context, unit *Unit, object *Object) {
 		return
 	}
 	if isStore(object) {
-		if err := w.admit(ctx, object); err != nil {
+		if err := w.validateStore(ctx, object); err != nil {
 			unit.Findings = append(unit.Findings, object.Finding(Warning, TemplateCheck, scrub(err.Error(), object)+"; the store is left out"))
 		}
 	}

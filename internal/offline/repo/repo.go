@@ -65,7 +65,7 @@ func Load(ctx context.Context, options Options) (*Repository, error) {
 	if err := l.plantRoot(ctx); err != nil {
 		return nil, err
 	}
-	world, err := l.settle(ctx)
+	world, err := l.buildUntilStable(ctx)
 	if err != nil {
 		return nil, err
 	}

@@ -69,7 +69,7 @@ func (w *world) renderer(ctx context.Context, cluster string, twin bool) *render
 		result, options := &renderer{twin: twin}, w.options.Render
 		var objects []manifests.Object
 		for _, object := range w.objects {
-			if isStore(object) && w.admit(ctx, object) != nil {
+			if isStore(object) && w.validateStore(ctx, object) != nil {
 				// Its users get placeholders, and their own faults still show.
 				continue
 			}
@@ -94,9 +94,9 @@ func (w *world) renderer(ctx context.Context, cluster string, twin bool) *render
 	})
 }
 
-// admit refuses a store as the API server would.
-func (l *loader) admit(ctx context.Context, store *Object) error {
-	return l.admitted.get(store, func() error { return (&render.Files{}).Admit(ctx, (&renderer{}).input(store)) })
+// validateStore refuses a store as the API server would.
+func (l *loader) validateStore(ctx context.Context, store *Object) error {
+	return l.validated.get(store, func() error { return (&render.Files{}).Admit(ctx, (&renderer{}).input(store)) })
 }
 
 // input names the Unit in the place of a file, which would take another build to find.
@@ -197,7 +197,7 @@ func (w *world) withTemplates(object *Object) []*Object {
 	authors := []*Object{object}
 	for _, ref := range targets.TemplateSources(es) {
 		if ref.Kind == v1.ConfigMapKind {
-			authors = append(authors, w.namesakes[ID{Cluster: object.key.Cluster, Kind: ref.Kind, Name: ref.Name}]...)
+			authors = append(authors, w.byName[ID{Cluster: object.key.Cluster, Kind: ref.Kind, Name: ref.Name}]...)
 		}
 	}
 	return authors

@@ -166,7 +166,7 @@ func (w *world) original(id ID, object *Object) ID {
 		maps.Copy(namespace.Labels, written.Real.GetLabels())
 		namespace.Annotations = written.Real.GetAnnotations()
 	}
-	for _, source := range w.namesakes[id.withNamespace("")] {
+	for _, source := range w.byName[id.withNamespace("")] {
 		if spec := replication.Parse(source.Real.GetAnnotations()); replication.HasSpec(source.Real) && spec.Selects(namespace) {
 			return source.key
 		}

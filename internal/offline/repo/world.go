@@ -22,7 +22,7 @@ type world struct {
 	objects []*Object
 	byKey   map[ID]*Object
 	// groups has the objects of a cluster, kind and namespace under an ID with no name, and namesakes under one with no namespace.
-	groups, namesakes map[ID][]*Object
+	groups, byName map[ID][]*Object
 	// crds has each CRD under its crdID.
 	crds map[ID]*Object
 	// writers has the ExternalSecrets under the ID of their target, with no namespace.
@@ -44,7 +44,7 @@ type world struct {
 }
 
 func (l *loader) newWorld(units []*Unit) *world {
-	w := &world{loader: l, units: units, byKey: map[ID]*Object{}, groups: map[ID][]*Object{}, namesakes: map[ID][]*Object{}, writers: map[ID][]*Object{}}
+	w := &world{loader: l, units: units, byKey: map[ID]*Object{}, groups: map[ID][]*Object{}, byName: map[ID][]*Object{}, writers: map[ID][]*Object{}}
 	w.live, w.crds = map[ID]*Unit{}, map[ID]*Object{}
 	for _, unit := range units {
 		w.live[unit.key] = unit
@@ -65,9 +65,9 @@ func (w *world) add(objects []*Object) {
 			continue
 		}
 		w.byKey[object.key], w.objects = object, append(w.objects, object)
-		switch group, namesake := object.key.withName(""), object.key.withNamespace(""); object.key.Group {
+		switch group, sameName := object.key.withName(""), object.key.withNamespace(""); object.key.Group {
 		case "":
-			w.namesakes[namesake] = append(w.namesakes[namesake], object)
+			w.byName[sameName] = append(w.byName[sameName], object)
 		case resourceset.Group:
 			w.groups[group] = append(w.groups[group], object)
 		}

@@ -81,7 +81,7 @@ func (RedirectError) Error() string {
 	return "the store redirects to another host, where its credentials may not go"
 }
 
-// connectionError is a failure to get a whole answer, which another attempt may mend.
+// connectionError is a failure to get a whole answer, which another attempt may fix.
 type connectionError struct {
 	error
 	// sent says that the server may have received the request.

@@ -1,7 +1,10 @@
 // Package conflicts slows a controller down when another writer keeps undoing what it writes.
 package conflicts
 
-import "time"
+import (
+	"math"
+	"time"
+)
 
 const (
 	// A person's edits come in a burst and differ. Another controller makes the same one again and again.
@@ -29,11 +32,8 @@ func (b Backoff) Until(now time.Time) time.Time {
 	if excess < 0 || b.isOver(now) {
 		return time.Time{}
 	}
-	delay := firstDelay
-	for ; excess > 0 && delay < longestDelay; excess-- {
-		delay *= 3
-	}
-	if until := b.last.Add(min(delay, longestDelay)); until.After(now) {
+	delay := min(float64(firstDelay)*math.Pow(3, float64(excess)), float64(longestDelay))
+	if until := b.last.Add(time.Duration(delay)); until.After(now) {
 		return until
 	}
 	return time.Time{}

@@ -25,7 +25,7 @@ type Options struct {
 // Pool keeps one open client for each store and identity, and replaces it when the store or its credentials change.
 type Pool struct {
 	// Failed tells of a store whose read has failed, and Resumed of one whose refused credential works again.
-	Failed, Resumed News
+	Failed, Resumed Notifier
 
 	objects  Objects
 	options  Options
@@ -63,7 +63,7 @@ func (p *Pool) Check(ctx context.Context, store v1.Store) error {
 	}
 	defer session.release()
 	if err = session.client.Check(ctx); session.pause.recordCheck(err) {
-		p.Resumed.tell(store.Reference())
+		p.Resumed.notify(store.Reference())
 	}
 	return err
 }

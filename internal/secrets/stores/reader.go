@@ -47,10 +47,10 @@ func call[Request, Result any](ctx context.Context, r *reader, method func(provi
 	result, err = method(session.client, ctx, request)
 	r.hasRead = true
 	if session.pause.record(key, err, time.Now()) {
-		r.pool.Resumed.tell(r.store)
+		r.pool.Resumed.notify(r.store)
 	}
 	if !isAnswer(err) && ctx.Err() == nil {
-		r.pool.Failed.tell(r.store)
+		r.pool.Failed.notify(r.store)
 	}
 	return result, err
 }

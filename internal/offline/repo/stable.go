@@ -42,11 +42,11 @@ type loader struct {
 	existing    []*Object
 	known       map[ID]*Unit
 
-	trees    memo[treeKey, source]
-	admitted memo[*Object, error]
-	crdTypes memo[crdVersion, template.Schema]
-	parsed   sync.Map
-	done     int
+	trees     memo[treeKey, source]
+	validated memo[*Object, error]
+	crdTypes  memo[crdVersion, template.Schema]
+	parsed    sync.Map
+	done      int
 }
 
 func newLoader(options Options) *loader {
@@ -63,8 +63,8 @@ func newLoader(options Options) *loader {
 	return l
 }
 
-// settle builds in rounds. A Unit that lacks something waits as long as any other can be built, since that may bring it.
-func (l *loader) settle(ctx context.Context) (*world, error) {
+// buildUntilStable builds in rounds. A Unit that lacks something waits as long as any other can be built, since that may bring it.
+func (l *loader) buildUntilStable(ctx context.Context) (*world, error) {
 	for {
 		units, err := l.discover()
 		if err = errors.Join(err, context.Cause(ctx)); err != nil {

@@ -10,18 +10,18 @@ import (
 	datapiov1 "inlay.dev/inlay/api/datapio/v1"
 )
 
-// keepActing runs until ctx ends. Offenders are mended one by one, so that a call which hangs holds up no other.
+// keepActing runs until ctx ends. Offenders are fixed one by one, so that a call which hangs holds up no other.
 func (s *session) keepActing(ctx context.Context) {
 	var workers sync.WaitGroup
 	defer workers.Wait()
 	defer s.ledger.due.ShutDown()
 	for range s.options.Concurrent {
-		workers.Go(func() { s.ledger.serve(func(target judged) { s.mend(ctx, target) }) })
+		workers.Go(func() { s.ledger.serve(func(target judged) { s.remediate(ctx, target) }) })
 	}
 	s.keepDeleting(ctx)
 }
 
-func (s *session) mend(ctx context.Context, target judged) {
+func (s *session) remediate(ctx context.Context, target judged) {
 	switch {
 	case ctx.Err() != nil || s.backOffIfContested(target):
 	case s.webhook != nil:
@@ -51,7 +51,7 @@ func (s *session) consult(ctx context.Context, target judged) {
 		s.ledger.pardon(target)
 		s.patch(ctx, target, withoutEchoes(answer.Patch))
 	case *answer.Delete:
-		s.ledger.doom(target)
+		s.ledger.queueDelete(target)
 	default:
 		s.ledger.spare(target)
 	}

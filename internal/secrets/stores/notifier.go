@@ -6,20 +6,20 @@ import (
 	v1 "inlay.dev/inlay/api/externalsecrets/v1"
 )
 
-// News tells its listeners of stores. They must not block. The zero value is ready for use.
-type News struct {
+// Notifier tells its listeners of stores. They must not block. The zero value is ready for use.
+type Notifier struct {
 	mutex     sync.Mutex
 	listeners []func(v1.ObjectReference)
 }
 
 // Listen adds a listener.
-func (n *News) Listen(listener func(store v1.ObjectReference)) {
+func (n *Notifier) Listen(listener func(store v1.ObjectReference)) {
 	n.mutex.Lock()
 	defer n.mutex.Unlock()
 	n.listeners = append(n.listeners, listener)
 }
 
-func (n *News) tell(store v1.ObjectReference) {
+func (n *Notifier) notify(store v1.ObjectReference) {
 	n.mutex.Lock()
 	listeners := n.listeners
 	n.mutex.Unlock()

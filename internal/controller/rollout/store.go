@@ -23,8 +23,8 @@ const (
 	ledgerKey   = "ledger.json"
 )
 
-// shelf keeps the ledgers and the fingerprint key in the controller's namespace. Where it may not, they last as long as the process.
-type shelf struct {
+// recordStore keeps the ledgers and the fingerprint key in the controller's namespace. Where it may not, they last as long as the process.
+type recordStore struct {
 	configMaps corev1client.ConfigMapInterface
 	secrets    corev1client.SecretInterface
 
@@ -41,7 +41,7 @@ func isClosed(err error) bool {
 }
 
 // loadKey is first called for the first marked object, so that a cluster with none gets no key.
-func (s *shelf) loadKey(ctx context.Context) (fingerprint.Key, error) {
+func (s *recordStore) loadKey(ctx context.Context) (fingerprint.Key, error) {
 	s.keyMutex.Lock()
 	defer s.keyMutex.Unlock()
 	if s.key == nil {
@@ -58,7 +58,7 @@ func (s *shelf) loadKey(ctx context.Context) (fingerprint.Key, error) {
 }
 
 // load gives a namespace's ledger, which must not be changed.
-func (s *shelf) load(ctx context.Context, namespace string) (*ledger, error) {
+func (s *recordStore) load(ctx context.Context, namespace string) (*ledger, error) {
 	s.mutex.Lock()
 	held := s.held[namespace]
 	s.mutex.Unlock()
@@ -85,7 +85,7 @@ func (s *shelf) load(ctx context.Context, namespace string) (*ledger, error) {
 }
 
 // save puts next in the place of previous. It fails if another process has written the ledger meanwhile.
-func (s *shelf) save(ctx context.Context, namespace string, previous, next *ledger) error {
+func (s *recordStore) save(ctx context.Context, namespace string, previous, next *ledger) error {
 	var err error
 	if !next.saysTheSame(previous) {
 		next.version, err = s.write(ctx, namespace, next)
@@ -112,7 +112,7 @@ func (s *shelf) save(ctx context.Context, namespace string, previous, next *ledg
 	return nil
 }
 
-func (s *shelf) write(ctx context.Context, namespace string, next *ledger) (version string, err error) {
+func (s *recordStore) write(ctx context.Context, namespace string, next *ledger) (version string, err error) {
 	name := ledgerPrefix + namespace
 	if next.isEmpty() {
 		if next.version != "" {

@@ -12,8 +12,8 @@ import (
 // replacementGrace is how long the copies wait for a source that may have been deleted only to be made again.
 const replacementGrace = 2 * time.Second
 
-// withdraw deals with a place that no source serves. A copy there stays, unless its source says or said otherwise.
-func (v *visit) withdraw(ctx context.Context) error {
+// removeCopy deals with a place that no source serves. A copy there stays, unless its source says or said otherwise.
+func (v *visit) removeCopy(ctx context.Context) error {
 	orphaned := v.memo.orphaned
 	v.memo = memo{warned: v.memo.warned, states: v.memo.states}
 	if !v.holdsOwnCopy() {
