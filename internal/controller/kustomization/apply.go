@@ -22,6 +22,9 @@ func (p *pass) apply(ctx context.Context) (err error) {
 		return err
 	}
 	p.applier.Trusted, p.applier.Superseded = p.trusted(), p.newer.revision.Done()
+	if p.onlyVariablesChanged(ctx) {
+		p.applier.Protected = holdsData
+	}
 	known := apply.ReadInventory(p.object.Status.Inventory)
 	var unrecorded error
 	// Apply sorts its argument, and the build's names follow the build's order.

@@ -111,14 +111,19 @@ func (r *reconciler) readConfig(ctx context.Context, ref v1.ObjectReference) (co
 	if err := reader.Get(ctx, keyOf(ref), into); err != nil {
 		return config{}, err
 	}
-	labels, prefix := into.GetLabels(), kustomizev1.GroupVersion.Group
-	read := config{data: map[string][]byte{}, appliedBy: types.NamespacedName{Namespace: labels[prefix+"/namespace"], Name: labels[prefix+"/name"]}}
-	read.secret = ref.Kind == v1.SecretKind || labels[v1.LabelManaged] == "true" || into.GetAnnotations()[kube.AnnotationReplicaOf] != ""
+	read := config{data: map[string][]byte{}, appliedBy: appliedBy(into)}
+	read.secret = ref.Kind == v1.SecretKind || into.GetLabels()[v1.LabelManaged] == "true" || into.GetAnnotations()[kube.AnnotationReplicaOf] != ""
 	maps.Copy(read.data, secret.Data)
 	for key, text := range configMap.Data {
 		read.data[key] = []byte(text)
 	}
 	return read, nil
+}
+
+// appliedBy names the Kustomization whose labels an object bears, if any.
+func appliedBy(object client.Object) types.NamespacedName {
+	labels, prefix := object.GetLabels(), kustomizev1.GroupVersion.Group
+	return types.NamespacedName{Namespace: labels[prefix+"/namespace"], Name: labels[prefix+"/name"]}
 }
 
 // watchConfigs adds a controller of its own, whose workers no health check holds.

@@ -71,9 +71,9 @@ func (p *pass) deleteObjects(ctx context.Context) error {
 	}
 	// A renamed Kustomization's objects are wanted at the source's present revision. With the source gone, no one wants any.
 	hasArtifact := p.findArtifact(ctx) == nil
-	holds, moves := p.newHolds(), p.newMoves(ctx)
+	holds, moves := p.newHolds(), p.newMoves(ctx, objects)
 	pruned, err := p.applier.Prune(ctx, objects, apply.InventoryOf(), func(live *unstructured.Unstructured) bool {
-		return (hasArtifact && moves.keep(live)) || holds.keep(live, false)
+		return (hasArtifact && moves.keep(live)) || holds.keep(live, hasArtifact && moves.mayBeWanted(live))
 	})
 	p.artifact = artifact.Artifact{Revision: p.object.Status.LastAppliedRevision}
 	p.announcePruned(ctx, pruned.Changes)

@@ -1,11 +1,15 @@
 package kustomization
 
 import (
+	"context"
 	"regexp"
 	"slices"
 	"strings"
 
 	kustomizev1 "github.com/fluxcd/kustomize-controller/api/v1"
+	eventv1 "github.com/fluxcd/pkg/apis/event/v1"
+	"github.com/fluxcd/pkg/apis/meta"
+	apimeta "k8s.io/apimachinery/pkg/api/meta"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/types"
@@ -14,8 +18,10 @@ import (
 	"inlay.dev/inlay/internal/kube"
 )
 
+var claimKind = schema.GroupKind{Kind: "PersistentVolumeClaim"}
+
 // dataKinds are those whose deletion takes data with it.
-var dataKinds = []schema.GroupKind{{Kind: "Namespace"}, {Kind: "PersistentVolumeClaim"}, {Kind: "PersistentVolume"}, kube.CRDKind.GroupKind()}
+var dataKinds = []schema.GroupKind{{Kind: "Namespace"}, claimKind, {Kind: "PersistentVolume"}, kube.CRDKind.GroupKind()}
 
 var variableReference = regexp.MustCompile(`\$\{#?([_a-zA-Z]\w*)`)
 
@@ -25,17 +31,28 @@ type naming struct {
 	values map[string]string
 }
 
+// pattern is an object's name as its manifest has it, with variables.
+type pattern struct {
+	kind    schema.GroupKind
+	written types.NamespacedName
+}
+
+func (p pattern) matches(live *unstructured.Unstructured) bool {
+	return p.kind == live.GroupVersionKind().GroupKind() && couldGive(p.written.Name, live.GetName()) &&
+		(live.GetNamespace() == "" || couldGive(p.written.Namespace, live.GetNamespace()))
+}
+
 func holdsData(object *unstructured.Unstructured) bool {
 	return slices.Contains(dataKinds, object.GroupVersionKind().GroupKind())
 }
 
 // leftByVariable reports whether a stale object that holds data may have left the build because a variable changed.
 // A new revision alone does not rule that out: both can come between two reconciles.
-func (p *pass) leftByVariable(live *unstructured.Unstructured) bool {
+func (p *pass) leftByVariable(ctx context.Context, live *unstructured.Unstructured) bool {
 	if !holdsData(live) {
 		return false
 	}
-	if status := &p.object.Status; status.LastAppliedRevision == p.artifact.Revision && status.ObservedGeneration == p.object.Generation {
+	if p.onlyVariablesChanged(ctx) {
 		return true
 	}
 	if earlier, known := p.memory.namings[apply.InventoryID(live)]; known && !p.variablesChanged(earlier) {
@@ -43,21 +60,38 @@ func (p *pass) leftByVariable(live *unstructured.Unstructured) bool {
 	}
 	for i, built := range p.built.Objects {
 		written := p.built.Names[i]
-		if built.GroupVersionKind().GroupKind() == live.GroupVersionKind().GroupKind() && len(p.namingOf(written).values) > 0 &&
-			couldGive(written.Name, live.GetName()) && (live.GetNamespace() == "" || couldGive(written.Namespace, live.GetNamespace())) {
+		if len(p.namingOf(written).values) > 0 && (pattern{built.GroupVersionKind().GroupKind(), written}).matches(live) {
 			return true
 		}
 	}
 	return false
 }
 
-// variablesChanged is false once the spec names other objects, since then the user has asked for the change.
-func (p *pass) variablesChanged(earlier naming) bool {
-	if !slices.Equal(earlier.from, p.postBuild().SubstituteFrom) {
+// onlyVariablesChanged reports whether the revision is that of the last success, and the spec too, but for what a parent's variables did to it.
+func (p *pass) onlyVariablesChanged(ctx context.Context) bool {
+	if status := &p.object.Status; status.LastAppliedRevision != p.artifact.Revision || status.ObservedGeneration == p.object.Generation {
+		return status.LastAppliedRevision == p.artifact.Revision
+	}
+	// The cache could show the parent's status from before it wrote the spec.
+	var parent kustomizev1.Kustomization
+	if key := appliedBy(p.object); key.Name == "" || p.cluster.GetAPIReader().Get(ctx, key, &parent) != nil || parent.Spec.PostBuild == nil {
 		return false
 	}
+	status := &parent.Status
+	if status.LastAttemptedRevision != status.LastAppliedRevision || len(status.History) == 0 {
+		return false
+	}
+	before := slices.IndexFunc(status.History, func(entry meta.Snapshot) bool { return entry.Digest != status.History[0].Digest })
+	return apimeta.IsStatusConditionTrue(status.Conditions, meta.ReconcilingCondition) ||
+		before > 0 && status.History[before].Metadata[eventv1.MetaRevisionKey] == status.LastAppliedRevision
+}
+
+// variablesChanged is false for a value from other objects that the spec now names, since then the user has asked for the change.
+// If those do not have the variable, a name is more likely mistyped.
+func (p *pass) variablesChanged(earlier naming) bool {
+	sameObjects := slices.Equal(earlier.from, p.postBuild().SubstituteFrom)
 	for name, value := range earlier.values {
-		if p.variableValues[name] != value {
+		if now, isSet := p.variableValues[name]; now != value && (sameObjects || !isSet) {
 			return true
 		}
 	}
@@ -65,14 +99,22 @@ func (p *pass) variablesChanged(earlier naming) bool {
 }
 
 func (p *pass) namingOf(written types.NamespacedName) naming {
-	postBuild := p.postBuild()
-	found := naming{from: postBuild.SubstituteFrom, values: map[string]string{}}
-	for _, match := range variableReference.FindAllStringSubmatch(written.String(), -1) {
-		if _, inSpec := postBuild.Substitute[match[1]]; !inSpec && len(found.from) > 0 {
-			found.values[match[1]] = p.variableValues[match[1]]
+	found := naming{from: p.postBuild().SubstituteFrom, values: map[string]string{}}
+	for _, name := range p.variablesOutsideSpec(written) {
+		if len(found.from) > 0 {
+			found.values[name] = p.variableValues[name]
 		}
 	}
 	return found
+}
+
+func (p *pass) variablesOutsideSpec(written types.NamespacedName) (names []string) {
+	for _, match := range variableReference.FindAllStringSubmatch(written.String(), -1) {
+		if _, inSpec := p.postBuild().Substitute[match[1]]; !inSpec {
+			names = append(names, match[1])
+		}
+	}
+	return names
 }
 
 func (p *pass) postBuild() kustomizev1.PostBuild {

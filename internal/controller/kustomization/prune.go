@@ -34,9 +34,9 @@ func (p *pass) prune(ctx context.Context) error {
 		}
 	}
 
-	holds, moves := p.newHolds(), p.newMoves(ctx)
+	holds, moves := p.newHolds(), p.newMoves(ctx, stale)
 	pruned, err := p.applier.Prune(ctx, stale, wanted, func(live *unstructured.Unstructured) bool {
-		return moves.keep(live) || holds.keep(live, p.leftByVariable(live))
+		return moves.keep(live) || holds.keep(live, p.leftByVariable(ctx, live) || moves.mayBeWanted(live))
 	})
 	p.announcePruned(ctx, pruned.Changes)
 	moves.announce(ctx)

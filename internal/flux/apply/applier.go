@@ -20,6 +20,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 )
@@ -132,6 +133,8 @@ type Applier struct {
 	*Policy
 	// Trusted is what an earlier Apply of the same Policy found. It may be nil.
 	Trusted Settled
+	// Protected, if set, names the live objects that force does not delete.
+	Protected func(live *unstructured.Unstructured) bool
 	// Superseded is closed once there is something newer to apply, which ends the waits of Apply. It may be nil.
 	Superseded <-chan struct{}
 

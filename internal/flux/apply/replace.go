@@ -22,7 +22,7 @@ import (
 // mayReplace reports whether force applies to the failure of an object's dry run.
 func (a *Applier) mayReplace(run *dryRun, err error) bool {
 	forced := map[string]string{forceKey: kustomizev1.EnabledValue}
-	return err != nil && run.live != nil && ssaerrors.IsImmutableError(err) &&
+	return err != nil && run.live != nil && ssaerrors.IsImmutableError(err) && (a.Protected == nil || !a.Protected(run.live)) &&
 		(a.kustomization.Spec.Force || utils.AnyInMetadata(run.object, forced) || utils.AnyInMetadata(run.live, forced))
 }
 

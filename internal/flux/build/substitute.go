@@ -84,7 +84,9 @@ func (s *substituter) object(object *unstructured.Unstructured) (err error) {
 	}
 	switch s.mode(object) {
 	case "":
+		restore := takeByteOrderMarks(object)
 		err = s.inText(object, s.pasteFaithfully)
+		restore()
 	case textMode:
 		err = s.inText(object, pastePlainly)
 	case exactMode:

@@ -89,3 +89,12 @@ func TestMissingVariablesMatterOnlyToAnObjectThatTakesThem(t *testing.T) {
 	_, err := build.Build(t.Context(), given)
 	assert.ErrorIs(t, err, missing)
 }
+
+func TestAFileWithAByteOrderMarkTakesVariables(t *testing.T) {
+	given := input(t, "postBuild: {}", files{
+		"kustomization.yaml": "configMapGenerator: [{name: a, files: [a.json]}]",
+		"a.json":             "\ufeff" + `{"a": "${v}"}`,
+	})
+	given.Variables = map[string]string{"v": `x"y`}
+	assert.Equal(t, map[string]any{"a.json": "\ufeff" + `{"a": "x\"y"}`}, mustBuild(t, given).Objects[0].Object["data"])
+}

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"maps"
 	"slices"
+	"strings"
 
 	"github.com/fluxcd/pkg/envsubst/parse"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
@@ -107,4 +108,26 @@ func (s *substituter) culprit(root parse.Node) string {
 		}
 	}
 	return "a default or an unset variable"
+}
+
+// takeByteOrderMarks is for the files in a ConfigMap or Secret. YAML escapes every character of a text that starts with one, which hides its variables.
+func takeByteOrderMarks(object *unstructured.Unstructured) (restore func()) {
+	const byteOrderMark = "\ufeff"
+	var marked [][]string
+	for _, field := range []string{"data", "stringData"} {
+		files, _ := object.Object[field].(map[string]any)
+		for key, file := range files {
+			if text, _ := file.(string); strings.HasPrefix(text, byteOrderMark) {
+				files[key], marked = text[len(byteOrderMark):], append(marked, []string{field, key})
+			}
+		}
+	}
+	return func() {
+		for _, path := range marked {
+			if text, found, _ := unstructured.NestedString(object.Object, path...); found {
+				// The path has just been read.
+				_ = unstructured.SetNestedField(object.Object, byteOrderMark+text, path...)
+			}
+		}
+	}
 }
