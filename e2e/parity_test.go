@@ -61,15 +61,15 @@ func TestTheControllerAndTheCommandsAgree(t *testing.T) {
 	)
 	data := func(text string) string { return fmt.Sprintf(", target: {template: {data: {out: %q}}}", text) }
 	for reason, test := range map[string]struct{ spec, refusal string }{
-		"keys as they are":                  {spec: extract},
-		"a rewrite":                         {spec: "dataFrom: [{extract: {key: app}, rewrite: [{regexp: {source: user, target: name}}]}]"},
-		"a ConfigMap":                       {spec: extract + ", target: {manifest: {apiVersion: v1, kind: ConfigMap}}"},
-		"a generator's own keys":            {spec: generated + data("{{ .admin | len | toString | trunc 0 }}fixed")},
-		"braces inside an action":           {spec: extract + data("{{ (.cfg | default `{\"db\":{\"host\":\"x\"}}` | fromJson).db.host }}")},
-		"a key that the generator lacks":    {generated + data("{{ .password }}"), `no key "password"`},
-		"a function that does not exist":    {extract + data("{{ .user | nosuch }}"), `"nosuch" not defined`},
-		"an hour that does not exist":       {extract + `, syncWindows: {kind: allow, windows: [{schedule: "0 25 * * *", duration: 1h}]}`, "spec.syncWindows.windows[0].schedule"},
-		"a target that is not in namespace": {extract + ", target: {manifest: {apiVersion: rbac.authorization.k8s.io/v1, kind: ClusterRole}}", "spec.target.manifest: ClusterRole"},
+		"keys as they are":               {spec: extract},
+		"a rewrite":                      {spec: "dataFrom: [{extract: {key: app}, rewrite: [{regexp: {source: user, target: name}}]}]"},
+		"a ConfigMap":                    {spec: extract + ", target: {manifest: {apiVersion: v1, kind: ConfigMap}}"},
+		"a generator's own keys":         {spec: generated + data("{{ if .admin }}set{{ end }}")},
+		"braces inside an action":        {spec: extract + data("{{ (.cfg | default `{\"db\":{\"host\":\"x\"}}` | fromJson).db.host }}")},
+		"a key that the generator lacks": {generated + data("{{ .password }}"), `no key "password"`},
+		"a function that does not exist": {extract + data("{{ .user | nosuch }}"), `"nosuch" not defined`},
+		"an hour that does not exist":    {extract + `, syncWindows: {kind: allow, windows: [{schedule: "0 25 * * *", duration: 1h}]}`, "spec.syncWindows.windows[0].schedule"},
+		"a target that has no namespace": {extract + ", target: {manifest: {apiVersion: rbac.authorization.k8s.io/v1, kind: ClusterRole}}", "spec.target.manifest: ClusterRole"},
 	} {
 		t.Run(reason, func(t *testing.T) {
 			n := newTenant(t)
@@ -119,9 +119,9 @@ func TestVariablesFromACopyFollowTheRulesOfReplication(t *testing.T) {
 ---
 {apiVersion: v1, kind: ConfigMap, metadata: {name: vars, namespace: flux-system, annotations: {%s}}, data: {a: b}}
 ---
-`, test.labels, test.annotation)+fluxKustomization("shop", "shop", "path: empty, postBuild: {substituteFrom: [{kind: ConfigMap, name: vars}]}"))
-		require.NoError(t, os.Mkdir(filepath.Join(top, "empty"), 0o700))
-		require.NoError(t, os.WriteFile(filepath.Join(top, "empty", "kustomization.yaml"), []byte("resources: []\n"), 0o600))
+`, test.labels, test.annotation)+fluxKustomization("shop", "shop", "path: shop, postBuild: {substituteFrom: [{kind: ConfigMap, name: vars}]}"))
+		require.NoError(t, os.Mkdir(filepath.Join(top, "shop"), 0o700))
+		require.NoError(t, os.WriteFile(filepath.Join(top, "shop", "a.yaml"), []byte("{apiVersion: v1, kind: ConfigMap, metadata: {name: a, namespace: shop}, data: {a: '${a}'}}\n"), 0o600))
 		result, messages, passed := inlay(t, "test", "--path", top)
 		assert.Equal(t, test.copied, passed, "%s\n%s%s", reason, result, messages)
 	}

@@ -99,3 +99,10 @@ func TestTLSConfig(t *testing.T) {
 		})
 	}
 }
+
+func TestOnlyASecretStoresAddressIsATenants(t *testing.T) {
+	for namespace, want := range map[string]bool{"team": true, "": false} {
+		config := providers.Config{Store: v1.ObjectReference{Namespace: namespace}, Spec: &v1.SecretStoreSpec{}, Namespace: "team"}
+		assert.Equal(t, want, config.HTTPOptions().Namespaced)
+	}
+}
