@@ -162,7 +162,7 @@ func (w *world) original(id ID, object *Object) ID {
 	}
 	// A namespace that is not in the repository has only the label that all have.
 	namespace := &metav1.ObjectMeta{Name: id.Namespace, Labels: map[string]string{corev1.LabelMetadataName: id.Namespace}}
-	if written := w.byKey[ID{Cluster: id.Cluster, Kind: "Namespace", Name: id.Namespace}]; written != nil {
+	for _, written := range w.byName[ID{Cluster: id.Cluster, Kind: "Namespace", Name: id.Namespace}] {
 		maps.Copy(namespace.Labels, written.Real.GetLabels())
 		namespace.Annotations = written.Real.GetAnnotations()
 	}
