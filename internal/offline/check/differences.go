@@ -12,8 +12,7 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
 	v1 "inlay.dev/inlay/api/externalsecrets/v1"
-	"inlay.dev/inlay/internal/kube/fieldpath"
-	"inlay.dev/inlay/pkg/targets"
+	"inlay.dev/inlay/internal/offline/mask"
 )
 
 const (
@@ -28,7 +27,7 @@ type difference struct {
 	verb string
 }
 
-// place is for comparing, and may hold part of a value. A namer gives the text to print.
+// place is for comparing, and may hold part of a value. mask.Keys gives the text to print.
 func (d difference) place() string { return fmt.Sprintf("%q", d.path) }
 
 func without(found []difference, places []string) []difference {
@@ -94,27 +93,10 @@ func asStored(object *unstructured.Unstructured) *unstructured.Unstructured {
 	return object
 }
 
-// namer prints paths, without the keys that may have come from a value.
-type namer struct{ targets.Namer }
-
-func newNamer(es *v1.ExternalSecret, templates map[v1.ObjectReference]map[string][]byte, fetched map[string][]byte) namer {
-	return namer{targets.NewNamer(es, templates, fetched)}
-}
-
-func (n namer) name(path []string) string {
-	steps := make(fieldpath.Path, len(path))
-	for i, key := range path {
-		if steps[i].Key = key; !n.Shows(key) {
-			steps[i].Key = targets.Masked
-		}
-	}
-	return steps.String()
-}
-
-func (n namer) list(found []difference) string {
+func list(found []difference, keys *mask.Keys) string {
 	var names []string
 	for _, difference := range found {
-		names = append(names, n.name(difference.path))
+		names = append(names, keys.Path(difference.path))
 	}
 	slices.Sort(names)
 	return strings.Join(slices.Compact(names), ", ")

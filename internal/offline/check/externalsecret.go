@@ -7,6 +7,7 @@ import (
 	v1 "inlay.dev/inlay/api/externalsecrets/v1"
 	"inlay.dev/inlay/api/generators/v1alpha1"
 	"inlay.dev/inlay/internal/offline/manifests"
+	"inlay.dev/inlay/internal/offline/mask"
 	"inlay.dev/inlay/internal/secrets/pipeline"
 	"inlay.dev/inlay/internal/secrets/values"
 )
@@ -84,7 +85,7 @@ func (c *checker) checkExternalSecret(ctx context.Context, s subject) {
 	if c.options.Fetch && s.compared && !sources.blocked && c.compareFetched(ctx, s) {
 		return
 	}
-	names := newNamer(s.es, templates, nil)
+	names := mask.NewKeys(s.es, templates, nil)
 	if sample := c.comparePlaceholders(ctx, s, names); sample != nil && s.compared && !sources.blocked {
 		c.compareUnread(ctx, s, sample, names)
 	}

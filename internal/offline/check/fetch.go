@@ -10,6 +10,7 @@ import (
 
 	v1 "inlay.dev/inlay/api/externalsecrets/v1"
 	"inlay.dev/inlay/api/generators/v1alpha1"
+	"inlay.dev/inlay/internal/offline/mask"
 	"inlay.dev/inlay/internal/secrets/pipeline"
 	"inlay.dev/inlay/internal/secrets/stores"
 	"inlay.dev/inlay/internal/secrets/values"
@@ -82,7 +83,7 @@ func (c *checker) compareFetched(ctx context.Context, s subject) bool {
 	}
 	// Rendering reports a failure.
 	data, _ := dataWith(nil)
-	names := newNamer(s.es, fetched.Templates, data)
+	names := mask.NewKeys(s.es, fetched.Templates, data)
 	var desired *targets.Desired
 	unstable, rendered := c.compareInterpolations(s, names, func(interpolation v1.Interpolation) (*unstructured.Unstructured, error) {
 		es, values := s.es.DeepCopy(), map[string]string{}

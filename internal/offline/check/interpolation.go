@@ -7,6 +7,7 @@ import (
 
 	v1 "inlay.dev/inlay/api/externalsecrets/v1"
 	"inlay.dev/inlay/internal/offline/manifests"
+	"inlay.dev/inlay/internal/offline/mask"
 	"inlay.dev/inlay/pkg/targets"
 )
 
@@ -22,7 +23,7 @@ func interpolationIsOpen(es *v1.ExternalSecret) bool {
 
 // compareInterpolations renders as Inlay does and as External Secrets Operator does.
 // It gives the places that differ from one rendering to the next anyway, and false if Inlay cannot render.
-func (c *checker) compareInterpolations(s subject, names namer, renderUnder renderUnder) (unstable []string, rendered bool) {
+func (c *checker) compareInterpolations(s subject, names *mask.Keys, renderUnder renderUnder) (unstable []string, rendered bool) {
 	open := interpolationIsOpen(s.es)
 	first, err := renderUnder("")
 	var pasted *unstructured.Unstructured
@@ -50,13 +51,13 @@ func (c *checker) compareInterpolations(s subject, names namer, renderUnder rend
 	case pastedErr != nil:
 		c.report.add(s.owner, warning(TopicInterpolation, "does not render with values pasted as text, and would start to sync"))
 	case len(found) > 0:
-		c.report.add(s.owner, blocker(TopicInterpolation, "differs from the output with values pasted as text, at %s: %s", names.list(found), interpolationRemedy))
+		c.report.add(s.owner, blocker(TopicInterpolation, "differs from the output with values pasted as text, at %s: %s", list(found, names), interpolationRemedy))
 	}
 	return unstable, true
 }
 
 // comparePlaceholders finds what shows whatever the values are. It gives the target as rendered with placeholders, or nil.
-func (c *checker) comparePlaceholders(ctx context.Context, s subject, names namer) (sample *unstructured.Unstructured) {
+func (c *checker) comparePlaceholders(ctx context.Context, s subject, names *mask.Keys) (sample *unstructured.Unstructured) {
 	if interpolationIsOpen(s.es) {
 		c.report.skip(s.owner, "whether the real values, such as a list or a number, mean something else when pasted as text; --fetch compares them")
 	}

@@ -7,6 +7,7 @@ import (
 
 	v1 "inlay.dev/inlay/api/externalsecrets/v1"
 	"inlay.dev/inlay/internal/kube/fingerprint"
+	"inlay.dev/inlay/internal/offline/mask"
 	"inlay.dev/inlay/internal/secrets/lastsync"
 	"inlay.dev/inlay/pkg/targets"
 	"inlay.dev/inlay/pkg/template"
@@ -79,12 +80,12 @@ func (t *target) plan(desired *targets.Desired) (targets.Change, error) {
 }
 
 // compareUnsynced says what becomes of a target for which no store is read. It gives false if one is.
-func (c *checker) compareUnsynced(t *target, names namer) bool {
+func (c *checker) compareUnsynced(t *target, names *mask.Keys) bool {
 	return !t.refreshes() && (!t.isWatched() || c.compareRepair(t, names))
 }
 
 // compareRepair says what fixing an intact target would change. It gives false if the target needs more than that.
-func (c *checker) compareRepair(t *target, names namer) bool {
+func (c *checker) compareRepair(t *target, names *mask.Keys) bool {
 	if !t.intact {
 		return false
 	}
@@ -97,7 +98,7 @@ func (c *checker) compareRepair(t *target, names namer) bool {
 }
 
 // compareRendered says what a sync would refuse, hold or rewrite. unstable lists the places that differ from one rendering to the next.
-func (c *checker) compareRendered(t *target, desired *targets.Desired, names namer, unstable []string) {
+func (c *checker) compareRendered(t *target, desired *targets.Desired, names *mask.Keys, unstable []string) {
 	change, err := t.plan(desired)
 	c.describe(t, change, err, names, func(d difference) string {
 		switch {
@@ -111,7 +112,7 @@ func (c *checker) compareRendered(t *target, desired *targets.Desired, names nam
 }
 
 // describe reports the outcome of a plan. verb says what would become of a place, or nothing to leave it out.
-func (c *checker) describe(t *target, change targets.Change, refusal error, names namer, verb func(difference) string) {
+func (c *checker) describe(t *target, change targets.Change, refusal error, names *mask.Keys, verb func(difference) string) {
 	switch {
 	case refusal != nil:
 		c.report.add(t.owner, blocker(TopicTarget, "would be refused: %v", refusal))
@@ -129,7 +130,7 @@ func (c *checker) describe(t *target, change targets.Change, refusal error, name
 		}
 		for _, difference := range changes {
 			if verb := verb(difference); verb != "" {
-				c.report.add(t.owner, warning(TopicChange, "%s: %s would %s", t.ref, names.name(difference.path), verb))
+				c.report.add(t.owner, warning(TopicChange, "%s: %s would %s", t.ref, names.Path(difference.path), verb))
 			}
 		}
 	}

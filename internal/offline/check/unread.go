@@ -9,12 +9,13 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
 	v1 "inlay.dev/inlay/api/externalsecrets/v1"
+	"inlay.dev/inlay/internal/offline/mask"
 	"inlay.dev/inlay/internal/offline/render"
 	"inlay.dev/inlay/pkg/targets"
 )
 
 // compareUnread says what would become of the target whatever the stores hold. sample is the target as rendered with placeholders.
-func (c *checker) compareUnread(ctx context.Context, s subject, sample *unstructured.Unstructured, names namer) {
+func (c *checker) compareUnread(ctx context.Context, s subject, sample *unstructured.Unstructured, names *mask.Keys) {
 	// A manifest with no status does not tell whether it already holds the object beside it.
 	if c.input.cluster == nil && s.es.Status.SyncedResourceVersion == "" || s.es.Spec.Target.Creation() == v1.CreationNone {
 		return

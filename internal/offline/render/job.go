@@ -12,6 +12,7 @@ import (
 
 	v1 "inlay.dev/inlay/api/externalsecrets/v1"
 	"inlay.dev/inlay/internal/kube/schemas"
+	"inlay.dev/inlay/internal/offline/mask"
 	"inlay.dev/inlay/internal/offline/placeholder"
 	"inlay.dev/inlay/internal/secrets/pipeline"
 	"inlay.dev/inlay/pkg/providers"
@@ -67,9 +68,7 @@ func (j *job) run(ctx context.Context) (*unstructured.Unstructured, error) {
 		return nil, err
 	}
 	if j.unmasked = target.DeepCopy(); !j.options.ShowSecrets {
-		// The renderings for the mask tell nothing of the target.
-		j.pipeline.Placeholders.Replaced = func(string, bool) {}
-		j.mask(target)
+		target = j.masked(target)
 	}
 	return target, nil
 }
@@ -124,9 +123,9 @@ func (j *job) renderOpaque() *unstructured.Unstructured {
 	if !known || err != nil {
 		return nil
 	}
-	data, _ := content(target)["data"].(map[string]any)
+	data, _ := target.Object["data"].(map[string]any)
 	for key, text := range data {
-		if j.madeUp[key] || key == jsonKey && strings.Contains(fmt.Sprint(text), placeholder.Prefix) {
+		if j.madeUp[key] || key == jsonKey && placeholder.In(mask.DecodeValue(text)) {
 			target.Object["type"] = declared
 			return target
 		}

@@ -68,14 +68,18 @@ func realValueMayFix(fault *field.Error, uncertain []string) bool {
 
 // uncertainPaths lists the leaves that may come from a placeholder: all but the author's constants and the real values.
 func (j *job) uncertainPaths(target *unstructured.Unstructured) (paths []string) {
-	certain := j.authorsText()
+	certain := target.GetAPIVersion() + "\n" + target.GetKind()
+	for _, source := range j.sources() {
+		certain += "\n" + source.text
+	}
 	for key, value := range j.values {
 		if !j.placeholders[key] {
 			certain += "\n" + string(value)
 		}
 	}
-	walk(content(target), ".", func(path string, leaf any) {
-		if text := fmt.Sprint(leaf); strings.Contains(path+text, placeholder.Prefix) || !strings.Contains(certain, text) {
+	walk(target.Object, ".", func(path string, leaf any) {
+		text := fmt.Sprint(leaf)
+		if placeholder.In(path+text) || !strings.HasPrefix(path, ".metadata.") && !strings.Contains(certain, text) {
 			paths = append(paths, path)
 		}
 	})

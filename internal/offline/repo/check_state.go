@@ -13,6 +13,7 @@ import (
 	"sigs.k8s.io/kustomize/kyaml/yaml"
 
 	datapiov1 "inlay.dev/inlay/api/datapio/v1"
+	"inlay.dev/inlay/internal/offline/mask"
 	"inlay.dev/inlay/internal/offline/placeholder"
 	"inlay.dev/inlay/internal/staterules"
 )
@@ -105,7 +106,7 @@ func quoteRule(definition *Object, message string) string {
 		return message
 	}
 	path, _, _ := strings.Cut(message, ": ")
-	return path + ": " + maskText
+	return path + ": " + mask.Text
 }
 
 // isFragment reports whether an object is only what an ExternalSecret merges into another.

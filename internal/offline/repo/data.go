@@ -1,7 +1,6 @@
 package repo
 
 import (
-	"encoding/base64"
 	"fmt"
 	"maps"
 	"slices"
@@ -9,31 +8,12 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
 	v1 "inlay.dev/inlay/api/externalsecrets/v1"
+	"inlay.dev/inlay/internal/offline/mask"
 	"inlay.dev/inlay/internal/offline/placeholder"
 )
 
 func isSecret(object *unstructured.Unstructured) bool {
 	return object.GetKind() == v1.SecretKind && object.GetAPIVersion() == "v1"
-}
-
-// showPlaceholders decodes the values of a Secret that hold a placeholder, to be read, and for the API server to refuse.
-func showPlaceholders(object *unstructured.Unstructured) {
-	if data, _ := object.Object["data"].(map[string]any); isSecret(object) {
-		for key, value := range data {
-			if text := decodeValue(value); placeholder.In(text) {
-				data[key] = text
-			}
-		}
-	}
-}
-
-// decodeValue leaves what is not base64 as it is.
-func decodeValue(value any) string {
-	text, _ := value.(string)
-	if decoded, err := base64.StdEncoding.DecodeString(text); err == nil {
-		return string(decoded)
-	}
-	return text
 }
 
 // dataOf gives the keys of a Secret or, without its binaryData as in Flux, a ConfigMap.
@@ -48,7 +28,7 @@ func dataOf(object *unstructured.Unstructured) map[string]string {
 				values[key] = fmt.Sprint(value)
 			default:
 				if values[key], _ = value.(string); field == "data" && isSecret(object) {
-					values[key] = decodeValue(value)
+					values[key] = mask.DecodeValue(value)
 				}
 			}
 		}
@@ -79,7 +59,7 @@ func withoutValues(object *unstructured.Unstructured) *unstructured.Unstructured
 		return object
 	}
 	twin := object.DeepCopy()
-	showPlaceholders(twin)
+	mask.DecodePlaceholders(twin)
 	for _, field := range []string{"data", "stringData"} {
 		entries, isMap := twin.Object[field].(map[string]any)
 		if !isMap && twin.Object[field] != nil {

@@ -12,6 +12,7 @@ import (
 
 	"inlay.dev/inlay/internal/flux/build"
 	"inlay.dev/inlay/internal/offline/manifests"
+	"inlay.dev/inlay/internal/offline/mask"
 	"inlay.dev/inlay/internal/offline/placeholder"
 )
 
@@ -66,11 +67,11 @@ type Object struct {
 func (l *loader) newObject(actual, twin *unstructured.Unstructured, cluster, namespace string) *Object {
 	object := &Object{Real: actual, Shown: actual, twin: actual, key: idOf(actual, cluster), loader: l}
 	object.key.Namespace = cmp.Or(object.key.Namespace, namespace)
-	showPlaceholders(actual)
+	mask.DecodePlaceholders(actual)
 	if !l.options.Render.ShowSecrets && twin != actual {
-		showPlaceholders(twin)
-		if shown, differs := mask(actual.Object, twin.Object, masked); differs {
-			object.twin, object.Shown = twin, &unstructured.Unstructured{Object: shown.(map[string]any)}
+		mask.DecodePlaceholders(twin)
+		if !reflect.DeepEqual(actual.Object, twin.Object) {
+			object.twin, object.Shown = twin, &unstructured.Unstructured{Object: mask.Shown(actual.Object, twin.Object, nil)}
 		}
 	}
 	if placeholder.In(object.Shown.Object) {

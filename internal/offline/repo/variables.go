@@ -14,6 +14,7 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
 	"inlay.dev/inlay/internal/flux/build"
+	"inlay.dev/inlay/internal/offline/mask"
 	"inlay.dev/inlay/internal/offline/placeholder"
 	"inlay.dev/inlay/internal/offline/render"
 	"inlay.dev/inlay/internal/offline/repo/resourceset"
@@ -70,7 +71,7 @@ func (w *world) variables(ctx context.Context, unit *Unit, postBuild, twinPostBu
 	contents, origins := map[kustomizev1.SubstituteReference]content{}, map[kustomizev1.SubstituteReference]string{}
 	for i, ref := range postBuild.SubstituteFrom {
 		found := w.content(ctx, ID{unit.key.Cluster, "", ref.Kind, unit.key.Namespace, ref.Name}, 0)
-		name := maskText
+		name := mask.Text
 		if twinPostBuild != nil && i < len(twinPostBuild.SubstituteFrom) {
 			name = twinPostBuild.SubstituteFrom[i].Name
 		}
@@ -143,7 +144,7 @@ func (c *content) add(object *Object) {
 			continue
 		}
 		c.actual[name] = value
-		if text, known := twin[name]; known && (text == value || placeholder.In(text) && !strings.Contains(text, maskText)) {
+		if text, known := twin[name]; known && (text == value || placeholder.In(text) && !strings.Contains(text, mask.Text)) {
 			c.twin[name] = text
 		} else if known {
 			c.twin[name] = placeholder.For(name)

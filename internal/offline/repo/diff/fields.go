@@ -10,7 +10,7 @@ import (
 
 	"github.com/pmezard/go-difflib/difflib"
 
-	"inlay.dev/inlay/internal/offline/repo"
+	"inlay.dev/inlay/internal/offline/mask"
 )
 
 var plainKey = regexp.MustCompile(`^[\w-]+$`)
@@ -51,10 +51,10 @@ func (c *fieldChanges) compare(path string, before, after any) {
 }
 
 func same(before, after any) bool {
-	if hidden, isHidden := before.(repo.Hidden); isHidden {
+	if hidden, isHidden := before.(mask.Hidden); isHidden {
 		return hidden.Equal(after)
 	}
-	if hidden, isHidden := after.(repo.Hidden); isHidden {
+	if hidden, isHidden := after.(mask.Hidden); isHidden {
 		return hidden.Equal(before)
 	}
 	return reflect.DeepEqual(before, after)
@@ -124,7 +124,7 @@ func identities(items []any) []string {
 // shown puts its text in the place of each hidden value.
 func shown(node any) any {
 	switch node := node.(type) {
-	case repo.Hidden:
+	case mask.Hidden:
 		return node.Text
 	case map[string]any:
 		fields := make(map[string]any, len(node))
