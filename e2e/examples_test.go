@@ -26,6 +26,10 @@ var exampleTests = map[string]func(*testing.T, *tenant){
 	"flux-substitute":  testSubstituteFrom,
 	"impersonation":    testImpersonation,
 	"sops":             testSOPS,
+	"three-targets": func(_ *testing.T, n *tenant) {
+		n.askForThreeTargets("1h")
+		n.applyExample("sops/store.yaml", "to-secret", "to-configmap", "to-custom-resource")
+	},
 }
 
 func TestExamples(t *testing.T) {
@@ -34,8 +38,8 @@ func TestExamples(t *testing.T) {
 	entries, err := os.ReadDir(stack.Example(""))
 	require.NoError(t, err)
 	for _, entry := range entries {
-		// The other tests are built on the first two, and the last two have tests of their own.
-		if !entry.IsDir() || slices.Contains([]string{"stores", "three-targets", "replication", "state-reconciler"}, entry.Name()) {
+		// The other tests are built on the first, and the last two have tests of their own.
+		if !entry.IsDir() || slices.Contains([]string{"stores", "replication", "state-reconciler"}, entry.Name()) {
 			continue
 		}
 		t.Run(entry.Name(), func(t *testing.T) {
@@ -46,7 +50,7 @@ func TestExamples(t *testing.T) {
 	assert.NotContains(t, controller.Output.String(), "forbidden")
 }
 
-// applyExample applies the files that match pattern, and waits for the named ExternalSecrets.
+// applyExample applies the files that match pattern, waits for the named ExternalSecrets, and compares the commands with the controller.
 func (n *tenant) applyExample(pattern string, externalSecrets ...string) {
 	n.t.Helper()
 	paths, err := filepath.Glob(stack.Example(pattern))
@@ -57,6 +61,9 @@ func (n *tenant) applyExample(pattern string, externalSecrets ...string) {
 	}
 	for _, name := range externalSecrets {
 		n.awaitReady(name, "True")
+	}
+	if len(externalSecrets) > 0 {
+		n.assertCommandsAgree()
 	}
 }
 

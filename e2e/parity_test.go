@@ -1,6 +1,7 @@
 package e2e
 
 import (
+	"encoding/json"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -10,10 +11,13 @@ import (
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
+	"k8s.io/apimachinery/pkg/api/equality"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
 	v1 "inlay.dev/inlay/api/externalsecrets/v1"
+	"inlay.dev/inlay/internal/offline/check"
 	"inlay.dev/inlay/internal/testenv"
+	"inlay.dev/inlay/internal/testenv/stack"
 )
 
 // inlay gives the command's two outputs, and whether it succeeded.
@@ -41,6 +45,49 @@ func fluxKustomization(namespace, name, fields string) string {
 	return fmt.Sprintf(`{apiVersion: kustomize.toolkit.fluxcd.io/v1, kind: Kustomization, metadata: {name: %s, namespace: %s},
   spec: {interval: 1h, prune: true, sourceRef: {kind: GitRepository, name: flux-system, namespace: flux-system}, %s}}
 `, name, namespace, fields)
+}
+
+// assertCommandsAgree takes a namespace whose ExternalSecrets are Ready. render must give what the controller wrote, and test and check must pass.
+func (n *tenant) assertCommandsAgree() {
+	n.t.Helper()
+	exported := n.run("", "kubectl", "get", "externalsecrets,secretstores,configmaps,secrets", "--namespace="+n.namespace, "--output=yaml")
+	top, file := repositoryOf(n.t, exported+"---\n"+readFile(n.t, stack.Example("custom-resource/crd.yaml")))
+	args := []string{"render", file}
+	for path, data := range n.inVault {
+		value, err := json.Marshal(data)
+		require.NoError(n.t, err)
+		args = append(args, "--set", path+"="+string(value))
+	}
+	for _, want := range rendered(n.t, args...) {
+		live := n.mustGet(v1.TargetReference{APIVersion: want.GetAPIVersion(), Kind: want.GetKind(), Name: want.GetName()})
+		// The hash covers the keys of others too.
+		unstructured.RemoveNestedField(want.Object, "metadata", "annotations", v1.AnnotationDataHash)
+		assert.True(n.t, equality.Semantic.DeepDerivative(want.Object, live.Object), "render gave\n%v\nand the controller\n%v", want, live)
+	}
+
+	result, messages, passed := inlay(n.t, "test", "--path", top)
+	assert.True(n.t, passed, "%s%s", result, messages)
+
+	result, messages, _ = inlay(n.t, "check", "--fetch", "--unsafe-allow-non-secret-targets", "--output", "json")
+	var report check.Report
+	require.NoError(n.t, json.Unmarshal([]byte(result), &report), messages)
+	for _, finding := range report.Findings {
+		// That the result differs from External Secrets Operator's is the point of the examples.
+		if finding.Namespace == n.namespace && finding.Topic != check.TopicInterpolation {
+			assert.Fail(n.t, "check disagrees", "%+v", finding)
+		}
+	}
+}
+
+// rendered gives the targets that render prints, with their values.
+func rendered(t *testing.T, args ...string) []unstructured.Unstructured {
+	t.Helper()
+	printed, messages, passed := inlay(t, append(args, "--show-secrets", "--output", "json")...)
+	require.True(t, passed, messages)
+	var targets unstructured.UnstructuredList
+	require.NoError(t, targets.UnmarshalJSON([]byte(printed)))
+	require.NotEmpty(t, targets.Items)
+	return targets.Items
 }
 
 func TestTheControllerAndTheCommandsAgree(t *testing.T) {
@@ -93,11 +140,7 @@ func TestTheControllerAndTheCommandsAgree(t *testing.T) {
 			}
 
 			n.awaitReady("app", "True")
-			printed, _, _ := inlay(t, "render", file, "--show-secrets", "--output", "json")
-			var targets unstructured.UnstructuredList
-			require.NoError(t, targets.UnmarshalJSON([]byte(printed)))
-			require.Len(t, targets.Items, 1)
-			want := targets.Items[0]
+			want := rendered(t, "render", file)[0]
 			live := n.mustGet(v1.TargetReference{APIVersion: want.GetAPIVersion(), Kind: want.GetKind(), Name: want.GetName()})
 			assert.Equal(t, want.Object["data"], live.Object["data"])
 			assert.Equal(t, want.GetAnnotations()[v1.AnnotationDataHash], live.GetAnnotations()[v1.AnnotationDataHash])

@@ -51,6 +51,7 @@ func TestAVaultValueReachesCopiesAndRestartsTheirUsers(t *testing.T) {
 	first := rotate()
 	n.apply(strings.Replace(readFile(t, stack.Example("replication/externalsecret.yaml")), "replicate: checkout", "replicate: "+strings.Join(copies, ","), 1))
 	await(first, 0)
+	n.assertCommandsAgree()
 	await(rotate(), 1)
 
 	eventually(t, func(c *assert.CollectT) {
@@ -59,7 +60,7 @@ func TestAVaultValueReachesCopiesAndRestartsTheirUsers(t *testing.T) {
 		assert.Contains(c, metrics, `inlay_rollout_restarts_total{kind="Deployment",status="success"} 3`+"\n")
 		assert.Contains(c, metrics, `inlay_replication_copies{kind="Secret",name="database",namespace="`+n.namespace+`",state="current"} 2`+"\n")
 	})
-	assertNoValues(t, "the ledgers", n.run("", "kubectl", "get", "configmaps", "--output=json", "--namespace="+stack.Namespace))
+	assertNoValues(t, "the rollout states", n.run("", "kubectl", "get", "configmaps", "--output=json", "--namespace="+stack.Namespace))
 
 	require.NoError(t, cluster.Delete(t.Context(), &v1.ExternalSecret{ObjectMeta: metav1.ObjectMeta{Namespace: n.namespace, Name: "database"}}))
 	eventually(t, func(c *assert.CollectT) {

@@ -43,6 +43,8 @@ type tenant struct {
 	ageKey           *sopstest.AgeKey
 	// deletion is the policy of the three targets.
 	deletion v1.DeletionPolicy
+	// inVault has what putVault wrote last at each path.
+	inVault map[string]map[string]any
 }
 
 // newTenant makes a namespace with the Vault store of the examples. When the test ends, no status or Event there may hold a value.
@@ -92,6 +94,10 @@ func (n *tenant) putVault(path string, data map[string]any) {
 	n.t.Helper()
 	_, err := servers.Vault.Client.KVv2("secret").Put(n.t.Context(), path, data)
 	require.NoError(n.t, err)
+	if n.inVault == nil {
+		n.inVault = map[string]map[string]any{}
+	}
+	n.inVault[path] = data
 }
 
 func (n *tenant) rotateVault() {

@@ -8,7 +8,7 @@ import (
 	"github.com/spf13/pflag"
 )
 
-// addCompletion adds cobra's completion command, and teaches it the values of flags and where a file name makes no sense.
+// addCompletion adds cobra's completion command, with the values of flags and where a file name makes no sense.
 func addCompletion(root *cobra.Command) {
 	root.InitDefaultCompletionCmd()
 	for _, command := range root.Commands() {

@@ -14,7 +14,7 @@ var eventSource = corev1.EventSource{Component: "inlay"}
 // normalEventsPerSecond keeps a burst of syncs from doubling its writes.
 const normalEventsPerSecond = 10
 
-// spamKey gives each reason its own share of an object's Events. With client-go's, 25 routine Warnings would silence a grave one.
+// spamKey gives each reason its own share of an object's Events. With client-go's, 25 routine Warnings would silence an important one.
 func spamKey(event *corev1.Event) string {
 	about := event.InvolvedObject
 	return strings.Join([]string{about.Kind, about.Namespace, about.Name, string(about.UID), event.Type, event.Reason}, "/")

@@ -47,13 +47,13 @@ func (a *appliedChildren) markApplied(key types.NamespacedName, parent *v1.Clust
 	}
 }
 
-// putOff gives the time that a child's next repair must wait for, or zero.
-func (a *appliedChildren) putOff(key types.NamespacedName, parent *v1.ClusterExternalSecret, now time.Time) (until time.Time) {
+// postpone gives the time that a child's next repair must wait for, or zero.
+func (a *appliedChildren) postpone(key types.NamespacedName, parent *v1.ClusterExternalSecret, now time.Time) (until time.Time) {
 	a.mutex.Lock()
 	defer a.mutex.Unlock()
 	if child := a.find(key, parent); child != nil {
 		if until = child.repairs.Until(now); !until.IsZero() {
-			child.repairs.PutOff()
+			child.repairs.Postpone()
 		}
 	}
 	return until

@@ -82,7 +82,7 @@ func (r *reconciler) applyChild(ctx context.Context, parent *v1.ClusterExternalS
 		r.applied.markApplied(key, parent)
 		return child, nil
 	}
-	if until := r.applied.putOff(key, parent, time.Now()); !until.IsZero() {
+	if until := r.applied.postpone(key, parent, time.Now()); !until.IsZero() {
 		return nil, fmt.Errorf("%s; the next repair is at %s", r.applied.subject(key), until.UTC().Format(time.RFC3339))
 	}
 	if err := r.cluster.GetAPIReader().Get(ctx, key, child); err != nil {

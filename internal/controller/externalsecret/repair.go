@@ -58,7 +58,7 @@ func (p *pass) countRetry(ctx context.Context) {
 
 // putOff notes that a conflict holds the next attempt back.
 func (p *pass) putOff() {
-	p.attempts.repairs.PutOff()
+	p.attempts.repairs.Postpone()
 	if p.decision.repair {
 		message := fmt.Sprintf("spec.target: %s; the next repair is at %s", p.attempts.repairs.Subject(), p.attempts.repairs.Until(p.start).UTC().Format(time.RFC3339))
 		p.status.Conditions = p.status.Conditions.WithReady(metav1.ConditionFalse, p.reason(v1.ReasonSecretSyncedError, v1.ReasonResourceSyncedError), kube.Message(message))

@@ -35,7 +35,7 @@ func (p *pass) apply(ctx context.Context) (err error) {
 		}
 		return unrecorded
 	})
-	p.memory.applied = lastApply{p.object.Generation, p.digest, p.applied.Settled}
+	p.memory.applied = lastApply{p.object.Generation, p.digest, p.applied.Unchanged}
 	for _, object := range p.applied.Deleted {
 		p.audit(ctx, p.built.Mask(utils.FmtUnstructured(object))+" deleted, to be created again with another immutable field")
 	}
@@ -61,13 +61,13 @@ func (p *pass) apply(ctx context.Context) (err error) {
 type lastApply struct {
 	generation int64
 	digest     string
-	settled    apply.Settled
+	unchanged  apply.Unchanged
 }
 
 // trusted speeds a new build on its way. A reconcile with nothing new is there to find drift, and tries every object.
-func (p *pass) trusted() apply.Settled {
+func (p *pass) trusted() apply.Unchanged {
 	if last := p.memory.applied; last.generation == p.object.Generation && last.digest != p.digest {
-		return last.settled
+		return last.unchanged
 	}
 	return nil
 }

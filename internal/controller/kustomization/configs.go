@@ -33,7 +33,7 @@ type config struct {
 	data map[string][]byte
 	// secret is true of a Secret, and of a ConfigMap that may hold a store's values: an ExternalSecret's target, or a copy.
 	secret bool
-	// appliedBy is the Kustomization whose labels it bears.
+	// appliedBy is the Kustomization whose labels it has.
 	appliedBy types.NamespacedName
 }
 
@@ -86,7 +86,7 @@ func (r *readings) forget(reader types.NamespacedName) {
 
 // config reads a Secret or, without its binaryData as in Flux, a ConfigMap.
 func (p *pass) config(ctx context.Context, ref v1.ObjectReference) (config, error) {
-	if p.forecasting {
+	if p.buildsOnly {
 		return p.readConfig(ctx, ref)
 	}
 	p.readings.set(p.key, ref, reading{underWay: true})
@@ -120,7 +120,7 @@ func (r *reconciler) readConfig(ctx context.Context, ref v1.ObjectReference) (co
 	return read, nil
 }
 
-// appliedBy names the Kustomization whose labels an object bears, if any.
+// appliedBy names the Kustomization whose labels an object has, if any.
 func appliedBy(object client.Object) types.NamespacedName {
 	labels, prefix := object.GetLabels(), kustomizev1.GroupVersion.Group
 	return types.NamespacedName{Namespace: labels[prefix+"/namespace"], Name: labels[prefix+"/name"]}
@@ -166,7 +166,7 @@ func (r *reconciler) compareConfig(ctx context.Context, ref v1.ObjectReference) 
 			result.RequeueAfter = readDelay
 		case !found || earlier.digest == current.digest:
 		case earlier.appliedBy.Name != "" && current.appliedBy.Name != "" && earlier.appliedBy != current.appliedBy:
-			// Two Kustomizations that apply and read one object take it from each other, and would keep each other awake.
+			// Two Kustomizations that apply and read one object take it from each other, and would trigger each other for ever.
 			r.running.wake(reader, endsNoWait)
 			r.queue.AddAfter(reconcile.Request{NamespacedName: reader}, contestedDelay)
 		default:

@@ -40,8 +40,8 @@ type reconciler struct {
 	queue kube.Queue
 	// memories has a *memory for each Kustomization.
 	memories sync.Map
-	// forecasts has a forecast for each of the last builds of another Kustomization.
-	forecasts *lru.Cache
+	// expectedBuilds has an entry for each of the last builds of another Kustomization.
+	expectedBuilds *lru.Cache
 	// unseenLeases has the namespaces whose Leases may not be listed.
 	unseenLeases sync.Map
 	// watchedSources has the kinds of source whose watch has begun.
@@ -63,14 +63,14 @@ func Add(cluster *kube.Cluster, options Options) error {
 		return err
 	}
 	r := &reconciler{
-		cluster:   cluster,
-		options:   options,
-		fetcher:   artifact.NewFetcher(artifact.Options{Retries: options.HTTPRetries}),
-		events:    recorder,
-		metrics:   newMetrics(options.Metrics),
-		forecasts: lru.New(maxForecasts),
-		tokens:    newTokens(cluster, options.TokenCacheSize, options.TokenCacheDuration),
-		backoff:   workqueue.NewTypedItemExponentialFailureRateLimiter[types.NamespacedName](options.MinRetryDelay, options.MaxRetryDelay),
+		cluster:        cluster,
+		options:        options,
+		fetcher:        artifact.NewFetcher(artifact.Options{Retries: options.HTTPRetries}),
+		events:         recorder,
+		metrics:        newMetrics(options.Metrics),
+		expectedBuilds: lru.New(maxExpectedBuilds),
+		tokens:         newTokens(cluster, options.TokenCacheSize, options.TokenCacheDuration),
+		backoff:        workqueue.NewTypedItemExponentialFailureRateLimiter[types.NamespacedName](options.MinRetryDelay, options.MaxRetryDelay),
 	}
 	r.controller, err = controller.New("kustomization", cluster.Manager, controller.Options{
 		Reconciler:              r,

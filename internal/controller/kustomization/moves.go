@@ -28,13 +28,13 @@ type moves struct {
 	lines   []string
 }
 
-// expectations sums up the forecasts of all the other Kustomizations.
+// expectations sums up the expected builds of all the other Kustomizations.
 type expectations struct {
 	wanted map[object.ObjMetadata]types.NamespacedName
 	// prunesNothing says that the revision turns this Kustomization's pruning off.
 	prunesNothing bool
-	// lasting are the forecasts of those that the revision does not remove.
-	lasting []forecast
+	// lasting are the expected builds of those that the revision does not remove.
+	lasting []expectedBuild
 }
 
 func (p *pass) newMoves(ctx context.Context, stale []*unstructured.Unstructured) *moves {
@@ -55,7 +55,7 @@ func (m *moves) keep(live *unstructured.Unstructured) bool {
 
 // mayBeWanted reports whether an object that holds data could be part of a move that has gone wrong.
 func (m *moves) mayBeWanted(live *unstructured.Unstructured) bool {
-	return holdsData(live) && slices.ContainsFunc(m.others().lasting, func(coming forecast) bool { return coming.mayWant(live) })
+	return holdsData(live) && slices.ContainsFunc(m.others().lasting, func(coming expectedBuild) bool { return coming.mayWant(live) })
 }
 
 func (m *moves) announce(ctx context.Context) {
@@ -72,7 +72,7 @@ func (p *pass) expectations(ctx context.Context, thorough bool) expectations {
 	// The cache has synced, and so cannot fail.
 	var all kustomizev1.KustomizationList
 	_ = p.cluster.GetCache().List(ctx, &all, client.UnsafeDisableDeepCopy)
-	pending, ofSource := p.forecastOf(p.built).children, map[types.NamespacedName]bool{}
+	pending, ofSource := p.expectedBuildOf(p.built).children, map[types.NamespacedName]bool{}
 	for i := range all.Items {
 		pending, ofSource[client.ObjectKeyFromObject(&all.Items[i])] = append(pending, &all.Items[i]), p.sharesSource(&all.Items[i])
 	}
@@ -90,8 +90,8 @@ func (p *pass) expectations(ctx context.Context, thorough bool) expectations {
 		}
 		// A child can get to a revision before its parent has given it the spec that belongs to it.
 		found.prunesNothing = found.prunesNothing || isSelf && !other.Spec.Prune
-		coming := p.forecast(ctx, other, thorough)
-		if len(seen) < maxForecasts {
+		coming := p.expectedBuild(ctx, other, thorough)
+		if len(seen) < maxExpectedBuilds {
 			pending = append(pending, coming.children...)
 		}
 		if !p.sharesCluster(other) {
@@ -103,7 +103,7 @@ func (p *pass) expectations(ctx context.Context, thorough bool) expectations {
 			id.Namespace = ""
 			found.wanted[id] = key
 		}
-		// Whether a parent of this source still has it shows in the parent's own forecast.
+		// Whether a parent of this source still has it shows in the parent's own expected build.
 		if isLive := other.UID != ""; !other.Spec.Suspend && (!isLive || !ofSource[appliedBy(other)]) {
 			found.lasting = append(found.lasting, coming)
 		}

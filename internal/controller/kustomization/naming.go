@@ -134,7 +134,7 @@ func couldGive(written, result string) bool {
 	return hasPrefix && strings.HasSuffix(tail, rest[strings.LastIndex(rest, "}")+1:])
 }
 
-// rememberNaming lets a later prune tell a commit's doing from a variable's. After a restart, it holds in case of doubt.
+// rememberNaming lets a later prune tell a commit's doing from a variable's. After a restart, it holds whatever is uncertain.
 func (p *pass) rememberNaming(remaining []*unstructured.Unstructured) {
 	namings := map[string]naming{}
 	for _, object := range remaining {

@@ -81,8 +81,8 @@ type followUp struct {
 	due     time.Time
 }
 
-// dropDeparted takes the objects that have gone or changed hands out of the inventory. It deletes nothing and notifies no one.
-func (p *pass) dropDeparted(ctx context.Context, last followUp) (reconcile.Result, error) {
+// dropGone takes the objects that have gone or got another owner out of the inventory. It deletes nothing and notifies no one.
+func (p *pass) dropGone(ctx context.Context, last followUp) (reconcile.Result, error) {
 	if err := p.connectForDeletion(ctx); err != nil {
 		return reconcile.Result{}, err
 	}

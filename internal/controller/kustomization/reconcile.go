@@ -30,8 +30,8 @@ type pass struct {
 	stored *kustomizev1.KustomizationStatus
 	memory *memory
 	newer  newer
-	// forecasting marks a pass that only builds, for another Kustomization's prune.
-	forecasting   bool
+	// buildsOnly marks a pass that only builds, for another Kustomization's prune.
+	buildsOnly    bool
 	leasesChecked time.Time
 	// stage is the message of the Reconciling condition.
 	stage string
@@ -87,7 +87,7 @@ func (p *pass) serve(ctx context.Context, woken bool) (reconcile.Result, error) 
 	}
 	p.memory.standbyReported = time.Time{}
 	if !woken && p.start.Before(last.due) {
-		return p.dropDeparted(ctx, last)
+		return p.dropGone(ctx, last)
 	}
 	defer p.metrics.reconciled(p.key, p.start)
 	p.inputs.Set(p.key, p.references()...)

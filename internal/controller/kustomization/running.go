@@ -7,11 +7,11 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 )
 
-// urgency is which waits of a running reconcile a change ends.
-type urgency int
+// interruption is which waits of a running reconcile a change ends.
+type interruption int
 
 const (
-	endsNoWait urgency = iota
+	endsNoWait interruption = iota
 	// endsApplyWaits leaves a health check to finish.
 	endsApplyWaits
 	endsAllWaits
@@ -20,7 +20,7 @@ const (
 // newer has contexts that end once another reconcile has something newer to apply: one for the waits before the health check, and one for that.
 type newer struct{ revision, health context.Context }
 
-// running carries the news of a watch to the reconciles. The zero value is ready for use.
+// running passes the changes that a watch sees to the reconciles. The zero value is ready for use.
 type running struct {
 	mutex   sync.Mutex
 	cancels map[types.NamespacedName][2]context.CancelFunc
@@ -47,7 +47,7 @@ func (r *running) begin(ctx context.Context, key types.NamespacedName) (signals 
 	}
 }
 
-func (r *running) wake(key types.NamespacedName, how urgency) {
+func (r *running) wake(key types.NamespacedName, how interruption) {
 	r.mutex.Lock()
 	defer r.mutex.Unlock()
 	if r.woken == nil {

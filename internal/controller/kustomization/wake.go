@@ -54,12 +54,12 @@ func (r *reconciler) watchSources(kind schema.GroupVersionKind) (served bool, er
 	}
 	return true, r.controller.Watch(r.cluster.Changes(empty(kind), func(queue kube.Queue, change kube.Change) {
 		if change.Before == nil || change.After == nil || offered(change.Before) != offered(change.After) {
-			r.wakeReaders(queue, change.Reference(kind.Kind), r.revisionUrgency(change))
+			r.wakeReaders(queue, change.Reference(kind.Kind), r.revisionInterruption(change))
 		}
 	}))
 }
 
-func (r *reconciler) revisionUrgency(change kube.Change) urgency {
+func (r *reconciler) revisionInterruption(change kube.Change) interruption {
 	switch {
 	case change.Initial:
 		return endsNoWait
@@ -83,23 +83,23 @@ func (r *reconciler) kustomizationChanged(queue kube.Queue, change kube.Change) 
 		r.wake(queue, key, endsAllWaits)
 	case change.MetadataChanged() && !current.Spec.Suspend &&
 		change.Before.GetAnnotations()[meta.ReconcileRequestAnnotation] != current.Annotations[meta.ReconcileRequestAnnotation]:
-		r.wake(queue, key, r.revisionUrgency(change))
+		r.wake(queue, key, r.revisionInterruption(change))
 	case change.SpecChanged() || change.MetadataChanged():
 		r.wake(queue, key, endsNoWait)
 	}
-	// A readyExpr can look at any field. A dependant that finds nothing new writes nothing, so two cannot keep each other awake.
+	// A readyExpr can look at any field. A dependant that finds nothing new writes nothing, so two cannot trigger each other for ever.
 	for _, dependant := range r.awaited.Of(change.Reference(kustomizev1.KustomizationKind)) {
 		r.wake(queue, dependant, endsNoWait)
 	}
 }
 
-func (r *reconciler) wakeReaders(queue kube.Queue, changed v1.ObjectReference, how urgency) {
+func (r *reconciler) wakeReaders(queue kube.Queue, changed v1.ObjectReference, how interruption) {
 	for _, reader := range r.inputs.Of(changed) {
 		r.wake(queue, reader, how)
 	}
 }
 
-func (r *reconciler) wake(queue kube.Queue, key types.NamespacedName, how urgency) {
+func (r *reconciler) wake(queue kube.Queue, key types.NamespacedName, how interruption) {
 	r.running.wake(key, how)
 	queue.Add(reconcile.Request{NamespacedName: key})
 }
@@ -131,7 +131,7 @@ func (p *pass) references() []v1.ObjectReference {
 // identity gives a ServiceAccount of the Kustomization's namespace for logging in, and watches it.
 func (p *pass) identity(name string, audiences []string) *workloadidentity.Account {
 	account := p.local(v1.ServiceAccountKind, name)
-	if !p.forecasting {
+	if !p.buildsOnly {
 		p.inputs.Add(p.key, account)
 	}
 	return p.tokens.account(account, audiences)

@@ -28,7 +28,7 @@ func uninterrupted(ctx context.Context) (context.Context, context.CancelFunc) {
 }
 
 // audit records what was done to the copy that is present, and the keys that went with it.
-func (v *visit) audit(ctx context.Context, reason, done string, removed []string) {
+func (v *placeRun) audit(ctx context.Context, reason, done string, removed []string) {
 	message := fmt.Sprintf("copy of %s: %s", v.present.Annotations[sourceKey], done)
 	if len(removed) > 0 {
 		message += "; removed keys: " + strings.Join(removed, ", ")

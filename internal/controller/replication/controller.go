@@ -1,12 +1,11 @@
 // Package replication copies Secrets and ConfigMaps to the namespaces that their annotations name.
 //
-// The objects of one kind and name, in all namespaces, are a family. Reconciling a family elects its sources, from the cache alone,
+// The objects of one kind and name, in all namespaces, are a group. Reconciling a group chooses its sources, from the cache alone,
 // and queues its places. A place is one namespace's object of that name. Each is written, retried and backed off by itself.
 package replication
 
 import (
 	"context"
-	rules "inlay.dev/inlay/internal/replication"
 	"slices"
 	"time"
 
@@ -22,6 +21,7 @@ import (
 
 	v1 "inlay.dev/inlay/api/externalsecrets/v1"
 	"inlay.dev/inlay/internal/kube"
+	rules "inlay.dev/inlay/internal/replication"
 )
 
 const (
@@ -45,31 +45,31 @@ type Options struct {
 	Metrics      prometheus.Registerer
 }
 
-// request names a place or, with no namespace, a family.
+// request names a place or, with no namespace, a group.
 type request = v1.ObjectReference
 
 type queue = workqueue.TypedRateLimitingInterface[request]
 
-func familyOf(place request) request { return request{Kind: place.Kind, Name: place.Name} }
+func groupOf(place request) request { return request{Kind: place.Kind, Name: place.Name} }
 
-func within(family request, namespace string) request {
-	family.Namespace = namespace
-	return family
+func within(group request, namespace string) request {
+	group.Namespace = namespace
+	return group
 }
 
 type reconciler struct {
-	cluster   *kube.Cluster
-	options   Options
-	queue     queue
-	families  families
-	turns     turns
-	leftovers leftovers
-	writes    *prometheus.CounterVec
+	cluster     *kube.Cluster
+	options     Options
+	queue       queue
+	groups      groups
+	workerLimit workerLimit
+	leftovers   leftovers
+	writes      *prometheus.CounterVec
 }
 
 // Add adds the controller to the manager of a cluster that is seen whole.
 func Add(ctx context.Context, cluster *kube.Cluster, options Options) error {
-	r := &reconciler{cluster: cluster, options: options, turns: turns{limit: max(1, options.Concurrent/namespaceShare)}}
+	r := &reconciler{cluster: cluster, options: options, workerLimit: workerLimit{limit: max(1, options.Concurrent/namespaceShare)}}
 	r.leftovers.configMaps = cluster.Core.ConfigMaps(options.Home)
 	r.registerMetrics()
 	replicator, err := controller.NewTyped("replication", cluster.Manager, controller.TypedOptions[request]{
@@ -106,12 +106,12 @@ func (r *reconciler) Reconcile(ctx context.Context, asked request) (reconcile.Re
 	default:
 	}
 	if asked.Namespace == "" {
-		return reconcile.Result{}, r.reconcileFamily(ctx, asked)
+		return reconcile.Result{}, r.reconcileGroup(ctx, asked)
 	}
-	if !r.turns.take(asked) {
+	if !r.workerLimit.take(asked) {
 		return reconcile.Result{}, nil
 	}
-	defer r.turns.release(asked.Namespace, r.queue.Add)
+	defer r.workerLimit.release(asked.Namespace, r.queue.Add)
 
 	return r.reconcilePlace(ctx, asked)
 }

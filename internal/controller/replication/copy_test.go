@@ -28,14 +28,14 @@ func TestEveryTypeOfContentIsCopied(t *testing.T) {
 		`type: example.com/empty, immutable: true`,
 		`data: {text: "ä\n", empty: ""}, binaryData: {binary: AP8=}`,
 	} {
-		family := w.sibling()
+		group := w.sibling()
 		if !strings.HasPrefix(content, "type") {
-			family.kind = "ConfigMap"
+			group.kind = "ConfigMap"
 		}
-		source := w.Create(family.in(w.home), content+", "+annotated(to(w.a)))
+		source := w.Create(group.in(w.home), content+", "+annotated(to(w.a)))
 		delete(source.Object, "metadata")
 		w.Eventually(func(t *assert.CollectT) {
-			copied := w.Get(family.in(w.a))
+			copied := w.Get(group.in(w.a))
 			require.NotNil(t, copied)
 			delete(copied.Object, "metadata")
 			assert.Equal(t, source, copied)
@@ -208,22 +208,22 @@ func TestANamespaceThatHangsHoldsUpNoOther(t *testing.T) {
 		return send()
 	})()
 
-	var families []*world
+	var groups []*world
 	for range workers + 1 {
-		family := w.sibling()
-		family.put(w.home, "1", to(w.b, w.a))
-		families = append(families, family)
+		group := w.sibling()
+		group.put(w.home, "1", to(w.b, w.a))
+		groups = append(groups, group)
 	}
-	for _, family := range families {
-		family.await("1", w.a)
+	for _, group := range groups {
+		group.await("1", w.a)
 	}
-	w.Patch(families[0].in(w.home), w.data("2"))
-	families[0].await("2", w.a)
+	w.Patch(groups[0].in(w.home), w.data("2"))
+	groups[0].await("2", w.a)
 
 	answer()
-	families[0].await("2", w.b)
-	for _, family := range families[1:] {
-		family.await("1", w.b)
+	groups[0].await("2", w.b)
+	for _, group := range groups[1:] {
+		group.await("1", w.b)
 	}
 }
 

@@ -74,11 +74,11 @@ func TestDeleteSparesWhatIsInDoubt(t *testing.T) {
 	}
 	var checks []func()
 	for reason, doubt := range spared {
-		family := w.sibling()
-		family.put(w.home, "1", to(w.a), deleting)
-		family.await("1", w.a)
-		doubt(family)
-		checks = append(checks, func() { assert.Empty(t, w.Requests("^DELETE .*/"+family.name), reason) })
+		group := w.sibling()
+		group.put(w.home, "1", to(w.a), deleting)
+		group.await("1", w.a)
+		doubt(group)
+		checks = append(checks, func() { assert.Empty(t, w.Requests("^DELETE .*/"+group.name), reason) })
 	}
 	// Someone's duplicates of a copy, in another namespace and under another name.
 	renamed := w.sibling()

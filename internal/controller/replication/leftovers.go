@@ -23,27 +23,27 @@ const leftoversName = "inlay-replication-leftovers"
 // spreading their own data. They are not Inlay's to annotate, so the record is a ConfigMap in the controller's namespace.
 type leftovers struct {
 	configMaps corev1client.ConfigMapInterface
-	// writing orders the writes, without holding up the families that need none.
+	// writing orders the writes, without holding up the groups that need none.
 	writing sync.Mutex
 
 	mutex sync.Mutex
-	// Both hold a line of IDs for each family. current is nil until it is loaded, and stored is what the ConfigMap has.
+	// Both hold a line of IDs for each group. current is nil until it is loaded, and stored is what the ConfigMap has.
 	current, stored map[string]string
 }
 
-// leftoverID changes when the object is made anew or gets annotations of its own.
-func (c *candidate) leftoverID() string { return digest(string(c.UID) + c.likeness()) }
+// leftoverID changes when the object is created again or gets annotations of its own.
+func (c *candidate) leftoverID() string { return digest(string(c.UID) + c.annotationsKey()) }
 
 // leftoverKey is a digest because a kind and a name can be too long for a ConfigMap's key.
-func leftoverKey(family request) string { return digest(family.Kind + "/" + family.Name) }
+func leftoverKey(group request) string { return digest(group.Kind + "/" + group.Name) }
 
 func digest(text string) string {
 	sum := sha256.Sum256([]byte(text))
 	return hex.EncodeToString(sum[:12])
 }
 
-// load gives the IDs of a family's leftovers.
-func (l *leftovers) load(ctx context.Context, family request) ([]string, error) {
+// load gives the IDs of a group's leftovers.
+func (l *leftovers) load(ctx context.Context, group request) ([]string, error) {
 	l.mutex.Lock()
 	defer l.mutex.Unlock()
 	if l.current == nil {
@@ -54,12 +54,12 @@ func (l *leftovers) load(ctx context.Context, family request) ([]string, error) 
 		l.current, l.stored = map[string]string{}, record.Data
 		maps.Copy(l.current, l.stored)
 	}
-	return strings.Fields(l.current[leftoverKey(family)]), nil
+	return strings.Fields(l.current[leftoverKey(group)]), nil
 }
 
 // save follows a load. The IDs count in this process even if it fails.
-func (l *leftovers) save(ctx context.Context, family request, ids []string) error {
-	key, line := leftoverKey(family), strings.Join(slices.Sorted(slices.Values(ids)), " ")
+func (l *leftovers) save(ctx context.Context, group request, ids []string) error {
+	key, line := leftoverKey(group), strings.Join(slices.Sorted(slices.Values(ids)), " ")
 	l.mutex.Lock()
 	l.current[key] = line
 	if line == "" {

@@ -40,7 +40,7 @@ func TestMain(m *testing.M) {
 	m.Run()
 }
 
-// world is one test's family: a kind, a name that no other test uses, and namespaces for a source and its copies.
+// world is one test's group: a kind, a name that no other test uses, and namespaces for a source and its copies.
 type world struct {
 	controllertest.User
 	*controllertest.Process
@@ -106,7 +106,7 @@ func (w *world) start() {
 	})
 }
 
-// sibling is another family in the same namespaces.
+// sibling is another group in the same namespaces.
 func (w *world) sibling() *world {
 	other := *w
 	other.name = newName()

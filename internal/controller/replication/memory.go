@@ -1,7 +1,6 @@
 package replication
 
 import (
-	rules "inlay.dev/inlay/internal/replication"
 	"maps"
 	"slices"
 	"sync"
@@ -10,30 +9,31 @@ import (
 	"k8s.io/apimachinery/pkg/util/sets"
 
 	"inlay.dev/inlay/internal/kube"
+	rules "inlay.dev/inlay/internal/replication"
 )
 
-// families is what the controller remembers. Losing it costs one read of each source and copy.
-type families struct {
+// groups is what the controller remembers. Losing it costs one read of each source and copy.
+type groups struct {
 	mutex  sync.Mutex
-	byName map[request]*family
+	byName map[request]*group
 }
 
-type family struct {
+type group struct {
 	name request
-	// warned belongs to the family's reconcile.
+	// warned belongs to the group's reconcile.
 	warned []warning
 
-	mutex    sync.Mutex
-	election *election
+	mutex     sync.Mutex
+	sourceSet *sourceSet
 	// The maps are by namespace.
-	places   map[string]memo
+	places   map[string]placeState
 	readings map[string]*reading
-	// departures say whether a source that was seen to go wanted its copies deleted. They may not have heard its last word.
-	departures map[string]bool
+	// deletedSources say whether a source that was seen to go wanted its copies deleted. The copies may not have its last annotations.
+	deletedSources map[string]bool
 }
 
-// memo is what is known of one place.
-type memo struct {
+// placeState is what is known of one place.
+type placeState struct {
 	// version is the resourceVersion of the copy that was last read or written, and shape and keys stand for its content.
 	version string
 	shape   shape
@@ -48,66 +48,66 @@ type memo struct {
 	states map[string]state
 }
 
-func (m *memo) learn(copied *kube.KeyValue) {
+func (m *placeState) learn(copied *kube.KeyValue) {
 	m.version, m.shape, m.keys = copied.ResourceVersion, shapeOf(copied.Content), keysOf(copied.Content)
 }
 
-func (f *families) find(name request) *family {
+func (f *groups) find(name request) *group {
 	f.mutex.Lock()
 	defer f.mutex.Unlock()
 	return f.byName[name]
 }
 
-func (f *families) open(name request) *family {
+func (f *groups) open(name request) *group {
 	f.mutex.Lock()
 	defer f.mutex.Unlock()
 	if f.byName == nil {
-		f.byName = map[request]*family{}
+		f.byName = map[request]*group{}
 	}
 	if f.byName[name] == nil {
-		f.byName[name] = &family{name: name, places: map[string]memo{}, readings: map[string]*reading{}, departures: map[string]bool{}}
+		f.byName[name] = &group{name: name, places: map[string]placeState{}, readings: map[string]*reading{}, deletedSources: map[string]bool{}}
 	}
 	return f.byName[name]
 }
 
-func (f *families) forget(name request) {
+func (f *groups) forget(name request) {
 	f.mutex.Lock()
 	defer f.mutex.Unlock()
 	delete(f.byName, name)
 }
 
-func (f *families) all() []*family {
+func (f *groups) all() []*group {
 	f.mutex.Lock()
 	defer f.mutex.Unlock()
 	return slices.Collect(maps.Values(f.byName))
 }
 
-// elected is nil for a family that is unknown or has had no election yet.
-func (f *family) elected() *election {
+// chosen is nil for a group that is unknown or has had no choice of sources yet.
+func (f *group) chosen() *sourceSet {
 	if f == nil {
 		return nil
 	}
 	f.mutex.Lock()
 	defer f.mutex.Unlock()
-	return f.election
+	return f.sourceSet
 }
 
-// install makes an election the present one, and gives the places that are remembered.
-func (f *family) install(elected *election) sets.Set[string] {
+// install makes a choice of sources the present one, and gives the places that are remembered.
+func (f *group) install(chosen *sourceSet) sets.Set[string] {
 	f.mutex.Lock()
 	defer f.mutex.Unlock()
-	f.election = elected
-	maps.DeleteFunc(f.departures, func(namespace string, _ bool) bool { return !elected.origins.Has(namespace) })
+	f.sourceSet = chosen
+	maps.DeleteFunc(f.deletedSources, func(namespace string, _ bool) bool { return !chosen.origins.Has(namespace) })
 	return sets.KeySet(f.places)
 }
 
-func (f *family) recall(namespace string) memo {
+func (f *group) stateOf(namespace string) placeState {
 	f.mutex.Lock()
 	defer f.mutex.Unlock()
 	return f.places[namespace]
 }
 
-func (f *family) remember(namespace string, known memo) {
+func (f *group) setState(namespace string, known placeState) {
 	f.mutex.Lock()
 	defer f.mutex.Unlock()
 	if f.places[namespace] = known; len(known.states) == 0 && known.orphaned.IsZero() {
@@ -115,18 +115,18 @@ func (f *family) remember(namespace string, known memo) {
 	}
 }
 
-func (f *family) noteDeparture(change kube.Change) {
+func (f *group) noteDeletedSource(change kube.Change) {
 	f.mutex.Lock()
 	defer f.mutex.Unlock()
 	object := change.Object()
-	if delete(f.departures, object.GetNamespace()); change.After == nil && !isMarked(object) {
-		f.departures[object.GetNamespace()] = rules.Parse(object.GetAnnotations()).Deletes
+	if delete(f.deletedSources, object.GetNamespace()); change.After == nil && !isMarked(object) {
+		f.deletedSources[object.GetNamespace()] = rules.Parse(object.GetAnnotations()).Deletes
 	}
 }
 
-func (f *family) departure(namespace string) (deletes, seen bool) {
+func (f *group) deletedSource(namespace string) (deletes, seen bool) {
 	f.mutex.Lock()
 	defer f.mutex.Unlock()
-	deletes, seen = f.departures[namespace]
+	deletes, seen = f.deletedSources[namespace]
 	return deletes, seen
 }

@@ -29,23 +29,23 @@ var copiesMetric = prometheus.NewDesc("inlay_replication_copies",
 func (r *reconciler) registerMetrics() {
 	r.writes = promauto.With(r.options.Metrics).NewCounterVec(
 		prometheus.CounterOpts{Name: "inlay_replication_writes_total", Help: "How often a copy has been written."}, []string{"kind", "action"})
-	r.options.Metrics.MustRegister(&r.families)
+	r.options.Metrics.MustRegister(&r.groups)
 }
 
-func (f *families) Describe(descriptions chan<- *prometheus.Desc) { descriptions <- copiesMetric }
+func (f *groups) Describe(descriptions chan<- *prometheus.Desc) { descriptions <- copiesMetric }
 
-func (f *families) Collect(metrics chan<- prometheus.Metric) {
-	for _, family := range f.all() {
-		for source, counts := range family.countStates() {
+func (f *groups) Collect(metrics chan<- prometheus.Metric) {
+	for _, group := range f.all() {
+		for source, counts := range group.countStates() {
 			for _, counted := range []state{current, blocked, failing} {
-				metrics <- prometheus.MustNewConstMetric(copiesMetric, prometheus.GaugeValue, counts[counted], family.name.Kind, source, family.name.Name, string(counted))
+				metrics <- prometheus.MustNewConstMetric(copiesMetric, prometheus.GaugeValue, counts[counted], group.name.Kind, source, group.name.Name, string(counted))
 			}
 		}
 	}
 }
 
 // countStates counts by the namespace of each source.
-func (f *family) countStates() map[string]map[state]float64 {
+func (f *group) countStates() map[string]map[state]float64 {
 	f.mutex.Lock()
 	defer f.mutex.Unlock()
 	counts := map[string]map[state]float64{}

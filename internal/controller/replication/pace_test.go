@@ -18,7 +18,7 @@ func TestRepairsSlowDownAndRecover(t *testing.T) {
 	}
 	assert.Equal(t, []int{0, 0, 0, 1, 2, 4, 8, 16, 32, 64, 128, 256, 300, 300}, waits)
 
-	now = now.Add(calm + time.Second)
+	now = now.Add(resetAfter + time.Second)
 	r.count(now)
 	assert.Zero(t, r.wait(now))
 }

@@ -2,20 +2,21 @@ package replication
 
 import (
 	"context"
-	rules "inlay.dev/inlay/internal/replication"
 	"time"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	rules "inlay.dev/inlay/internal/replication"
 )
 
 // replacementGrace is how long the copies wait for a source that may have been deleted only to be made again.
 const replacementGrace = 2 * time.Second
 
 // removeCopy deals with a place that no source serves. A copy there stays, unless its source says or said otherwise.
-func (v *visit) removeCopy(ctx context.Context) error {
-	orphaned := v.memo.orphaned
-	v.memo = memo{warned: v.memo.warned, states: v.memo.states}
+func (v *placeRun) removeCopy(ctx context.Context) error {
+	orphaned := v.placeState.orphaned
+	v.placeState = placeState{warned: v.placeState.warned, states: v.placeState.states}
 	if !v.holdsOwnCopy() {
 		return nil
 	}
@@ -35,10 +36,10 @@ func (v *visit) removeCopy(ctx context.Context) error {
 		}
 		deletes = spec.Deletes
 	} else {
-		if last, seen := v.family.departure(origin.Namespace); seen {
+		if last, seen := v.group.deletedSource(origin.Namespace); seen {
 			deletes = last
 		}
-		if v.memo.orphaned = orphaned; deletes && v.awaitsReplacement() {
+		if v.placeState.orphaned = orphaned; deletes && v.awaitsReplacement() {
 			return nil
 		}
 	}
@@ -55,7 +56,7 @@ func (v *visit) removeCopy(ctx context.Context) error {
 	return v.failed(&candidate{ObjectMeta: source}, err)
 }
 
-func (v *visit) holdsOwnCopy() bool {
+func (v *placeRun) holdsOwnCopy() bool {
 	if v.present == nil || v.present.DeletionTimestamp != nil || takenOver(v.present) {
 		return false
 	}
@@ -63,16 +64,16 @@ func (v *visit) holdsOwnCopy() bool {
 	return origin != "" && v.maySend(origin) && v.present.Annotations[placeKey] == v.place.Namespace
 }
 
-func (v *visit) awaitsReplacement() bool {
-	if v.memo.orphaned.IsZero() {
-		v.memo.orphaned = time.Now()
+func (v *placeRun) awaitsReplacement() bool {
+	if v.placeState.orphaned.IsZero() {
+		v.placeState.orphaned = time.Now()
 	}
-	v.again = max(0, replacementGrace-time.Since(v.memo.orphaned))
+	v.again = max(0, replacementGrace-time.Since(v.placeState.orphaned))
 	return v.again > 0
 }
 
 // remove deletes the copy, if the source is live as it was judged: that version, or absent.
-func (v *visit) remove(ctx context.Context, origin request, judged *metav1.ObjectMeta) error {
+func (v *placeRun) remove(ctx context.Context, origin request, judged *metav1.ObjectMeta) error {
 	live, err := v.cluster.KeyValues(origin.Kind, origin.Namespace).Get(ctx, origin.Name)
 	if absent := apierrors.IsNotFound(err); err != nil && !absent {
 		return err
@@ -101,7 +102,7 @@ func (v *visit) remove(ctx context.Context, origin request, judged *metav1.Objec
 }
 
 // retain takes a policy off the copy that its source has given up. It would else apply once the source is gone.
-func (v *visit) retain(ctx context.Context) error {
+func (v *placeRun) retain(ctx context.Context) error {
 	copied, err := v.readPresent(ctx)
 	if err != nil {
 		return err

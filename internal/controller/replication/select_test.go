@@ -53,26 +53,26 @@ func TestTheAnnotationsSelectNamespaces(t *testing.T) {
 		"not all in another spelling":       {annotations: all + `"False", ` + to("true"), want: []string{"true"}},
 		"a broken selector selects nothing": {annotations: selector + `"team in", ` + all + `"true"`, warning: "InvalidAnnotation .*must be a label selector"},
 	}
-	families := map[string]*world{}
+	groups := map[string]*world{}
 	for reason, c := range cases {
-		families[reason] = w.sibling()
-		families[reason].put(w.home, "1", c.annotations)
+		groups[reason] = w.sibling()
+		groups[reason].put(w.home, "1", c.annotations)
 	}
 	for reason, c := range cases {
-		families[reason].await("1", c.want...)
+		groups[reason].await("1", c.want...)
 		if c.warning != "" {
-			w.AwaitEvent(families[reason].in(w.home), "Warning "+c.warning)
+			w.AwaitEvent(groups[reason].in(w.home), "Warning "+c.warning)
 		}
 	}
 	w.reconcileCopy()
 	for reason, c := range cases {
-		family := families[reason]
+		group := groups[reason]
 		for _, name := range everywhere {
-			assert.Equal(t, slices.Contains(c.want, name), w.Get(family.in(name)) != nil, "%s: %s", reason, name)
+			assert.Equal(t, slices.Contains(c.want, name), w.Get(group.in(name)) != nil, "%s: %s", reason, name)
 		}
-		assert.NotContains(t, w.Get(family.in(w.home)).GetAnnotations(), "inlay.dev/replica-of", reason)
+		assert.NotContains(t, w.Get(group.in(w.home)).GetAnnotations(), "inlay.dev/replica-of", reason)
 		// Or each later test's namespaces would get a copy.
-		w.Delete(family.in(w.home))
+		w.Delete(group.in(w.home))
 	}
 }
 

@@ -59,8 +59,8 @@ type reading struct {
 	result  func() (*original, error)
 }
 
-func (r *reconciler) read(ctx context.Context, f *family, source *candidate) (*original, error) {
-	// The next election may wait behind hundreds of places, which must not be served from a list that has been taken back.
+func (r *reconciler) read(ctx context.Context, f *group, source *candidate) (*original, error) {
+	// The group's next reconcile may wait behind hundreds of places, which must not be served from a list that has been taken back.
 	if r.cluster.Version(ctx, within(f.name, source.Namespace)) != source.ResourceVersion {
 		return nil, errCacheBehind
 	}
@@ -80,7 +80,7 @@ func (r *reconciler) read(ctx context.Context, f *family, source *candidate) (*o
 	return read, err
 }
 
-func (f *family) dropReading(source *candidate) {
+func (f *group) dropReading(source *candidate) {
 	f.mutex.Lock()
 	defer f.mutex.Unlock()
 	if held := f.readings[source.Namespace]; held != nil && held.version == source.ResourceVersion {
@@ -96,13 +96,13 @@ func (r *reconciler) readLive(ctx context.Context, kind string, source *candidat
 	if err != nil {
 		return nil, err
 	}
-	objections := r.objections(source, live.Type)
-	r.warn(ctx, kind, nil, objections)
-	return &original{candidate: source, content: live.Content, shape: shapeOf(live.Content), keys: keysOf(live.Content), withheld: len(objections) > 0}, nil
+	refusals := r.refusals(source, live.Type)
+	r.warn(ctx, kind, nil, refusals)
+	return &original{candidate: source, content: live.Content, shape: shapeOf(live.Content), keys: keysOf(live.Content), withheld: len(refusals) > 0}, nil
 }
 
-// objections say why a Secret of a type is not copied.
-func (r *reconciler) objections(source *candidate, secretType corev1.SecretType) []warning {
+// refusals say why a Secret of a type is not copied.
+func (r *reconciler) refusals(source *candidate, secretType corev1.SecretType) []warning {
 	switch {
 	case strings.HasPrefix(string(secretType), "inlay.dev/"):
 		// Whoever can make a source could else choose the password that an ExternalSecret in another namespace takes for generated.

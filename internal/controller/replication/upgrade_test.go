@@ -7,7 +7,7 @@ import (
 	"github.com/stretchr/testify/assert"
 )
 
-// These are a source's metadata, and that of the copy which version 0.1.0 made of it. Clusters hold such copies, so they are never to be made anew.
+// These are a source's metadata, and that of the copy which version 0.1.0 made of it. Clusters hold such copies, so they are never to be recorded again.
 const (
 	releasedSource = `metadata: {labels: {team: shop, kustomize.toolkit.fluxcd.io/name: apps}, annotations: {
 		replizieren.dev/replicate: $TO, inlay.dev/replica-deletion: Delete, inlay.dev/rollout: "true", argocd.argoproj.io/tracking-id: app}}`

@@ -37,7 +37,7 @@ func (c *candidate) warning(reason, format string, args ...any) warning {
 	}
 }
 
-// warn gives only the warnings that are new, since an object's Events are rationed and a repeat would crowd out another namespace's.
+// warn gives only the warnings that are new, since an object's Events are rate-limited and a repeat would displace another namespace's.
 // It returns those that hold now.
 func (r *reconciler) warn(ctx context.Context, kind string, given, current []warning) []warning {
 	for _, w := range current {

@@ -13,7 +13,7 @@ import (
 	"inlay.dev/inlay/internal/kube"
 )
 
-// activity is what the watches have shown and no pass has dealt with yet.
+// activity is what the watches have shown and no pass has handled yet.
 type activity struct {
 	quiet time.Duration
 
@@ -58,8 +58,8 @@ func baseline(change kube.Change) string {
 	return before.GetResourceVersion()
 }
 
-// look says how long the namespace's burst has yet to last, given the sources that are ahead of its copies. One that is over is forgotten.
-func (a *activity) look(namespace string, ahead []v1.ObjectReference) (wait time.Duration, baselines map[string]string) {
+// remainingWait says how long the namespace's burst has yet to last, given the sources that are ahead of its copies. One that is over is forgotten.
+func (a *activity) remainingWait(namespace string, ahead []v1.ObjectReference) (wait time.Duration, baselines map[string]string) {
 	a.mutex.Lock()
 	defer a.mutex.Unlock()
 	ongoing := a.byNamespace[namespace]

@@ -14,8 +14,8 @@ import (
 	"inlay.dev/inlay/internal/kube"
 )
 
-// remembrance is how long a deleted object's record is kept, in case it is made again.
-const remembrance = 24 * time.Hour
+// keepDeletedFor is how long a deleted object's record is kept, in case it is made again.
+const keepDeletedFor = 24 * time.Hour
 
 // change is a marked object whose content differs from its record.
 type change struct {
@@ -28,7 +28,7 @@ type change struct {
 // recordNew notes the content of the objects that have no record, or one made with a key that is lost. That restarts nothing.
 func (p *pass) recordNew(ctx context.Context, baselines map[string]string) error {
 	for id, o := range p.objects {
-		if p.key.Made(p.ledger.Objects[id].Fingerprint) {
+		if p.key.Made(p.state.Objects[id].Fingerprint) {
 			continue
 		}
 		objects := p.cluster.KeyValues(o.kind, p.namespace)
@@ -37,13 +37,13 @@ func (p *pass) recordNew(ctx context.Context, baselines map[string]string) error
 			return err
 		}
 		if version := cmp.Or(baselines[id], o.ResourceVersion); first == nil || first.ResourceVersion != version {
-			// Where the past is gone, the present must do.
+			// With no recorded fingerprint, the current content is the baseline.
 			if earlier, err := objects.GetAt(ctx, o.Name, version); err == nil {
 				first = earlier
 			}
 		}
 		if first != nil {
-			p.ledger.Objects[id] = p.recordOf(id, first)
+			p.state.Objects[id] = p.recordOf(id, first)
 		}
 	}
 	return p.save(ctx)
@@ -61,7 +61,7 @@ func (p *pass) recordOf(id string, live *kube.KeyValue) record {
 func (p *pass) findChanges(ctx context.Context) ([]change, error) {
 	var changes []change
 	for id, o := range p.objects {
-		before := p.ledger.Objects[id]
+		before := p.state.Objects[id]
 		if before.Version == o.ResourceVersion || !p.key.Made(before.Fingerprint) {
 			continue
 		}
@@ -74,7 +74,7 @@ func (p *pass) findChanges(ctx context.Context) ([]change, error) {
 			return nil, err
 		}
 		after := p.recordOf(id, live)
-		if p.ledger.Objects[id] = after; after.Fingerprint != before.Fingerprint {
+		if p.state.Objects[id] = after; after.Fingerprint != before.Fingerprint {
 			changes = append(changes, change{object: o, before: before, after: after, written: lastWritten(live.ManagedFields)})
 		}
 	}
@@ -93,9 +93,9 @@ func lastWritten(managed []metav1.ManagedFieldsEntry) (last time.Time) {
 	return last
 }
 
-// tidy drops the records of objects that have lost their mark or are long gone. It says when the next one expires, if any does.
-func (p *pass) tidy(ctx context.Context) (next time.Duration, err error) {
-	for id, known := range p.ledger.Objects {
+// dropOldRecords drops the records of objects that have lost their mark or are long gone. It says when the next one expires, if any does.
+func (p *pass) dropOldRecords(ctx context.Context) (next time.Duration, err error) {
+	for id, known := range p.state.Objects {
 		if p.objects[id].ObjectMeta != nil {
 			continue
 		}
@@ -111,9 +111,9 @@ func (p *pass) tidy(ctx context.Context) (next time.Duration, err error) {
 		if known.Gone.IsZero() {
 			known.Gone = time.Now().UTC().Truncate(time.Second)
 		}
-		left := remembrance - time.Since(known.Gone)
-		if p.ledger.Objects[id] = known; present != nil || left <= 0 {
-			delete(p.ledger.Objects, id)
+		left := keepDeletedFor - time.Since(known.Gone)
+		if p.state.Objects[id] = known; present != nil || left <= 0 {
+			delete(p.state.Objects, id)
 		} else if next == 0 || left < next {
 			next = left
 		}

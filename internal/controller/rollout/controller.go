@@ -1,8 +1,8 @@
 // Package rollout restarts the workloads that use a marked Secret or ConfigMap when its content changes.
 //
-// It works on one namespace at a time, so that changes which land together share a restart. A copy bears its source's mark and
+// It works on one namespace at a time, so that changes which land together share a restart. A copy has its source's mark and
 // is judged by itself, which is why a restart never comes before the copy. What has been seen, and which restarts are still queued,
-// is kept in a ledger in the controller's own namespace: it outlives both the process and the objects.
+// is stored in the controller's own namespace: it outlives both the process and the objects.
 package rollout
 
 import (
@@ -37,7 +37,7 @@ const (
 
 // Options configures the controller.
 type Options struct {
-	// Home is the controller's own namespace, which holds the ledgers and the fingerprint key.
+	// Home is the controller's own namespace, which holds the namespaces' states and the fingerprint key.
 	Home       string
 	Concurrent int
 	// Quiet is how long a namespace's marked objects must rest before their changes are acted on. By default, two seconds.
@@ -69,7 +69,7 @@ func Add(ctx context.Context, cluster *kube.Cluster, options Options) error {
 	r := &reconciler{
 		cluster: cluster, apps: apps.RESTClient(), options: options,
 		activity:    activity{quiet: options.Quiet, byNamespace: map[string]*burst{}, seen: map[v1.ObjectReference]time.Time{}},
-		recordStore: recordStore{configMaps: cluster.Core.ConfigMaps(options.Home), secrets: cluster.Core.Secrets(options.Home), held: map[string]*ledger{}},
+		recordStore: recordStore{configMaps: cluster.Core.ConfigMaps(options.Home), secrets: cluster.Core.Secrets(options.Home), held: map[string]*namespaceState{}},
 		restarts: metrics.NewCounterVec(prometheus.CounterOpts{
 			Name: "inlay_rollout_restarts_total", Help: "Attempts to restart a workload.",
 		}, []string{"kind", "status"}),

@@ -82,7 +82,7 @@ func TestAChangeAfterAnObjectsReturnRestartsAWorkloadMadeSinceItWent(t *testing.
 	w := newWorld(t)
 	used := w.watched("Secret", "app")
 	w.Delete(used)
-	w.Eventually(func(t *assert.CollectT) { assert.Contains(t, w.ledgerText(), `"gone"`) })
+	w.Eventually(func(t *assert.CollectT) { assert.Contains(t, w.stateText(), `"gone"`) })
 	var app object
 	w.whileDown(func() {
 		w.Create(used, used.Data("first")+", "+mark)
@@ -133,14 +133,14 @@ func TestAFailureBeforeTheRestartLosesNoChange(t *testing.T) {
 	}
 }
 
-func TestLosingTheKeyOrTheLedgerRestartsNothing(t *testing.T) {
+func TestLosingTheKeyOrTheStateRestartsNothing(t *testing.T) {
 	w := newWorld(t)
 	used := w.watched("Secret", "app")
 	app := w.user("app", used)
 	for i, lose := range []func(){
 		func() { w.Delete(object{Kind: "Secret", Namespace: w.options.Home, Name: fingerprint.SecretName}) },
-		func() { w.Delete(w.ledger()) },
-		func() { w.Patch(w.ledger(), "data: {ledger.json: garbage}") },
+		func() { w.Delete(w.namespaceState()) },
+		func() { w.Patch(w.namespaceState(), "data: {ledger.json: garbage}") },
 	} {
 		w.whileDown(lose)
 		w.expect(i, app)
@@ -153,22 +153,22 @@ func TestEqualContentHasUnequalFingerprints(t *testing.T) {
 	w := newWorld(t)
 	w.watched("Secret", "a")
 	w.watched("Secret", "b")
-	fingerprints := regexp.MustCompile(`"fingerprint":"[^"]+"`).FindAllString(w.ledgerText(), -1)
+	fingerprints := regexp.MustCompile(`"fingerprint":"[^"]+"`).FindAllString(w.stateText(), -1)
 	require.Len(t, fingerprints, 2)
 	assert.NotEqual(t, fingerprints[0], fingerprints[1])
 }
 
-func TestTheLedgerGoesWithItsLastRecord(t *testing.T) {
+func TestTheStateGoesWithItsLastRecord(t *testing.T) {
 	w := newWorld(t)
 	unmarked, deleted := w.watched("Secret", "unmarked"), w.watched("Secret", "deleted")
 	w.Delete(deleted)
-	w.Eventually(func(t *assert.CollectT) { assert.Contains(t, w.ledgerText(), `"gone"`) })
+	w.Eventually(func(t *assert.CollectT) { assert.Contains(t, w.stateText(), `"gone"`) })
 	w.whileDown(func() {
 		w.Patch(unmarked, "metadata: {annotations: null}")
-		longAgo := regexp.MustCompile(`"gone":"\d{4}`).ReplaceAllString(w.ledgerText(), `"gone":"2001`)
-		w.Patch(w.ledger(), fmt.Sprintf("data: {ledger.json: %q}", longAgo))
+		longAgo := regexp.MustCompile(`"gone":"\d{4}`).ReplaceAllString(w.stateText(), `"gone":"2001`)
+		w.Patch(w.namespaceState(), fmt.Sprintf("data: {ledger.json: %q}", longAgo))
 	})
-	w.Eventually(func(t *assert.CollectT) { assert.Nil(t, w.Get(w.ledger())) })
+	w.Eventually(func(t *assert.CollectT) { assert.Nil(t, w.Get(w.namespaceState())) })
 }
 
 func TestWithNoHomeItStillRestarts(t *testing.T) {
@@ -179,19 +179,19 @@ func TestWithNoHomeItStillRestarts(t *testing.T) {
 	w.Create(used, used.Data("first")+", "+mark)
 	app := w.user("app", used)
 	w.start()
-	w.Eventually(func(t *assert.CollectT) { assert.Contains(t, w.Logged.String(), "the ledger cannot be kept") })
+	w.Eventually(func(t *assert.CollectT) { assert.Contains(t, w.Logged.String(), "the rollout state cannot be saved") })
 	for i, value := range []string{"second", "third"} {
 		w.change(used, value)
 		w.awaitRestarts(i+1, app)
 	}
 }
 
-func TestALedgerThatIsRefusedNeitherStopsNorRepeatsARestart(t *testing.T) {
+func TestAStateThatIsRefusedNeitherStopsNorRepeatsARestart(t *testing.T) {
 	w := newWorld(t)
 	used := w.watched("Secret", "app")
 	app := w.user("app", used)
-	// The API server then answers as it does for an admission policy, or a ledger past the size limit.
-	w.whileDown(func() { w.Patch(w.ledger(), "immutable: true") })
+	// The API server then answers as it does for an admission policy, or a stored state past the size limit.
+	w.whileDown(func() { w.Patch(w.namespaceState(), "immutable: true") })
 	w.change(used, "second")
 	w.awaitRestarts(1, app)
 	w.whileDown(func() {})

@@ -83,13 +83,13 @@ func (w *world) named(kind, name string) object {
 	return object{Kind: kind, Namespace: w.namespace, Name: name}
 }
 
-func (w *world) ledger() object {
+func (w *world) namespaceState() object {
 	return object{Kind: "ConfigMap", Namespace: w.options.Home, Name: "inlay-rollout-" + w.namespace}
 }
 
-func (w *world) ledgerText() string {
-	if ledger := w.Get(w.ledger()); ledger != nil {
-		text, _, _ := unstructured.NestedString(ledger.Object, "data", "ledger.json")
+func (w *world) stateText() string {
+	if namespaceState := w.Get(w.namespaceState()); namespaceState != nil {
+		text, _, _ := unstructured.NestedString(namespaceState.Object, "data", "ledger.json")
 		return text
 	}
 	return ""
@@ -100,7 +100,7 @@ func (w *world) watched(kind, name string) object {
 	w.Helper()
 	o := w.named(kind, name)
 	w.Create(o, o.Data("first")+", "+mark)
-	w.Eventually(func(t *assert.CollectT) { assert.Contains(t, w.ledgerText(), fmt.Sprintf("%q", kind+" "+name)) })
+	w.Eventually(func(t *assert.CollectT) { assert.Contains(t, w.stateText(), fmt.Sprintf("%q", kind+" "+name)) })
 	return o
 }
 
@@ -158,7 +158,7 @@ func (w *world) settle() {
 	w.change(configMap, "second")
 	w.Eventually(func(t *assert.CollectT) {
 		assert.Len(t, w.stamps(marker), 2)
-		assert.Contains(t, w.ledgerText(), `"restarts":{}`)
+		assert.Contains(t, w.stateText(), `"restarts":{}`)
 	})
 }
 

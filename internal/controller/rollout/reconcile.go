@@ -20,8 +20,8 @@ type pass struct {
 	// objects are the marked ones, from the cache, by objectID.
 	objects map[string]object
 	key     fingerprint.Key
-	// saved is the ledger as it is kept, and ledger what the pass has made of it.
-	saved, ledger *ledger
+	// saved is the state as it is stored, and state what the pass has made of it.
+	saved, state *namespaceState
 }
 
 type object struct {
@@ -34,12 +34,12 @@ func (r *reconciler) Reconcile(ctx context.Context, request reconcile.Request) (
 	if err != nil {
 		return reconcile.Result{}, err
 	}
-	wait, baselines := r.activity.look(request.Namespace, r.sourcesAhead(ctx, objects))
+	wait, baselines := r.activity.remainingWait(request.Namespace, r.sourcesAhead(ctx, objects))
 	p := &pass{reconciler: r, namespace: request.Namespace, objects: objects}
 	if err := p.open(ctx); err != nil {
 		return reconcile.Result{}, err
 	}
-	// A first sight does not wait: until it is saved, a crash would lose the next change.
+	// An object with no record does not wait: until it is saved, a crash would lose the next change.
 	if err := p.recordNew(ctx, baselines); err != nil {
 		return reconcile.Result{}, err
 	}
@@ -51,7 +51,7 @@ func (r *reconciler) Reconcile(ctx context.Context, request reconcile.Request) (
 	if err != nil {
 		return reconcile.Result{}, err
 	}
-	expiry, err := p.tidy(ctx)
+	expiry, err := p.dropOldRecords(ctx)
 	if err == nil {
 		err = p.restartFor(ctx, changes)
 	}
@@ -84,21 +84,21 @@ func (p *pass) open(ctx context.Context) (err error) {
 	if p.saved, err = p.recordStore.load(ctx, p.namespace); err != nil {
 		return err
 	}
-	p.ledger = p.saved.clone()
+	p.state = p.saved.clone()
 	return nil
 }
 
 func (p *pass) save(ctx context.Context) error {
-	if err := p.recordStore.save(ctx, p.namespace, p.saved, p.ledger); err != nil {
+	if err := p.recordStore.save(ctx, p.namespace, p.saved, p.state); err != nil {
 		return err
 	}
-	p.saved, p.ledger = p.ledger, p.ledger.clone()
+	p.saved, p.state = p.state, p.state.clone()
 	return nil
 }
 
 // restartFor saves the changes together with the restarts that they cause, and then makes all that are queued.
 func (p *pass) restartFor(ctx context.Context, changes []change) error {
-	if len(changes)+len(p.ledger.Restarts) == 0 {
+	if len(changes)+len(p.state.Restarts) == 0 {
 		p.reportPending()
 		return p.save(ctx)
 	}
@@ -125,7 +125,7 @@ func (p *pass) restartFor(ctx context.Context, changes []change) error {
 }
 
 func (p *pass) reportPending() {
-	if queued := len(p.ledger.Restarts); queued > 0 {
+	if queued := len(p.state.Restarts); queued > 0 {
 		p.pending.WithLabelValues(p.namespace).Set(float64(queued))
 	} else {
 		p.pending.DeleteLabelValues(p.namespace)

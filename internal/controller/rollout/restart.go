@@ -38,15 +38,15 @@ func nextStamp(present string, now time.Time) string {
 	return now.UTC().Format(time.RFC3339)
 }
 
-// dropObsolete forgets the restarts that an earlier pass made but could not strike off, and those whose workload is gone or has opted out.
+// dropObsolete forgets the restarts that an earlier pass made but could not remove from the record, and those whose workload is gone or has opted out.
 func (p *pass) dropObsolete(workloads []workload) {
 	queued := map[string]restart{}
 	for _, w := range workloads {
-		if r := p.ledger.Restarts[w.id()]; r.UID == w.UID && !labels.ValidatedSetSelector(r.Annotations).Matches(labels.Set(w.template.Annotations)) {
+		if r := p.state.Restarts[w.id()]; r.UID == w.UID && !labels.ValidatedSetSelector(r.Annotations).Matches(labels.Set(w.template.Annotations)) {
 			queued[w.id()] = r
 		}
 	}
-	p.ledger.Restarts = queued
+	p.state.Restarts = queued
 }
 
 // queueRestart adds the changes that concern a workload to its one queued restart.
@@ -57,15 +57,15 @@ func (p *pass) queueRestart(ctx context.Context, w workload, changes []change, n
 		if !used.Has(id) || !p.predates(ctx, w, c) {
 			continue
 		}
-		queued, key := p.ledger.Restarts[w.id()], stampKey(c.kind)
+		queued, key := p.state.Restarts[w.id()], stampKey(c.kind)
 		annotations := map[string]string{}
 		maps.Copy(annotations, queued.Annotations)
 		annotations[key] = nextStamp(w.template.Annotations[key], now)
-		p.ledger.Restarts[w.id()] = restart{UID: w.UID, Annotations: annotations, Causes: sets.List(sets.New(queued.Causes...).Insert(id))}
+		p.state.Restarts[w.id()] = restart{UID: w.UID, Annotations: annotations, Causes: sets.List(sets.New(queued.Causes...).Insert(id))}
 	}
 }
 
-// predates reports whether a workload may have pods with the old content. In doubt it has.
+// predates reports whether a workload may have pods with the old content. If that is unknown, it may.
 func (p *pass) predates(ctx context.Context, w workload, c change) bool {
 	created := w.CreationTimestamp.Time
 	switch {
@@ -98,7 +98,7 @@ type restartPatch struct {
 
 // applyRestart makes a workload's queued restart, if any.
 func (p *pass) applyRestart(ctx context.Context, w workload) error {
-	queued, isQueued := p.ledger.Restarts[w.id()]
+	queued, isQueued := p.state.Restarts[w.id()]
 	if !isQueued {
 		return nil
 	}
@@ -118,7 +118,7 @@ func (p *pass) applyRestart(ctx context.Context, w workload) error {
 		p.cluster.Events.Event(w.subject(), corev1.EventTypeWarning, reasonFailed, kube.Message(fmt.Sprintf("%s, but the restart failed: %s", cause, err)))
 		return fmt.Errorf("restarting %s: %w", w.id(), err)
 	}
-	delete(p.ledger.Restarts, w.id())
+	delete(p.state.Restarts, w.id())
 	p.restarts.WithLabelValues(w.kind, "success").Inc()
 	p.cluster.EveryEvent.Event(w.subject(), corev1.EventTypeNormal, reasonRestarted, kube.Message("restarted because "+cause))
 	log.FromContext(ctx).Info("restarted", "workload", w.id(), "cause", cause)

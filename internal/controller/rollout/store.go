@@ -17,25 +17,25 @@ import (
 )
 
 const (
-	ledgerPrefix = "inlay-rollout-"
-	// ledgerLabel holds the namespace that a ledger is for.
-	ledgerLabel = "inlay.dev/rollout-ledger"
-	ledgerKey   = "ledger.json"
+	statePrefix = "inlay-rollout-"
+	// namespaceLabel holds the namespace that a stored state is for.
+	namespaceLabel = "inlay.dev/rollout-ledger"
+	stateKey       = "ledger.json"
 )
 
-// recordStore keeps the ledgers and the fingerprint key in the controller's namespace. Where it may not, they last as long as the process.
+// recordStore keeps the namespaces' states and the fingerprint key in the controller's namespace. Where it may not, they last as long as the process.
 type recordStore struct {
 	configMaps corev1client.ConfigMapInterface
 	secrets    corev1client.SecretInterface
 
 	mutex sync.Mutex
-	held  map[string]*ledger
+	held  map[string]*namespaceState
 
 	keyMutex sync.Mutex
 	key      *fingerprint.Key
 }
 
-// isClosed reports a refusal that no retry will mend: for want of a right or the namespace, by an admission policy, or for size.
+// isClosed reports a refusal that no retry will fix: for want of a right or the namespace, by an admission policy, or for size.
 func isClosed(err error) bool {
 	return apierrors.IsForbidden(err) || apierrors.IsNotFound(err) || apierrors.IsInvalid(err) || apierrors.IsBadRequest(err) || apierrors.IsRequestEntityTooLargeError(err)
 }
@@ -57,8 +57,8 @@ func (s *recordStore) loadKey(ctx context.Context) (fingerprint.Key, error) {
 	return *s.key, nil
 }
 
-// load gives a namespace's ledger, which must not be changed.
-func (s *recordStore) load(ctx context.Context, namespace string) (*ledger, error) {
+// load gives a namespace's stored state, which must not be changed.
+func (s *recordStore) load(ctx context.Context, namespace string) (*namespaceState, error) {
 	s.mutex.Lock()
 	held := s.held[namespace]
 	s.mutex.Unlock()
@@ -66,35 +66,35 @@ func (s *recordStore) load(ctx context.Context, namespace string) (*ledger, erro
 		return held, nil
 	}
 
-	stored, err := s.configMaps.Get(ctx, ledgerPrefix+namespace, metav1.GetOptions{})
+	stored, err := s.configMaps.Get(ctx, statePrefix+namespace, metav1.GetOptions{})
 	switch {
 	case isClosed(err):
-		return &ledger{}, nil
+		return &namespaceState{}, nil
 	case err != nil:
-		return nil, fmt.Errorf("reading the ledger: %w", err)
-	case stored.Labels[ledgerLabel] != namespace:
-		return nil, fmt.Errorf("the ConfigMap %s/%s is in the place of the ledger, and lacks its label %s", stored.Namespace, stored.Name, ledgerLabel)
+		return nil, fmt.Errorf("reading the rollout state: %w", err)
+	case stored.Labels[namespaceLabel] != namespace:
+		return nil, fmt.Errorf("the ConfigMap %s/%s is in the place of the rollout state, and lacks its label %s", stored.Namespace, stored.Name, namespaceLabel)
 	}
-	loaded := &ledger{}
-	if err := json.Unmarshal([]byte(stored.Data[ledgerKey]), loaded); err != nil {
-		log.FromContext(ctx).Error(err, "the ledger cannot be read, and starts anew", "configMap", stored.Name)
-		loaded = &ledger{}
+	loaded := &namespaceState{}
+	if err := json.Unmarshal([]byte(stored.Data[stateKey]), loaded); err != nil {
+		log.FromContext(ctx).Error(err, "the rollout state cannot be read, and starts empty", "configMap", stored.Name)
+		loaded = &namespaceState{}
 	}
 	loaded.version = stored.ResourceVersion
 	return loaded, nil
 }
 
-// save puts next in the place of previous. It fails if another process has written the ledger meanwhile.
-func (s *recordStore) save(ctx context.Context, namespace string, previous, next *ledger) error {
+// save puts next in the place of previous. It fails if another process has written the stored state meanwhile.
+func (s *recordStore) save(ctx context.Context, namespace string, previous, next *namespaceState) error {
 	var err error
-	if !next.saysTheSame(previous) {
+	if !next.equalButForVersions(previous) {
 		next.version, err = s.write(ctx, namespace, next)
 	}
 	if isClosed(err) {
-		log.FromContext(ctx).Error(err, "the ledger cannot be kept, so a change made while the controller is down may restart nothing")
+		log.FromContext(ctx).Error(err, "the rollout state cannot be saved, so a change made while the controller is down may restart nothing")
 		next.version, err = previous.version, nil
-		// The next process would take what an outdated ledger lacks for changes, and restart for them again.
-		if _, err := s.write(ctx, namespace, &ledger{version: previous.version}); err == nil {
+		// The next process would take what an outdated stored state lacks for changes, and restart for them again.
+		if _, err := s.write(ctx, namespace, &namespaceState{version: previous.version}); err == nil {
 			next.version = ""
 		}
 	}
@@ -107,13 +107,13 @@ func (s *recordStore) save(ctx context.Context, namespace string, previous, next
 		s.held[namespace] = previous
 	}
 	if err != nil {
-		return fmt.Errorf("writing the ledger: %w", err)
+		return fmt.Errorf("writing the rollout state: %w", err)
 	}
 	return nil
 }
 
-func (s *recordStore) write(ctx context.Context, namespace string, next *ledger) (version string, err error) {
-	name := ledgerPrefix + namespace
+func (s *recordStore) write(ctx context.Context, namespace string, next *namespaceState) (version string, err error) {
+	name := statePrefix + namespace
 	if next.isEmpty() {
 		if next.version != "" {
 			err = s.configMaps.Delete(ctx, name, *metav1.NewRVDeletionPrecondition(next.version))
@@ -125,8 +125,8 @@ func (s *recordStore) write(ctx context.Context, namespace string, next *ledger)
 		return "", err
 	}
 	configMap := &corev1.ConfigMap{
-		ObjectMeta: metav1.ObjectMeta{Name: name, Labels: map[string]string{ledgerLabel: namespace}, ResourceVersion: next.version},
-		Data:       map[string]string{ledgerKey: string(text)},
+		ObjectMeta: metav1.ObjectMeta{Name: name, Labels: map[string]string{namespaceLabel: namespace}, ResourceVersion: next.version},
+		Data:       map[string]string{stateKey: string(text)},
 	}
 	if next.version != "" {
 		if stored, err := s.configMaps.Update(ctx, configMap, metav1.UpdateOptions{FieldManager: fieldManager}); !apierrors.IsNotFound(err) {

@@ -86,7 +86,7 @@ func TestCopiesOfChangesThatLandTogetherShareARestart(t *testing.T) {
 	}
 	app := far.user("app", secret, configMap)
 	w.startWithReplication()
-	w.Eventually(func(t *assert.CollectT) { assert.Regexp(t, "ConfigMap app.*Secret app", far.ledgerText()) })
+	w.Eventually(func(t *assert.CollectT) { assert.Regexp(t, "ConfigMap app.*Secret app", far.stateText()) })
 
 	// As in a long queue of namespaces, one copy comes more than a quiet period after the other.
 	w.Intercept("^PUT .*/"+far.namespace+"/configmaps/", func(send controllertest.Send) (*http.Response, error) {
@@ -111,7 +111,7 @@ func TestACopysUsersRestartOnlyOnceItHoldsTheChange(t *testing.T) {
 		users[place] = place.user("app", source)
 	}
 	w.Patch(source, `metadata: {annotations: {replizieren.dev/replicate: "`+prompt.namespace+","+late.namespace+","+foreign.namespace+`"}}`)
-	w.Eventually(func(t *assert.CollectT) { assert.NotContains(t, []string{prompt.ledgerText(), late.ledgerText()}, "") })
+	w.Eventually(func(t *assert.CollectT) { assert.NotContains(t, []string{prompt.stateText(), late.stateText()}, "") })
 	late.expect(0, users[late])
 
 	mend := w.Intercept("^PUT .*/"+late.namespace+"/secrets/", loseRequest)
@@ -124,11 +124,11 @@ func TestACopysUsersRestartOnlyOnceItHoldsTheChange(t *testing.T) {
 	foreign.expect(0, users[foreign])
 	prompt.expect(1, users[prompt], users[w])
 
-	// Only the ledger itself can lead the controller back to a namespace where nothing is marked.
+	// Only the stored state itself can lead the controller back to a namespace where nothing is marked.
 	w.Stop(t)
 	for _, kind := range kube.KeyValueKinds {
 		w.Patch(foreign.named(kind, "marker-1"), "metadata: {annotations: null}")
 	}
 	w.startWithReplication()
-	w.Eventually(func(t *assert.CollectT) { assert.Empty(t, foreign.ledgerText()) })
+	w.Eventually(func(t *assert.CollectT) { assert.Empty(t, foreign.stateText()) })
 }

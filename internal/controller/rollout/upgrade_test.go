@@ -14,8 +14,8 @@ import (
 // These are what version 0.1.0 stored for the namespace shop. Clusters hold such records, so they are never to be made anew.
 // Only a workload's UID and the time of a deletion, which expires, are filled in.
 const (
-	releasedKey    = `immutable: true, data: {key: MDEyMzQ1Njc4OWFiY2RlZjAxMjM0NTY3ODlhYmNkZWY=}`
-	releasedLedger = `{"objects":{` +
+	releasedKey   = `immutable: true, data: {key: MDEyMzQ1Njc4OWFiY2RlZjAxMjM0NTY3ODlhYmNkZWY=}`
+	releasedState = `{"objects":{` +
 		`"ConfigMap settings":{"fingerprint":"3eb1bd43:daa615b114f839cb3bce9394af81d19c","keys":3,"version":"204"},` +
 		`"Secret database":{"fingerprint":"3eb1bd43:208838879b6b9bdfb0248b8b8f818a7f","keys":2,"version":"203"},` +
 		`"Secret gone":{"fingerprint":"3eb1bd43:2427e022e3c2868c882330a453ad5086","keys":1,"version":"205","gone":"$GONE"},` +
@@ -39,11 +39,11 @@ func TestTheRecordsOfTheFirstReleaseStillCount(t *testing.T) {
 	w.Create(database, "data: {user: YXBw, password: czNjcmV0}, "+mark)
 	w.Create(settings, `data: {zone: example.com, empty: ""}, binaryData: {blob: AAEC/w==}, metadata: {annotations: {inlay.dev/rollout: "true"}}`)
 	w.Create(rotated, "data: {key: c2Vjb25k}, "+mark)
-	ledger := func(restarts string) string {
-		text := strings.NewReplacer("$GONE", time.Now().UTC().Format(time.RFC3339), "$RESTARTS", restarts).Replace(releasedLedger)
+	namespaceState := func(restarts string) string {
+		text := strings.NewReplacer("$GONE", time.Now().UTC().Format(time.RFC3339), "$RESTARTS", restarts).Replace(releasedState)
 		return fmt.Sprintf("metadata: {labels: {inlay.dev/rollout-ledger: shop}}, data: {ledger.json: %q}", text)
 	}
-	w.Create(w.ledger(), ledger(""))
+	w.Create(w.namespaceState(), namespaceState(""))
 
 	// A new label has each object read and compared. The passes of a namespace come one after the other, so the last round shows the others done.
 	w.start()
@@ -59,7 +59,7 @@ func TestTheRecordsOfTheFirstReleaseStillCount(t *testing.T) {
 
 	// What is queued, and what changes during the upgrade, restarts once.
 	w.whileDown(func() {
-		w.Patch(w.ledger(), ledger(strings.Replace(releasedRestart, "$UID", string(w.Get(late).GetUID()), 1)))
+		w.Patch(w.namespaceState(), namespaceState(strings.Replace(releasedRestart, "$UID", string(w.Get(late).GetUID()), 1)))
 		w.Patch(settings, "data: {zone: example.org}")
 		w.Create(gone, "data: {key: Zmlyc3Q=}, "+mark)
 	})

@@ -44,8 +44,8 @@ func requestFor(namespace string) reconcile.Request {
 func (r *reconciler) objectChanged(queue kube.Queue, kind string, change kube.Change) {
 	object := change.Object()
 	r.checkSpelling(kind, change)
-	// A ledger can have queued restarts, or need tidying, where nothing is marked any more.
-	if served := object.GetLabels()[ledgerLabel]; change.Initial && served != "" && object.GetNamespace() == r.options.Home && r.cluster.Namespace == "" {
+	// A stored state can have queued restarts, or need tidying, where nothing is marked any more.
+	if served := object.GetLabels()[namespaceLabel]; change.Initial && served != "" && object.GetNamespace() == r.options.Home && r.cluster.Namespace == "" {
 		queue.Add(requestFor(served))
 	}
 	if isMarked(change.Before) || isMarked(change.After) {
@@ -54,7 +54,7 @@ func (r *reconciler) objectChanged(queue kube.Queue, kind string, change kube.Ch
 	}
 }
 
-// wakeOnlyNamespace looks for the ledger under --namespace, where the cache may not show it.
+// wakeOnlyNamespace looks for the stored state under --namespace, where the cache may not show it.
 func (r *reconciler) wakeOnlyNamespace(_ context.Context, queue kube.Queue) error {
 	if r.cluster.Namespace != "" {
 		queue.Add(requestFor(r.cluster.Namespace))

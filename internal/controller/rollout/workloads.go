@@ -36,7 +36,7 @@ func resourceOf(kind string) string { return strings.ToLower(kind) + "s" }
 // listWorkloads gives those that use a changed object or have a queued restart, and have not opted out. They are read live.
 func (p *pass) listWorkloads(ctx context.Context, changes []change) ([]workload, error) {
 	concerned := func(w workload) bool {
-		_, queued := p.ledger.Restarts[w.id()]
+		_, queued := p.state.Restarts[w.id()]
 		used := usedBy(&w.template.Spec)
 		affected := queued || slices.ContainsFunc(changes, func(c change) bool { return used.Has(objectID(c.kind, c.Name)) })
 		return affected && w.DeletionTimestamp == nil && !p.optsOut(w)
@@ -103,7 +103,7 @@ type uses struct{ sets.Set[string] }
 func (u uses) secret(name string)    { u.Insert(objectID(v1.SecretKind, name)) }
 func (u uses) configMap(name string) { u.Insert(objectID(v1.ConfigMapKind, name)) }
 
-// usedBy lists what a pod's containers see. An image pull secret is read anew for each pull, and is not among them.
+// usedBy lists what a pod's containers see. An image pull secret is read again for each pull, and is not among them.
 func usedBy(pod *corev1.PodSpec) uses {
 	used := uses{sets.New[string]()}
 	for _, volume := range pod.Volumes {

@@ -2,7 +2,7 @@
 //
 // Each generation of a rule has its own enforcer, with its own watches and workers, so that no rule can hold up another:
 //
-//	follow (list, watch, judge) → ledger (verdicts) → remediate (patch, ask), delete or hold
+//	follow (list, watch, judge) → results → remediate (patch, ask), delete or hold
 //	                                                → report (status, Events, metrics)
 package state
 

@@ -25,16 +25,16 @@ func (s *session) keepDeleting(ctx context.Context) {
 		select {
 		case <-ctx.Done():
 			return
-		case <-s.ledger.work:
+		case <-s.results.work:
 		case <-s.budget.nextRelease():
 			s.report.stale.raise()
 		}
 		if s.rule.DryRun || s.hold.Load() != nil {
 			continue
 		}
-		gather(ctx, s.ledger.work)
-		s.deleteAll(ctx, s.ledger.takeConfirmed())
-		s.ledger.awaitAnswers(ctx, s.budget.used())
+		gather(ctx, s.results.work)
+		s.deleteAll(ctx, s.results.takeConfirmed())
+		s.results.awaitAnswers(ctx, s.budget.used())
 		s.deletePending(ctx)
 	}
 }
@@ -54,7 +54,7 @@ func (s *session) deletePending(ctx context.Context) {
 	if ctx.Err() != nil {
 		return
 	}
-	batch, held := s.ledger.takePendingDeletes(s.budget.used())
+	batch, held := s.results.takePendingDeletes(s.budget.used())
 	if held != nil {
 		s.hold.Store(held)
 		s.report.stale.raise()
@@ -77,7 +77,7 @@ func (s *session) deletePending(ctx context.Context) {
 }
 
 // deleteAll gives the number of objects that are known to have survived.
-func (s *session) deleteAll(ctx context.Context, batch []judged) int {
+func (s *session) deleteAll(ctx context.Context, batch []objectVersion) int {
 	var survivors atomic.Int64
 	var group errgroup.Group
 	group.SetLimit(s.options.Concurrent)
@@ -94,7 +94,7 @@ func (s *session) deleteAll(ctx context.Context, batch []judged) int {
 }
 
 // delete reports whether the object is, or may be, gone.
-func (s *session) delete(ctx context.Context, target judged) bool {
+func (s *session) delete(ctx context.Context, target objectVersion) bool {
 	err := s.objects.Namespace(target.key.Namespace).Delete(ctx, target.key.Name, metav1.DeleteOptions{
 		Preconditions: &metav1.Preconditions{UID: &target.uid, ResourceVersion: &target.version},
 		// As kubectl does. The API's default would leave a Job's pods behind.
@@ -105,16 +105,16 @@ func (s *session) delete(ctx context.Context, target judged) bool {
 		return true
 	}
 	live, readErr := s.read(ctx, target)
-	inDoubt := !survived(err, target.is(live))
-	if inDoubt {
+	mayBeHeld := !explainRemaining(err, target.is(live))
+	if mayBeHeld {
 		s.audit(ctx, datapiov1.EventDeleted, "May have deleted", target)
 	}
 	s.refused(ctx, actionDelete, target, refusal{err: err, live: live, readErr: readErr})
-	return inDoubt
+	return mayBeHeld
 }
 
-// survived reports whether a failed write is known to have had no effect. One that timed out can still take place.
-func survived(err error, unchanged bool) bool {
+// explainRemaining reports whether a failed write is known to have had no effect. One that timed out can still take place.
+func explainRemaining(err error, unchanged bool) bool {
 	status, answered := errors.AsType[*apierrors.StatusError](err)
 	if !answered || status.ErrStatus.Code == http.StatusGatewayTimeout {
 		return false

@@ -34,7 +34,7 @@ type enforcer struct {
 	budget  budget
 	// hold is nil unless the rule waits for a person.
 	hold atomic.Pointer[hold]
-	// patched has a patchHistory by UID. It outlasts the ledger's entry, since a patch can take its object out of scope.
+	// patched has a patchHistory by UID. It outlasts its entry in the results, since a patch can take its object out of scope.
 	patched *utilcache.Expiring
 	report  report
 }

@@ -24,26 +24,26 @@ func reasonFor(err error, otherwise string) string {
 	return otherwise
 }
 
-// overtaken reports whether an error is the one for an object that is no longer as it was judged.
-func overtaken(err error) bool { return apierrors.IsConflict(err) || apierrors.IsNotFound(err) }
+// isOutdated reports whether an error is the one for an object that is no longer as it was judged.
+func isOutdated(err error) bool { return apierrors.IsConflict(err) || apierrors.IsNotFound(err) }
 
-func (s *session) read(ctx context.Context, target judged) (*unstructured.Unstructured, error) {
+func (s *session) read(ctx context.Context, target objectVersion) (*unstructured.Unstructured, error) {
 	return s.objects.Namespace(target.key.Namespace).Get(ctx, target.key.Name, metav1.GetOptions{})
 }
 
-// refusal is a write that failed, and the object as it was read afterwards: validation and admission quote it, and the ledger holds none of its values.
+// refusal is a write that failed, and the object as it was read afterwards: validation and admission quote it, and the results hold none of its values.
 type refusal struct {
 	err, readErr error
 	patch        map[string]any
 	live         *unstructured.Unstructured
 }
 
-func (s *session) refused(ctx context.Context, verb string, target judged, r refusal) {
+func (s *session) refused(ctx context.Context, verb string, target objectVersion, r refusal) {
 	var message string
 	switch {
 	// An admission webhook can give the code of a race, for an object that has not changed.
-	case overtaken(r.err) && !target.is(r.live):
-		s.ledger.lookAgain(target)
+	case isOutdated(r.err) && !target.is(r.live):
+		s.results.lookAgain(target)
 		return
 	case r.readErr != nil:
 		message = fmt.Sprintf("the %s failed; the cause can quote values, and is withheld since the object cannot be read: %v", verb, redact.New(nil).Error(r.readErr))

@@ -47,7 +47,7 @@ func (e *enforcer) holdIn(status datapiov1.StateReconcilerStatus) *datapiov1.Hol
 }
 
 // reviewHold reads the rule live: a watch could deliver a value from before the hold after it began.
-func (e *enforcer) reviewHold(ctx context.Context, objects *ledger) (holdState, error) {
+func (e *enforcer) reviewHold(ctx context.Context, objects *results) (holdState, error) {
 	current := e.hold.Load()
 	if current == nil {
 		return holdState{used: e.report.written.Confirmed}, nil
@@ -71,7 +71,7 @@ func (e *enforcer) reviewHold(ctx context.Context, objects *ledger) (holdState, 
 }
 
 // release follows the write that took a confirmed hold out of the status, so no restart can use the confirmation again.
-func (e *enforcer) release(confirmed *datapiov1.Hold, objects *ledger) {
+func (e *enforcer) release(confirmed *datapiov1.Hold, objects *results) {
 	e.log.Info("the hold was confirmed", "objects", confirmed.Count)
 	objects.confirm(confirmed.Objects)
 	e.hold.Store(nil)
@@ -83,7 +83,7 @@ func hashUID(uid types.UID) string {
 	return base64.RawURLEncoding.EncodeToString(sum[:])[:uidHashLength]
 }
 
-func (l *ledger) pendingHashes() (hashes []string) {
+func (l *results) pendingHashes() (hashes []string) {
 	l.mutex.Lock()
 	defer l.mutex.Unlock()
 	for found := range l.pendingDelete {
@@ -94,7 +94,7 @@ func (l *ledger) pendingHashes() (hashes []string) {
 }
 
 // confirm exempts these offenders from the checks on a deletion, for as long as they offend.
-func (l *ledger) confirm(hashes string) {
+func (l *results) confirm(hashes string) {
 	listed := map[string]bool{}
 	for hash := range slices.Chunk([]byte(hashes), uidHashLength) {
 		listed[string(hash)] = true
@@ -107,11 +107,11 @@ func (l *ledger) confirm(hashes string) {
 }
 
 // resume takes up the deletes and patches that a hold stopped.
-func (l *ledger) resume() {
+func (l *results) resume() {
 	l.mutex.Lock()
 	defer l.mutex.Unlock()
 	for found := range l.kept {
-		if !found.spared {
+		if !found.leftAlone {
 			l.schedule(found)
 		}
 	}

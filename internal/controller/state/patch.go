@@ -31,26 +31,26 @@ type patchHistory struct {
 	backedOff bool
 }
 
-func (s *session) historyOf(target judged) patchHistory {
+func (s *session) historyOf(target objectVersion) patchHistory {
 	stored, _ := s.patched.Get(target.uid)
 	history, _ := stored.(patchHistory)
 	return history
 }
 
-// backOffIfContested backs off from an object that keeps offending again after it was fixed.
-func (s *session) backOffIfContested(target judged) bool {
+// backOffIfUndone backs off from an object that keeps offending again after it was fixed.
+func (s *session) backOffIfUndone(target objectVersion) bool {
 	history := s.historyOf(target)
 	if history.patches < freePatches || history.backedOff {
 		return false
 	}
 	s.patched.Set(target.uid, patchHistory{history.patches, true}, patchMemory)
 	message := fmt.Sprintf("the patch has been undone %d times; does another controller manage the field?", history.patches)
-	s.ledger.backOff(target, &failure{datapiov1.ReasonPatchUndone, message}, history.patches-freePatches)
+	s.results.backOff(target, &failure{datapiov1.ReasonPatchUndone, message}, history.patches-freePatches)
 	return true
 }
 
-// patch writes only what a dry run shows to fix the object. A mistake in the match would otherwise change every object, and mend none.
-func (s *session) patch(ctx context.Context, target judged, patch map[string]any) {
+// patch writes only what a dry run shows to fix the object. A mistake in the match would otherwise change every object, and fix none.
+func (s *session) patch(ctx context.Context, target objectVersion, patch map[string]any) {
 	if s.hold.Load() != nil {
 		return
 	}
@@ -69,7 +69,7 @@ func (s *session) patch(ctx context.Context, target judged, patch map[string]any
 	switch {
 	case err != nil:
 		live, readErr := s.read(ctx, target)
-		if !survived(err, target.is(live)) {
+		if !explainRemaining(err, target.is(live)) {
 			s.audit(ctx, datapiov1.EventPatched, "May have patched", target)
 		}
 		s.refused(ctx, actionPatch, target, refusal{err: err, patch: patch, live: live, readErr: readErr})
@@ -87,7 +87,7 @@ func (s *session) isRemediated(object *unstructured.Unstructured) bool {
 	return !s.scope.Includes(object) || s.rule.Judge(object.Object).Outcome == staterules.Complies
 }
 
-func (s *session) sendPatch(ctx context.Context, target judged, patch map[string]any, dryRun ...string) (*unstructured.Unstructured, error) {
+func (s *session) sendPatch(ctx context.Context, target objectVersion, patch map[string]any, dryRun ...string) (*unstructured.Unstructured, error) {
 	locked := unstructured.Unstructured{Object: runtime.DeepCopyJSON(patch)}
 	locked.SetUID(target.uid)
 	locked.SetResourceVersion(target.version)

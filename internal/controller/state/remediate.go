@@ -14,27 +14,27 @@ import (
 func (s *session) keepActing(ctx context.Context) {
 	var workers sync.WaitGroup
 	defer workers.Wait()
-	defer s.ledger.due.ShutDown()
+	defer s.results.due.ShutDown()
 	for range s.options.Concurrent {
-		workers.Go(func() { s.ledger.serve(func(target judged) { s.remediate(ctx, target) }) })
+		workers.Go(func() { s.results.serve(func(target objectVersion) { s.remediate(ctx, target) }) })
 	}
 	s.keepDeleting(ctx)
 }
 
-func (s *session) remediate(ctx context.Context, target judged) {
+func (s *session) remediate(ctx context.Context, target objectVersion) {
 	switch {
-	case ctx.Err() != nil || s.backOffIfContested(target):
+	case ctx.Err() != nil || s.backOffIfUndone(target):
 	case s.webhook != nil:
-		s.consult(ctx, target)
+		s.callWebhook(ctx, target)
 	default:
 		s.patch(ctx, target, s.rule.Action.Patch)
 	}
 }
 
-func (s *session) consult(ctx context.Context, target judged) {
+func (s *session) callWebhook(ctx context.Context, target objectVersion) {
 	live, err := s.read(ctx, target)
-	if overtaken(err) || err == nil && !target.is(live) {
-		s.ledger.lookAgain(target)
+	if isOutdated(err) || err == nil && !target.is(live) {
+		s.results.lookAgain(target)
 		return
 	} else if err != nil {
 		s.failed(ctx, actionWebhook, target, explainRead(err))
@@ -48,31 +48,31 @@ func (s *session) consult(ctx context.Context, target judged) {
 	s.metrics.acted(s.reference.Name, actionWebhook, resultSuccess)
 	switch {
 	case answer.Patch != nil:
-		s.ledger.pardon(target)
-		s.patch(ctx, target, withoutEchoes(answer.Patch))
+		s.results.markForPatch(target)
+		s.patch(ctx, target, withoutRedacted(answer.Patch))
 	case *answer.Delete:
-		s.ledger.queueDelete(target)
+		s.results.queueDelete(target)
 	default:
-		s.ledger.spare(target)
+		s.results.leaveAlone(target)
 	}
 }
 
-func (s *session) succeeded(ctx context.Context, action, event string, target judged) {
+func (s *session) succeeded(ctx context.Context, action, event string, target objectVersion) {
 	s.metrics.acted(s.reference.Name, action, resultSuccess)
 	s.audit(ctx, event, event, target)
 }
 
 // audit records a write. Every patch gets one, since any can remove or replace something.
-func (s *session) audit(ctx context.Context, event, verb string, target judged) {
+func (s *session) audit(ctx context.Context, event, verb string, target objectVersion) {
 	ctx = log.IntoContext(ctx, s.log.WithValues("kind", s.rule.Kind.Kind, "object", target.key.String(), "uid", target.uid))
 	s.cluster.Audit(ctx, s.reference, event, fmt.Sprintf("%s %s %s", verb, s.rule.Kind.Kind, target.key))
 }
 
-func (s *session) failed(ctx context.Context, action string, target judged, trouble *failure) {
+func (s *session) failed(ctx context.Context, action string, target objectVersion, lastError *failure) {
 	if ctx.Err() != nil {
 		return
 	}
 	s.metrics.acted(s.reference.Name, action, resultError)
-	s.log.Error(trouble, "an offender was not mended", "action", action, "kind", s.rule.Kind.Kind, "object", target.key.String())
-	s.ledger.backOff(target, trouble, 0)
+	s.log.Error(lastError, "an offender was not mended", "action", action, "kind", s.rule.Kind.Kind, "object", target.key.String())
+	s.results.backOff(target, lastError, 0)
 }

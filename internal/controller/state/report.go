@@ -27,7 +27,7 @@ const (
 
 // view is what a rule knows: verdicts, or why it has none. While it is still listing it has neither, and the status stays.
 type view struct {
-	ledger  *ledger
+	results *results
 	failure *failure
 }
 
@@ -80,7 +80,7 @@ func (e *enforcer) publish(ctx context.Context) error {
 	if current == nil || *current == (view{}) {
 		return nil
 	}
-	held, err := e.reviewHold(ctx, current.ledger)
+	held, err := e.reviewHold(ctx, current.results)
 	if err != nil {
 		return err
 	}
@@ -98,7 +98,7 @@ func (e *enforcer) publish(ctx context.Context) error {
 	e.report.written = status
 	e.announce(before, status)
 	if held.confirmed != nil {
-		e.release(held.confirmed, current.ledger)
+		e.release(held.confirmed, current.results)
 	}
 	return nil
 }

@@ -7,7 +7,7 @@ import (
 )
 
 // schedule hands an offender to the rule's action. The caller holds the lock.
-func (l *ledger) schedule(found *finding) {
+func (l *results) schedule(found *finding) {
 	switch action := l.rule.Action; {
 	case action.Delete:
 		l.pendingDelete[found] = found.version
@@ -22,7 +22,7 @@ func (l *ledger) schedule(found *finding) {
 }
 
 // cancelDelete takes an offender off the pending deletes, which can bring the rest under the limit. The caller holds the lock.
-func (l *ledger) cancelDelete(found *finding) {
+func (l *results) cancelDelete(found *finding) {
 	if _, pendingDelete := l.pendingDelete[found]; pendingDelete {
 		delete(l.pendingDelete, found)
 		l.work.raise()
@@ -30,9 +30,9 @@ func (l *ledger) cancelDelete(found *finding) {
 }
 
 // scheduleAfter needs the lock.
-func (l *ledger) scheduleAfter(found *finding, delay time.Duration) {
+func (l *results) scheduleAfter(found *finding, delay time.Duration) {
 	found.stopRetry()
-	object := found.judged
+	object := found.objectVersion
 	found.retry = time.AfterFunc(delay, func() { l.update(object, l.schedule) })
 }
 
@@ -43,7 +43,7 @@ func (f *finding) stopRetry() {
 }
 
 // update changes an object's finding, if the object is still an offender.
-func (l *ledger) update(object judged, change func(*finding)) {
+func (l *results) update(object objectVersion, change func(*finding)) {
 	l.mutex.Lock()
 	defer l.mutex.Unlock()
 	if found := l.findings[object.key]; found != nil && found.uid == object.uid && found.verdict.Outcome == staterules.Offends {
@@ -52,8 +52,8 @@ func (l *ledger) update(object judged, change func(*finding)) {
 	}
 }
 
-// serve fixes the offenders that are due until the ledger is closed. Of several callers, no two have one object at once.
-func (l *ledger) serve(remediate func(judged)) {
+// serve fixes the offenders that are due until the results are closed. Of several callers, no two have one object at once.
+func (l *results) serve(remediate func(objectVersion)) {
 	for {
 		object, closed := l.due.Get()
 		if closed {
@@ -62,7 +62,7 @@ func (l *ledger) serve(remediate func(judged)) {
 		l.mutex.Lock()
 		if found := l.findings[object]; found != nil {
 			// One that is backed off returns by its timer.
-			if target := found.judged; found.verdict.Outcome == staterules.Offends && !time.Now().Before(found.notBefore) {
+			if target := found.objectVersion; found.verdict.Outcome == staterules.Offends && !time.Now().Before(found.notBefore) {
 				l.mutex.Unlock()
 				remediate(target)
 				l.mutex.Lock()
@@ -75,7 +75,7 @@ func (l *ledger) serve(remediate func(judged)) {
 }
 
 // deletion describes the deletes that no person has approved. The caller holds the lock.
-func (l *ledger) deletion(recent int) staterules.Deletion {
+func (l *results) deletion(recent int) staterules.Deletion {
 	deletion := staterules.Deletion{Recent: recent, Kept: len(l.complying) + len(l.kept)}
 	for found := range l.pendingDelete {
 		if !found.confirmed {
@@ -86,14 +86,14 @@ func (l *ledger) deletion(recent int) staterules.Deletion {
 }
 
 // takeConfirmed gives the offenders to delete now by a person's approval.
-func (l *ledger) takeConfirmed() []judged {
+func (l *results) takeConfirmed() []objectVersion {
 	l.mutex.Lock()
 	defer l.mutex.Unlock()
 	return l.take(true)
 }
 
 // takePendingDeletes gives the other offenders to delete now, or else the hold that they cause.
-func (l *ledger) takePendingDeletes(recent int) ([]judged, *hold) {
+func (l *results) takePendingDeletes(recent int) ([]objectVersion, *hold) {
 	l.mutex.Lock()
 	defer l.mutex.Unlock()
 	deletion := l.deletion(recent)
@@ -103,32 +103,32 @@ func (l *ledger) takePendingDeletes(recent int) ([]judged, *hold) {
 	return l.take(false), nil
 }
 
-func (l *ledger) take(confirmed bool) (taken []judged) {
+func (l *results) take(confirmed bool) (taken []objectVersion) {
 	for found, version := range l.pendingDelete {
 		if found.confirmed == confirmed && version == found.version && !time.Now().Before(found.notBefore) {
-			taken = append(taken, found.judged)
+			taken = append(taken, found.objectVersion)
 			delete(l.pendingDelete, found)
 		}
 	}
 	return taken
 }
 
-func (l *ledger) clearTrouble(found *finding) {
-	l.troubled.Delete(found)
-	found.trouble, found.failures = nil, 0
+func (l *results) clearError(found *finding) {
+	l.failing.Delete(found)
+	found.lastError, found.failures = nil, 0
 }
 
 // lookAgain follows an action that found its object changed. The watch will usually be quicker.
-func (l *ledger) lookAgain(object judged) {
+func (l *results) lookAgain(object objectVersion) {
 	l.update(object, func(found *finding) { l.scheduleAfter(found, firstRetry) })
 }
 
 // backOff shows a failure, and holds the next action back: for longer with each failure, and with each of strikes.
-func (l *ledger) backOff(object judged, trouble *failure, strikes int) {
+func (l *results) backOff(object objectVersion, lastError *failure, strikes int) {
 	l.update(object, func(found *finding) {
 		delay := backoff(found.failures+strikes, longestActionRetry)
-		found.trouble, found.failures, found.notBefore = trouble, found.failures+1, time.Now().Add(delay)
-		l.troubled.ReplaceOrInsert(found)
+		found.lastError, found.failures, found.notBefore = lastError, found.failures+1, time.Now().Add(delay)
+		l.failing.ReplaceOrInsert(found)
 		if _, pendingDelete := l.pendingDelete[found]; pendingDelete || l.rule.Action.Delete {
 			// It still counts against the limit, but no version of it may go before it is scheduled again.
 			l.pendingDelete[found] = ""

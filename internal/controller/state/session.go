@@ -17,7 +17,7 @@ type session struct {
 	*enforcer
 	objects dynamic.NamespaceableResourceInterface
 	scope   staterules.Scope
-	ledger  *ledger
+	results *results
 	// refusesStrategic is set once the kind has turned out to be a custom resource.
 	refusesStrategic atomic.Bool
 }
@@ -32,8 +32,8 @@ func (e *enforcer) observe(ctx context.Context) error {
 	if err != nil {
 		return &failure{datapiov1.ReasonInvalidRule, err.Error()}
 	}
-	s := &session{enforcer: e, objects: e.client.Resource(resource.GroupVersionResource), scope: scope, ledger: newLedger(e.rule, e.report.stale)}
-	defer s.ledger.close()
+	s := &session{enforcer: e, objects: e.client.Resource(resource.GroupVersionResource), scope: scope, results: newResults(e.rule, e.report.stale)}
+	defer s.results.close()
 
 	group, ctx := errgroup.WithContext(ctx)
 	// One namespace after the other, so that a long list of them does not load as many pages at once.
@@ -47,17 +47,17 @@ func (e *enforcer) observe(ctx context.Context) error {
 			return group.Wait()
 		}
 	}
-	e.show(view{ledger: s.ledger})
+	e.show(view{results: s.results})
 	s.keepActing(ctx)
 	return group.Wait()
 }
 
 func (s *session) judge(object *unstructured.Unstructured) {
 	if s.scope.Includes(object) {
-		s.ledger.record(judged{keyOf(object), object.GetUID(), object.GetResourceVersion()}, s.rule.Judge(object.Object))
+		s.results.record(objectVersion{keyOf(object), object.GetUID(), object.GetResourceVersion()}, s.rule.Judge(object.Object))
 	} else {
 		s.forget(object)
 	}
 }
 
-func (s *session) forget(object *unstructured.Unstructured) { s.ledger.forget(keyOf(object)) }
+func (s *session) forget(object *unstructured.Unstructured) { s.results.forget(keyOf(object)) }

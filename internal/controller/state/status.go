@@ -25,7 +25,7 @@ func (e *enforcer) compose(current view, held *datapiov1.Hold, conditions []meta
 		return status
 	}
 
-	found := current.ledger.summarize()
+	found := current.results.summarize()
 	status.Observed = found.complying + found.offending + found.undecided
 	status.Complying, status.Offending, status.Undecided = found.complying, found.offending, found.undecided
 	status.Offenders, status.UndecidedObjects = found.firstOffenders, found.firstUndecided
@@ -41,8 +41,8 @@ func (e *enforcer) ready(found summary, held *datapiov1.Hold, deleted int) metav
 	case held != nil:
 		return condition(metav1.ConditionFalse, v1.ReasonHeld, "%s; it changes nothing until it is edited, or a new value of the annotation %s approves deleting %d",
 			held.Cause, v1.AnnotationConfirm, held.Count)
-	case found.troubled > 0:
-		return condition(metav1.ConditionFalse, found.firstTrouble.reason, "%s%s", found.firstTrouble.message, andMore(found.troubled))
+	case found.failing > 0:
+		return condition(metav1.ConditionFalse, found.firstError.reason, "%s%s", found.firstError.message, andMore(found.failing))
 	case found.undecided > 0:
 		return condition(metav1.ConditionFalse, datapiov1.ReasonUndecided, "%s", describe(found.firstUndecided[0], found.undecided))
 	case e.rule.DryRun && cause != "":

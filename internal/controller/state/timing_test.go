@@ -30,18 +30,18 @@ func TestABurstIsGatheredForLessThanASecond(t *testing.T) {
 }
 
 func TestTheWebhookIsAskedAgainEveryTenMinutes(t *testing.T) {
-	for name, answer := range map[string]func(*ledger, judged){"spared": (*ledger).spare, "doomed but over the limit": (*ledger).queueDelete} {
+	for name, answer := range map[string]func(*results, objectVersion){"spared": (*results).leaveAlone, "doomed but over the limit": (*results).queueDelete} {
 		t.Run(name, func(t *testing.T) {
 			synctest.Test(t, func(t *testing.T) {
-				l := newLedger(&staterules.Rule{Action: staterules.Action{Webhook: &staterules.Webhook{}}}, newSignal())
+				l := newResults(&staterules.Rule{Action: staterules.Action{Webhook: &staterules.Webhook{}}}, newSignal())
 				defer l.close()
 				began, calls := time.Now(), make(chan time.Duration, 100)
-				go l.serve(func(target judged) {
+				go l.serve(func(target objectVersion) {
 					calls <- time.Since(began)
 					answer(l, target)
 				})
 				record := func(version string, outcome staterules.Outcome) {
-					l.record(judged{key{Name: "a"}, "uid", version}, staterules.Verdict{Outcome: outcome})
+					l.record(objectVersion{key{Name: "a"}, "uid", version}, staterules.Verdict{Outcome: outcome})
 				}
 				record("1", staterules.Offends)
 				time.Sleep(25 * time.Minute)
@@ -62,16 +62,16 @@ func TestTheWebhookIsAskedAgainEveryTenMinutes(t *testing.T) {
 
 func TestASteadyFlowOfOffendersDoesNotStopDeletes(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
-		l := newLedger(&staterules.Rule{Action: staterules.Action{Webhook: &staterules.Webhook{}}}, newSignal())
+		l := newResults(&staterules.Rule{Action: staterules.Action{Webhook: &staterules.Webhook{}}}, newSignal())
 		defer l.close()
 		offend := func(name string) {
-			l.record(judged{key{Name: name}, "uid", "1"}, staterules.Verdict{Outcome: staterules.Offends})
+			l.record(objectVersion{key{Name: name}, "uid", "1"}, staterules.Verdict{Outcome: staterules.Offends})
 		}
-		go l.serve(func(target judged) {
+		go l.serve(func(target objectVersion) {
 			if target.key.Name == "doomed" {
 				l.queueDelete(target)
 			} else if sleep(t.Context(), time.Second) {
-				l.spare(target)
+				l.leaveAlone(target)
 				offend(target.key.Name + "+")
 			}
 		})

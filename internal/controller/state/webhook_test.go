@@ -85,7 +85,7 @@ func TestTheWebhookDecides(t *testing.T) {
 		return w.create("{apiVersion: v1, kind: ConfigMap, metadata: {namespace: $NS, name: " + name + ", labels: {state: bad}}, data: {answer: '" + spec + "'}}")
 	}
 	w.configMap("good", "good")
-	deleted, spared := asking("deleted", `{"delete": true}`), asking("spared", `{"delete": false}`)
+	deleted, leftAlone := asking("deleted", `{"delete": true}`), asking("spared", `{"delete": false}`)
 	patched := asking("patched", `{"patch": {"metadata": {"resourceVersion": "1", "labels": {"state": "good"}}}}`)
 	w.rule(configMaps + mustBeGood + hook.action())
 	w.awaitGone(deleted)
@@ -93,12 +93,12 @@ func TestTheWebhookDecides(t *testing.T) {
 	found := w.awaitStatus(func(s status) bool {
 		return s.Complying == 2 && s.Offending == 1 && strings.Contains(s.Offenders[0].Message, "the webhook leaves it")
 	})
-	w.assertUntouched(spared)
+	w.assertUntouched(leftAlone)
 	assert.Equal(t, datapiov1.ReasonEnforcing, ready(found).Reason)
 	assert.EqualValues(t, 3, hook.calls.Load())
 
-	w.change(spared, `data: {answer: '{"delete": true}'}`)
-	w.awaitGone(spared)
+	w.change(leftAlone, `data: {answer: '{"delete": true}'}`)
+	w.awaitGone(leftAlone)
 }
 
 func TestAnAnswerHoldsOnlyForTheVersionThatWasSent(t *testing.T) {

@@ -47,7 +47,7 @@ type releaser struct {
 	isNeeded func(context.Context, client.Object) (bool, error)
 }
 
-// Add adds a controller for each kind that can bear a finalizer.
+// Add adds a controller for each kind that can have a finalizer.
 func Add(cluster *kube.Cluster, options Options) error {
 	releasers := map[string]releaser{}
 	for _, empty := range cluster.StoreKinds() {

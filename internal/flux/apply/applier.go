@@ -132,7 +132,7 @@ func cleanup(overridden []string) ssa.ApplyCleanupOptions {
 type Applier struct {
 	*Policy
 	// Trusted is what an earlier Apply of the same Policy found. It may be nil.
-	Trusted Settled
+	Trusted Unchanged
 	// Protected, if set, names the live objects that force does not delete.
 	Protected func(live *unstructured.Unstructured) bool
 	// Superseded is closed once there is something newer to apply, which ends the waits of Apply. It may be nil.

@@ -44,8 +44,8 @@ type Result struct {
 	// Changes lists those that were created or configured.
 	Changes ssa.ChangeSet
 	// Deleted were deleted under force, to be created again.
-	Deleted []*unstructured.Unstructured
-	Settled Settled
+	Deleted   []*unstructured.Unstructured
+	Unchanged Unchanged
 }
 
 // Recorder learns of a stage's writes before they are made. Those to be created do not exist yet. Foreign ones do, without the Kustomization's labels.
@@ -53,7 +53,7 @@ type Recorder func(created, foreign []*unstructured.Unstructured) error
 
 // Apply brings the cluster in line with objects, which it changes.
 func (a *Applier) Apply(ctx context.Context, objects []*unstructured.Unstructured, record Recorder) (Result, error) {
-	result := Result{Settled: Settled{}}
+	result := Result{Unchanged: Unchanged{}}
 	a.manager.SetOwnerLabels(objects, a.kustomization.Name, a.kustomization.Namespace)
 	if common := a.kustomization.Spec.CommonMetadata; common != nil {
 		// As in Flux, these win over the owner labels, which is a way to keep objects from being pruned.
@@ -97,7 +97,7 @@ func (a *Applier) applyStage(ctx context.Context, staged []*dryRun, record Recor
 		}
 		result.Managed = append(result.Managed, run.object)
 		if run.verdict == same {
-			result.Settled[run.pairing] = true
+			result.Unchanged[run.pairing] = true
 			continue
 		}
 		pending = append(pending, run)

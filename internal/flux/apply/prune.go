@@ -20,7 +20,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 )
 
-var spared = map[string]string{pruneKey: kustomizev1.DisabledValue, reconcileKey: kustomizev1.DisabledValue, ssaKey: kustomizev1.IgnoreValue}
+var keptBy = map[string]string{pruneKey: kustomizev1.DisabledValue, reconcileKey: kustomizev1.DisabledValue, ssaKey: kustomizev1.IgnoreValue}
 
 // Pruned is what Prune did, also when it failed for some objects.
 type Pruned struct {
@@ -41,7 +41,7 @@ func (p Pruned) Remaining() []*unstructured.Unstructured {
 // Keeper has the last word on a live object that would be deleted. It is asked about a Namespace after the objects in it.
 type Keeper func(live *unstructured.Unstructured) (keep bool)
 
-// Prune deletes the stale objects that still carry the Kustomization's labels, and that no annotation spares.
+// Prune deletes the stale objects that still carry the Kustomization's labels, and that no annotation protects.
 func (a *Applier) Prune(ctx context.Context, stale []*unstructured.Unstructured, wanted *Inventory, keep Keeper) (Pruned, error) {
 	var pruned Pruned
 	var failures []error
@@ -64,7 +64,7 @@ func (a *Applier) prune(ctx context.Context, object *unstructured.Unstructured, 
 	// An old entry can give a namespace to a cluster-scoped object that is still wanted.
 	case live == nil || wanted.Has(live):
 		return err
-	case !a.owns(live) || utils.AnyInMetadata(live, spared):
+	case !a.owns(live) || utils.AnyInMetadata(live, keptBy):
 		pruned.Changes.Add(ssa.ChangeSetEntry{Subject: utils.FmtUnstructured(object), Action: ssa.SkippedAction})
 		return nil
 	case live.GetDeletionTimestamp() != nil:

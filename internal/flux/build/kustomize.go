@@ -30,8 +30,8 @@ var (
 
 	errOwnSchema = errors.New("the build sets its own OpenAPI schema")
 
-	// detours matches what kustomize reports about trying each folder as a file first.
-	detours = regexp.MustCompile(`accumulating resources: |accumulation err='accumulating resources from '[^']*': read [^']*': `)
+	// folderNoise matches what kustomize reports about trying each folder as a file first.
+	folderNoise = regexp.MustCompile(`accumulating resources: |accumulation err='accumulating resources from '[^']*': read [^']*': `)
 	// conflictDump matches the whole objects that kustomize prints when two get one name.
 	conflictDump = regexp.MustCompile(`(?s)(ID conflict).*`)
 )
@@ -95,7 +95,7 @@ func run(files *view) ([]*unstructured.Unstructured, error) {
 		objects, err = toObjects(resources)
 	}
 	if err != nil {
-		message := strings.NewReplacer(mountPoint+"/", "", mountPoint, ".").Replace(detours.ReplaceAllString(err.Error(), ""))
+		message := strings.NewReplacer(mountPoint+"/", "", mountPoint, ".").Replace(folderNoise.ReplaceAllString(err.Error(), ""))
 		message = conflictDump.ReplaceAllString(message, "$1: two objects get the same kind, namespace and name")
 		// What follows is the content of a document that is no map.
 		message, _, _ = strings.Cut(message, ": node contents:")

@@ -40,7 +40,7 @@ func (s *substituter) inText(object *unstructured.Unstructured, put paster) erro
 	}
 	result, valid := parseObject(pasted)
 	if !valid {
-		return fmt.Errorf("it is not valid YAML after the substitution of %s", s.culprit(root))
+		return fmt.Errorf("it is not valid YAML after the substitution of %s", s.breakingVariable(root))
 	}
 	object.Object = result
 	return nil
@@ -97,8 +97,8 @@ func parseObject(text string) (object map[string]any, valid bool) {
 	return object, valid
 }
 
-// culprit names the first variable whose value breaks the YAML. Values are swapped for a harmless word until it parses.
-func (s *substituter) culprit(root parse.Node) string {
+// breakingVariable names the first variable whose value breaks the YAML. Values are swapped for a harmless word until it parses.
+func (s *substituter) breakingVariable(root parse.Node) string {
 	swapped := map[string]string{}
 	trial := values(func(name string) string { return cmp.Or(swapped[name], s.value(name)) })
 	for _, name := range slices.Backward(slices.Sorted(maps.Keys(s.used))) {

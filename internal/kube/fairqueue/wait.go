@@ -9,8 +9,8 @@ import (
 )
 
 const (
-	// patience is how long a worker waits on a store.
-	patience = 100 * time.Millisecond
+	// slowAfter is how long a worker waits on a store.
+	slowAfter = 100 * time.Millisecond
 	// retryDetached stands in for the queue's backoff, which a worker resets when it lets a reconcile go.
 	retryDetached = time.Second
 )
@@ -29,7 +29,7 @@ type run struct {
 
 	// The lanes' mutex guards these.
 	detached, again, outdated bool
-	// cancel is set while a wait has gone on for longer than patience.
+	// cancel is set while a wait has gone on for longer than slowAfter.
 	cancel context.CancelCauseFunc
 }
 
@@ -45,7 +45,7 @@ func Wait(ctx context.Context, ask func(context.Context) error) error {
 	defer cancel(nil)
 
 	answered := false
-	overdue := time.AfterFunc(patience, func() {
+	overdue := time.AfterFunc(slowAfter, func() {
 		current.lanes.mutex.Lock()
 		defer current.lanes.mutex.Unlock()
 		if !answered {

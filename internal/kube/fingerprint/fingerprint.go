@@ -69,7 +69,7 @@ func Load(ctx context.Context, secrets corev1client.SecretInterface) (Key, error
 	return newKey(secret.Data[secretKey]), nil
 }
 
-// Of gives the fingerprint of a sequence of parts. The first should identify the object that will bear it,
+// Of gives the fingerprint of a sequence of parts. The first should identify the object that will hold it,
 // so that two objects with equal values cannot be told to have them.
 func (k Key) Of(parts ...[]byte) string {
 	return k.prefix + hex.EncodeToString(k.Sum(parts...))

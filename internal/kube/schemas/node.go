@@ -127,7 +127,7 @@ func (c *compiler) compile(source *definition) *node {
 	hasTraits := traits.Default != nil || traits.Immutable
 	switch {
 	case source.Ref != "":
-		// A name for a mere reference could lead in a circle, and Kubernetes publishes none.
+		// A name for a mere reference could lead to a cycle, and Kubernetes publishes none.
 		if target := c.named[strings.TrimPrefix(source.Ref, "#/components/schemas/")]; target != nil && target.Ref == "" && !target.wrapsReference() {
 			return c.compile(target)
 		}

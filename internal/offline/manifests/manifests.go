@@ -89,7 +89,7 @@ func list(path string) (files []string, faults []error) {
 				return fs.SkipDir
 			}
 		case slices.Contains([]string{".yaml", ".yml", ".json"}, strings.ToLower(filepath.Ext(name))):
-			// A pipe would block, and a link to a folder could lead in a circle.
+			// A pipe would block, and a link to a folder could lead to a cycle.
 			if info, err := os.Stat(file); err != nil || info.Mode().IsRegular() {
 				files = append(files, file)
 			}

@@ -21,7 +21,7 @@ func ReadValues(path string, stdin io.Reader) (map[string][]byte, error) {
 		return nil, err
 	}
 	if len(bytes.TrimSpace(data)) == 0 {
-		// A failed export must not pass for a wish to use the stores' values.
+		// A failed export must not pass for a request to use the stores' values.
 		return nil, fileError(name, errors.New("is empty"))
 	}
 	documents, err := split(name, data)

@@ -16,7 +16,7 @@ import (
 )
 
 // resolvedKind is the kind of store of a data entry whose value is set after the fetch. The entry stays, so errors keep their indexes.
-const resolvedKind = "Settled"
+const resolvedKind = "Resolved"
 
 // UnknownKeys starts the key that stands for those of an extract or find that could not be read.
 const UnknownKeys = placeholder.Prefix + "keys_of"
@@ -89,7 +89,7 @@ func (j *job) resolveLocally(ctx context.Context, spec *v1.ExternalSecretSpec) (
 		}
 		resolved[entry.SecretKey] = value
 		spec.Data[i].RemoteRef.Conversions = v1.Conversions{}
-		spec.Data[i].SourceRef = &v1.StoreSourceRef{StoreRef: &v1.SecretStoreRef{Kind: resolvedKind, Name: "settled"}}
+		spec.Data[i].SourceRef = &v1.StoreSourceRef{StoreRef: &v1.SecretStoreRef{Kind: resolvedKind, Name: "resolved"}}
 	}
 	return resolved, nil
 }

@@ -36,10 +36,10 @@ func checkDependencies(_ context.Context, r *Repository) (findings []Finding) {
 		}
 		visited[unit], trail = true, append(trail, unit)
 		for i, key := range unit.dependencies() {
-			switch other := r.world.live[key]; {
+			switch other := r.snapshot.live[key]; {
 			case other == nil:
-				if r.world.byKey[key] == nil && !placeholder.In(key.Path()) && !r.world.isLost(key) {
-					report(unit, i, scrub(key.withCluster("").String(), unit.Definition)+" is missing"+r.elsewhere(key))
+				if r.snapshot.byKey[key] == nil && !placeholder.In(key.Path()) && !r.snapshot.isLost(key) {
+					report(unit, i, redactSecrets(key.withCluster("").String(), unit.Definition)+" is missing"+r.elsewhere(key))
 				}
 			case unit.plan.actual.Spec.DependsOn[i].ReadyExpr != "":
 				// An expression can make a cycle that works.

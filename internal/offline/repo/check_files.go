@@ -61,12 +61,12 @@ func (r *Repository) eachRead(visit func(*tree.File)) {
 			}
 		}
 	}
-	for _, unit := range r.world.units {
+	for _, unit := range r.snapshot.units {
 		for _, name := range unit.outcome.read {
 			withParts(unit.plan.files.File(name))
 		}
 		if len(unit.outcome.faults) > 0 || unit.outcome.lacks != "" {
-			for _, file := range r.world.wouldRead(unit) {
+			for _, file := range r.snapshot.wouldRead(unit) {
 				withParts(file)
 			}
 		}

@@ -13,7 +13,7 @@ import (
 var clusterScoped = []string{"ClusterSecretStore", clusterExternalSecretKind, "ClusterGenerator", "ClusterIssuer", "ClusterPolicy", "GatewayClass", "StateReconciler"}
 
 // unscopedKinds has the kinds that the repository's CRDs give no namespace.
-func (w *world) unscopedKinds() map[ID]bool {
+func (w *snapshot) unscopedKinds() map[ID]bool {
 	unscoped := map[ID]bool{}
 	for _, object := range w.objects {
 		if object.key.Kind == "CustomResourceDefinition" && object.text("spec", "scope") == "Cluster" {
@@ -24,10 +24,10 @@ func (w *world) unscopedKinds() map[ID]bool {
 }
 
 func checkOwnership(_ context.Context, r *Repository) (findings []Finding) {
-	unscoped := r.world.unscopedKinds()
+	unscoped := r.snapshot.unscopedKinds()
 	first := map[ID]*Object{}
 	for _, unit := range r.Units {
-		for _, object := range r.world.own(unit) {
+		for _, object := range r.snapshot.own(unit) {
 			key := object.Key()
 			if unscoped[ID{Group: key.Group, Kind: key.Kind}] || slices.Contains(clusterScoped, key.Kind) {
 				key.Namespace = ""

@@ -26,7 +26,7 @@ const (
 
 // CheckState judges what was built by the StateReconcilers among it. It calls no webhook.
 func CheckState(ctx context.Context, r *Repository) (findings []Finding) {
-	objects, unscoped := Objects(r.Units), r.world.unscopedKinds()
+	objects, unscoped := Objects(r.Units), r.snapshot.unscopedKinds()
 	for _, definition := range objects {
 		// The build reports a selector with a null.
 		if !definition.is(datapiov1.GroupVersion.Group, datapiov1.StateReconcilerKind) || definition.checkSelectors() != nil {
@@ -81,7 +81,7 @@ func judge(rule *staterules.Rule, definition, object *Object, namespaced bool) [
 	case verdict.Outcome != staterules.Offends:
 		return nil
 	case stored.GroupVersionKind() != rule.Kind:
-		return []Finding{object.Finding(Warning, stateCheck, "unless conversion to the rule's API version mends it, it offends "+about)}
+		return []Finding{object.Finding(Warning, stateCheck, "unless conversion to the rule's API version fixes it, it offends "+about)}
 	case rule.DryRun:
 		return []Finding{object.Finding(Warning, stateCheck, "it offends "+about+", which is a dry run")}
 	}

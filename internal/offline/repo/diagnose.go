@@ -168,7 +168,7 @@ func (d *diagnosis) folder(folder string, top bool) (sound bool) {
 		if !sound && len(d.remote) > 0 && d.keepWhatApplies(name, file) {
 			return false
 		}
-		place, resource := d.culprit(name, file)
+		place, resource := d.failingEntry(name, file)
 		switch {
 		case !unexplained:
 		case place == "":

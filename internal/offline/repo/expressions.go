@@ -42,12 +42,12 @@ func malformedIn(node any) string {
 }
 
 // findUse gives the place where a variable is used.
-func (w *world) findUse(object *Object, name string) manifests.Position {
+func (w *snapshot) findUse(object *Object, name string) manifests.Position {
 	return w.findLine(object, regexp.MustCompile(`^\s*(?:[^#\s].*)??(?:^|[^$])\$\{#?`+regexp.QuoteMeta(name)+`(?:[}/^,#%]|:[^=?+-])`))
 }
 
 // findLine looks for an expression in the object's own document, in a file that patches it or is read into it, and in its Kustomization.
-func (w *world) findLine(object *Object, use *regexp.Regexp) manifests.Position {
+func (w *snapshot) findLine(object *Object, use *regexp.Regexp) manifests.Position {
 	starts := []manifests.Position{object.origin()}
 	for _, name := range object.Owner.outcome.read {
 		if file := object.Owner.plan.files.File(name); file != nil && bytes.Contains(w.parse(file).content, []byte("${")) {

@@ -14,7 +14,7 @@ import (
 	"inlay.dev/inlay/internal/offline/repo/tree"
 )
 
-// maxGenerated bounds a chain of artifacts that are made of one another, which may be a circle.
+// maxGenerated bounds a chain of artifacts that are made of one another, which may be a cycle.
 const maxGenerated = 8
 
 // recipe says how an ArtifactGenerator makes one ExternalArtifact.
@@ -25,7 +25,7 @@ type recipe struct {
 }
 
 // findRecipes goes on while it finds any, since the source of one generator's pathPattern may be the artifact of another.
-func (w *world) findRecipes() {
+func (w *snapshot) findRecipes() {
 	w.recipes, w.patternFaults = map[ID]recipe{}, map[*Object]string{}
 	w.unexpanded = slices.DeleteFunc(slices.Clone(w.objects), func(object *Object) bool { return !object.is(generator.Group, generator.Kind) })
 	for before := 0; before != len(w.unexpanded); {
@@ -35,7 +35,7 @@ func (w *world) findRecipes() {
 }
 
 // addRecipes reports false if the folders that a generator looks for are not at hand.
-func (w *world) addRecipes(maker *Object) bool {
+func (w *snapshot) addRecipes(maker *Object) bool {
 	var spec generator.Spec
 	// What does not parse names no artifact.
 	_ = decode(maker.Real.Object["spec"], &spec)
@@ -49,7 +49,7 @@ func (w *world) addRecipes(maker *Object) bool {
 	}
 	outputs, err := spec.Outputs(patterned)
 	if err != nil {
-		w.patternFaults[maker] = "spec.pathPattern: " + scrub(err.Error(), maker)
+		w.patternFaults[maker] = "spec.pathPattern: " + redactSecrets(err.Error(), maker)
 	}
 	for _, output := range outputs {
 		id := ID{maker.key.Cluster, sourceGroup, artifactKind, cmp.Or(output.Namespace, maker.key.Namespace), output.Name}
@@ -64,13 +64,13 @@ func inputOf(maker *Object, input generator.Source) ID {
 	return ID{maker.key.Cluster, sourceGroup, input.Kind, cmp.Or(input.Namespace, maker.key.Namespace), input.Name}
 }
 
-func (w *world) generated(id ID, depth int) source {
+func (w *snapshot) generated(id ID, depth int) source {
 	made, found := w.recipes[id]
 	if !found {
 		return source{}
 	}
 	failed := func(message string) source {
-		return source{fault: &fault{object: made.maker, message: fmt.Sprintf("spec.artifacts[%d]%s", made.Index, scrub(message, made.maker))}}
+		return source{fault: &fault{object: made.maker, message: fmt.Sprintf("spec.artifacts[%d]%s", made.Index, redactSecrets(message, made.maker))}}
 	}
 	if depth == maxGenerated {
 		return failed(": it is made of itself")
@@ -83,7 +83,7 @@ func (w *world) generated(id ID, depth int) source {
 		id := inputOf(made.maker, input)
 		found := w.source(id, depth+1)
 		if found.files == nil {
-			return source{fault: found.fault, lacks: cmp.Or(found.lacks, scrub(path.Join(id.Kind, id.Path()), made.maker))}
+			return source{fault: found.fault, lacks: cmp.Or(found.lacks, redactSecrets(path.Join(id.Kind, id.Path()), made.maker))}
 		}
 		inputs[input.Alias], key = found.files, fmt.Sprintf("%s %q %p", key, input.Alias, found.files)
 	}
@@ -97,7 +97,7 @@ func (w *world) generated(id ID, depth int) source {
 }
 
 // artifactsFor gives what the providers could select. An artifact that has a secret in its recipe is left out, since it has no twin.
-func (w *world) artifactsFor(cluster string, providers []*Object) (artifacts resourceset.Artifacts) {
+func (w *snapshot) artifactsFor(cluster string, providers []*Object) (artifacts resourceset.Artifacts) {
 	if !slices.ContainsFunc(providers, func(provider *Object) bool { return provider.text("spec", "type") == resourceset.ArtifactType }) {
 		return artifacts
 	}

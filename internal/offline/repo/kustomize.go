@@ -31,7 +31,7 @@ func (l *loader) kustomize(ctx context.Context, unit *Unit) *outcome {
 	}
 	examined := l.diagnose(ctx, files, &unit.plan.actual.Spec)
 	if len(examined.faults)+len(examined.remote) == 0 {
-		return l.withoutCulprit(ctx, unit, files, err)
+		return l.withoutFailingPatch(ctx, unit, files, err)
 	}
 
 	if result, err = l.run(ctx, unit, unit.plan, files); err != nil {
@@ -106,7 +106,7 @@ func explain(err, twinErr error, inputs ...*Object) string {
 	if twinErr != nil {
 		return twinErr.Error()
 	}
-	return scrub(err.Error(), inputs...)
+	return redactSecrets(err.Error(), inputs...)
 }
 
 // adopt makes the outcome's objects.

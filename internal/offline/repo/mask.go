@@ -39,8 +39,8 @@ func twinsOf(actual, twins []*unstructured.Unstructured) []*unstructured.Unstruc
 	return paired
 }
 
-// scrub takes the secrets of objects out of a message that may quote them.
-func scrub(message string, objects ...*Object) string {
+// redactSecrets takes the secrets of objects out of a message that may quote them.
+func redactSecrets(message string, objects ...*Object) string {
 	values := map[string][]byte{}
 	for _, object := range objects {
 		if object != nil && object.hasSecrets() {

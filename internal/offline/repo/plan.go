@@ -55,7 +55,7 @@ type definition struct {
 	cluster, shownCluster string
 }
 
-func (w *world) plan(ctx context.Context, unit *Unit) *plan {
+func (w *snapshot) plan(ctx context.Context, unit *Unit) *plan {
 	if strings.Contains(unit.key.Name+unit.key.Namespace, "${") {
 		if unit.Definition.Owner == w.root {
 			return &plan{skip: "its name has a variable, which whatever applies the root may set"}
@@ -145,12 +145,12 @@ func parseKustomization(object *unstructured.Unstructured, namespace string) (pa
 		}
 		// What came from JSON has a JSON form.
 		encoded, _ := json.Marshal(map[string]any{field: spec[field]})
-		strays, fault := kjson.UnmarshalStrict(encoded, &parsed.Spec, kjson.DisallowUnknownFields)
+		unknownFields, fault := kjson.UnmarshalStrict(encoded, &parsed.Spec, kjson.DisallowUnknownFields)
 		if fault != nil && err == nil {
 			err = errors.New("spec." + describeFault(field, fault))
 		}
-		for _, stray := range strays {
-			if placed, ok := errors.AsType[kjson.FieldError](stray); ok {
+		for _, unknownField := range unknownFields {
+			if placed, ok := errors.AsType[kjson.FieldError](unknownField); ok {
 				unknown = append(unknown, "spec."+placed.FieldPath())
 			}
 		}

@@ -46,8 +46,8 @@ type Repository struct {
 	// Units has parents before their children, and siblings in the order of their names.
 	Units []*Unit
 
-	loader *loader
-	world  *world
+	loader   *loader
+	snapshot *snapshot
 }
 
 // Load fails only if there is nothing to build. The faults of what it builds are the Units' findings.
@@ -62,23 +62,23 @@ func Load(ctx context.Context, options Options) (*Repository, error) {
 		defer keyring.Close()
 		l.keyring = keyring
 	}
-	if err := l.plantRoot(ctx); err != nil {
+	if err := l.createRoot(ctx); err != nil {
 		return nil, err
 	}
-	world, err := l.buildUntilStable(ctx)
+	snapshot, err := l.buildUntilStable(ctx)
 	if err != nil {
 		return nil, err
 	}
-	defer world.close()
-	repository := &Repository{Root: l.folder, Units: world.listed(), loader: l, world: world}
-	inParallel(repository.Units, func(unit *Unit) { world.conclude(ctx, unit) })
+	defer snapshot.close()
+	repository := &Repository{Root: l.folder, Units: snapshot.listed(), loader: l, snapshot: snapshot}
+	inParallel(repository.Units, func(unit *Unit) { snapshot.finish(ctx, unit) })
 	return repository, context.Cause(ctx)
 }
 
 // MissesAllPaths reports whether Kustomizations take folders from the work tree and none is there, as when that is not the repository's top.
 func (r *Repository) MissesAllPaths() (misses bool) {
 	for _, unit := range r.Units {
-		if unit == r.world.root || unit.plan.files == nil || unit.State == Skipped || !r.world.source(sourceOf(unit.plan.actual, unit.key.Cluster), 0).isWorkTree {
+		if unit == r.snapshot.root || unit.plan.files == nil || unit.State == Skipped || !r.snapshot.source(sourceOf(unit.plan.actual, unit.key.Cluster), 0).isWorkTree {
 			continue
 		}
 		if misses = !unit.plan.files.IsFolder(build.Folder(unit.plan.actual.Spec.Path)); !misses {

@@ -30,8 +30,8 @@ func (e *RootsError) Error() string {
 	return "several folders could be the root; name one:\n  --root " + strings.Join(e.Candidates, "\n  --root ")
 }
 
-// plantRoot makes the first Unit.
-func (l *loader) plantRoot(ctx context.Context) error {
+// createRoot makes the first Unit.
+func (l *loader) createRoot(ctx context.Context) error {
 	if l.folder = l.options.Root; l.folder == "" {
 		roots := l.scan.roots()
 		if len(roots) > 1 {
@@ -152,7 +152,7 @@ func (s *scanner) inChart(name, root string) bool {
 }
 
 // findSuccessor gives the Kustomization among the root's objects that applies the root's folder, as that of flux bootstrap does.
-func (w *world) findSuccessor() *Object {
+func (w *snapshot) findSuccessor() *Object {
 	for _, object := range w.root.built() {
 		if object.is(kustomizev1.GroupVersion.Group, kustomizev1.KustomizationKind) && build.Folder(object.text("spec", "path")) == w.folder {
 			parsed := parseDefinition(object)

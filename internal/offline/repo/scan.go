@@ -131,7 +131,7 @@ func (s *scanner) closure(entries []string) map[string]bool {
 }
 
 // wouldRead gives the files that a Kustomization which is not whole, and its children, would read.
-func (w *world) wouldRead(unit *Unit) (files []*tree.File) {
+func (w *snapshot) wouldRead(unit *Unit) (files []*tree.File) {
 	if unit.parsed == nil {
 		return nil
 	}

@@ -32,7 +32,7 @@ func (l *loader) artifact(files *tree.Tree, ignore string) source {
 	})
 }
 
-func (w *world) source(id ID, depth int) source {
+func (w *snapshot) source(id ID, depth int) source {
 	object, ignore := w.byKey[id], ""
 	if object != nil {
 		ignore = object.text("spec", "ignore")

@@ -18,11 +18,11 @@ import (
 )
 
 const (
-	// maxBuilds ends a Unit that feeds on its own output, and maxDepth and maxUnits one that breeds under ever new names.
+	// maxBuilds ends a Unit that depends on its own output, and maxDepth and maxUnits one that applies itself under ever new names.
 	maxBuilds, maxDepth, maxUnits = 16, 32, 20_000
 )
 
-var errRestless = errors.New("it never settles: each build changes its own definition or variables")
+var errUnstable = errors.New("it never settles: each build changes its own definition or variables")
 
 // loader is what lasts from one round of builds to the next.
 type loader struct {
@@ -64,13 +64,13 @@ func newLoader(options Options) *loader {
 }
 
 // buildUntilStable builds in rounds. A Unit that lacks something waits as long as any other can be built, since that may bring it.
-func (l *loader) buildUntilStable(ctx context.Context) (*world, error) {
+func (l *loader) buildUntilStable(ctx context.Context) (*snapshot, error) {
 	for {
 		units, err := l.discover()
 		if err = errors.Join(err, context.Cause(ctx)); err != nil {
 			return nil, err
 		}
-		w := l.newWorld(units)
+		w := l.newSnapshot(units)
 		due, plans := w.due(ctx)
 		if len(due) == 0 {
 			return w, nil
@@ -88,13 +88,13 @@ func (l *loader) buildUntilStable(ctx context.Context) (*world, error) {
 			}
 		})
 		if slices.Contains(due, l.root) {
-			l.successor = l.newWorld(units[:1]).findSuccessor()
+			l.successor = l.newSnapshot(units[:1]).findSuccessor()
 		}
 	}
 }
 
 // due gives the Units to build next, and the plans of all whose last build is out of date.
-func (w *world) due(ctx context.Context) ([]*Unit, map[*Unit]*plan) {
+func (w *snapshot) due(ctx context.Context) ([]*Unit, map[*Unit]*plan) {
 	plans := map[*Unit]*plan{}
 	for _, unit := range w.units {
 		if next := w.plan(ctx, unit); unit.plan != nil && next.sameBuild(unit.plan) && unit.crds.holds(w.crds) || unit.builds > maxBuilds {
@@ -123,11 +123,11 @@ func (w *world) due(ctx context.Context) ([]*Unit, map[*Unit]*plan) {
 	return ready, plans
 }
 
-func (w *world) build(ctx context.Context, unit *Unit, plan *plan) {
+func (w *snapshot) build(ctx context.Context, unit *Unit, plan *plan) {
 	unit.plan, unit.crds = plan, nil
 	switch unit.builds++; {
 	case unit.builds > maxBuilds:
-		unit.outcome = failure(nil, errRestless)
+		unit.outcome = failure(nil, errUnstable)
 	case plan.fault != nil:
 		unit.outcome = &outcome{faults: []fault{*plan.fault}}
 	case plan.skip != "":

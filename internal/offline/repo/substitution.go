@@ -14,7 +14,7 @@ import (
 	"inlay.dev/inlay/pkg/template"
 )
 
-// crdID is the key of a CRD in world.crds.
+// crdID is the key of a CRD in snapshot.crds.
 func crdID(cluster string, kind schema.GroupKind) ID {
 	return ID{Cluster: cluster, Group: kind.Group, Kind: kind.Kind}
 }
@@ -57,11 +57,11 @@ func (u *crdUse) holds(now map[ID]*Object) bool {
 }
 
 // substitutionFindings gives the warnings about an object's variables.
-func (w *world) substitutionFindings(unit *Unit, object *Object) (findings []Finding) {
+func (w *snapshot) substitutionFindings(unit *Unit, object *Object) (findings []Finding) {
 	for _, name := range object.remark.Unset {
 		findings = append(findings, Finding{
 			Severity: Warning, Check: VariablesCheck, Position: w.findUse(object, name), Subject: unit.ID.String(),
-			Message: fmt.Sprintf("the variable %s is not set; it is left empty in %s, and by default fails the build in a cluster", scrub(name, unit.Definition), object.ID()),
+			Message: fmt.Sprintf("the variable %s is not set; it is left empty in %s, and by default fails the build in a cluster", redactSecrets(name, unit.Definition), object.ID()),
 		})
 	}
 	report := func(place paste.Place, format string) {
@@ -73,7 +73,7 @@ func (w *world) substitutionFindings(unit *Unit, object *Object) (findings []Fin
 			}
 			path = path[:len(path)-1]
 		}
-		message := fmt.Sprintf(format, scrub(strings.Join(place.Names, ", "), unit.Definition))
+		message := fmt.Sprintf(format, redactSecrets(strings.Join(place.Names, ", "), unit.Definition))
 		findings = append(findings, object.Finding(Warning, SubstitutionCheck, strings.TrimPrefix(path.String()+": "+message, ": ")))
 	}
 	for _, place := range object.remark.Changed {

@@ -64,7 +64,7 @@ type renderer struct {
 }
 
 // renderer serves a cluster's objects or their twins. That of the twins opens no store that needs a key or a connection.
-func (w *world) renderer(ctx context.Context, cluster string, twin bool) *renderer {
+func (w *snapshot) renderer(ctx context.Context, cluster string, twin bool) *renderer {
 	return w.renderers.get(rendererKey{cluster, twin}, func() *renderer {
 		result, options := &renderer{twin: twin}, w.options.Render
 		var objects []manifests.Object
@@ -123,7 +123,7 @@ func (r *renderer) render(ctx context.Context, object *Object) []render.Result {
 }
 
 // sealedFiles gives the files of a source that SOPS encrypted, or nil if nothing stands for the source.
-func (w *world) sealedFiles(id ID) map[string][]byte {
+func (w *snapshot) sealedFiles(id ID) map[string][]byte {
 	return w.sealed.get(id, func() map[string][]byte {
 		files := w.source(id, 0).files
 		if files == nil {
@@ -141,7 +141,7 @@ func (w *world) sealedFiles(id ID) map[string][]byte {
 	})
 }
 
-func (w *world) render(ctx context.Context, object *Object) rendering {
+func (w *snapshot) render(ctx context.Context, object *Object) rendering {
 	return w.rendered.get(object, func() (all rendering) {
 		results := w.renderer(ctx, object.key.Cluster, false).render(ctx, object)
 		// Masking hides fetched values. A secret that was substituted into a template would pass for the author's text.
@@ -172,10 +172,10 @@ func (w *world) render(ctx context.Context, object *Object) rendering {
 
 func isNil(object *unstructured.Unstructured) bool { return object == nil }
 
-func (r *rendering) fail(err error, inputs []*Object, excused bool) {
+func (r *rendering) fail(err error, inputs []*Object, tolerated bool) {
 	r.incomplete = true
 	for message := range strings.SplitSeq(err.Error(), "\n") {
-		if message = scrub(message, inputs...); excused || errors.Is(err, render.ErrUnreadable) {
+		if message = redactSecrets(message, inputs...); tolerated || errors.Is(err, render.ErrUnreadable) {
 			r.notes = append(r.notes, "a target is left out: "+message)
 		} else if !slices.Contains(r.faults, message) {
 			r.faults = append(r.faults, message)
@@ -184,7 +184,7 @@ func (r *rendering) fail(err error, inputs []*Object, excused bool) {
 }
 
 // awaitsOther reports whether an ExternalSecret failed for want of a template that another ExternalSecret writes.
-func (w *world) awaitsOther(object *Object, err error) bool {
+func (w *snapshot) awaitsOther(object *Object, err error) bool {
 	es, _ := externalSpec(object)
 	return errors.Is(err, render.ErrAbsent) && slices.ContainsFunc(targets.TemplateSources(es), func(ref v1.ObjectReference) bool {
 		return len(w.writers[ID{Cluster: object.key.Cluster, Kind: ref.Kind, Name: ref.Name}]) > 0
@@ -192,7 +192,7 @@ func (w *world) awaitsOther(object *Object, err error) bool {
 }
 
 // withTemplates gives an ExternalSecret and the ConfigMaps that may hold its templates.
-func (w *world) withTemplates(object *Object) []*Object {
+func (w *snapshot) withTemplates(object *Object) []*Object {
 	es, _ := externalSpec(object)
 	authors := []*Object{object}
 	for _, ref := range targets.TemplateSources(es) {

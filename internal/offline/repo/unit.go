@@ -105,8 +105,8 @@ func (u *Unit) Within(other *Unit) bool {
 	return false
 }
 
-// Salvaged gives what could be built of a Unit that Failed.
-func (u *Unit) Salvaged() []*Object {
+// Partial gives what could be built of a Unit that Failed.
+func (u *Unit) Partial() []*Object {
 	if u.State != Failed {
 		return nil
 	}

@@ -21,7 +21,7 @@ import (
 	"inlay.dev/inlay/internal/replication"
 )
 
-// maxCopies bounds a chain of objects that are copies of one another, which may be a circle.
+// maxCopies bounds a chain of objects that are copies of one another, which may be a cycle.
 const maxCopies = 8
 
 // variables are those of one Kustomization.
@@ -64,7 +64,7 @@ type content struct {
 	through string
 }
 
-func (w *world) variables(ctx context.Context, unit *Unit, postBuild, twinPostBuild *kustomizev1.PostBuild) (result variables) {
+func (w *snapshot) variables(ctx context.Context, unit *Unit, postBuild, twinPostBuild *kustomizev1.PostBuild) (result variables) {
 	if postBuild == nil {
 		return result
 	}
@@ -106,7 +106,7 @@ func (w *world) variables(ctx context.Context, unit *Unit, postBuild, twinPostBu
 	return result
 }
 
-func (w *world) content(ctx context.Context, id ID, copies int) content {
+func (w *snapshot) content(ctx context.Context, id ID, copies int) content {
 	result := content{actual: map[string]string{}, twin: map[string]string{}}
 	object := w.byKey[id]
 	if original := w.original(id, object); original != id && copies < maxCopies {
@@ -153,7 +153,7 @@ func (c *content) add(object *Object) {
 }
 
 // original gives the object that a ResourceSet or the replication controller copies to id, or else id.
-func (w *world) original(id ID, object *Object) ID {
+func (w *snapshot) original(id ID, object *Object) ID {
 	if object != nil {
 		namespace, name, found := strings.Cut(object.text("metadata", "annotations", resourceset.CopyFrom), "/")
 		if found && object.Owner != nil && !object.Owner.isKustomization() {
@@ -177,7 +177,7 @@ func (w *world) original(id ID, object *Object) ID {
 
 // withRootVariables resolves the variables in the path and dependencies of a Kustomization at the top. What applies the root is
 // not in the repository, so a variable gets the value on which all Kustomizations agree, or its default, or stays as it is.
-func (w *world) withRootVariables(object *kustomizev1.Kustomization, twin bool) *kustomizev1.Kustomization {
+func (w *snapshot) withRootVariables(object *kustomizev1.Kustomization, twin bool) *kustomizev1.Kustomization {
 	resolve := func(text *string) {
 		if !strings.Contains(*text, "${") {
 			return
@@ -195,7 +195,7 @@ func (w *world) withRootVariables(object *kustomizev1.Kustomization, twin bool) 
 	return object
 }
 
-func (w *world) agreedValue(name string, twin bool) (value string, found bool) {
+func (w *snapshot) agreedValue(name string, twin bool) (value string, found bool) {
 	for _, unit := range w.units {
 		object := unit.Definition.Real
 		if twin {

@@ -13,8 +13,8 @@ const (
 
 	firstDelay   = 5 * time.Second
 	longestDelay = 5 * time.Minute
-	// A repair that has stood this long is in no loop, and the next need not wait.
-	stood = 45 * time.Second
+	// A repair that has lasted this long is in no loop, and the next need not wait.
+	resetAfter = 45 * time.Second
 )
 
 // Backoff counts the repairs of one object. The zero value has seen none.
@@ -39,10 +39,10 @@ func (b Backoff) Until(now time.Time) time.Time {
 	return time.Time{}
 }
 
-func (b Backoff) isOver(now time.Time) bool { return !b.waiting && now.Sub(b.last) >= stood }
+func (b Backoff) isOver(now time.Time) bool { return !b.waiting && now.Sub(b.last) >= resetAfter }
 
-// PutOff notes that a repair is needed, and waits for Until.
-func (b *Backoff) PutOff() { b.waiting = true }
+// Postpone notes that a repair is needed, and waits for Until.
+func (b *Backoff) Postpone() { b.waiting = true }
 
 // Settled notes that no repair is needed.
 func (b *Backoff) Settled() { b.waiting = false }

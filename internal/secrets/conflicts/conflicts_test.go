@@ -17,7 +17,7 @@ func waits(count int, pause time.Duration, subject func(int) string) (seconds []
 	for i := range count {
 		wait := time.Duration(0)
 		if until := backoff.Until(now); !until.IsZero() {
-			backoff.PutOff()
+			backoff.Postpone()
 			wait = until.Sub(now)
 		}
 		backoff.Repaired(now.Add(wait), subject(i))

@@ -23,7 +23,9 @@ import (
 )
 
 // InlayCRDs is the folder of Inlay's own CRDs.
-func InlayCRDs() string { return filepath.Join(testenv.Root(), "internal", "kube", "crds", "manifests") }
+func InlayCRDs() string {
+	return filepath.Join(testenv.Root(), "internal", "kube", "crds", "manifests")
+}
 
 // Cluster is a running API server, with RBAC on and no controllers.
 type Cluster struct {

@@ -67,7 +67,7 @@ func Compare(base, head []*repo.Unit) (changes []Change) {
 	old := repo.Objects(base)
 	for _, unit := range base {
 		// These are the best guess at what the cluster got before the fault came in.
-		old = append(old, unit.Salvaged()...)
+		old = append(old, unit.Partial()...)
 	}
 	before, after := newSide(base, old), newSide(head, repo.Objects(head))
 	for _, key := range after.keys {

@@ -12,7 +12,7 @@ import (
 	"unicode"
 )
 
-// Printable escapes line breaks and whatever else would steer a terminal.
+// Printable escapes line breaks and whatever else would control a terminal.
 func Printable(text string) string {
 	var result strings.Builder
 	for _, char := range text {

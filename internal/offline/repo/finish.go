@@ -15,8 +15,8 @@ import (
 	"inlay.dev/inlay/internal/offline/placeholder"
 )
 
-// conclude fills a Unit's exported fields from its last build.
-func (w *world) conclude(ctx context.Context, unit *Unit) {
+// finish fills a Unit's exported fields from its last build.
+func (w *snapshot) finish(ctx context.Context, unit *Unit) {
 	unit.describe()
 	for _, fault := range unit.outcome.faults {
 		finding := cmp.Or(fault.object, unit.Definition).finding(fault.position, fault.message)
@@ -31,7 +31,7 @@ func (w *world) conclude(ctx context.Context, unit *Unit) {
 	}
 	if unit.Notes = unit.outcome.notes; unit.parsed != nil {
 		for _, field := range unit.parsed.unknown {
-			message := scrub(field, unit.Definition) + ": is not a field of " + kustomizev1.GroupVersion.String() + ", and has no effect here"
+			message := redactSecrets(field, unit.Definition) + ": is not a field of " + kustomizev1.GroupVersion.String() + ", and has no effect here"
 			unit.Findings = append(unit.Findings, unit.Definition.Finding(Warning, BuildCheck, message))
 		}
 	}
@@ -40,7 +40,7 @@ func (w *world) conclude(ctx context.Context, unit *Unit) {
 		unit.Findings = append(unit.Findings, w.substitutionFindings(unit, object)...)
 		unit.Findings = append(unit.Findings, w.refusals(object)...)
 		if err := object.checkSelectors(); err != nil {
-			unit.Findings = append(unit.Findings, object.Finding(Error, BuildCheck, scrub(err.Error(), object)))
+			unit.Findings = append(unit.Findings, object.Finding(Error, BuildCheck, redactSecrets(err.Error(), object)))
 		} else {
 			w.addTargets(ctx, unit, object)
 		}
@@ -55,8 +55,8 @@ func (w *world) conclude(ctx context.Context, unit *Unit) {
 	}
 }
 
-// refusals gives what the cluster would hold against an object that builds.
-func (w *world) refusals(object *Object) (findings []Finding) {
+// refusals gives what the cluster would refuse in an object that builds.
+func (w *snapshot) refusals(object *Object) (findings []Finding) {
 	if id := object.ID(); id.Group == kustomizev1.GroupVersion.Group && id.Kind != kustomizev1.KustomizationKind {
 		findings = append(findings, object.Finding(Error, BuildCheck, "kind: must be Kustomization, the one kind of "+id.Group))
 	}
@@ -90,7 +90,7 @@ func (u *Unit) describe() {
 	}
 }
 
-func (w *world) findMissingObjects(unit *Unit) {
+func (w *snapshot) findMissingObjects(unit *Unit) {
 	for _, index := range unit.plan.variables.missing {
 		ref := unit.plan.actual.Spec.PostBuild.SubstituteFrom[index]
 		if unit.outcome.exempt || placeholder.In(ref.Name) || w.isLost(ID{Kind: ref.Kind, Name: ref.Name}) {
@@ -101,12 +101,12 @@ func (w *world) findMissingObjects(unit *Unit) {
 		if w.followsUnknown(unit, map[*Unit]bool{}) {
 			severity, hint = Warning, ", unless it comes from a dependency that is not built here"
 		}
-		unit.Findings = append(unit.Findings, unit.Definition.Finding(severity, SubstituteFromCheck, scrub(message, unit.Definition)+hint))
+		unit.Findings = append(unit.Findings, unit.Definition.Finding(severity, SubstituteFromCheck, redactSecrets(message, unit.Definition)+hint))
 	}
 }
 
 // followsUnknown reports whether a Unit depends, at any distance, on one whose objects are not all known.
-func (w *world) followsUnknown(unit *Unit, seen map[*Unit]bool) bool {
+func (w *snapshot) followsUnknown(unit *Unit, seen map[*Unit]bool) bool {
 	seen[unit] = true
 	return slices.ContainsFunc(unit.dependencies(), func(id ID) bool {
 		other := w.live[id]
@@ -114,13 +114,13 @@ func (w *world) followsUnknown(unit *Unit, seen map[*Unit]bool) bool {
 	})
 }
 
-func (w *world) addTargets(ctx context.Context, unit *Unit, object *Object) {
+func (w *snapshot) addTargets(ctx context.Context, unit *Unit, object *Object) {
 	if object.key.Group != v1.GroupVersion.Group {
 		return
 	}
 	if isStore(object) {
 		if err := w.validateStore(ctx, object); err != nil {
-			unit.Findings = append(unit.Findings, object.Finding(Warning, TemplateCheck, scrub(err.Error(), object)+"; the store is left out"))
+			unit.Findings = append(unit.Findings, object.Finding(Warning, TemplateCheck, redactSecrets(err.Error(), object)+"; the store is left out"))
 		}
 	}
 	if _, writes := externalSpec(object); !writes {

@@ -12,8 +12,8 @@ const (
 	promptRepairs = 3
 	firstBackOff  = time.Second
 	longestPause  = 5 * time.Minute
-	// calm is the time without a repair after which the count starts over.
-	calm = 2 * longestPause
+	// resetAfter is the time without a repair after which the count starts over.
+	resetAfter = 2 * longestPause
 )
 
 // repairs spaces out the writes to a copy that something keeps undoing.
@@ -26,7 +26,7 @@ type repairs struct {
 func (r *repairs) wait(now time.Time) time.Duration { return max(0, r.pause-now.Sub(r.last)) }
 
 func (r *repairs) count(now time.Time) {
-	if now.Sub(r.last) > calm {
+	if now.Sub(r.last) > resetAfter {
 		*r = repairs{}
 	}
 	if r.done, r.last = r.done+1, now; r.done >= promptRepairs {
@@ -34,8 +34,8 @@ func (r *repairs) count(now time.Time) {
 	}
 }
 
-// turns limits the workers that are in one namespace, so that a webhook which hangs there leaves some for the others.
-type turns struct {
+// workerLimit limits the workers that are in one namespace, so that a webhook which hangs there leaves some for the others.
+type workerLimit struct {
 	limit int
 
 	mutex   sync.Mutex
@@ -44,7 +44,7 @@ type turns struct {
 }
 
 // take reports whether the place may be visited now. If not, a later release wakes it.
-func (t *turns) take(place request) bool {
+func (t *workerLimit) take(place request) bool {
 	t.mutex.Lock()
 	defer t.mutex.Unlock()
 	if t.busy == nil {
@@ -61,7 +61,7 @@ func (t *turns) take(place request) bool {
 	return true
 }
 
-func (t *turns) release(namespace string, wake func(request)) {
+func (t *workerLimit) release(namespace string, wake func(request)) {
 	t.mutex.Lock()
 	defer t.mutex.Unlock()
 	if t.busy[namespace]--; t.busy[namespace] == 0 {

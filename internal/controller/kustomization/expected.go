@@ -17,13 +17,13 @@ import (
 )
 
 const (
-	// maxForecasts bounds the builds of other Kustomizations that are kept. One commit makes many prune, and each would build all the others.
-	maxForecasts    = 2000
-	forecastTimeout = time.Minute
+	// maxExpectedBuilds bounds the builds of other Kustomizations that are kept. One commit makes many prune, and each would build all the others.
+	maxExpectedBuilds    = 2000
+	expectedBuildTimeout = time.Minute
 )
 
-// forecast is what another Kustomization will apply at the revision at hand.
-type forecast struct {
+// expectedBuild is what another Kustomization will apply at the revision at hand.
+type expectedBuild struct {
 	objects  []object.ObjMetadata
 	children []*kustomizev1.Kustomization
 	// unsure are the objects that hold data, and that a wrong or missing variable may have misnamed.
@@ -33,13 +33,13 @@ type forecast struct {
 }
 
 // mayWant is for an object that holds data, and is not among the objects.
-func (f forecast) mayWant(live *unstructured.Unstructured) bool {
+func (f expectedBuild) mayWant(live *unstructured.Unstructured) bool {
 	isClaimInside := func(id object.ObjMetadata) bool { return id.GroupKind == claimKind && id.Namespace == live.GetName() }
 	return f.broken || utils.IsNamespace(live) && slices.ContainsFunc(f.objects, isClaimInside) ||
 		slices.ContainsFunc(f.unsure, func(name pattern) bool { return name.matches(live) })
 }
 
-func (p *pass) forecast(ctx context.Context, other *kustomizev1.Kustomization, thorough bool) (coming forecast) {
+func (p *pass) expectedBuild(ctx context.Context, other *kustomizev1.Kustomization, thorough bool) (coming expectedBuild) {
 	if status := &other.Status; !thorough && status.LastAppliedRevision == p.artifact.Revision && status.ObservedGeneration == other.Generation && status.Inventory != nil {
 		for _, entry := range status.Inventory.Entries {
 			if id, err := object.ParseObjMetadata(entry.ID); err == nil {
@@ -52,12 +52,12 @@ func (p *pass) forecast(ctx context.Context, other *kustomizev1.Kustomization, t
 	if p.files == nil {
 		var err error
 		if p.files, err = p.fetcher.Fetch(ctx, p.artifact); err != nil {
-			return forecast{broken: true}
+			return expectedBuild{broken: true}
 		}
 	}
-	ctx, cancel := context.WithTimeout(ctx, forecastTimeout)
+	ctx, cancel := context.WithTimeout(ctx, expectedBuildTimeout)
 	defer cancel()
-	sibling := &pass{reconciler: p.reconciler, object: other.DeepCopy(), forecasting: true}
+	sibling := &pass{reconciler: p.reconciler, object: other.DeepCopy(), buildsOnly: true}
 	if postBuild := sibling.object.Spec.PostBuild; postBuild != nil {
 		// The revision may have yet to create them.
 		for i := range postBuild.SubstituteFrom {
@@ -68,8 +68,8 @@ func (p *pass) forecast(ctx context.Context, other *kustomizev1.Kustomization, t
 	variables, _, _ := sibling.variables(ctx)
 	inputs, _ := json.Marshal([]any{p.artifact.Digest, other.Namespace, other.Spec, variables})
 	key := sha256.Sum256(inputs)
-	if known, found := p.forecasts.Get(key); found {
-		return known.(forecast)
+	if known, found := p.expectedBuilds.Get(key); found {
+		return known.(expectedBuild)
 	}
 	keyring, _ := sibling.keyring(ctx)
 	if keyring != nil {
@@ -79,13 +79,13 @@ func (p *pass) forecast(ctx context.Context, other *kustomizev1.Kustomization, t
 		Kustomization: sibling.object, Files: p.files, Variables: variables, Keyring: keyring,
 		AllowRemoteBases: !p.options.NoRemoteBases, Preview: &build.Preview{},
 	})
-	coming = sibling.forecastOf(built)
+	coming = sibling.expectedBuildOf(built)
 	coming.broken = err != nil
-	p.forecasts.Add(key, coming)
+	p.expectedBuilds.Add(key, coming)
 	return coming
 }
 
-func (p *pass) forecastOf(result build.Result) (coming forecast) {
+func (p *pass) expectedBuildOf(result build.Result) (coming expectedBuild) {
 	for i, built := range result.Objects {
 		if written := result.Names[i]; holdsData(built) && len(p.variablesOutsideSpec(written)) > 0 {
 			coming.unsure = append(coming.unsure, pattern{built.GroupVersionKind().GroupKind(), written})

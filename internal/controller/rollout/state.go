@@ -8,8 +8,8 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 )
 
-// ledger is the controller's record of one namespace. It is stored as JSON, so its fields must stay compatible.
-type ledger struct {
+// namespaceState is the controller's record of one namespace. It is stored as JSON, so its fields must stay compatible.
+type namespaceState struct {
 	// Objects are by objectID.
 	Objects map[string]record `json:"objects"`
 	// Restarts are by the workload's kind and name. They are stored before any is made, together with the change that causes them.
@@ -40,17 +40,17 @@ type restart struct {
 func objectID(kind, name string) string { return kind + " " + name }
 
 // clone shares the values of Restarts, which are replaced and never changed.
-func (l *ledger) clone() *ledger {
-	cloned := &ledger{Objects: map[string]record{}, Restarts: map[string]restart{}, version: l.version}
+func (l *namespaceState) clone() *namespaceState {
+	cloned := &namespaceState{Objects: map[string]record{}, Restarts: map[string]restart{}, version: l.version}
 	maps.Copy(cloned.Objects, l.Objects)
 	maps.Copy(cloned.Restarts, l.Restarts)
 	return cloned
 }
 
-func (l *ledger) isEmpty() bool { return len(l.Objects)+len(l.Restarts) == 0 }
+func (l *namespaceState) isEmpty() bool { return len(l.Objects)+len(l.Restarts) == 0 }
 
-// saysTheSame overlooks versions, so that a change to an object's metadata costs no write.
-func (l *ledger) saysTheSame(other *ledger) bool {
+// equalButForVersions overlooks versions, so that a change to an object's metadata costs no write.
+func (l *namespaceState) equalButForVersions(other *namespaceState) bool {
 	sameRecord := func(a, b record) bool { return a.Fingerprint == b.Fingerprint && a.Gone.Equal(b.Gone) }
 	sameRestart := func(a, b restart) bool { return reflect.DeepEqual(a, b) }
 	return maps.EqualFunc(l.Objects, other.Objects, sameRecord) && maps.EqualFunc(l.Restarts, other.Restarts, sameRestart)

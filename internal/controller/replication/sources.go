@@ -3,16 +3,17 @@ package replication
 import (
 	"cmp"
 	"fmt"
-	rules "inlay.dev/inlay/internal/replication"
 	"maps"
 	"slices"
 	"strings"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/util/sets"
+
+	rules "inlay.dev/inlay/internal/replication"
 )
 
-// candidate is an object with a spec. It is a source, or else it looks like one of Replizieren's copies, which bear no mark.
+// candidate is an object with a spec. It is a source, or else it looks like one of Replizieren's copies, which have no mark.
 type candidate struct {
 	*metav1.ObjectMeta
 	rules.Spec
@@ -21,14 +22,14 @@ type candidate struct {
 	// established means that marked copies name it.
 	established bool
 	// detached is one of Inlay's copies that has lost its source's name, and leftover one of Replizieren's that was not adopted.
-	// Their annotations are another's, and do not speak for what they hold now.
+	// Their annotations are another's, and say nothing about what they hold now.
 	detached, leftover bool
 	// follows is the source whose annotations it has, if it is not that source.
 	follows *candidate
 }
 
-// election says which namesakes are sources. It never changes once it is made.
-type election struct {
+// sourceSet says which objects of one name are sources. It never changes once it is made.
+type sourceSet struct {
 	// sources are in the order in which they get a namespace that has no copy.
 	sources []*candidate
 	// candidates are by namespace.
@@ -37,8 +38,8 @@ type election struct {
 	origins sets.Set[string]
 }
 
-func elect(sameName []metav1.PartialObjectMetadata, leftoverIDs sets.Set[string], maySend func(namespace string) bool) *election {
-	e := &election{candidates: map[string]*candidate{}, origins: sets.New[string]()}
+func chooseSources(sameName []metav1.PartialObjectMetadata, leftoverIDs sets.Set[string], maySend func(namespace string) bool) *sourceSet {
+	e := &sourceSet{candidates: map[string]*candidate{}, origins: sets.New[string]()}
 	for i := range sameName {
 		e.origins.Insert(originOf(&sameName[i]))
 	}
@@ -52,26 +53,26 @@ func elect(sameName []metav1.PartialObjectMetadata, leftoverIDs sets.Set[string]
 		}
 	}
 
-	leaders := map[string]*candidate{}
+	firstByAnnotations := map[string]*candidate{}
 	for _, c := range slices.SortedFunc(maps.Values(e.candidates), precedence) {
 		if !c.AsksForCopies() {
 			continue
 		}
-		likeness := c.likeness()
-		if leader := leaders[likeness]; leader != nil && (!c.established || !c.mayLead()) {
-			c.follows = leader
-		} else if c.mayLead() {
-			leaders[likeness] = cmp.Or(leader, c)
+		annotationsKey := c.annotationsKey()
+		if first := firstByAnnotations[annotationsKey]; first != nil && (!c.established || !c.mayBeSource()) {
+			c.follows = first
+		} else if c.mayBeSource() {
+			firstByAnnotations[annotationsKey] = cmp.Or(first, c)
 			e.sources = append(e.sources, c)
 		}
 	}
 	return e
 }
 
-func (c *candidate) mayLead() bool { return !c.notAllowed && !c.detached && !c.leftover }
+func (c *candidate) mayBeSource() bool { return !c.notAllowed && !c.detached && !c.leftover }
 
-// leftoverIDs lists the objects that lie where their annotations send copies and are not their source, now or at an earlier election.
-func (e *election) leftoverIDs() []string {
+// leftoverIDs lists the objects that lie where their annotations send copies and are not their source, now or at an earlier reconcile.
+func (e *sourceSet) leftoverIDs() []string {
 	var ids []string
 	for _, c := range e.candidates {
 		if c.leftover || c.follows != nil && (c.All || c.Names.Has(c.Namespace)) {
@@ -81,10 +82,10 @@ func (e *election) leftoverIDs() []string {
 	return ids
 }
 
-// precedence puts the oldest first, except that a source which has copies stays one when it is made anew.
+// precedence puts the oldest first, except that a source which has copies stays one when it is created again.
 func precedence(a, b *candidate) int {
 	return cmp.Or(
-		trueFirst(a.mayLead(), b.mayLead()),
+		trueFirst(a.mayBeSource(), b.mayBeSource()),
 		trueFirst(a.established, b.established),
 		a.CreationTimestamp.Compare(b.CreationTimestamp.Time),
 		// Replizieren often copies within the second. Its copies lie where the list says, have no owner, and are written last.
@@ -105,8 +106,8 @@ func trueFirst(a, b bool) int {
 	return 1
 }
 
-// likeness is equal for a source and the copies that Replizieren made of it.
-func (c *candidate) likeness() string {
+// annotationsKey is equal for a source and the copies that Replizieren made of it.
+func (c *candidate) annotationsKey() string {
 	compared := maps.Clone(c.Annotations)
 	onlySelector := c.Annotations[rules.ListKey] == "" && c.Annotations[rules.AllKey] != "true"
 	maps.DeleteFunc(compared, func(key, _ string) bool {
@@ -115,15 +116,15 @@ func (c *candidate) likeness() string {
 	return fmt.Sprintf("%q", compared)
 }
 
-// claimants are the sources that want a copy in a namespace.
-func (e *election) claimants(namespace *metav1.ObjectMeta) []*candidate {
-	var claimants []*candidate
+// sourcesFor are the sources that want a copy in a namespace.
+func (e *sourceSet) sourcesFor(namespace *metav1.ObjectMeta) []*candidate {
+	var sourcesFor []*candidate
 	for _, source := range e.sources {
 		if source.wants(namespace) {
-			claimants = append(claimants, source)
+			sourcesFor = append(sourcesFor, source)
 		}
 	}
-	return claimants
+	return sourcesFor
 }
 
 func (c *candidate) wants(namespace *metav1.ObjectMeta) bool {
@@ -131,7 +132,7 @@ func (c *candidate) wants(namespace *metav1.ObjectMeta) bool {
 }
 
 // mayAdopt reports whether an unmarked object can be a copy of source, if its data is equal too.
-func (e *election) mayAdopt(source *candidate, object *metav1.ObjectMeta) bool {
+func (e *sourceSet) mayAdopt(source *candidate, object *metav1.ObjectMeta) bool {
 	judged := e.candidates[object.Namespace]
 	return judged != nil && judged.follows == source && judged.ResourceVersion == object.ResourceVersion &&
 		len(object.OwnerReferences) == 0 && !object.CreationTimestamp.Before(&source.CreationTimestamp)

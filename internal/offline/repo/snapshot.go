@@ -13,15 +13,15 @@ import (
 // homeNamespace is where Flux is installed, and where an object at the top that names no namespace is looked for.
 const homeNamespace = "flux-system"
 
-// world is the clusters as one round of builds left them.
-type world struct {
+// snapshot is the clusters as one round of builds left them.
+type snapshot struct {
 	*loader
 	units []*Unit
 	live  map[ID]*Unit
 	// objects has each object once.
 	objects []*Object
 	byKey   map[ID]*Object
-	// groups has the objects of a cluster, kind and namespace under an ID with no name, and namesakes under one with no namespace.
+	// groups has the objects of a cluster, kind and namespace under an ID with no name, and those of one name under one with no namespace.
 	groups, byName map[ID][]*Object
 	// crds has each CRD under its crdID.
 	crds map[ID]*Object
@@ -43,8 +43,8 @@ type world struct {
 	lost    func() map[ID]bool
 }
 
-func (l *loader) newWorld(units []*Unit) *world {
-	w := &world{loader: l, units: units, byKey: map[ID]*Object{}, groups: map[ID][]*Object{}, byName: map[ID][]*Object{}, writers: map[ID][]*Object{}}
+func (l *loader) newSnapshot(units []*Unit) *snapshot {
+	w := &snapshot{loader: l, units: units, byKey: map[ID]*Object{}, groups: map[ID][]*Object{}, byName: map[ID][]*Object{}, writers: map[ID][]*Object{}}
 	w.live, w.crds = map[ID]*Unit{}, map[ID]*Object{}
 	for _, unit := range units {
 		w.live[unit.key] = unit
@@ -59,7 +59,7 @@ func (l *loader) newWorld(units []*Unit) *world {
 	return w
 }
 
-func (w *world) add(objects []*Object) {
+func (w *snapshot) add(objects []*Object) {
 	for _, object := range objects {
 		if w.byKey[object.key] != nil {
 			continue
@@ -86,14 +86,14 @@ func (w *world) add(objects []*Object) {
 func (id ID) withName(name string) ID           { id.Name = name; return id }
 func (id ID) withNamespace(namespace string) ID { id.Namespace = namespace; return id }
 
-func (w *world) close() {
+func (w *snapshot) close() {
 	for _, closeRenderer := range w.closers {
 		closeRenderer()
 	}
 }
 
 // findLost gives the kinds and names in the files of the Units that are not whole. Their absence is no further fault.
-func (w *world) findLost() map[ID]bool {
+func (w *snapshot) findLost() map[ID]bool {
 	lost := map[ID]bool{}
 	for _, unit := range w.units {
 		if unit.outcome == nil || len(unit.outcome.faults) == 0 && unit.outcome.lacks == "" {
@@ -112,10 +112,10 @@ func (w *world) findLost() map[ID]bool {
 	return lost
 }
 
-func (w *world) isLost(id ID) bool { return w.lost()[ID{Kind: id.Kind, Name: id.Name}] }
+func (w *snapshot) isLost(id ID) bool { return w.lost()[ID{Kind: id.Kind, Name: id.Name}] }
 
 // listed names the Units, and gives them in the order of a tree. The root is left out if others apply all that it has.
-func (w *world) listed() (listed []*Unit) {
+func (w *snapshot) listed() (listed []*Unit) {
 	children := map[*Unit][]*Unit{}
 	for _, unit := range w.units {
 		unit.ID = unit.Definition.ID().withNamespace(unit.Definition.shownNamespace())
@@ -144,7 +144,7 @@ func (w *world) listed() (listed []*Unit) {
 }
 
 // own gives a Unit's objects. The root yields those that another has too.
-func (w *world) own(unit *Unit) []*Object {
+func (w *snapshot) own(unit *Unit) []*Object {
 	if unit != w.root {
 		return unit.built()
 	}

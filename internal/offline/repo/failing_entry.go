@@ -14,7 +14,7 @@ import (
 const maxTrials = 64
 
 // leaveOneOut takes out the first item without which passes holds, and gives its index, or -1.
-// It starts at the end, since of two that clash the later is the intruder.
+// It starts at the end, since of two that clash the later is the one to report.
 func leaveOneOut[T any](list *[]T, passes func() bool) int {
 	whole := *list
 	for i := len(whole) - 1; i >= max(len(whole)-maxTrials, 0); i-- {
@@ -26,9 +26,9 @@ func leaveOneOut[T any](list *[]T, passes func() bool) int {
 	return -1
 }
 
-// culprit edits out of a kustomization file the one entry that keeps its folder from building, and gives its path in the file.
+// failingEntry edits out of a kustomization file the one entry that keeps its folder from building, and gives its path in the file.
 // If no one entry does, it gives nothing. resource is set if the entry is one of the resources.
-func (d *diagnosis) culprit(name string, file types.Kustomization) (place, resource string) {
+func (d *diagnosis) failingEntry(name string, file types.Kustomization) (place, resource string) {
 	before, resources := d.files.edits[name], file.Resources
 	passes := func() bool {
 		// What was parsed has a YAML form.
@@ -88,8 +88,8 @@ func restore[T any](list *[]T, items []T, passes func() bool) {
 	}
 }
 
-// withoutCulprit builds a Kustomization without the one of its own patches that fails it, and gives that as a fault.
-func (l *loader) withoutCulprit(ctx context.Context, unit *Unit, files *editedFiles, err error) *outcome {
+// withoutFailingPatch builds a Kustomization without the one of its own patches that fails it, and gives that as a fault.
+func (l *loader) withoutFailingPatch(ctx context.Context, unit *Unit, files *editedFiles, err error) *outcome {
 	if unit.Definition.hasSecrets() {
 		// The twin's patches need not match the real ones by their index.
 		return failure(nil, err)

@@ -8,9 +8,9 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 )
 
-// Settled holds the pairs of a manifest and a live object in which a dry run found no difference.
+// Unchanged holds the pairs of a manifest and a live object in which a dry run found no difference.
 // While neither changes, another dry run can be saved, which is most of the cost of applying one changed object among many.
-type Settled map[pairing]bool
+type Unchanged map[pairing]bool
 
 type pairing [sha256.Size]byte
 

@@ -24,35 +24,35 @@ type key = toolscache.ObjectName
 
 func keyOf(object metav1.Object) key { return toolscache.MetaObjectToName(object) }
 
-// judged is one version of one object.
-type judged struct {
+// objectVersion is one version of one object.
+type objectVersion struct {
 	key     key
 	uid     types.UID
 	version string
 }
 
-func (j judged) is(live *unstructured.Unstructured) bool {
+func (j objectVersion) is(live *unstructured.Unstructured) bool {
 	return live != nil && live.GetResourceVersion() == j.version
 }
 
 // finding is an object that offends or cannot be judged.
 type finding struct {
-	judged
+	objectVersion
 	verdict staterules.Verdict
 
-	// spared says that the webhook chose to leave it.
-	spared bool
+	// leftAlone says that the webhook chose to leave it.
+	leftAlone bool
 	// confirmed says that a person approved its deletion.
 	confirmed bool
-	// trouble is why the last action failed. The next waits for notBefore, even if the object changes.
-	trouble   *failure
+	// lastError is why the last action failed. The next waits for notBefore, even if the object changes.
+	lastError *failure
 	failures  int
 	notBefore time.Time
 	retry     *time.Timer
 }
 
-// ledger holds a rule's verdicts, and no objects. Nothing that a change costs depends on how many objects comply.
-type ledger struct {
+// results holds a rule's verdicts, and no objects. Nothing that a change costs depends on how many objects comply.
+type results struct {
 	rule *staterules.Rule
 	// work is raised when there may be something to delete, asked when a webhook's call has ended, and changed when the status may differ.
 	work, asked, changed signal
@@ -63,30 +63,30 @@ type ledger struct {
 	complying map[key]struct{}
 	findings  map[key]*finding
 	// These are sorted, so that the status finds its first ten without a scan.
-	offenders, undecided, troubled *btree.BTreeG[*finding]
-	// to be deleted has the version of each offender that is to be deleted. One that has changed since still counts against the limit.
+	offenders, undecided, failing *btree.BTreeG[*finding]
+	// pendingDelete has the version of each offender that is to be deleted. One that has changed since still counts against the limit.
 	pendingDelete map[*finding]string
-	// unanswered are the offenders that the webhook may yet doom. awaited are those of them that the next deletes wait for.
+	// unanswered are the offenders that the webhook may yet ask to delete. awaited are those of them that the next deletes wait for.
 	unanswered, awaited map[*finding]struct{}
 	// kept are the offenders that the webhook last chose to leave or to patch.
 	kept map[*finding]struct{}
 }
 
-func newLedger(rule *staterules.Rule, changed signal) *ledger {
+func newResults(rule *staterules.Rule, changed signal) *results {
 	sorted := func() *btree.BTreeG[*finding] {
 		return btree.NewG(16, func(a, b *finding) bool {
 			return cmp.Or(strings.Compare(a.key.Namespace, b.key.Namespace), strings.Compare(a.key.Name, b.key.Name)) < 0
 		})
 	}
-	return &ledger{
+	return &results{
 		rule: rule, work: newSignal(), asked: newSignal(), changed: changed, due: workqueue.NewTyped[key](),
 		complying: map[key]struct{}{}, findings: map[key]*finding{},
-		offenders: sorted(), undecided: sorted(), troubled: sorted(),
+		offenders: sorted(), undecided: sorted(), failing: sorted(),
 		pendingDelete: map[*finding]string{}, unanswered: map[*finding]struct{}{}, kept: map[*finding]struct{}{},
 	}
 }
 
-func (l *ledger) record(object judged, verdict staterules.Verdict) {
+func (l *results) record(object objectVersion, verdict staterules.Verdict) {
 	l.mutex.Lock()
 	defer l.mutex.Unlock()
 	if _, complied := l.complying[object.key]; complied && verdict.Outcome == staterules.Complies {
@@ -98,7 +98,7 @@ func (l *ledger) record(object judged, verdict staterules.Verdict) {
 		l.remove(object.key)
 		found = &finding{}
 	}
-	found.judged, found.verdict, found.spared = object, verdict, false
+	found.objectVersion, found.verdict, found.leftAlone = object, verdict, false
 
 	switch verdict.Outcome {
 	case staterules.Complies:
@@ -113,13 +113,13 @@ func (l *ledger) record(object judged, verdict staterules.Verdict) {
 	}
 }
 
-func (l *ledger) forget(object key) {
+func (l *results) forget(object key) {
 	l.mutex.Lock()
 	defer l.mutex.Unlock()
 	l.remove(object)
 }
 
-func (l *ledger) remove(object key) {
+func (l *results) remove(object key) {
 	if _, complied := l.complying[object]; complied {
 		delete(l.complying, object)
 		l.changed.raise()
@@ -132,7 +132,7 @@ func (l *ledger) remove(object key) {
 	delete(l.findings, object)
 	l.offenders.Delete(found)
 	l.undecided.Delete(found)
-	l.troubled.Delete(found)
+	l.failing.Delete(found)
 	delete(l.unanswered, found)
 	delete(l.kept, found)
 	l.stopAwaiting(found)
@@ -140,7 +140,7 @@ func (l *ledger) remove(object key) {
 	l.changed.raise()
 }
 
-func (l *ledger) close() {
+func (l *results) close() {
 	l.due.ShutDown()
 	l.mutex.Lock()
 	defer l.mutex.Unlock()
@@ -149,22 +149,22 @@ func (l *ledger) close() {
 	}
 }
 
-// summary is what a status says of a ledger.
+// summary is what a status says of the results.
 type summary struct {
-	complying, offending, undecided, troubled, pendingDelete int
-	firstOffenders, firstUndecided                           []datapiov1.Finding
-	firstTrouble                                             failure
+	complying, offending, undecided, failing, pendingDelete int
+	firstOffenders, firstUndecided                          []datapiov1.Finding
+	firstError                                              failure
 }
 
-func (l *ledger) summarize() summary {
+func (l *results) summarize() summary {
 	l.mutex.Lock()
 	defer l.mutex.Unlock()
 	result := summary{
-		complying: len(l.complying), offending: l.offenders.Len(), undecided: l.undecided.Len(), troubled: l.troubled.Len(), pendingDelete: len(l.pendingDelete),
+		complying: len(l.complying), offending: l.offenders.Len(), undecided: l.undecided.Len(), failing: l.failing.Len(), pendingDelete: len(l.pendingDelete),
 		firstOffenders: firstOf(l.offenders), firstUndecided: firstOf(l.undecided),
 	}
-	if first, exists := l.troubled.Min(); exists {
-		result.firstTrouble = failure{first.trouble.reason, first.key.String() + ": " + first.trouble.message}
+	if first, exists := l.failing.Min(); exists {
+		result.firstError = failure{first.lastError.reason, first.key.String() + ": " + first.lastError.message}
 	}
 	return result
 }
@@ -173,9 +173,9 @@ func firstOf(sorted *btree.BTreeG[*finding]) []datapiov1.Finding {
 	var listed []datapiov1.Finding
 	sorted.Ascend(func(found *finding) bool {
 		message := found.verdict.Reason
-		if found.trouble != nil {
-			message += "; " + found.trouble.message
-		} else if found.spared {
+		if found.lastError != nil {
+			message += "; " + found.lastError.message
+		} else if found.leftAlone {
 			message += "; the webhook leaves it"
 		}
 		listed = append(listed, datapiov1.Finding{Namespace: found.key.Namespace, Name: found.key.Name, Message: kube.Message(message)})

@@ -3,7 +3,6 @@ package replication
 import (
 	"context"
 	"fmt"
-	rules "inlay.dev/inlay/internal/replication"
 	"strings"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -11,12 +10,13 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"inlay.dev/inlay/internal/kube"
+	rules "inlay.dev/inlay/internal/replication"
 )
 
-// reconcileFamily elects the sources, and queues each place that has or should have a copy.
-func (r *reconciler) reconcileFamily(ctx context.Context, name request) error {
-	// From here on changes to the family wake it, so none falls between the read and the election.
-	family := r.families.open(name)
+// reconcileGroup chooses the sources, and queues each place that has or should have a copy.
+func (r *reconciler) reconcileGroup(ctx context.Context, name request) error {
+	// From here on changes to the group wake it, so none falls between the read and the choice of sources.
+	group := r.groups.open(name)
 	sameName, err := r.cluster.CachedMetadata(ctx, name.Kind, client.MatchingFields{nameIndex: name.Name})
 	if err != nil {
 		return err
@@ -26,11 +26,11 @@ func (r *reconciler) reconcileFamily(ctx context.Context, name request) error {
 		return err
 	}
 	if len(sameName) == 0 {
-		r.families.forget(name)
+		r.groups.forget(name)
 		return r.leftovers.save(ctx, name, nil)
 	}
-	elected := elect(sameName, sets.New(leftoverIDs...), r.maySend)
-	places := family.install(elected)
+	chosen := chooseSources(sameName, sets.New(leftoverIDs...), r.maySend)
+	places := group.install(chosen)
 
 	listed, err := r.cluster.CachedMetadata(ctx, kube.NamespaceKind)
 	if err != nil {
@@ -39,7 +39,7 @@ func (r *reconciler) reconcileFamily(ctx context.Context, name request) error {
 	namespaces := make(map[string]*metav1.ObjectMeta, len(listed))
 	for i := range listed {
 		namespace := &listed[i].ObjectMeta
-		if namespaces[namespace.Name] = namespace; len(elected.claimants(namespace)) > 0 {
+		if namespaces[namespace.Name] = namespace; len(chosen.sourcesFor(namespace)) > 0 {
 			places.Insert(namespace.Name)
 		}
 	}
@@ -53,11 +53,11 @@ func (r *reconciler) reconcileFamily(ctx context.Context, name request) error {
 	}
 
 	var warnings []warning
-	for _, c := range elected.candidates {
+	for _, c := range chosen.candidates {
 		warnings = append(warnings, c.warnings(namespaces)...)
 	}
-	family.warned = r.warn(ctx, name.Kind, family.warned, warnings)
-	return r.leftovers.save(ctx, name, elected.leftoverIDs())
+	group.warned = r.warn(ctx, name.Kind, group.warned, warnings)
+	return r.leftovers.save(ctx, name, chosen.leftoverIDs())
 }
 
 func (c *candidate) warnings(namespaces map[string]*metav1.ObjectMeta) []warning {

@@ -17,7 +17,7 @@ import (
 )
 
 const (
-	withheld = "<redacted>"
+	redacted = "<redacted>"
 	// A value shorter than this occurs in annotations by chance.
 	minRecognizable = 6
 )
@@ -41,21 +41,21 @@ func withoutSecretValues(object *unstructured.Unstructured) *unstructured.Unstru
 	annotations := object.GetAnnotations()
 	maps.DeleteFunc(annotations, func(name, _ string) bool { return revealing.MatchString(name) })
 	data, _, _ := unstructured.NestedStringMap(object.Object, "data")
-	var spellings []string
+	var forms []string
 	for _, encoded := range data {
-		spellings = append(spellings, spell(encoded)...)
+		forms = append(forms, encodings(encoded)...)
 	}
 	for name, text := range annotations {
-		if manifest.MatchString(text) || slices.ContainsFunc(spellings, func(value string) bool { return strings.Contains(text, value) }) {
-			annotations[name] = withheld
+		if manifest.MatchString(text) || slices.ContainsFunc(forms, func(value string) bool { return strings.Contains(text, value) }) {
+			annotations[name] = redacted
 		}
 	}
 	bare.SetAnnotations(annotations)
 	return bare
 }
 
-// spell gives the forms in which a text can hold a Secret's value.
-func spell(encoded string) []string {
+// encodings gives the forms in which a text can hold a Secret's value.
+func encodings(encoded string) []string {
 	// The API server has checked the encoding.
 	decoded, _ := base64.StdEncoding.DecodeString(encoded)
 	value := strings.TrimSpace(string(decoded))
@@ -68,10 +68,10 @@ func spell(encoded string) []string {
 	return []string{value, strings.TrimRight(encoded, "="), string(asJSON[1 : len(asJSON)-1]), quoted[1 : len(quoted)-1], url.QueryEscape(value), url.PathEscape(value)}
 }
 
-// withoutEchoes keeps a webhook that returns the annotations it was sent from overwriting those that were withheld.
-func withoutEchoes(patch map[string]any) map[string]any {
+// withoutRedacted keeps a webhook that returns the annotations it was sent from overwriting those that were withheld.
+func withoutRedacted(patch map[string]any) map[string]any {
 	field, _, _ := unstructured.NestedFieldNoCopy(patch, "metadata", "annotations")
 	annotations, _ := field.(map[string]any)
-	maps.DeleteFunc(annotations, func(_ string, text any) bool { return text == withheld })
+	maps.DeleteFunc(annotations, func(_ string, text any) bool { return text == redacted })
 	return patch
 }
