@@ -72,11 +72,11 @@ func (e *edit) tracker() string {
 		entries := e.live.child("metadata").child(kind)
 		for _, key := range slices.Sorted(maps.Keys(entries.fields())) {
 			// An equal value is no proof of a copy: one Kustomization often applies both objects.
-			setMarks := entries.child(key)
+			entry := entries.child(key)
 			isCopy := func(manager manager) bool {
-				return manager.isExternalSecret() || manager.wroteMarks() && ours[kind][key] == setMarks.value
+				return manager.isExternalSecret() || manager.wroteMarks() && ours[kind][key] == entry.value
 			}
-			claims := e.owners.claims(setMarks.path)
+			claims := e.owners.claims(entry.path)
 			copied := len(claims) > 0 && !slices.ContainsFunc(claims, func(claim claim) bool { return !isCopy(claim.manager) })
 			if tool := tracking.Tool(key); tool != "" && !copied {
 				return tool

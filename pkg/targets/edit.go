@@ -35,7 +35,7 @@ type edit struct {
 	renamed []fieldpath.Path
 	// places and siblings are recorded by their indexes.
 	places, siblings []fieldpath.Path
-	faults           []error
+	errs             []error
 }
 
 type otherWriter struct {
@@ -102,7 +102,7 @@ func (e *edit) run(desired *Desired) (*unstructured.Unstructured, share, error) 
 			next.Object[name] = value
 		}
 	}
-	return next, result.share, errors.Join(e.faults...)
+	return next, result.share, errors.Join(e.errs...)
 }
 
 // dropUnneeded leaves of a repair's metadata only what was written once and has changed since.
@@ -164,7 +164,7 @@ func (e *edit) replace(f field, want any, strict bool) outcome {
 	case f.exists && e.keepsOtherValue(f):
 		return outcome{value: f.value, exists: true}
 	case f.exists && !f.isLeaf() && e.drop(f, strict).foreign:
-		e.faults = append(e.faults, fmt.Errorf("spec.target: %s of %s holds what others wrote, and the template renders a value of another type in its place",
+		e.errs = append(e.errs, fmt.Errorf("spec.target: %s of %s holds what others wrote, and the template renders a value of another type in its place",
 			e.nameOf(f), e.ExternalSecret.TargetReference()))
 	}
 	e.changed = append(e.changed, f)
@@ -191,7 +191,7 @@ func (e *edit) keepsOtherValue(f field) bool {
 	if es.Spec.Target.Creation() == v1.CreationOwner && (!e.adopts() || es.Annotations[v1.AnnotationAdopt] == "true") {
 		return false
 	}
-	if f.isMetadata() && es.Spec.Target.Creation().Merges() && tracking.IsMark(f.path[len(f.path)-1].Key) && !e.wrote(f) {
+	if f.isMetadata() && es.Spec.Target.Creation().Merges() && tracking.IsMark(f.step().Key) && !e.wrote(f) {
 		return true
 	}
 	// Each would take the other's write for drift, and repair it for ever.
@@ -200,7 +200,7 @@ func (e *edit) keepsOtherValue(f field) bool {
 		manages := func(claim claim) bool { return claim.name == other.FieldManager() && len(claim.path) == len(f.path) }
 		if found.intact && found.flags&written != 0 || slices.ContainsFunc(e.owners.claims(f.path), manages) {
 			if !f.isMetadata() {
-				e.faults = []error{fmt.Errorf("spec.target: ExternalSecret %s writes another value to the same key or field of %s", other.Name, es.TargetReference())}
+				e.errs = []error{fmt.Errorf("spec.target: ExternalSecret %s writes another value to the same key or field of %s", other.Name, es.TargetReference())}
 			}
 			return true
 		}
@@ -234,7 +234,7 @@ func (e *edit) drop(f field, strict bool) outcome {
 		return e.dropLeaf(f, strict)
 	}
 	children := f.children()
-	isKey := func(child field) bool { return slices.Contains(f.keys, child.path[len(child.path)-1].Key) }
+	isKey := func(child field) bool { return slices.Contains(f.keys, child.step().Key) }
 	if _, isList := f.value.([]any); isList && e.retainContent && e.ownsWhole(f) {
 		strict = strict || slices.ContainsFunc(slices.Collect(f.leaves()), func(leaf field) bool { return e.Record.find(leaf).flags != 0 })
 	}
@@ -263,7 +263,7 @@ func (e *edit) drop(f field, strict bool) outcome {
 	fields, items := map[string]any{}, []any{}
 	result.exists, result.share.fields = true, map[string]share{}
 	for i, next := range results {
-		switch step := children[i].path[len(f.path)]; {
+		switch step := children[i].step(); {
 		case !next.exists:
 		case step.IsIndex:
 			items, result.share.items = append(items, next.value), append(result.share.items, next.share)
@@ -294,7 +294,7 @@ func (e *edit) dropLeaf(f field, strict bool) outcome {
 		retains = e.retainMetadata
 	}
 	// The rollout mark is a setting and no content, so it goes even where all else is kept.
-	keeps := e.keep && f.path[len(f.path)-1].Key != v1.AnnotationRollout
+	keeps := e.keep && f.step().Key != v1.AnnotationRollout
 
 	switch {
 	case found.intact && (retains || keeps):

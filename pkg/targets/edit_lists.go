@@ -34,7 +34,7 @@ func (e *edit) mergeList(f field, want []any, strict bool) outcome {
 	wanted.value = want
 	for _, item := range wanted.children() {
 		at := slices.IndexFunc(live, func(candidate field) bool {
-			return !matched[candidate.path[len(f.path)].Index] && (candidate.id == item.id || item.keys == nil && item.fields() != nil && candidate.equals(item.value))
+			return !matched[candidate.step().Index] && (candidate.id == item.id || item.keys == nil && item.fields() != nil && candidate.equals(item.value))
 		})
 		if at < 0 {
 			e.changed = append(e.changed, item)
@@ -143,7 +143,7 @@ func (e *edit) setPlace(fields map[string]any, want field) {
 		value = layOver(live.value, value)
 	}
 	if err := want.path.Set(fields, value); err != nil {
-		e.faults = append(e.faults, fmt.Errorf("spec.target.template.templateFrom: a path does not fit the live %s: %w", e.ExternalSecret.TargetReference(), err))
+		e.errs = append(e.errs, fmt.Errorf("spec.target.template.templateFrom: a path does not fit the live %s: %w", e.ExternalSecret.TargetReference(), err))
 	}
 }
 

@@ -37,9 +37,9 @@ type field struct {
 
 // fieldsOf gives all of an object that an ExternalSecret can render, in one form for every kind: a copy without the object's
 // identity, status and marks. A Secret or ConfigMap has its keys decoded, under data. The object may be nil.
-func fieldsOf(object *unstructured.Unstructured, schema template.Schema) field {
+func (s PlanInput) fieldsOf(object *unstructured.Unstructured) field {
 	fields := map[string]any{}
-	root := field{value: fields, exists: true, schema: schema}
+	root := field{value: fields, exists: true, schema: targetSchema(s.ExternalSecret.TargetReference(), s.Schema)}
 	if object == nil {
 		return root
 	}
@@ -99,6 +99,9 @@ func (f field) fields() map[string]any {
 	fields, _ := f.value.(map[string]any)
 	return fields
 }
+
+// step is the last of the path.
+func (f field) step() fieldpath.Step { return f.path[len(f.path)-1] }
 
 func (f field) isMetadata() bool { return len(f.path) > 0 && f.path[0].Key == "metadata" }
 
@@ -163,7 +166,7 @@ func partnerOf(items []any, index int) (partner string, isPaired bool) {
 
 // item describes value as an item of this list.
 func (f field) item(index int, value any) field {
-	item := field{path: append(slices.Clip(f.path), fieldpath.Step{Index: index, IsIndex: true}), value: value, exists: true, isItem: true}
+	item := field{path: itemPath(f.path, index), value: value, exists: true, isItem: true}
 	if f.schema != nil {
 		item.schema = f.schema.Item()
 	}
@@ -229,7 +232,7 @@ func (f field) equals(want any) bool {
 			}
 		}
 		return !slices.ContainsFunc(f.children(), func(child field) bool {
-			_, wanted := want[child.path[len(child.path)-1].Key]
+			_, wanted := want[child.step().Key]
 			return !wanted && !child.onlyDefaults()
 		})
 	case []any:
@@ -240,10 +243,7 @@ func (f field) equals(want any) bool {
 }
 
 func (f field) onlyDefaults() bool {
-	if f.isDefault() || f.isLeaf() {
-		return f.isDefault()
-	}
-	return !slices.ContainsFunc(f.children(), func(child field) bool { return !child.onlyDefaults() })
+	return f.isDefault() || !f.isLeaf() && !slices.ContainsFunc(f.children(), func(child field) bool { return !child.onlyDefaults() })
 }
 
 // content is an object without its identity, metadata and status. It shares its values with the object.
@@ -302,7 +302,7 @@ func (f field) filtered(passes func(field) bool) (value any, found bool) {
 	fields, items := map[string]any{}, []any{}
 	for _, child := range f.children() {
 		value, passed := child.filtered(passes)
-		switch step := child.path[len(f.path)]; {
+		switch step := child.step(); {
 		case passed && step.IsIndex:
 			items = append(items, value)
 		case passed, slices.Contains(f.keys, step.Key):

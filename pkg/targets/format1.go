@@ -1,11 +1,10 @@
 package targets
 
 import (
-	"strings"
-
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/types"
+	smd "sigs.k8s.io/structured-merge-diff/v6/fieldpath"
 
 	v1 "inlay.dev/inlay/api/externalsecrets/v1"
 	"inlay.dev/inlay/internal/kube/tracking"
@@ -24,20 +23,21 @@ func format1Target(es *v1.ExternalSecret, live *unstructured.Unstructured) []byt
 		fields.Marked = fields.Marked && live.GetAnnotations()[v1.AnnotationDataHash] == v1.DataHash(keyValues(live))
 	}
 
-	ours, edited := fieldSet{}, hasIndexPaths(es)
+	ours, edited := smd.NewSet(), hasIndexPaths(es)
 	for _, manager := range managersOf(live) {
 		if manager.name == es.FieldManager() {
-			ours.add(manager.fields)
+			ours = ours.Union(manager.fields)
 			edited = edited || !manager.applies
 		}
 	}
-	ours.at("metadata").dropBare("labels", "annotations", "finalizers", "ownerReferences")
-	ours.dropBare("metadata")
+	// To have made one of these maps or lists is not to own what it holds.
+	path := smd.MakePathOrDie
+	ours = ours.Difference(smd.NewSet(path("metadata"), path("metadata", "labels"), path("metadata", "annotations"), path("metadata", "finalizers"), path("metadata", "ownerReferences")))
 	if isKeyValue(live) {
-		ours.dropBare(dataFields...)
+		ours = ours.Difference(smd.NewSet(path("data"), path("binaryData")))
 		edited = !es.Spec.Target.Creation().Merges()
 	}
-	fields.Ours = ours.pick(live.Object)
+	fields.Ours = pickFields(ours, live.Object)
 	if metadata := mapAt(fields.Ours, "metadata"); metadata != nil {
 		delete(mapAt(metadata, "annotations"), v1.AnnotationDataHash)
 		setUnlessEmpty(metadata, "annotations", mapAt(metadata, "annotations"))
@@ -68,51 +68,31 @@ func Format1Metadata(es *v1.ExternalSecret, live *unstructured.Unstructured) []b
 	return canonical([]map[string]string{liveValues(labels, live.GetLabels()), liveValues(annotations, live.GetAnnotations())})
 }
 
-func (s fieldSet) dropBare(fields ...string) {
-	for _, field := range fields {
-		if len(s.at(field)) == 0 {
-			delete(s, "f:"+field)
-		}
+// pick copies the parts of a value that are in the set. An empty set stands for the whole value.
+func pick(set *smd.Set, value any) any {
+	fields, isMap := value.(map[string]any)
+	items, isList := value.([]any)
+	switch {
+	case set.Empty() || !isMap && !isList:
+		return runtime.DeepCopyJSONValue(value)
+	case isMap:
+		return pickFields(set, fields)
 	}
-}
-
-func (s fieldSet) add(other fieldSet) {
-	for key, children := range other {
-		if s[key] == nil {
-			s[key] = fieldSet{}
-		}
-		s[key].add(children)
-	}
-}
-
-// pick copies the parts of an object that are in the set.
-func (s fieldSet) pick(object map[string]any) map[string]any {
-	picked := map[string]any{}
-	for key, children := range s {
-		if name, isField := strings.CutPrefix(key, "f:"); isField {
-			if value, present := object[name]; present {
-				picked[name] = children.pickValue(value)
-			}
+	picked := []any{}
+	for _, item := range items {
+		if children := belowItem(set, item); children != nil {
+			picked = append(picked, pick(children, item))
 		}
 	}
 	return picked
 }
 
-func (s fieldSet) pickValue(value any) any {
-	if len(s) == 0 {
-		return runtime.DeepCopyJSONValue(value)
-	}
-	switch value := value.(type) {
-	case map[string]any:
-		return s.pick(value)
-	case []any:
-		picked := []any{}
-		for _, item := range value {
-			if children := s.item(item); children != nil {
-				picked = append(picked, children.pickValue(item))
-			}
+func pickFields(set *smd.Set, fields map[string]any) map[string]any {
+	picked := map[string]any{}
+	for name, value := range fields {
+		if children := below(set, smd.FieldNameElement(name)); children != nil {
+			picked[name] = pick(children, value)
 		}
-		return picked
 	}
-	return value
+	return picked
 }

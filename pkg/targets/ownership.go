@@ -1,44 +1,41 @@
 package targets
 
 import (
-	"encoding/json"
-	"maps"
+	"bytes"
 	"slices"
 	"strings"
 	"time"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	smd "sigs.k8s.io/structured-merge-diff/v6/fieldpath"
+	"sigs.k8s.io/structured-merge-diff/v6/value"
 
 	v1 "inlay.dev/inlay/api/externalsecrets/v1"
 	"inlay.dev/inlay/internal/kube/fieldpath"
 )
 
-// fieldSet is a tree from metadata.managedFields. A key is "f:" and a field's name, "k:" and the keys of a list item,
-// "v:" and a list item's value, or "." for the node itself.
-type fieldSet map[string]fieldSet
-
-// at gives the subtree under these fields, or nil if nothing there is in the set.
-func (s fieldSet) at(fields ...string) fieldSet {
-	for _, field := range fields {
-		s = s["f:"+field]
+// below gives the part of a set under one step: empty if the set has only the step itself, and nil if it lacks that too.
+func below(set *smd.Set, step smd.PathElement) *smd.Set {
+	if children, found := set.Children.Get(step); found {
+		return children
 	}
-	return s
+	if set.Members.Has(step) {
+		return smd.NewSet()
+	}
+	return nil
 }
 
-// item gives the subtree of one item of a list, or nil if the item is not in the set.
-func (s fieldSet) item(item any) fieldSet {
+// belowItem is below for an item of a list.
+func belowItem(set *smd.Set, item any) *smd.Set {
 	fields, isMap := item.(map[string]any)
 	if !isMap {
-		return s["v:"+string(canonical(item))]
+		return below(set, smd.ValueElement(value.NewValueInterface(item)))
 	}
-	for key, children := range s {
-		var identity map[string]json.RawMessage
-		if text, isItem := strings.CutPrefix(key, "k:"); !isItem || json.Unmarshal([]byte(text), &identity) != nil {
-			continue
-		}
-		if !slices.ContainsFunc(slices.Collect(maps.Keys(identity)), func(name string) bool { return !sameJSON(identity[name], fields[name]) }) {
-			return children
+	differs := func(key value.Field) bool { return !value.Equals(key.Value, value.NewValueInterface(fields[key.Name])) }
+	for _, step := range slices.AppendSeq(slices.Collect(set.Children.All()), set.Members.All()) {
+		if step.Key != nil && !slices.ContainsFunc(*step.Key, differs) {
+			return below(set, step)
 		}
 	}
 	return nil
@@ -49,7 +46,7 @@ type manager struct {
 	name    string
 	applies bool
 	time    time.Time
-	fields  fieldSet
+	fields  *smd.Set
 }
 
 // isExternalSecret reports whether the manager is some ExternalSecret, under Inlay or External Secrets Operator.
@@ -59,15 +56,15 @@ func (m manager) isExternalSecret() bool {
 
 // wroteMarks also holds for whatever restored or copied a target, and so became the manager of all that it had.
 func (m manager) wroteMarks() bool {
-	return m.isExternalSecret() || m.fields.at("metadata", "labels", v1.LabelManaged) != nil
+	return m.isExternalSecret() || m.fields.Has(smd.MakePathOrDie("metadata", "labels", v1.LabelManaged))
 }
 
 // managersOf leaves out the writes to subresources, which are no part of a target.
 func managersOf(live *unstructured.Unstructured) (managers []manager) {
 	for _, entry := range live.GetManagedFields() {
-		parsed := manager{name: entry.Manager, applies: entry.Operation == metav1.ManagedFieldsOperationApply}
+		parsed := manager{name: entry.Manager, applies: entry.Operation == metav1.ManagedFieldsOperationApply, fields: smd.NewSet()}
 		// The API server wrote the tree. If it were unreadable, owning nothing removes nothing.
-		if entry.Subresource != "" || entry.FieldsV1 == nil || json.Unmarshal(entry.FieldsV1.GetRawBytes(), &parsed.fields) != nil {
+		if entry.Subresource != "" || entry.FieldsV1 == nil || parsed.fields.FromJSON(bytes.NewReader(entry.FieldsV1.GetRawBytes())) != nil {
 			continue
 		}
 		if entry.Time != nil {
@@ -94,9 +91,9 @@ type ownership struct {
 func ownershipOf(live *unstructured.Unstructured, root field) ownership {
 	owners := ownership{managers: managersOf(live), root: root.fields(), keyValue: isKeyValue(live)}
 	for _, manager := range owners.managers {
-		if binary := manager.fields.at("binaryData"); owners.keyValue && binary != nil {
-			maps.Copy(binary, manager.fields.at("data"))
-			manager.fields["f:data"] = binary
+		if binary := below(manager.fields, smd.FieldNameElement("binaryData")); owners.keyValue && binary != nil {
+			data := manager.fields.Children.Descend(smd.FieldNameElement("data"))
+			*data = *data.Union(binary)
 		}
 	}
 	return owners
@@ -117,17 +114,17 @@ func (o ownership) claims(path fieldpath.Path) (closest []claim) {
 	return closest
 }
 
-func (o ownership) depthOfClaim(set fieldSet, path fieldpath.Path) int {
+func (o ownership) depthOfClaim(set *smd.Set, path fieldpath.Path) int {
 	for depth, step := range path {
 		// To have made an empty map is written as owning an atomic one is, but metadata and keys are never atomic.
-		if len(set) == 0 && depth > 0 && !o.keyValue && path[0].Key != "metadata" {
+		if set.Empty() && depth > 0 && !o.keyValue && path[0].Key != "metadata" {
 			return depth
 		}
 		if step.IsIndex {
 			item, _ := path[:depth+1].Get(o.root)
-			set = set.item(item)
+			set = belowItem(set, item)
 		} else {
-			set = set.at(step.Key)
+			set = below(set, smd.FieldNameElement(step.Key))
 		}
 		if set == nil {
 			return 0

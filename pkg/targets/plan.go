@@ -36,10 +36,6 @@ type PlanInput struct {
 	Risks     Risks
 }
 
-func (s PlanInput) fieldsOf(object *unstructured.Unstructured) field {
-	return fieldsOf(object, targetSchema(s.ExternalSecret.TargetReference(), s.Schema))
-}
-
 // Plan decides by the policies what to write. It alone decides to adopt, empty, delete or recreate a target. It is pure.
 // Its errors are refusals, which a change to the live object may end.
 func Plan(s PlanInput) (Change, error) {

@@ -80,7 +80,7 @@ func withoutFlag(object *unstructured.Unstructured) map[string]any {
 func (e *edit) isWorthWriting(next *unstructured.Unstructured) bool {
 	live := e.Live
 	for _, f := range e.removed {
-		if key := f.path[len(f.path)-1].Key; f.isMetadata() && !isCopied(e.ExternalSecret, key) && tracking.Tool(key) != tracking.ArgoCD {
+		if key := f.step().Key; f.isMetadata() && !isCopied(e.ExternalSecret, key) && tracking.Tool(key) != tracking.ArgoCD {
 			live = live.DeepCopy()
 			metadata, kind := mapAt(live.Object, "metadata"), f.path[1].Key
 			delete(mapAt(metadata, kind), key)

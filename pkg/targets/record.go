@@ -192,7 +192,7 @@ func (r *Record) intactPlaces(root field) (places []field) {
 		}
 		items, _ := value.([]any)
 		for index, item := range items {
-			visit(append(slices.Clip(path), fieldpath.Step{Index: index, IsIndex: true}), item)
+			visit(itemPath(path, index), item)
 		}
 	}
 	visit(nil, root.value)
@@ -208,7 +208,7 @@ type share struct {
 }
 
 func (s share) of(child field) share {
-	switch step := child.path[len(child.path)-1]; {
+	switch step := child.step(); {
 	case s.flags != 0:
 		return s
 	case !step.IsIndex:

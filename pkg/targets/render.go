@@ -31,7 +31,7 @@ type Input struct {
 // Render composes an ExternalSecret's part of its target. Its errors start with a spec path and hold no value.
 func Render(in Input) (*Desired, error) {
 	es := in.ExternalSecret
-	var found faults
+	var found problems
 	if found.checkTemplate(es); len(found) > 0 {
 		return nil, errors.Join(found...)
 	}

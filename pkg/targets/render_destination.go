@@ -85,3 +85,7 @@ func isReserved(path fieldpath.Path) bool {
 func childPath(parent fieldpath.Path, key string) fieldpath.Path {
 	return append(slices.Clip(parent), fieldpath.Step{Key: key})
 }
+
+func itemPath(list fieldpath.Path, index int) fieldpath.Path {
+	return append(slices.Clip(list), fieldpath.Step{Index: index, IsIndex: true})
+}

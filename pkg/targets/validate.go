@@ -3,15 +3,16 @@ package targets
 import (
 	"errors"
 	"fmt"
+	"slices"
 
 	v1 "inlay.dev/inlay/api/externalsecrets/v1"
 	"inlay.dev/inlay/internal/secrets/values"
 )
 
-// Validate reports every fault that an ExternalSecret has whatever its values are, each with its spec path.
+// Validate reports every problem that an ExternalSecret has whatever its values are, each with its spec path.
 // It repeats the CRD's rules, since an object may be older than they are or come from a file.
 func Validate(es *v1.ExternalSecret) error {
-	var found faults
+	var found problems
 	found.checkData(&es.Spec)
 	found.checkDataFrom(&es.Spec)
 	found.checkTarget(es)
@@ -19,13 +20,13 @@ func Validate(es *v1.ExternalSecret) error {
 	return errors.Join(found...)
 }
 
-type faults []error
+type problems []error
 
-func (f *faults) add(path, message string) { *f = append(*f, errors.New(path+": "+message)) }
+func (f *problems) add(path, message string) { *f = append(*f, errors.New(path+": "+message)) }
 
 const noStore = "names no store: set spec.secretStoreRef.name, or the entry's sourceRef.storeRef.name"
 
-func (f *faults) checkData(spec *v1.ExternalSecretSpec) {
+func (f *problems) checkData(spec *v1.ExternalSecretSpec) {
 	if len(spec.Data) == 0 && len(spec.DataFrom) == 0 {
 		f.add("spec", "either data or dataFrom must have an entry")
 	}
@@ -48,9 +49,9 @@ func (f *faults) checkData(spec *v1.ExternalSecretSpec) {
 	}
 }
 
-func (f *faults) checkDataFrom(spec *v1.ExternalSecretSpec) {
+func (f *problems) checkDataFrom(spec *v1.ExternalSecretSpec) {
 	for i, entry := range spec.DataFrom {
-		path := fmt.Sprintf("spec.dataFrom[%d]", i)
+		path := values.DataFromPath(i)
 		store, usesStore := values.DataFromStore(spec, entry)
 		if !exactlyOne(entry.Extract != nil, entry.Find != nil, !usesStore) {
 			f.add(path, "set exactly one of extract, find and sourceRef.generatorRef")
@@ -69,7 +70,7 @@ func (f *faults) checkDataFrom(spec *v1.ExternalSecretSpec) {
 	}
 }
 
-func (f *faults) checkTarget(es *v1.ExternalSecret) {
+func (f *problems) checkTarget(es *v1.ExternalSecret) {
 	target := &es.Spec.Target
 	creation := target.Creation()
 	if target.Deletion() == v1.DeletionDelete && creation != v1.CreationOwner && creation != v1.CreationOrphan {
@@ -94,7 +95,7 @@ func (f *faults) checkTarget(es *v1.ExternalSecret) {
 	}
 }
 
-func (f *faults) checkTemplate(es *v1.ExternalSecret) {
+func (f *problems) checkTemplate(es *v1.ExternalSecret) {
 	spec := es.Spec.Target.Template
 	if spec == nil {
 		return
@@ -109,7 +110,7 @@ func (f *faults) checkTemplate(es *v1.ExternalSecret) {
 			f.add(path+".target", err.Error())
 			continue
 		}
-		if spec.Type == serviceAccountTokenType && (to.isManifest() || to.path.String() == annotationsPath.String()) {
+		if spec.Type == serviceAccountTokenType && (to.isManifest() || slices.Equal(to.path, annotationsPath)) {
 			f.add(path+".target", "a service-account-token Secret may not template its annotations")
 		}
 		if to.isManifest() && len(spec.TemplateFrom) > 1 {
