@@ -24,7 +24,7 @@ var (
 	ErrCannotCheck = errors.New("the store cannot be checked without reading a secret")
 )
 
-// CredentialError means that the service does not accept the store's credential, whatever is asked for. The store is then paused
+// CredentialError means that the service does not accept the store's credential, whatever is asked for. The store then backs off
 // as a whole, so the denial of one key must never be one. Its text is shown to all the store's users, and must name no key.
 type CredentialError = storehttp.CredentialError
 

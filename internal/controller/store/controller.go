@@ -21,7 +21,6 @@ import (
 	"inlay.dev/inlay/internal/secrets/stores"
 )
 
-// A store that turns Ready wakes its ExternalSecrets, so the longest wait also bounds their recovery from an outage.
 const (
 	firstRetry   = time.Second
 	longestRetry = 30 * time.Second
@@ -78,8 +77,13 @@ func addKind(cluster *kube.Cluster, pool *stores.Pool, options Options, empty v1
 	return kube.Watch(checker, append(cluster.CoreChanges(wake), cluster.FluxSourceChanges(wake), specs, source.Func(r.followFailures)))
 }
 
-// followFailures checks a Ready store soon after a read of it fails. Only one that was seen to be down can wake its users when it is back.
+// followFailures checks a Ready store soon after a read of it fails, and any store when its probe is answered.
 func (r *reconciler) followFailures(ctx context.Context, queue kube.Queue) error {
+	r.pool.Resumed.Listen(func(ref v1.ObjectReference) {
+		if ref.Kind == r.kind {
+			queue.Add(reconcile.Request{NamespacedName: client.ObjectKey{Namespace: ref.Namespace, Name: ref.Name}})
+		}
+	})
 	r.pool.Failed.Listen(func(ref v1.ObjectReference) {
 		if ref.Kind != r.kind {
 			return

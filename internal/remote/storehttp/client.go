@@ -129,7 +129,7 @@ func (t *transport) RoundTrip(request *http.Request) (*http.Response, error) {
 		if err == nil && response.StatusCode >= http.StatusBadRequest {
 			outcome = &StatusError{Code: response.StatusCode, Body: body}
 		}
-		if retries >= t.policy.maxRetries || !t.shouldRetry(outcome, isWrite(ctx)) || !sleep(ctx, backoff.Step()) {
+		if retries >= t.policy.maxRetries || isProbe(ctx) || !t.shouldRetry(outcome, isWrite(ctx)) || !sleep(ctx, backoff.Step()) {
 			return response, err
 		}
 	}

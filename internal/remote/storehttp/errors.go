@@ -81,11 +81,32 @@ func (RedirectError) Error() string {
 	return "the store redirects to another host, where its credentials may not go"
 }
 
-// connectionError is a failure to get a whole answer, which another attempt may fix.
+// connectionError is a failure to get a whole answer.
 type connectionError struct {
 	error
-	// sent says that the server may have received the request.
-	sent bool
+	// sent says that the server may have received the request, and final that a retry would be of no use.
+	sent, final bool
+}
+
+func (e connectionError) Unwrap() error { return e.error }
+
+// Outage gives the part of err which says that the store is down or refuses its credential, or nil. That part names no key.
+func Outage(err error) error {
+	if refused, is := errors.AsType[CredentialError](err); is {
+		return refused
+	}
+	if lost, is := errors.AsType[connectionError](err); is {
+		return lost
+	}
+	answer := StatusOf(err)
+	if !answer.IsTemporary() {
+		return nil
+	}
+	// A 503 speaks of the server. Other messages may repeat the request's path.
+	if answer.Code != http.StatusServiceUnavailable {
+		answer.Message = ""
+	}
+	return &answer
 }
 
 // Cause takes the URL, which may hold a credential, and any SDK's words around it off the error of a request.
@@ -119,19 +140,19 @@ func describe(ctx context.Context, err error, secretAddress bool) error {
 	case is[*http.MaxBytesError](err):
 		return ErrResponseSize
 	case is[*net.DNSError](err):
-		return connectionError{explained("the server's name cannot be resolved"), false}
+		return connectionError{error: explained("the server's name cannot be resolved")}
 	case timeout != nil && timeout.Timeout():
-		return errors.New("the server gave no answer in time")
+		return connectionError{error: errors.New("the server gave no answer in time"), final: true}
 	case is[*tls.CertificateVerificationError](err):
-		return explained("the server's certificate is not trusted, has expired or is for another name")
+		return connectionError{error: explained("the server's certificate is not trusted, has expired or is for another name"), final: true}
 	case errors.Is(err, http.ErrSchemeMismatch):
-		return errors.New("the server speaks http, not https")
+		return connectionError{error: errors.New("the server speaks http, not https"), final: true}
 	case errno != 0:
-		return connectionError{fmt.Errorf("the server cannot be reached: %w", errno), sent}
+		return connectionError{error: fmt.Errorf("the server cannot be reached: %w", errno), sent: sent}
 	case operation != nil:
-		return connectionError{explained("the connection ended without a valid HTTP answer"), sent}
+		return connectionError{error: explained("the connection ended without a valid HTTP answer"), sent: sent}
 	}
-	return connectionError{errors.New("the connection ended without a valid HTTP answer"), sent}
+	return connectionError{error: errors.New("the connection ended without a valid HTTP answer"), sent: sent}
 }
 
 func is[E error](err error) bool {

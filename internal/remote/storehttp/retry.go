@@ -53,10 +53,17 @@ func AsWrite(ctx context.Context) context.Context { return context.WithValue(ctx
 
 func isWrite(ctx context.Context) bool { return ctx.Value(writeKey{}) != nil }
 
+type probeKey struct{}
+
+// AsProbe has each request with ctx sent only once, to learn whether a store is up again.
+func AsProbe(ctx context.Context) context.Context { return context.WithValue(ctx, probeKey{}, true) }
+
+func isProbe(ctx context.Context) bool { return ctx.Value(probeKey{}) != nil }
+
 // shouldRetry is the one rule for all stores. A timeout is not repeated: it has held its sync long enough.
 func (t *transport) shouldRetry(err error, isWrite bool) bool {
 	if lost, is := errors.AsType[connectionError](err); is {
-		return !isWrite || !lost.sent
+		return !lost.final && (!isWrite || !lost.sent)
 	}
 	answer, is := errors.AsType[*StatusError](err)
 	if !is {

@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"time"
 
 	v1 "inlay.dev/inlay/api/externalsecrets/v1"
 	"inlay.dev/inlay/pkg/providers"
@@ -20,11 +21,13 @@ type Options struct {
 	Providers []providers.Provider
 	// AllowAmbient lends the process's own identity to namespaced stores too.
 	AllowAmbient bool
+	// ProbeInterval is the time between the probes of a store that is down. By default, 4 s.
+	ProbeInterval time.Duration
 }
 
 // Pool keeps one open client for each store and identity, and replaces it when the store or its credentials change.
 type Pool struct {
-	// Failed tells of a store whose read has failed, and Resumed of one whose refused credential works again.
+	// Failed tells of a store whose read has failed, and Resumed of one that answers again after an outage.
 	Failed, Resumed Notifier
 
 	objects  Objects
@@ -34,7 +37,12 @@ type Pool struct {
 
 // NewPool makes a Pool over the stores in objects.
 func NewPool(objects Objects, options Options) *Pool {
-	return &Pool{objects: objects, options: options}
+	p := &Pool{objects: objects, options: options}
+	p.sessions = sessions{
+		probeInterval: cmp.Or(options.ProbeInterval, defaultProbeInterval), resumed: &p.Resumed,
+		current: map[sessionKey]*session{}, probeTurns: map[v1.ObjectReference]chan struct{}{},
+	}
+	return p
 }
 
 // Reader gives a store to an ExternalSecret of namespace, if that namespace may use it.
@@ -62,8 +70,12 @@ func (p *Pool) Check(ctx context.Context, store v1.Store) error {
 		return err
 	}
 	defer session.release()
-	if err = session.client.Check(ctx); session.pause.recordCheck(err) {
-		p.Resumed.notify(store.Reference())
+	repeat := session.repeatable(session.client.Check)
+	if err := session.breaker.admit(healthCheck, repeat); err != nil {
+		return err
+	}
+	if err = session.client.Check(ctx); ctx.Err() == nil {
+		session.breaker.record(healthCheck, repeat, err)
 	}
 	return err
 }

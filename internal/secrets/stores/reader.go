@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"time"
 
 	v1 "inlay.dev/inlay/api/externalsecrets/v1"
 	"inlay.dev/inlay/pkg/providers"
@@ -24,32 +23,37 @@ type reader struct {
 }
 
 func (r *reader) Get(ctx context.Context, ref providers.Ref) ([]byte, error) {
-	return call(ctx, r, providers.Client.Get, ref, ref.Key)
+	return call(ctx, r, providers.Client.Get, ref, readKey{"Get", ref.Key})
 }
 
 func (r *reader) Extract(ctx context.Context, ref providers.Ref) (map[string][]byte, error) {
-	return call(ctx, r, providers.Client.Extract, ref, ref.Key)
+	return call(ctx, r, providers.Client.Extract, ref, readKey{"Get", ref.Key})
 }
 
 func (r *reader) Find(ctx context.Context, query providers.Query) (map[string][]byte, error) {
-	return call(ctx, r, providers.Client.Find, query, query.Path)
+	return call(ctx, r, providers.Client.Find, query, readKey{"Find", query.Path})
 }
 
-func call[Request, Result any](ctx context.Context, r *reader, method func(providers.Client, context.Context, Request) (Result, error), request Request, key string) (result Result, err error) {
+func call[Request, Result any](ctx context.Context, r *reader, method func(providers.Client, context.Context, Request) (Result, error), request Request, key readKey) (result Result, err error) {
 	session, err := r.acquire(ctx)
 	if err != nil {
 		return result, err
 	}
 	defer session.release()
-	if err := session.pause.admit(key, time.Now()); err != nil {
+	repeat := session.repeatable(func(ctx context.Context) error {
+		_, err := method(session.client, ctx, request)
+		return err
+	})
+	if err := session.breaker.admit(key, repeat); err != nil {
 		return result, err
 	}
 	result, err = method(session.client, ctx, request)
 	r.hasRead = true
-	if session.pause.record(key, err, time.Now()) {
-		r.pool.Resumed.notify(r.store)
+	if ctx.Err() != nil {
+		return result, err
 	}
-	if !isAnswer(err) && ctx.Err() == nil {
+	session.breaker.record(key, repeat, err)
+	if !isAnswer(err) {
 		r.pool.Failed.notify(r.store)
 	}
 	return result, err

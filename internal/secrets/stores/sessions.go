@@ -16,7 +16,7 @@ const (
 	closeTimeout = 5 * time.Second
 )
 
-var errOpenPanicked = errors.New("the provider failed to start")
+var errPanicked = errors.New("the provider failed unexpectedly")
 
 type sessionKey struct {
 	store     v1.ObjectReference
@@ -25,9 +25,13 @@ type sessionKey struct {
 
 // sessions holds open clients, and closes each once it is replaced and no call is using it.
 type sessions struct {
-	mutex   sync.Mutex
-	current map[sessionKey]*session
-	closing sync.WaitGroup
+	probeInterval time.Duration
+	resumed       *Notifier
+
+	mutex      sync.Mutex
+	current    map[sessionKey]*session
+	probeTurns map[v1.ObjectReference]chan struct{}
+	closing    sync.WaitGroup
 }
 
 type session struct {
@@ -40,8 +44,9 @@ type session struct {
 	client providers.Client
 	err    error
 	// abandoned means that the caller who opened it had given up by then, so err may be that caller's own.
-	abandoned bool
-	pause     pause
+	abandoned  bool
+	breaker    *breaker
+	stopProbes context.CancelFunc
 
 	// The owner's mutex guards these.
 	users   int
@@ -81,9 +86,12 @@ func (s *sessions) join(key sessionKey, version string) (found *session, isNew b
 		}
 		found = &session{owner: s, key: key, version: version, opened: make(chan struct{})}
 		found.idle = time.AfterFunc(idleLifetime, found.retire)
-		if s.current == nil {
-			s.current = map[sessionKey]*session{}
+		if s.probeTurns[key.store] == nil {
+			s.probeTurns[key.store] = make(chan struct{}, 1)
 		}
+		var lifetime context.Context
+		lifetime, found.stopProbes = context.WithCancel(context.Background())
+		found.breaker = newBreaker(lifetime, s.probeInterval, s.probeTurns[key.store], func() { s.resume(key) })
 		s.current[key] = found
 	}
 	found.users++
@@ -97,12 +105,41 @@ func (s *sessions) retireIf(matches func(sessionKey) bool) {
 	for key, found := range s.current {
 		if matches(key) {
 			found.retireLocked()
+			delete(s.probeTurns, key.store)
 		}
 	}
 }
 
+// resume wakes the users of a store that has answered one identity, and so is up for the others too.
+func (s *sessions) resume(answered sessionKey) {
+	s.mutex.Lock()
+	for key, other := range s.current {
+		if key.store == answered.store && key != answered {
+			other.breaker.storeAnswered()
+		}
+	}
+	s.mutex.Unlock()
+	s.resumed.notify(answered.store)
+}
+
+// repeatable makes a read safe to run as a probe, after its caller has released the session.
+func (s *session) repeatable(read readFunc) readFunc {
+	return func(ctx context.Context) (err error) {
+		if !s.reuse() {
+			return ErrReplaced
+		}
+		defer s.release()
+		defer func() {
+			if recover() != nil {
+				err = errPanicked
+			}
+		}()
+		return read(ctx)
+	}
+}
+
 func (s *session) start(ctx context.Context, open func() (providers.Client, error)) {
-	s.err = errOpenPanicked
+	s.err = errPanicked
 	defer func() {
 		if s.err != nil {
 			s.abandoned = ctx.Err() != nil
@@ -142,6 +179,7 @@ func (s *session) retireLocked() {
 	}
 	s.retired = true
 	s.idle.Stop()
+	s.stopProbes()
 	delete(s.owner.current, s.key)
 	s.closeIfDone()
 }
