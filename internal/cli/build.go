@@ -24,7 +24,7 @@ unless --show-secrets.`,
 		Args: cobra.MaximumNArgs(1),
 	}
 	flags := addRepositoryFlags(command)
-	format := outputFlag(command.Flags())
+	format := outputFlag(command)
 
 	command.RunE = func(command *cobra.Command, names []string) error {
 		return flags.run(command, func(repository *repo.Repository) error {
@@ -42,7 +42,7 @@ unless --show-secrets.`,
 			for _, object := range repo.Objects(units) {
 				objects = append(objects, object.Shown)
 			}
-			return errors.Join(format.print(command.OutOrStdout(), objects), asError(faults))
+			return errors.Join(printObjects(command.OutOrStdout(), format, objects), asError(faults))
 		})
 	}
 	return command

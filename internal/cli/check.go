@@ -13,6 +13,7 @@ import (
 
 	"inlay.dev/inlay/internal/offline/check"
 	"inlay.dev/inlay/internal/offline/manifests"
+	"inlay.dev/inlay/internal/offline/repo/report"
 	"inlay.dev/inlay/internal/secrets/stores"
 	"inlay.dev/inlay/pkg/providers/webhook"
 )
@@ -25,8 +26,9 @@ var policyFlags = []string{
 
 type checkFlags struct {
 	*controllerFlags
-	fetch                                  bool
-	format, namespace, kubeconfig, context string
+	fetch                          bool
+	format                         *choice
+	namespace, kubeconfig, context string
 }
 
 func checkCommand() *cobra.Command {
@@ -49,7 +51,7 @@ nothing. Give it the flags that the controller will have. It exits 1 on a blocke
 		}
 	})
 	flags.BoolVar(&f.fetch, "fetch", false, "read the stores, and list every key that would change")
-	flags.StringVarP(&f.format, "output", "o", "table", "table or json")
+	f.format = choiceFlag(command, "output", "o", "the format", "table", "json")
 	flags.StringVarP(&f.namespace, "namespace", "n", "default", "the namespace of objects in files that name none")
 	flags.StringVar(&f.kubeconfig, "kubeconfig", "", "the cluster's kubeconfig `FILE`, in the place of KUBECONFIG and ~/.kube/config")
 	flags.StringVar(&f.context, "context", "", "the kubeconfig's context")
@@ -58,8 +60,6 @@ nothing. Give it the flags that the controller will have. It exits 1 on a blocke
 		switch err := f.validate(); {
 		case err != nil:
 			return usageError{err}
-		case f.format != "table" && f.format != "json":
-			return usagef("--output must be table or json")
 		case len(validation.IsDNS1123Label(f.namespace)) > 0:
 			return usagef("--namespace: %q is not a namespace's name", f.namespace)
 		case len(paths) > 0 && f.kubeconfig+f.context != "":
@@ -71,14 +71,14 @@ nothing. Give it the flags that the controller will have. It exits 1 on a blocke
 		if input == nil {
 			return errors.Join(faults...)
 		}
-		report, err := check.Run(command.Context(), input, f.options())
+		found, err := check.Run(command.Context(), input, f.options())
 		if err != nil {
 			return err
 		}
-		if report.Blockers > 0 {
-			faults = append(faults, errors.New(count(report.Blockers, "blocker")))
+		if found.Blockers > 0 {
+			faults = append(faults, errors.New(report.Count(found.Blockers, "blocker")))
 		}
-		return errors.Join(append(faults, f.print(command, report))...)
+		return errors.Join(append(faults, f.print(command, found))...)
 	}
 	return command
 }

@@ -1,7 +1,6 @@
 package cli
 
 import (
-	"encoding/json"
 	"fmt"
 	"io"
 	"strconv"
@@ -11,24 +10,22 @@ import (
 	"github.com/spf13/cobra"
 
 	"inlay.dev/inlay/internal/offline/check"
+	"inlay.dev/inlay/internal/offline/repo/report"
 )
 
-func (f *checkFlags) print(command *cobra.Command, report check.Report) error {
-	if f.format == "json" {
-		encoder := json.NewEncoder(command.OutOrStdout())
-		encoder.SetEscapeHTML(false)
-		encoder.SetIndent("", "  ")
-		return encoder.Encode(report)
+func (f *checkFlags) print(command *cobra.Command, found check.Report) error {
+	if f.format.value == "json" {
+		return report.WriteJSON(command.OutOrStdout(), found)
 	}
-	err := printFindings(command.OutOrStdout(), report.Findings)
-	for _, gap := range report.Gaps {
+	err := printFindings(command.OutOrStdout(), found.Findings)
+	for _, gap := range found.Gaps {
 		objects := gap.Objects[0]
 		if more := len(gap.Objects) - 1; more > 0 {
 			objects += fmt.Sprintf(" and %d more", more)
 		}
 		command.PrintErrf("note: %s: not checked: %s\n", oneLine(objects), oneLine(gap.Reason))
 	}
-	command.PrintErrf("checked %s: %s, %s\n", count(report.Checked, "object"), count(report.Blockers, "blocker"), count(len(report.Findings)-report.Blockers, "warning"))
+	command.PrintErrf("checked %s: %s, %s\n", report.Count(found.Checked, "object"), report.Count(found.Blockers, "blocker"), report.Count(len(found.Findings)-found.Blockers, "warning"))
 	return err
 }
 
@@ -60,11 +57,4 @@ func oneLine(text string) string {
 		}
 		return r
 	}, text)
-}
-
-func count(number int, noun string) string {
-	if number != 1 {
-		noun += "s"
-	}
-	return fmt.Sprintf("%d %s", number, noun)
 }

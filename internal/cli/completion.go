@@ -49,9 +49,6 @@ func flagCompletion(flag *pflag.Flag) cobra.CompletionFunc {
 		return oneOf("json", "console")
 	case "namespace", "context", "set":
 		return cobra.NoFileCompletions
-	case "output":
-		// Each command has formats of its own, and its help names them.
-		return oneOf(slices.DeleteFunc([]string{"table", "yaml", "json"}, func(format string) bool { return !strings.Contains(flag.Usage, format) })...)
 	}
 	return nil
 }

@@ -18,7 +18,7 @@ func crdsCommand() *cobra.Command {
 		Args:    cobra.NoArgs,
 	}
 	controllers := controllersFlag(command.Flags())
-	format := outputFlag(command.Flags())
+	format := outputFlag(command)
 	command.RunE = func(command *cobra.Command, _ []string) error {
 		for _, kind := range controllers.chosen {
 			if kind.foreignCRDs != "" {
@@ -37,7 +37,7 @@ func crdsCommand() *cobra.Command {
 		for _, object := range objects {
 			definitions = append(definitions, object.Unstructured)
 		}
-		return format.print(command.OutOrStdout(), definitions)
+		return printObjects(command.OutOrStdout(), format, definitions)
 	}
 	return command
 }

@@ -2,51 +2,28 @@ package cli
 
 import (
 	"bytes"
-	"encoding/json"
-	"errors"
 	"io"
 	"runtime"
 
-	"github.com/spf13/pflag"
+	"github.com/spf13/cobra"
 	"go.yaml.in/yaml/v2"
 	"golang.org/x/sync/errgroup"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+
+	"inlay.dev/inlay/internal/offline/repo/report"
 )
 
-// outputFormat is how a command prints objects.
-type outputFormat string
-
-const (
-	outputYAML outputFormat = "yaml"
-	outputJSON outputFormat = "json"
-)
-
-func outputFlag(flags *pflag.FlagSet) *outputFormat {
-	format := outputYAML
-	flags.VarP(&format, "output", "o", "yaml for documents, or json for one List")
-	return &format
+func outputFlag(command *cobra.Command) *choice {
+	return choiceFlag(command, "output", "o", "the format, as documents or as one List", "yaml", "json")
 }
 
-func (f *outputFormat) String() string { return string(*f) }
-func (f *outputFormat) Type() string   { return "format" }
-
-func (f *outputFormat) Set(text string) error {
-	if *f = outputFormat(text); *f != outputYAML && *f != outputJSON {
-		return errors.New("must be yaml or json")
-	}
-	return nil
-}
-
-func (f *outputFormat) print(out io.Writer, objects []*unstructured.Unstructured) error {
+func printObjects(out io.Writer, format *choice, objects []*unstructured.Unstructured) error {
 	items := make([]map[string]any, len(objects))
 	for i, object := range objects {
 		items[i] = object.Object
 	}
-	if *f == outputJSON {
-		encoder := json.NewEncoder(out)
-		encoder.SetEscapeHTML(false)
-		encoder.SetIndent("", "  ")
-		return encoder.Encode(struct {
+	if format.value == "json" {
+		return report.WriteJSON(out, struct {
 			APIVersion string           `json:"apiVersion"`
 			Kind       string           `json:"kind"`
 			Items      []map[string]any `json:"items"`

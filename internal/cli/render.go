@@ -69,7 +69,7 @@ the values of remote stores become placeholders.`,
   kustomize build . | inlay render -`,
 	}
 	flags := addRenderFlags(command.Flags())
-	format := outputFlag(command.Flags())
+	format := outputFlag(command)
 	namespace := command.Flags().StringP("namespace", "n", "default", "the namespace of objects that name none")
 
 	command.RunE = func(command *cobra.Command, paths []string) error {
@@ -96,7 +96,7 @@ the values of remote stores become placeholders.`,
 	return command
 }
 
-func printRendered(command *cobra.Command, renderer *render.Renderer, format *outputFormat, faults []error) error {
+func printRendered(command *cobra.Command, renderer *render.Renderer, format *choice, faults []error) error {
 	results := renderer.RenderAll(command.Context())
 	if len(results)+len(faults) == 0 {
 		command.PrintErrln("note: the input holds no ExternalSecret")
@@ -113,7 +113,7 @@ func printRendered(command *cobra.Command, renderer *render.Renderer, format *ou
 	if unused := renderer.UnusedKeys(); len(unused) > 0 && len(faults) == 0 {
 		command.PrintErrf("note: nothing uses the given keys %q\n", unused)
 	}
-	return errors.Join(append(faults, format.print(command.OutOrStdout(), rendered))...)
+	return errors.Join(append(faults, printObjects(command.OutOrStdout(), format, rendered))...)
 }
 
 // printNotes gives each note once, since what is said of a store or a CRD holds for all of its users.

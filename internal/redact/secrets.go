@@ -10,6 +10,8 @@ import (
 	"strconv"
 	"strings"
 	"unicode/utf8"
+
+	"inlay.dev/inlay/internal/kube/leaves"
 )
 
 // secrets is a set of values in every form that a message may hold them in, with ASCII letters in lower case.
@@ -82,18 +84,10 @@ func visitObject(object map[string]any, visit func(string)) {
 }
 
 func visitLeaves(node any, visit func(string)) {
-	switch node := node.(type) {
-	case nil:
-	case map[string]any:
-		for _, child := range node {
-			visitLeaves(child, visit)
+	for _, leaf := range leaves.All(node) {
+		if leaf != nil {
+			visit(fmt.Sprint(leaf))
 		}
-	case []any:
-		for _, child := range node {
-			visitLeaves(child, visit)
-		}
-	default:
-		visit(fmt.Sprint(node))
 	}
 }
 

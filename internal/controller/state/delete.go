@@ -105,16 +105,16 @@ func (s *session) delete(ctx context.Context, target objectVersion) bool {
 		return true
 	}
 	live, readErr := s.read(ctx, target)
-	mayBeHeld := !explainRemaining(err, target.is(live))
-	if mayBeHeld {
+	mayBeGone := !hadNoEffect(err, target.is(live))
+	if mayBeGone {
 		s.audit(ctx, datapiov1.EventDeleted, "May have deleted", target)
 	}
 	s.refused(ctx, actionDelete, target, refusal{err: err, live: live, readErr: readErr})
-	return mayBeHeld
+	return mayBeGone
 }
 
-// explainRemaining reports whether a failed write is known to have had no effect. One that timed out can still take place.
-func explainRemaining(err error, unchanged bool) bool {
+// hadNoEffect reports whether a failed write is known to have had no effect. One that timed out can still take place.
+func hadNoEffect(err error, unchanged bool) bool {
 	status, answered := errors.AsType[*apierrors.StatusError](err)
 	if !answered || status.ErrStatus.Code == http.StatusGatewayTimeout {
 		return false

@@ -69,7 +69,7 @@ func (s *session) patch(ctx context.Context, target objectVersion, patch map[str
 	switch {
 	case err != nil:
 		live, readErr := s.read(ctx, target)
-		if !explainRemaining(err, target.is(live)) {
+		if !hadNoEffect(err, target.is(live)) {
 			s.audit(ctx, datapiov1.EventPatched, "May have patched", target)
 		}
 		s.refused(ctx, actionPatch, target, refusal{err: err, patch: patch, live: live, readErr: readErr})

@@ -13,7 +13,7 @@ import (
 	"sync"
 	"time"
 
-	"k8s.io/apimachinery/pkg/util/wait"
+	"github.com/hashicorp/go-retryablehttp"
 	"k8s.io/utils/lru"
 )
 
@@ -119,50 +119,39 @@ func locate(text string) (*url.URL, error) {
 	return address, nil
 }
 
-func (f *Fetcher) download(ctx context.Context, address *url.URL) ([]byte, error) {
-	backoff := wait.Backoff{Duration: firstDelay, Factor: 2, Cap: longestDelay, Steps: f.options.Retries}
-	for retries := f.options.Retries; ; retries-- {
-		archive, passing, err := f.attempt(ctx, address)
-		if !passing || retries <= 0 {
-			return archive, err
-		}
-		select {
-		case <-ctx.Done():
-			return nil, fmt.Errorf("%w (%w)", err, context.Cause(ctx))
-		case <-time.After(backoff.Step()):
-		}
-	}
-}
-
-// attempt also reports whether its failure may pass.
-func (f *Fetcher) attempt(ctx context.Context, address *url.URL) (archive []byte, passing bool, err error) {
-	ctx, cancel := context.WithTimeout(ctx, attemptTimeout)
-	defer cancel()
-	request, err := http.NewRequestWithContext(ctx, http.MethodGet, address.String(), nil)
+func (f *Fetcher) download(ctx context.Context, address *url.URL) (archive []byte, err error) {
+	request, err := retryablehttp.NewRequestWithContext(ctx, http.MethodGet, address.String(), nil)
 	if err != nil {
-		return nil, false, err
+		return nil, err
 	}
 	// Otherwise the client would unpack an archive that a server labels as gzip-encoded, and the digest would differ.
 	request.Header.Set("Accept-Encoding", "identity")
-	response, err := http.DefaultClient.Do(request)
-	if err != nil {
-		return nil, true, errors.Unwrap(err)
+	// An answer that breaks off in here is retried too.
+	request.SetResponseHandler(func(response *http.Response) (err error) {
+		if response.StatusCode == http.StatusOK && response.ContentLength <= f.options.MaxSize {
+			archive, err = io.ReadAll(io.LimitReader(response.Body, f.options.MaxSize+1))
+		}
+		return err
+	})
+	client := retryablehttp.Client{
+		HTTPClient: &http.Client{Timeout: attemptTimeout}, RetryMax: f.options.Retries, RetryWaitMin: firstDelay, RetryWaitMax: longestDelay,
+		CheckRetry: retryablehttp.DefaultRetryPolicy, Backoff: retryablehttp.DefaultBackoff, ErrorHandler: retryablehttp.PassthroughErrorHandler,
 	}
-	defer response.Body.Close()
-
-	switch code := response.StatusCode; {
-	case code == http.StatusNotFound:
-		return nil, false, ErrNotFound
-	case code != http.StatusOK:
-		return nil, code >= 500 || code == http.StatusTooManyRequests, fmt.Errorf("the server answers %d %s", code, http.StatusText(code))
-	case response.ContentLength > f.options.MaxSize:
-		return nil, false, f.options.tooLarge()
+	response, err := client.Do(request)
+	if response != nil {
+		defer response.Body.Close()
 	}
-	archive, err = io.ReadAll(io.LimitReader(response.Body, f.options.MaxSize+1))
-	if int64(len(archive)) > f.options.MaxSize {
-		return nil, false, f.options.tooLarge()
+	switch {
+	case err != nil:
+		return nil, cmp.Or(errors.Unwrap(err), err)
+	case response.StatusCode == http.StatusNotFound:
+		return nil, ErrNotFound
+	case response.StatusCode != http.StatusOK:
+		return nil, fmt.Errorf("the server answers %d %s", response.StatusCode, http.StatusText(response.StatusCode))
+	case max(response.ContentLength, int64(len(archive))) > f.options.MaxSize:
+		return nil, f.options.tooLarge()
 	}
-	return archive, err != nil, err
+	return archive, nil
 }
 
 func (o Options) tooLarge() error {

@@ -110,10 +110,6 @@ func toObjects(resources resmap.ResMap) ([]*unstructured.Unstructured, error) {
 	for i, resource := range resources.Resources() {
 		objects[i] = &unstructured.Unstructured{}
 		labelsToStrings(resource.YNode())
-		if fields, plain := plainValue(resource.YNode()); plain {
-			objects[i].Object, _ = fields.(map[string]any)
-			continue
-		}
 		text, err := resource.MarshalJSON()
 		if err == nil {
 			err = json.Unmarshal(text, &objects[i].Object)

@@ -1,6 +1,7 @@
 package manifests
 
 import (
+	"cmp"
 	"errors"
 	"strings"
 
@@ -74,21 +75,12 @@ func (c *collector) add(source document, tree *yamlnode.Node, content any) {
 				item["apiVersion"], item["kind"] = version, itemKind
 			}
 		}
-		c.add(source, child(tree, "items"), items)
+		_, itemsTree := member(tree, "items")
+		c.add(source, cmp.Or(itemsTree, tree), items)
 	case kind == "List":
 	case version != "" && kind != "":
 		c.objects = append(c.objects, object)
 	case fields["metadata"] != nil && (version != "" || kind != ""):
 		c.faults = append(c.faults, &Error{object.Position, errors.New("an object needs both apiVersion and kind")})
 	}
-}
-
-// child gives the node under a key, or else the node itself.
-func child(node *yamlnode.Node, key string) *yamlnode.Node {
-	for i := 0; node.Kind == yamlnode.MappingNode && i < len(node.Content); i += 2 {
-		if node.Content[i].Value == key {
-			return node.Content[i+1]
-		}
-	}
-	return node
 }

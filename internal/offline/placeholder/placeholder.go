@@ -9,6 +9,8 @@ import (
 	"strings"
 
 	"k8s.io/apimachinery/pkg/util/validation"
+
+	"inlay.dev/inlay/internal/kube/leaves"
 )
 
 // Prefix starts every placeholder. It is valid in a key and in a label, and not in base64.
@@ -55,20 +57,9 @@ func Is(text string) bool { return strings.HasPrefix(text, Prefix) && !notInWord
 
 // In reports whether a text, or any text in an unstructured map or list, holds a placeholder.
 func In(node any) bool {
-	switch node := node.(type) {
-	case string:
-		return strings.Contains(node, Prefix)
-	case map[string]any:
-		for _, child := range node {
-			if In(child) {
-				return true
-			}
-		}
-	case []any:
-		for _, child := range node {
-			if In(child) {
-				return true
-			}
+	for _, leaf := range leaves.All(node) {
+		if text, _ := leaf.(string); strings.Contains(text, Prefix) {
+			return true
 		}
 	}
 	return false

@@ -10,7 +10,6 @@ import (
 	"sync"
 
 	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
-	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/util/validation/field"
 	"sigs.k8s.io/yaml"
@@ -39,12 +38,11 @@ type kinds struct {
 
 // add lets a later CRD replace an earlier one, as applying both would.
 func (k *kinds) add(crd manifests.Object) {
-	group, _, _ := unstructured.NestedString(crd.Object, "spec", "group")
-	kind, _, _ := unstructured.NestedString(crd.Object, "spec", "names", "kind")
+	kind, _ := schemas.DefinedBy(crd.Unstructured)
 	if k.crds == nil {
 		k.crds = map[schema.GroupKind]manifests.Object{}
 	}
-	k.crds[schema.GroupKind{Group: group, Kind: kind}] = crd
+	k.crds[kind] = crd
 }
 
 // find gives nil for a kind with no CRD among the files.

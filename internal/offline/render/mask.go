@@ -50,6 +50,7 @@ func (j *job) twin(target *unstructured.Unstructured, format string) map[string]
 		object.SetGroupVersionKind(target.GroupVersionKind())
 		object.SetNamespace(target.GetNamespace())
 		object.SetName(target.GetName())
+		object.SetLabels(map[string]string{v1.LabelManaged: "true"})
 	}
 	mask.DecodePlaceholders(object)
 	return object.Object

@@ -100,7 +100,7 @@ func TestMasking(t *testing.T) {
 		{"a template that refuses any other value", inConfigMap("a: {{ if ne .user \"alice\" }}[{{ end }}x{{ .password }}"), "{a: <masked>}"},
 		{"a number in a custom resource", literal(extract, widget, "spec", "name: a\nport: {{ .port }}\nvalues: {size: 3}"), "{name: a, port: <masked>, values: {size: 3}}"},
 		{"a fragment's keys are parts of a value", literal(extract, widget, "spec", "name: fixed\nvalues: {{ .doc | fromJson | toJson }}"), "{name: fixed, values: {<masked>: <masked>}}"},
-		{"a template that cannot run on tokens", inConfigMap("out: x{{ (mustFromJson .doc).inner }}\nb: fixed"), "{out: <masked>, b: fixed}"},
+		{"a template that cannot run on tokens", inConfigMap("out: x{{ (mustFromJson .doc).inner }}\nb: fixed"), "{out: x<masked>, b: fixed}"},
 		{"a template in a Secret is secret", extract + ", target: {" + configMap + ", template: {templateFrom: [{secret: {name: texts, items: [{key: file}]}}]}}", "{file: <masked>}"},
 	} {
 		t.Run(test.reason, func(t *testing.T) {

@@ -11,6 +11,7 @@ import (
 
 	datapiov1 "inlay.dev/inlay/api/datapio/v1"
 	v1 "inlay.dev/inlay/api/externalsecrets/v1"
+	"inlay.dev/inlay/internal/kube/leaves"
 )
 
 // selection is a place in a spec that selects more once the API server has dropped its nulls.
@@ -61,7 +62,7 @@ func CheckBuiltSelectors(built *unstructured.Unstructured, source func() any) er
 		return nil
 	}
 	faults := nullSelectors(kind, built.Object["spec"])
-	if suspects := nullSelectors(kind, emptyAsNull(built.Object["spec"])); len(suspects) > 0 {
+	if suspects := nullSelectors(kind, leaves.Replace(built.Object["spec"], emptyAsNull)); len(suspects) > 0 {
 		for _, written := range nullSelectors(kind, source()) {
 			if slices.ContainsFunc(suspects, func(suspect *field.Error) bool { return suspect.Field == written.Field }) {
 				faults = append(faults, written)
@@ -71,25 +72,11 @@ func CheckBuiltSelectors(built *unstructured.Unstructured, source func() any) er
 	return describeFaults(faults)
 }
 
-func emptyAsNull(node any) any {
-	switch node := node.(type) {
-	case map[string]any:
-		fields := make(map[string]any, len(node))
-		for name, child := range node {
-			fields[name] = emptyAsNull(child)
-		}
-		return fields
-	case []any:
-		items := make([]any, len(node))
-		for i, child := range node {
-			items[i] = emptyAsNull(child)
-		}
-		return items
-	}
-	if node == "" {
+func emptyAsNull(text string) any {
+	if text == "" {
 		return nil
 	}
-	return node
+	return text
 }
 
 func nullSelectors(kind schema.GroupKind, spec any) (faults field.ErrorList) {

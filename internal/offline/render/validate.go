@@ -9,6 +9,7 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/util/validation/field"
 
+	"inlay.dev/inlay/internal/kube/leaves"
 	"inlay.dev/inlay/internal/kube/schemas"
 	"inlay.dev/inlay/internal/offline/placeholder"
 	"inlay.dev/inlay/internal/redact"
@@ -35,7 +36,7 @@ func (j *job) validate(ctx context.Context, target *unstructured.Unstructured) e
 
 var dots = strings.NewReplacer("[", ".", "]", "", "<nil>", "")
 
-// dotted spells a fault's path as walk does. Validators write a map's key in either way.
+// dotted spells a path with a dot around each step. Validators write a map's key in either way.
 func dotted(path string) string { return strings.TrimSuffix("."+dots.Replace(path), ".") + "." }
 
 // liveObjectMayFix reports a fault of something missing, or of a whole map. A target that is merged has further fields in the cluster.
@@ -46,9 +47,12 @@ func liveObjectMayFix(fault *field.Error, target *unstructured.Unstructured) boo
 	if fault.Detail == schemas.UnknownField || fault.Type == field.ErrorTypeTypeInvalid || strings.HasPrefix(fault.Field, "metadata.") {
 		return false
 	}
-	isLeaf := false
-	walk(target.Object, ".", func(path string, _ any) { isLeaf = isLeaf || path == dotted(fault.Field) })
-	return !isLeaf
+	for steps := range leaves.All(target.Object) {
+		if dotted(strings.Join(steps, ".")) == dotted(fault.Field) {
+			return false
+		}
+	}
+	return true
 }
 
 func realValueMayFix(fault *field.Error, uncertain []string) bool {
@@ -77,26 +81,11 @@ func (j *job) uncertainPaths(target *unstructured.Unstructured) (paths []string)
 			certain += "\n" + string(value)
 		}
 	}
-	walk(target.Object, ".", func(path string, leaf any) {
-		text := fmt.Sprint(leaf)
-		if placeholder.In(path+text) || !strings.HasPrefix(path, ".metadata.") && !strings.Contains(certain, text) {
+	for steps, leaf := range leaves.All(target.Object) {
+		path, text := dotted(strings.Join(steps, ".")), fmt.Sprint(leaf)
+		if placeholder.In(path+text) || steps[0] != "metadata" && !strings.Contains(certain, text) {
 			paths = append(paths, path)
 		}
-	})
-	return paths
-}
-
-func walk(node any, path string, visit func(path string, leaf any)) {
-	switch node := node.(type) {
-	case map[string]any:
-		for key, child := range node {
-			walk(child, path+key+".", visit)
-		}
-	case []any:
-		for i, child := range node {
-			walk(child, fmt.Sprintf("%s%d.", path, i), visit)
-		}
-	default:
-		visit(path, node)
 	}
+	return paths
 }

@@ -16,7 +16,7 @@ func (o *Object) Comparable() map[string]any {
 	if !o.hasSecrets() {
 		return o.Shown.Object
 	}
-	return asWritten(mask.Comparable(o.Real.Object, o.twin.Object)).(map[string]any)
+	return asWritten(mask.Comparable(o.Real.Object, o.twin.Object))
 }
 
 // twinsOf finds each object's twin among those of the other build. One that has none gets a twin that shows only its kind.

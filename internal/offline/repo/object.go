@@ -11,6 +11,7 @@ import (
 	"k8s.io/apimachinery/pkg/util/json"
 
 	"inlay.dev/inlay/internal/flux/build"
+	"inlay.dev/inlay/internal/kube/leaves"
 	"inlay.dev/inlay/internal/offline/manifests"
 	"inlay.dev/inlay/internal/offline/mask"
 	"inlay.dev/inlay/internal/offline/placeholder"
@@ -75,30 +76,14 @@ func (l *loader) newObject(actual, twin *unstructured.Unstructured, cluster, nam
 		}
 	}
 	if placeholder.In(object.Shown.Object) {
-		object.Shown = &unstructured.Unstructured{Object: asWritten(object.Shown.Object).(map[string]any)}
+		object.Shown = &unstructured.Unstructured{Object: asWritten(object.Shown.Object)}
 	}
 	return object
 }
 
 // asWritten copies a node, and shows each variable whose source is missing as ${name}.
-func asWritten(node any) any {
-	switch node := node.(type) {
-	case string:
-		return placeholder.AsWritten(node)
-	case map[string]any:
-		fields := make(map[string]any, len(node))
-		for key, child := range node {
-			fields[placeholder.AsWritten(key)] = asWritten(child)
-		}
-		return fields
-	case []any:
-		items := make([]any, len(node))
-		for i, child := range node {
-			items[i] = asWritten(child)
-		}
-		return items
-	}
-	return node
+func asWritten(fields map[string]any) map[string]any {
+	return leaves.Replace(fields, func(text string) any { return placeholder.AsWritten(text) }).(map[string]any)
 }
 
 // ID is fit to show.

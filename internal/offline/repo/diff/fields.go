@@ -10,6 +10,7 @@ import (
 
 	"github.com/pmezard/go-difflib/difflib"
 
+	"inlay.dev/inlay/internal/kube/leaves"
 	"inlay.dev/inlay/internal/offline/mask"
 )
 
@@ -123,21 +124,5 @@ func identities(items []any) []string {
 
 // shown puts its text in the place of each hidden value.
 func shown(node any) any {
-	switch node := node.(type) {
-	case mask.Hidden:
-		return node.Text
-	case map[string]any:
-		fields := make(map[string]any, len(node))
-		for key, value := range node {
-			fields[key] = shown(value)
-		}
-		return fields
-	case []any:
-		items := make([]any, len(node))
-		for i, item := range node {
-			items[i] = shown(item)
-		}
-		return items
-	}
-	return node
+	return leaves.Replace(node, func(hidden mask.Hidden) any { return hidden.Text })
 }

@@ -196,5 +196,5 @@ func (d Diff) JSON(out io.Writer) error {
 	for _, fault := range d.Faults {
 		document.Errors = append(document.Errors, fault.String())
 	}
-	return writeJSON(out, document)
+	return WriteJSON(out, document)
 }

@@ -41,7 +41,7 @@ func (t Test) summary() string {
 		severities[finding.Severity]++
 	}
 	return fmt.Sprintf("%d built, %d failed, %d skipped: %s, %s", states[repo.Built]+states[repo.Partial], states[repo.Failed], states[repo.Skipped],
-		count(severities[repo.Error], "error"), count(severities[repo.Warning], "warning"))
+		Count(severities[repo.Error], "error"), Count(severities[repo.Warning], "warning"))
 }
 
 func (t Test) end(out io.Writer, text *strings.Builder) error {

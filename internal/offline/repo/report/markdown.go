@@ -96,7 +96,7 @@ func (d Diff) Markdown(out io.Writer) error {
 		head.WriteString(titles[i] + details[i])
 	}
 	if unnamed+brief > 0 {
-		fmt.Fprintf(&head, "\nTo fit in a comment, this leaves out the details of %s and the names of %d. `inlay diff` shows all.\n", count(unnamed+brief, "object"), unnamed)
+		fmt.Fprintf(&head, "\nTo fit in a comment, this leaves out the details of %s and the names of %d. `inlay diff` shows all.\n", Count(unnamed+brief, "object"), unnamed)
 	}
 	return write(out, &head)
 }

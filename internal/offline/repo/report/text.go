@@ -25,14 +25,16 @@ func Printable(text string) string {
 	return result.String()
 }
 
-func count(number int, noun string) string {
+// Count gives a number with its noun.
+func Count(number int, noun string) string {
 	if number != 1 {
 		noun += "s"
 	}
 	return fmt.Sprint(number, " ", noun)
 }
 
-func writeJSON(out io.Writer, value any) error {
+// WriteJSON writes indented JSON.
+func WriteJSON(out io.Writer, value any) error {
 	encoder := json.NewEncoder(out)
 	encoder.SetEscapeHTML(false)
 	encoder.SetIndent("", "  ")

@@ -83,7 +83,7 @@ func (units Units) Tree(out io.Writer) error {
 	}
 	var branch func(unit *repo.Unit, first, rest string)
 	branch = func(unit *repo.Unit, first, rest string) {
-		facts := strings.TrimPrefix(fmt.Sprintf("%s, %s, %s", unit.Path, state(unit), count(len(unit.Objects), "object")), ", ")
+		facts := strings.TrimPrefix(fmt.Sprintf("%s, %s, %s", unit.Path, state(unit), Count(len(unit.Objects), "object")), ", ")
 		fmt.Fprintf(&text, "%s%s (%s)\n", first, Printable(name(unit)), Printable(facts))
 		detail := rest + "    "
 		if len(children[unit]) > 0 {
@@ -139,5 +139,5 @@ func (units Units) JSON(out io.Writer) error {
 			Variables: append([]repo.Variable{}, unit.Variables...), State: unit.State, Reason: unit.Reason, Suspended: unit.Suspended, Objects: len(unit.Objects),
 		}
 	}
-	return writeJSON(out, entries)
+	return WriteJSON(out, entries)
 }
