@@ -17,6 +17,7 @@ import (
 	v1 "inlay.dev/inlay/api/externalsecrets/v1"
 	"inlay.dev/inlay/internal/offline/check"
 	"inlay.dev/inlay/internal/testenv"
+	"inlay.dev/inlay/internal/testenv/sopstest"
 	"inlay.dev/inlay/internal/testenv/stack"
 )
 
@@ -50,9 +51,11 @@ func fluxKustomization(namespace, name, fields string) string {
 // assertCommandsAgree takes a namespace whose ExternalSecrets are Ready. render must give what the controller wrote, and test and check must pass.
 func (n *tenant) assertCommandsAgree() {
 	n.t.Helper()
-	exported := n.run("", "kubectl", "get", "externalsecrets,secretstores,configmaps,secrets", "--namespace="+n.namespace, "--output=yaml")
-	top, file := repositoryOf(n.t, exported+"---\n"+readFile(n.t, stack.Example("custom-resource/crd.yaml")))
-	args := []string{"render", file}
+	export := func(kinds string) string {
+		return n.run("", "kubectl", "get", kinds, "--namespace="+n.namespace, "--output=yaml")
+	}
+	top, file := repositoryOf(n.t, export("externalsecrets,secretstores")+"---\n"+readFile(n.t, stack.Example("custom-resource/crd.yaml")))
+	args := []string{"render", file, sopstest.WriteFile(n.t, "credentials.yaml", export("configmaps,secrets"))}
 	for path, data := range n.inVault {
 		value, err := json.Marshal(data)
 		require.NoError(n.t, err)
