@@ -3,7 +3,6 @@ package cli
 import (
 	"fmt"
 	"io"
-	"strconv"
 	"strings"
 	"text/tabwriter"
 
@@ -23,7 +22,7 @@ func (f *checkFlags) print(command *cobra.Command, found check.Report) error {
 		if more := len(gap.Objects) - 1; more > 0 {
 			objects += fmt.Sprintf(" and %d more", more)
 		}
-		command.PrintErrf("note: %s: not checked: %s\n", oneLine(objects), oneLine(gap.Reason))
+		command.PrintErrf("note: %s: not checked: %s\n", report.Printable(objects), report.Printable(gap.Reason))
 	}
 	command.PrintErrf("checked %s: %s, %s\n", report.Count(found.Checked, "object"), report.Count(found.Blockers, "blocker"), report.Count(len(found.Findings)-found.Blockers, "warning"))
 	return err
@@ -44,17 +43,7 @@ func printFindings(out io.Writer, findings []check.Finding) error {
 		if finding.Position != "" {
 			message += " (" + finding.Position + ")"
 		}
-		_, _ = fmt.Fprintf(table, "%s\t%s\t%s\t%s\n", finding.Severity, finding.Topic, oneLine(finding.Object()), oneLine(message))
+		_, _ = fmt.Fprintf(table, "%s\t%s\t%s\t%s\n", finding.Severity, finding.Topic, report.Printable(finding.Object()), report.Printable(message))
 	}
 	return table.Flush()
-}
-
-// oneLine keeps a tenant's text from moving the cursor or forging a row.
-func oneLine(text string) string {
-	return strings.Map(func(r rune) rune {
-		if !strconv.IsPrint(r) {
-			return ' '
-		}
-		return r
-	}, text)
 }

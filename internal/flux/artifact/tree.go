@@ -5,7 +5,6 @@ import (
 	"io/fs"
 	"iter"
 	"path"
-	"time"
 
 	"inlay.dev/inlay/internal/flux/memfile"
 )
@@ -16,7 +15,7 @@ type Tree struct {
 	size  int64
 }
 
-func newTree() *Tree { return &Tree{nodes: map[string]*node{".": {name: ".", folder: true}}} }
+func newTree() *Tree { return &Tree{nodes: map[string]*node{".": {folder: true}}} }
 
 // add gives the node at a path, and makes it and the folders above it where they are missing.
 func (t *Tree) add(name string, folder bool) (*node, error) {
@@ -30,8 +29,8 @@ func (t *Tree) add(name string, folder bool) (*node, error) {
 	if err != nil {
 		return nil, err
 	}
-	added := &node{name: path.Base(name), folder: folder}
-	t.nodes[name], parent.children = added, append(parent.children, fs.FileInfoToDirEntry(added))
+	added := &node{folder: folder}
+	t.nodes[name], parent.children = added, append(parent.children, fs.FileInfoToDirEntry(memfile.Info(name, folder)))
 	t.size += int64(len(name))
 	return added, nil
 }
@@ -53,26 +52,12 @@ func (t *Tree) Open(name string) (fs.File, error) {
 	if found == nil {
 		return nil, &fs.PathError{Op: "open", Path: name, Err: fs.ErrNotExist}
 	}
-	return memfile.Open(found, found.data, found.children), nil
+	return memfile.Open(memfile.Info(name, found.folder), found.data, found.children), nil
 }
 
-// node is a file or a folder, and its own fs.FileInfo.
+// node is a file or a folder.
 type node struct {
-	name     string
 	folder   bool
 	data     []byte
 	children []fs.DirEntry
-}
-
-func (n *node) Name() string       { return n.name }
-func (n *node) Size() int64        { return int64(len(n.data)) }
-func (n *node) ModTime() time.Time { return time.Time{} }
-func (n *node) IsDir() bool        { return n.folder }
-func (n *node) Sys() any           { return nil }
-
-func (n *node) Mode() fs.FileMode {
-	if n.folder {
-		return fs.ModeDir | 0o555
-	}
-	return 0o444
 }

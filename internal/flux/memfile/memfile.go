@@ -5,13 +5,36 @@ import (
 	"bytes"
 	"io"
 	"io/fs"
+	"path"
 	"slices"
 	"syscall"
+	"time"
 )
 
 // Open gives a file with this content or, if info says so, a folder with these entries.
 func Open(info fs.FileInfo, content []byte, entries []fs.DirEntry) fs.ReadDirFile {
 	return &handle{info: info, content: bytes.NewReader(content), unread: entries}
+}
+
+// Info describes a file or folder that is in memory. It gives no size, which could take reading the file.
+func Info(name string, folder bool) fs.FileInfo { return info{name, folder} }
+
+type info struct {
+	path   string
+	folder bool
+}
+
+func (i info) Name() string     { return path.Base(i.path) }
+func (i info) IsDir() bool      { return i.folder }
+func (info) Size() int64        { return 0 }
+func (info) ModTime() time.Time { return time.Time{} }
+func (info) Sys() any           { return nil }
+
+func (i info) Mode() fs.FileMode {
+	if i.folder {
+		return fs.ModeDir | 0o555
+	}
+	return 0o444
 }
 
 type handle struct {

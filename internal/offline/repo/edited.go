@@ -4,6 +4,7 @@ import (
 	"io/fs"
 	"path"
 
+	"inlay.dev/inlay/internal/flux/memfile"
 	"inlay.dev/inlay/internal/offline/repo/tree"
 )
 
@@ -22,7 +23,7 @@ func (e *editedFiles) ReadFile(name string) ([]byte, error) {
 
 func (e *editedFiles) Stat(name string) (fs.FileInfo, error) {
 	if _, edited := e.edits[name]; edited || name == path.Dir(probeFile) {
-		return tree.Info(name, !edited), nil
+		return memfile.Info(name, !edited), nil
 	}
 	return e.Tree.Stat(name)
 }

@@ -14,7 +14,6 @@ import (
 	"strings"
 	"sync"
 	"syscall"
-	"time"
 
 	"inlay.dev/inlay/internal/flux/memfile"
 )
@@ -69,7 +68,7 @@ func (t *Tree) index() map[string][]fs.DirEntry {
 		for name := file; !listed[name]; name = path.Dir(name) {
 			entries := folders[path.Dir(name)]
 			if !t.unlisted[file] {
-				entries, listed[name] = append(entries, fs.FileInfoToDirEntry(info{name, name != file})), true
+				entries, listed[name] = append(entries, fs.FileInfoToDirEntry(memfile.Info(name, name != file))), true
 			}
 			folders[path.Dir(name)] = entries
 		}
@@ -120,7 +119,7 @@ func (t *Tree) Stat(name string) (fs.FileInfo, error) {
 	if t.files[name] == nil && !t.IsFolder(name) {
 		return nil, &fs.PathError{Op: "open", Path: name, Err: fs.ErrNotExist}
 	}
-	return info{name, t.files[name] == nil}, nil
+	return memfile.Info(name, t.files[name] == nil), nil
 }
 
 // ReadFile implements fs.ReadFileFS.
@@ -142,32 +141,13 @@ func (t *Tree) ReadFile(name string) (content []byte, err error) {
 // Open implements fs.FS.
 func (t *Tree) Open(name string) (fs.File, error) {
 	if t.files[name] == nil && t.IsFolder(name) {
-		return memfile.Open(info{name, true}, nil, t.folders()[name]), nil
+		return memfile.Open(memfile.Info(name, true), nil, t.folders()[name]), nil
 	}
 	content, err := t.ReadFile(name)
 	if err != nil {
 		return nil, err
 	}
-	return memfile.Open(info{name, false}, content, nil), nil
-}
-
-// info gives no size, which would take reading the file.
-type info struct {
-	path   string
-	folder bool
-}
-
-func (i info) Name() string     { return path.Base(i.path) }
-func (i info) IsDir() bool      { return i.folder }
-func (info) Size() int64        { return 0 }
-func (info) ModTime() time.Time { return time.Time{} }
-func (info) Sys() any           { return nil }
-
-func (i info) Mode() fs.FileMode {
-	if i.folder {
-		return fs.ModeDir | 0o555
-	}
-	return 0o444
+	return memfile.Open(memfile.Info(name, false), content, nil), nil
 }
 
 // withoutPath drops the path from an error of the file system, since messages give their own.
@@ -177,6 +157,3 @@ func withoutPath(err error) error {
 	}
 	return err
 }
-
-// Info describes a file or folder that is made up.
-func Info(name string, folder bool) fs.FileInfo { return info{name, folder} }
