@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/utils/ptr"
 )
 
 const (
@@ -50,9 +51,4 @@ func (r *Rule) PassesLimit(d Deletion) bool { return d.Count+d.Recent > r.limit(
 // TakesAll reports whether many objects would go, and none is known to be right.
 func (d Deletion) TakesAll() bool { return d.Count >= manyObjects && d.Kept == 0 }
 
-func (r *Rule) limit() int {
-	if r.maxDeletions == nil {
-		return defaultMaxDeletions
-	}
-	return int(*r.maxDeletions)
-}
+func (r *Rule) limit() int { return int(ptr.Deref(r.maxDeletions, defaultMaxDeletions)) }

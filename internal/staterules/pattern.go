@@ -20,10 +20,10 @@ func compilePattern(path string, spec datapiov1.Pattern, depth int) (pattern, er
 		return nil, fmt.Errorf("%s: field and where go together", path)
 	case spec.OneOf != nil:
 		branches, err := compileBranches(path+".oneOf", spec.OneOf, depth)
-		return oneOf(path+".oneOf", branches), err
+		return combine(branches, Verdict{Offends, path + ".oneOf: no branch holds"}), err
 	case spec.AllOf != nil:
 		branches, err := compileBranches(path+".allOf", spec.AllOf, depth)
-		return allOf(branches), err
+		return combine(branches, Verdict{Outcome: Complies}), err
 	case spec.CEL != "":
 		return compileCEL(path+".cel", spec.CEL)
 	}
@@ -56,34 +56,19 @@ func compileBranches(path string, specs []runtime.RawExtension, depth int) ([]pa
 	return branches, nil
 }
 
-func oneOf(path string, branches []pattern) pattern {
-	none := Verdict{Offends, path + ": no branch holds"}
+// combine gives the first verdict that is the opposite of otherwise, or else the first that is undecided, or else otherwise.
+// That is Kleene's "or" where otherwise offends, and "and" where it complies.
+func combine(branches []pattern, otherwise Verdict) pattern {
 	return func(object map[string]any) Verdict {
-		best := none
+		result := otherwise
 		for _, branch := range branches {
-			if verdict := branch(object); verdict.Outcome > best.Outcome {
-				best = verdict
-			}
-			if best.Outcome == Complies {
-				break
+			if verdict := branch(object); verdict.Outcome == otherwise.Outcome.not() {
+				return verdict
+			} else if verdict.Outcome == Undecided && result.Outcome != Undecided {
+				result = verdict
 			}
 		}
-		return best
-	}
-}
-
-func allOf(branches []pattern) pattern {
-	return func(object map[string]any) Verdict {
-		worst := Verdict{Outcome: Complies}
-		for _, branch := range branches {
-			if verdict := branch(object); verdict.Outcome < worst.Outcome {
-				worst = verdict
-			}
-			if worst.Outcome == Offends {
-				break
-			}
-		}
-		return worst
+		return result
 	}
 }
 

@@ -7,9 +7,9 @@ import (
 	"sync/atomic"
 	"time"
 
-	"golang.org/x/sync/errgroup"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/client-go/util/workqueue"
 
 	datapiov1 "inlay.dev/inlay/api/datapio/v1"
 )
@@ -78,19 +78,13 @@ func (s *session) deletePending(ctx context.Context) {
 
 // deleteAll gives the number of objects that are known to have survived.
 func (s *session) deleteAll(ctx context.Context, batch []objectVersion) int {
-	var survivors atomic.Int64
-	var group errgroup.Group
-	group.SetLimit(s.options.Concurrent)
-	for _, target := range batch {
-		group.Go(func() error {
-			if ctx.Err() != nil || !s.delete(ctx, target) {
-				survivors.Add(1)
-			}
-			return nil
-		})
-	}
-	_ = group.Wait()
-	return int(survivors.Load())
+	var gone atomic.Int64
+	workqueue.ParallelizeUntil(ctx, s.options.Concurrent, len(batch), func(i int) {
+		if s.delete(ctx, batch[i]) {
+			gone.Add(1)
+		}
+	})
+	return len(batch) - int(gone.Load())
 }
 
 // delete reports whether the object is, or may be, gone.
@@ -104,13 +98,7 @@ func (s *session) delete(ctx context.Context, target objectVersion) bool {
 		s.succeeded(ctx, actionDelete, datapiov1.EventDeleted, target)
 		return true
 	}
-	live, readErr := s.read(ctx, target)
-	mayBeGone := !hadNoEffect(err, target.is(live))
-	if mayBeGone {
-		s.audit(ctx, datapiov1.EventDeleted, "May have deleted", target)
-	}
-	s.refused(ctx, actionDelete, target, refusal{err: err, live: live, readErr: readErr})
-	return mayBeGone
+	return s.refused(ctx, actionDelete, datapiov1.EventDeleted, target, nil, err)
 }
 
 // hadNoEffect reports whether a failed write is known to have had no effect. One that timed out can still take place.

@@ -3,6 +3,7 @@ package state
 import (
 	"context"
 	"fmt"
+	"strings"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -31,28 +32,25 @@ func (s *session) read(ctx context.Context, target objectVersion) (*unstructured
 	return s.objects.Namespace(target.key.Namespace).Get(ctx, target.key.Name, metav1.GetOptions{})
 }
 
-// refusal is a write that failed, and the object as it was read afterwards: validation and admission quote it, and the results hold none of its values.
-type refusal struct {
-	err, readErr error
-	patch        map[string]any
-	live         *unstructured.Unstructured
-}
-
-func (s *session) refused(ctx context.Context, verb string, target objectVersion, r refusal) {
+// refused follows a write that failed, and reports whether it may have had an effect even so. A dry run has no event to record that with.
+// It reads the object: validation and admission quote it, and the results hold none of its values.
+func (s *session) refused(ctx context.Context, verb, event string, target objectVersion, patch map[string]any, err error) (mayHaveActed bool) {
+	live, readErr := s.read(ctx, target)
+	mayHaveActed = event != "" && !hadNoEffect(err, target.is(live))
+	if mayHaveActed {
+		s.audit(ctx, event, "May have "+strings.ToLower(event), target)
+	}
 	var message string
 	switch {
 	// An admission webhook can give the code of a race, for an object that has not changed.
-	case isOutdated(r.err) && !target.is(r.live):
+	case isOutdated(err) && !target.is(live):
 		s.results.lookAgain(target)
-		return
-	case r.readErr != nil:
-		message = fmt.Sprintf("the %s failed; the cause can quote values, and is withheld since the object cannot be read: %v", verb, redact.New(nil).Error(r.readErr))
+		return mayHaveActed
+	case readErr != nil:
+		message = fmt.Sprintf("the %s failed; the cause can quote values, and is withheld since the object cannot be read: %v", verb, redact.New(nil).Error(readErr))
 	default:
-		message = fmt.Sprintf("the %s failed: %v", verb, redact.New(nil, r.live.Object, r.patch).Error(r.err))
+		message = fmt.Sprintf("the %s failed: %v", verb, redact.New(nil, live.Object, patch).Error(err))
 	}
-	s.failed(ctx, verb, target, &failure{reasonFor(r.err, datapiov1.ReasonActionFailed), message})
-}
-
-func explainRead(err error) *failure {
-	return &failure{reasonFor(err, datapiov1.ReasonActionFailed), fmt.Sprintf("reading it for the webhook failed: %v", redact.New(nil).Error(err))}
+	s.failed(ctx, verb, target, &failure{reasonFor(err, datapiov1.ReasonActionFailed), message})
+	return mayHaveActed
 }

@@ -37,23 +37,16 @@ func newMetrics(registry prometheus.Registerer) *metrics {
 }
 
 func (m *metrics) show(rule string, status datapiov1.StateReconcilerStatus) {
+	oneIf := map[bool]float64{true: 1}
 	for verdict, count := range map[string]int{"complying": status.Complying, "offending": status.Offending, "undecided": status.Undecided} {
 		m.objects.WithLabelValues(rule, verdict).Set(float64(count))
 	}
 	for _, condition := range status.Conditions {
 		for _, possible := range []metav1.ConditionStatus{metav1.ConditionTrue, metav1.ConditionFalse, metav1.ConditionUnknown} {
-			value := 0.0
-			if possible == condition.Status {
-				value = 1
-			}
-			m.conditions.WithLabelValues(rule, condition.Type, string(possible)).Set(value)
+			m.conditions.WithLabelValues(rule, condition.Type, string(possible)).Set(oneIf[possible == condition.Status])
 		}
 	}
-	held := 0.0
-	if status.Hold != nil {
-		held = 1
-	}
-	m.held.WithLabelValues(rule).Set(held)
+	m.held.WithLabelValues(rule).Set(oneIf[status.Hold != nil])
 	// The series exist before the first action, or increase() would miss it.
 	for _, action := range []string{actionDelete, actionPatch, actionWebhook} {
 		m.actions.WithLabelValues(rule, action, resultSuccess)

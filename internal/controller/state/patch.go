@@ -56,8 +56,7 @@ func (s *session) patch(ctx context.Context, target objectVersion, patch map[str
 	}
 	preview, err := s.sendPatch(ctx, target, patch, metav1.DryRunAll)
 	if err != nil {
-		live, readErr := s.read(ctx, target)
-		s.refused(ctx, actionPatch, target, refusal{err: err, patch: patch, live: live, readErr: readErr})
+		s.refused(ctx, actionPatch, "", target, patch, err)
 		return
 	}
 	if !s.isRemediated(preview) {
@@ -68,11 +67,7 @@ func (s *session) patch(ctx context.Context, target objectVersion, patch map[str
 	patched, err := s.sendPatch(ctx, target, patch)
 	switch {
 	case err != nil:
-		live, readErr := s.read(ctx, target)
-		if !hadNoEffect(err, target.is(live)) {
-			s.audit(ctx, datapiov1.EventPatched, "May have patched", target)
-		}
-		s.refused(ctx, actionPatch, target, refusal{err: err, patch: patch, live: live, readErr: readErr})
+		s.refused(ctx, actionPatch, datapiov1.EventPatched, target, patch, err)
 	case !s.isRemediated(patched):
 		// An admission webhook can treat a dry run differently.
 		s.audit(ctx, datapiov1.EventPatched, datapiov1.EventPatched, target)

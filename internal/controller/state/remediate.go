@@ -8,6 +8,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/log"
 
 	datapiov1 "inlay.dev/inlay/api/datapio/v1"
+	"inlay.dev/inlay/internal/redact"
 )
 
 // keepActing runs until ctx ends. Offenders are fixed one by one, so that a call which hangs holds up no other.
@@ -37,7 +38,7 @@ func (s *session) callWebhook(ctx context.Context, target objectVersion) {
 		s.results.lookAgain(target)
 		return
 	} else if err != nil {
-		s.failed(ctx, actionWebhook, target, explainRead(err))
+		s.failed(ctx, actionWebhook, target, &failure{reasonFor(err, datapiov1.ReasonActionFailed), fmt.Sprintf("reading it for the webhook failed: %v", redact.New(nil).Error(err))})
 		return
 	}
 	answer, err := s.webhook.ask(ctx, live)

@@ -7,7 +7,6 @@ import (
 	"time"
 
 	"github.com/google/btree"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/types"
 	toolscache "k8s.io/client-go/tools/cache"
@@ -21,8 +20,6 @@ import (
 const maxListed = 10
 
 type key = toolscache.ObjectName
-
-func keyOf(object metav1.Object) key { return toolscache.MetaObjectToName(object) }
 
 // objectVersion is one version of one object.
 type objectVersion struct {

@@ -7,6 +7,7 @@ import (
 	"golang.org/x/sync/errgroup"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/client-go/dynamic"
+	toolscache "k8s.io/client-go/tools/cache"
 
 	datapiov1 "inlay.dev/inlay/api/datapio/v1"
 	"inlay.dev/inlay/internal/staterules"
@@ -54,10 +55,12 @@ func (e *enforcer) observe(ctx context.Context) error {
 
 func (s *session) judge(object *unstructured.Unstructured) {
 	if s.scope.Includes(object) {
-		s.results.record(objectVersion{keyOf(object), object.GetUID(), object.GetResourceVersion()}, s.rule.Judge(object.Object))
+		s.results.record(objectVersion{toolscache.MetaObjectToName(object), object.GetUID(), object.GetResourceVersion()}, s.rule.Judge(object.Object))
 	} else {
 		s.forget(object)
 	}
 }
 
-func (s *session) forget(object *unstructured.Unstructured) { s.results.forget(keyOf(object)) }
+func (s *session) forget(object *unstructured.Unstructured) {
+	s.results.forget(toolscache.MetaObjectToName(object))
+}
