@@ -50,7 +50,7 @@ func (c config) reading() reading {
 	return reading{digest: sha256.Sum256(text), appliedBy: c.appliedBy}
 }
 
-// readings tell a change of data from one of labels or annotations, which the watches of metadata cannot. The zero value is ready for use.
+// readings tell a change of data from one of labels or annotations, which the watches of metadata cannot.
 type readings struct {
 	mutex    sync.Mutex
 	byReader map[types.NamespacedName]map[v1.ObjectReference]reading
@@ -59,9 +59,6 @@ type readings struct {
 func (r *readings) set(reader types.NamespacedName, ref v1.ObjectReference, seen reading) {
 	r.mutex.Lock()
 	defer r.mutex.Unlock()
-	if r.byReader == nil {
-		r.byReader = map[types.NamespacedName]map[v1.ObjectReference]reading{}
-	}
 	if r.byReader[reader] == nil {
 		r.byReader[reader] = map[v1.ObjectReference]reading{}
 	}

@@ -2,6 +2,7 @@
 package kustomization
 
 import (
+	"context"
 	"errors"
 	"sync"
 
@@ -15,6 +16,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/controller"
 	"sigs.k8s.io/controller-runtime/pkg/reconcile"
 
+	v1 "inlay.dev/inlay/api/externalsecrets/v1"
 	"inlay.dev/inlay/internal/flux/artifact"
 	"inlay.dev/inlay/internal/kube"
 )
@@ -67,6 +69,8 @@ func Add(cluster *kube.Cluster, options Options) error {
 		options:        options,
 		fetcher:        artifact.NewFetcher(artifact.Options{Retries: options.HTTPRetries}),
 		events:         recorder,
+		running:        running{cancels: map[types.NamespacedName][2]context.CancelFunc{}, woken: map[types.NamespacedName]bool{}},
+		readings:       readings{byReader: map[types.NamespacedName]map[v1.ObjectReference]reading{}},
 		metrics:        newMetrics(options.Metrics),
 		expectedBuilds: lru.New(maxExpectedBuilds),
 		tokens:         newTokens(cluster, options.TokenCacheSize, options.TokenCacheDuration),

@@ -8,6 +8,7 @@ import (
 
 	kustomizev1 "github.com/fluxcd/kustomize-controller/api/v1"
 	"github.com/fluxcd/pkg/apis/meta"
+	"github.com/fluxcd/pkg/ssa/utils"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
@@ -63,7 +64,7 @@ func (p *pass) deleteObjects(ctx context.Context) error {
 	if cause, err := p.reasonToOrphan(ctx); err != nil {
 		return err
 	} else if cause != "" {
-		p.giveUp(ctx, fmt.Errorf("%s, so these objects stay:\n%s", cause, list(objects)))
+		p.giveUp(ctx, fmt.Errorf("%s, so these objects stay:\n%s", cause, utils.FmtUnstructuredList(objects)))
 		return nil
 	}
 	if err := p.connectForDeletion(ctx); err != nil {
@@ -79,11 +80,11 @@ func (p *pass) deleteObjects(ctx context.Context) error {
 	p.announcePruned(ctx, pruned.Changes)
 	moves.announce(ctx)
 	if len(holds.waiting) > 0 {
-		p.giveUp(ctx, fmt.Errorf("these objects were held, and stay:\n%s", list(holds.waiting)))
+		p.giveUp(ctx, fmt.Errorf("these objects were held, and stay:\n%s", utils.FmtUnstructuredList(holds.waiting)))
 	}
 	p.object.Status.Inventory = apply.InventoryOf(slices.Concat(pruned.Terminating, pruned.Failed)...).Status()
 
-	switch left := list(pruned.Terminating); {
+	switch left := utils.FmtUnstructuredList(pruned.Terminating); {
 	case err != nil:
 		return p.redact(err)
 	case len(pruned.Terminating) == 0 || p.object.GetDeletionPolicy() != kustomizev1.DeletionPolicyWaitForTermination:

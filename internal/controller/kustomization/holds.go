@@ -89,7 +89,7 @@ func (h *holds) store(ctx context.Context, remaining []*unstructured.Unstructure
 	}
 
 	message := fmt.Sprintf("these objects are not pruned, since a variable, or a move to another Kustomization that went wrong, may have taken them out of the build; to delete them, give the annotation %s a new value:\n%s",
-		v1.AnnotationConfirm, list(h.waiting))
+		v1.AnnotationConfirm, utils.FmtUnstructuredList(h.waiting))
 	log.FromContext(ctx).Info(message, "reason", v1.ReasonHeld)
 	if h.grew {
 		h.warn(v1.ReasonHeld, message)

@@ -1,8 +1,6 @@
 package kustomization
 
 import (
-	"time"
-
 	kustomizev1 "github.com/fluxcd/kustomize-controller/api/v1"
 	fluxmetrics "github.com/fluxcd/pkg/runtime/metrics"
 	"github.com/prometheus/client_golang/prometheus"
@@ -28,10 +26,6 @@ func newMetrics(registry prometheus.Registerer) metrics {
 
 func subject(key types.NamespacedName) corev1.ObjectReference {
 	return corev1.ObjectReference{Kind: kustomizev1.KustomizationKind, Namespace: key.Namespace, Name: key.Name}
-}
-
-func (m metrics) reconciled(key types.NamespacedName, start time.Time) {
-	m.flux.RecordDuration(subject(key), start)
 }
 
 func (m metrics) setHeld(key types.NamespacedName, count int) {

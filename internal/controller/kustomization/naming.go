@@ -1,6 +1,7 @@
 package kustomization
 
 import (
+	"cmp"
 	"context"
 	"regexp"
 	"slices"
@@ -117,11 +118,8 @@ func (p *pass) variablesOutsideSpec(written types.NamespacedName) (names []strin
 	return names
 }
 
-func (p *pass) postBuild() kustomizev1.PostBuild {
-	if p.object.Spec.PostBuild == nil {
-		return kustomizev1.PostBuild{}
-	}
-	return *p.object.Spec.PostBuild
+func (p *pass) postBuild() *kustomizev1.PostBuild {
+	return cmp.Or(p.object.Spec.PostBuild, &kustomizev1.PostBuild{})
 }
 
 // couldGive reports whether some values of its variables turn a text of a manifest into result.

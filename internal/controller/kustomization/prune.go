@@ -9,7 +9,6 @@ import (
 
 	"github.com/fluxcd/pkg/apis/meta"
 	"github.com/fluxcd/pkg/ssa"
-	"github.com/fluxcd/pkg/ssa/utils"
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"sigs.k8s.io/controller-runtime/pkg/reconcile"
@@ -118,5 +117,3 @@ func (p *pass) connectForDeletion(ctx context.Context) (err error) {
 	}
 	return p.connect(ctx)
 }
-
-func list(objects []*unstructured.Unstructured) string { return utils.FmtUnstructuredList(objects) }

@@ -89,7 +89,7 @@ func (p *pass) serve(ctx context.Context, woken bool) (reconcile.Result, error) 
 	if !woken && p.start.Before(last.due) {
 		return p.dropGone(ctx, last)
 	}
-	defer p.metrics.reconciled(p.key, p.start)
+	defer p.metrics.flux.RecordDuration(subject(p.key), p.start)
 	p.inputs.Set(p.key, p.references()...)
 	p.awaited.Set(p.key)
 

@@ -20,7 +20,7 @@ const (
 // newer has contexts that end once another reconcile has something newer to apply: one for the waits before the health check, and one for that.
 type newer struct{ revision, health context.Context }
 
-// running passes the changes that a watch sees to the reconciles. The zero value is ready for use.
+// running passes the changes that a watch sees to the reconciles.
 type running struct {
 	mutex   sync.Mutex
 	cancels map[types.NamespacedName][2]context.CancelFunc
@@ -34,9 +34,6 @@ func (r *running) begin(ctx context.Context, key types.NamespacedName) (signals 
 	signals.revision, endApplyWaits = context.WithCancel(signals.health)
 	r.mutex.Lock()
 	defer r.mutex.Unlock()
-	if r.cancels == nil {
-		r.cancels = map[types.NamespacedName][2]context.CancelFunc{}
-	}
 	r.cancels[key], woken = [...]context.CancelFunc{endApplyWaits, endAllWaits}, r.woken[key]
 	delete(r.woken, key)
 	return signals, woken, func() {
@@ -50,9 +47,6 @@ func (r *running) begin(ctx context.Context, key types.NamespacedName) (signals 
 func (r *running) wake(key types.NamespacedName, how interruption) {
 	r.mutex.Lock()
 	defer r.mutex.Unlock()
-	if r.woken == nil {
-		r.woken = map[types.NamespacedName]bool{}
-	}
 	r.woken[key] = true
 	if cancels, found := r.cancels[key]; found && how != endsNoWait {
 		cancels[how-endsApplyWaits]()

@@ -8,7 +8,6 @@ import (
 	kustomizev1 "github.com/fluxcd/kustomize-controller/api/v1"
 	"github.com/fluxcd/pkg/apis/meta"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
-	"k8s.io/apimachinery/pkg/runtime/schema"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	v1 "inlay.dev/inlay/api/externalsecrets/v1"
@@ -17,8 +16,6 @@ import (
 )
 
 const externalArtifactKind = "ExternalArtifact"
-
-var sourceVersion = schema.GroupVersion{Group: "source.toolkit.fluxcd.io", Version: "v1"}
 
 func (r *reconciler) sourceKinds() []string {
 	kinds := []string{"GitRepository", "OCIRepository", "Bucket"}
@@ -36,7 +33,7 @@ func sourceOf(object *kustomizev1.Kustomization) v1.ObjectReference {
 // findArtifact reads the source live, so that a reconcile which follows one of the source sees what that has fetched.
 func (p *pass) findArtifact(ctx context.Context) error {
 	ref := sourceOf(p.object)
-	source := empty(sourceVersion.WithKind(ref.Kind))
+	source := empty(artifact.SourceAPI.WithKind(ref.Kind))
 	served, err := p.watchSources(source.GroupVersionKind())
 	if served && err == nil {
 		err = p.cluster.GetAPIReader().Get(ctx, keyOf(ref), source)

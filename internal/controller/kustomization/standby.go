@@ -12,6 +12,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/apimachinery/pkg/util/sets"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/log"
 	"sigs.k8s.io/controller-runtime/pkg/reconcile"
@@ -41,9 +42,7 @@ func (p *pass) checkFluxLeases(ctx context.Context) error {
 		return nil
 	}
 	p.leasesChecked = time.Now()
-	namespaces := []string{p.options.FluxNamespace, p.options.Home, p.object.Namespace}
-	slices.Sort(namespaces)
-	for _, namespace := range slices.Compact(namespaces) {
+	for _, namespace := range sets.List(sets.New(p.options.FluxNamespace, p.options.Home, p.object.Namespace)) {
 		var leases coordinationv1.LeaseList
 		err := p.cluster.GetAPIReader().List(ctx, &leases, client.InNamespace(namespace))
 		if apierrors.IsForbidden(err) {

@@ -37,7 +37,7 @@ func (r *reconciler) watch() error {
 		}))
 	}
 	for _, kind := range r.sourceKinds() {
-		if _, err := r.watchSources(sourceVersion.WithKind(kind)); err != nil {
+		if _, err := r.watchSources(artifact.SourceAPI.WithKind(kind)); err != nil {
 			return err
 		}
 	}

@@ -3,7 +3,6 @@ package replication
 import (
 	"context"
 	"fmt"
-	"maps"
 	"slices"
 	"strings"
 	"time"
@@ -37,9 +36,7 @@ func (v *placeRun) audit(ctx context.Context, reason, done string, removed []str
 }
 
 func keysOf(content kube.Content) []string {
-	keys := slices.AppendSeq(slices.Collect(maps.Keys(content.Binary)), maps.Keys(content.Text))
-	slices.Sort(keys)
-	return keys
+	return sets.List(sets.KeySet(content.Binary).Union(sets.KeySet(content.Text)))
 }
 
 func removedKeys(before, after []string) []string {

@@ -47,9 +47,6 @@ type workerLimit struct {
 func (t *workerLimit) take(place request) bool {
 	t.mutex.Lock()
 	defer t.mutex.Unlock()
-	if t.busy == nil {
-		t.busy, t.waiting = map[string]int{}, map[string][]request{}
-	}
 	if t.busy[place.Namespace] >= t.limit {
 		// The queue would merge two wakes of one place, and the next in line would get none.
 		if !slices.Contains(t.waiting[place.Namespace], place) {

@@ -69,7 +69,8 @@ type reconciler struct {
 
 // Add adds the controller to the manager of a cluster that is seen whole.
 func Add(ctx context.Context, cluster *kube.Cluster, options Options) error {
-	r := &reconciler{cluster: cluster, options: options, workerLimit: workerLimit{limit: max(1, options.Concurrent/namespaceShare)}}
+	r := &reconciler{cluster: cluster, options: options, groups: groups{byName: map[request]*group{}}}
+	r.workerLimit = workerLimit{limit: max(1, options.Concurrent/namespaceShare), busy: map[string]int{}, waiting: map[string][]request{}}
 	r.leftovers.configMaps = cluster.Core.ConfigMaps(options.Home)
 	r.registerMetrics()
 	replicator, err := controller.NewTyped("replication", cluster.Manager, controller.TypedOptions[request]{
@@ -99,11 +100,9 @@ func Add(ctx context.Context, cluster *kube.Cluster, options Options) error {
 }
 
 func (r *reconciler) Reconcile(ctx context.Context, asked request) (reconcile.Result, error) {
-	select {
-	case <-ctx.Done():
+	if ctx.Err() != nil {
 		// The queue is being drained for a shutdown.
 		return reconcile.Result{}, nil
-	default:
 	}
 	if asked.Namespace == "" {
 		return reconcile.Result{}, r.reconcileGroup(ctx, asked)

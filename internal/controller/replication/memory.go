@@ -61,9 +61,6 @@ func (f *groups) find(name request) *group {
 func (f *groups) open(name request) *group {
 	f.mutex.Lock()
 	defer f.mutex.Unlock()
-	if f.byName == nil {
-		f.byName = map[request]*group{}
-	}
 	if f.byName[name] == nil {
 		f.byName[name] = &group{name: name, places: map[string]placeState{}, readings: map[string]*reading{}, deletedSources: map[string]bool{}}
 	}

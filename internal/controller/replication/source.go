@@ -5,6 +5,7 @@ import (
 	"crypto/sha256"
 	"encoding/binary"
 	"errors"
+	"maps"
 	"strings"
 	"sync"
 	"time"
@@ -113,19 +114,15 @@ func (r *reconciler) refusals(source *candidate, secretType corev1.SecretType) [
 	return nil
 }
 
-// redacted takes out of an error the values of the objects that the API server or its webhooks were looking at.
-func redacted(err error, contents ...kube.Content) error {
+// redacted takes out of an error the values of the object that the API server or its webhooks were looking at.
+func redacted(err error, content kube.Content) error {
 	if err == nil {
 		return nil
 	}
 	values := map[string][]byte{}
-	for _, content := range contents {
-		for _, value := range content.Binary {
-			values[string(value)] = value
-		}
-		for _, text := range content.Text {
-			values[text] = []byte(text)
-		}
+	maps.Copy(values, content.Binary)
+	for key, text := range content.Text {
+		values[key] = []byte(text)
 	}
 	return redact.New(values).Error(err)
 }

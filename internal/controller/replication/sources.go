@@ -118,13 +118,7 @@ func (c *candidate) annotationsKey() string {
 
 // sourcesFor are the sources that want a copy in a namespace.
 func (e *sourceSet) sourcesFor(namespace *metav1.ObjectMeta) []*candidate {
-	var sourcesFor []*candidate
-	for _, source := range e.sources {
-		if source.wants(namespace) {
-			sourcesFor = append(sourcesFor, source)
-		}
-	}
-	return sourcesFor
+	return slices.DeleteFunc(slices.Clone(e.sources), func(source *candidate) bool { return !source.wants(namespace) })
 }
 
 func (c *candidate) wants(namespace *metav1.ObjectMeta) bool {

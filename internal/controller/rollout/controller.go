@@ -69,7 +69,7 @@ func Add(ctx context.Context, cluster *kube.Cluster, options Options) error {
 	r := &reconciler{
 		cluster: cluster, apps: apps.RESTClient(), options: options,
 		activity:    activity{quiet: options.Quiet, byNamespace: map[string]*burst{}, seen: map[v1.ObjectReference]time.Time{}},
-		recordStore: recordStore{configMaps: cluster.Core.ConfigMaps(options.Home), secrets: cluster.Core.Secrets(options.Home), held: map[string]*namespaceState{}},
+		recordStore: recordStore{configMaps: cluster.Core.ConfigMaps(options.Home), secrets: cluster.Core.Secrets(options.Home)},
 		restarts: metrics.NewCounterVec(prometheus.CounterOpts{
 			Name: "inlay_rollout_restarts_total", Help: "Attempts to restart a workload.",
 		}, []string{"kind", "status"}),

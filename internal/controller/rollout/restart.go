@@ -84,27 +84,17 @@ func (p *pass) predates(ctx context.Context, w workload, c change) bool {
 	return c.written.IsZero() || !created.After(c.written) || c.after.Keys < c.before.Keys
 }
 
-// restartPatch is a merge patch under a field manager of its own. Flux and Argo CD leave such fields alone.
-type restartPatch struct {
-	Metadata struct {
-		UID types.UID `json:"uid"`
-	} `json:"metadata"`
-	Spec struct {
-		Template struct {
-			Metadata metav1.ObjectMeta `json:"metadata"`
-		} `json:"template"`
-	} `json:"spec"`
-}
-
 // applyRestart makes a workload's queued restart, if any.
 func (p *pass) applyRestart(ctx context.Context, w workload) error {
 	queued, isQueued := p.state.Restarts[w.id()]
 	if !isQueued {
 		return nil
 	}
-	var patch restartPatch
-	patch.Metadata.UID, patch.Spec.Template.Metadata.Annotations = queued.UID, queued.Annotations
-	body, err := json.Marshal(patch)
+	// This is a merge patch under a field manager of its own. Flux and Argo CD leave such fields alone.
+	body, err := json.Marshal(map[string]any{
+		"metadata": metav1.ObjectMeta{UID: queued.UID},
+		"spec":     map[string]any{"template": map[string]any{"metadata": metav1.ObjectMeta{Annotations: queued.Annotations}}},
+	})
 	if err != nil {
 		return err
 	}

@@ -28,8 +28,8 @@ type recordStore struct {
 	configMaps corev1client.ConfigMapInterface
 	secrets    corev1client.SecretInterface
 
-	mutex sync.Mutex
-	held  map[string]*namespaceState
+	// held has a *namespaceState for each namespace.
+	held sync.Map
 
 	keyMutex sync.Mutex
 	key      *fingerprint.Key
@@ -59,11 +59,8 @@ func (s *recordStore) loadKey(ctx context.Context) (fingerprint.Key, error) {
 
 // load gives a namespace's stored state, which must not be changed.
 func (s *recordStore) load(ctx context.Context, namespace string) (*namespaceState, error) {
-	s.mutex.Lock()
-	held := s.held[namespace]
-	s.mutex.Unlock()
-	if held != nil {
-		return held, nil
+	if held, found := s.held.Load(namespace); found {
+		return held.(*namespaceState), nil
 	}
 
 	stored, err := s.configMaps.Get(ctx, statePrefix+namespace, metav1.GetOptions{})
@@ -99,12 +96,13 @@ func (s *recordStore) save(ctx context.Context, namespace string, previous, next
 		}
 	}
 
-	s.mutex.Lock()
-	defer s.mutex.Unlock()
-	if s.held[namespace] = next; next.isEmpty() || apierrors.IsConflict(err) || apierrors.IsAlreadyExists(err) {
-		delete(s.held, namespace)
-	} else if err != nil {
-		s.held[namespace] = previous
+	switch {
+	case next.isEmpty() || apierrors.IsConflict(err) || apierrors.IsAlreadyExists(err):
+		s.held.Delete(namespace)
+	case err != nil:
+		s.held.Store(namespace, previous)
+	default:
+		s.held.Store(namespace, next)
 	}
 	if err != nil {
 		return fmt.Errorf("writing the rollout state: %w", err)
