@@ -3,6 +3,8 @@ package redact
 import (
 	"regexp"
 	"strings"
+
+	"k8s.io/apimachinery/pkg/util/sets"
 )
 
 const (
@@ -18,16 +20,10 @@ const (
 var word = regexp.MustCompile(`[0-9a-z[:^ascii:]]+`)
 
 // commonWords are the words of validation messages. They stay even if a value, such as a configuration file, has them among its own.
-var commonWords = func() map[string]bool {
-	words := map[string]bool{}
-	for common := range strings.FieldsSeq(`a allowed alphanumeric an and annotations are at be bytes cannot characters consist contain data
+var commonWords = sets.New(strings.Fields(`a allowed alphanumeric an and annotations are at be bytes cannot characters consist contain data
 		declared duplicate empty end error expected failed field for forbidden greater have immutable in integer invalid is key labels least
 		length less list long map match may metadata more most must name no not number numeric object of only or regex required rule schema
-		self set should spec start string than the to too type unknown used valid validation value when with`) {
-		words[common] = true
-	}
-	return words
-}()
+		self set should spec start string than the to too type unknown used valid validation value when with`)...)
 
 // mask replaces whatever text shares with a secret, and whatever places match.
 func (r *Redactor) mask(s secrets, text string, places ...*regexp.Regexp) string {
@@ -95,7 +91,7 @@ func (s secrets) hidePieces(text string, hidden []bool) {
 	for _, span := range word.FindAllStringIndex(text, -1) {
 		start, end := span[0], span[1]
 		switch piece := text[start:end]; {
-		case commonWords[piece] && !glued(start-1) && !glued(end):
+		case commonWords.Has(piece) && !glued(start-1) && !glued(end):
 			clear(hidden[start:end])
 		case shared[piece], hidden[start] && hidden[end-1], len(piece) >= longPiece && count(hidden[start:end]) >= longPiece:
 			hide(hidden, start, end)

@@ -8,6 +8,7 @@ package redact
 
 import (
 	"errors"
+	"maps"
 	"slices"
 	"strings"
 
@@ -40,11 +41,9 @@ func New(values map[string][]byte, objects ...map[string]any) *Redactor {
 		fetched.add(string(value))
 	}
 	for _, object := range objects {
-		all.addObject(object)
+		visitObject(object, all.add)
 	}
-	for form := range fetched {
-		all[form] = struct{}{}
-	}
+	maps.Copy(all, fetched)
 	return &Redactor{fetched: fetched, all: all}
 }
 

@@ -51,8 +51,6 @@ func (s secrets) addForm(form string) {
 	}
 }
 
-func (s secrets) addObject(object map[string]any) { visitObject(object, s.add) }
-
 // OldValues gives, as an object for New, the values that live has and its successor, which may be nil, has not.
 // The status is left out: it holds the very words that messages about health are made of.
 func OldValues(live, successor map[string]any) map[string]any {

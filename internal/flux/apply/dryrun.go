@@ -9,12 +9,12 @@ import (
 	"github.com/fluxcd/pkg/ssa"
 	ssaerrors "github.com/fluxcd/pkg/ssa/errors"
 	"github.com/fluxcd/pkg/ssa/utils"
-	"golang.org/x/sync/errgroup"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/api/meta"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/client-go/util/workqueue"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 )
 
@@ -53,15 +53,10 @@ func (a *Applier) dryRunAll(ctx context.Context, runs []*dryRun, afterWrite bool
 	failed := slices.Clone(runs)
 	for start := time.Now(); ; time.Sleep(poll) {
 		last := !afterWrite || time.Since(start) > admissionLag
-		var running errgroup.Group
-		running.SetLimit(max(a.options.Concurrent, 1))
-		for _, run := range failed {
-			running.Go(func() error {
-				run.verdict, run.err = a.dryRun(ctx, run)
-				return nil
-			})
-		}
-		_ = running.Wait()
+		// An object that was left out after a cancellation would pass for one with no fault.
+		workqueue.ParallelizeUntil(context.WithoutCancel(ctx), max(a.options.Concurrent, 1), len(failed), func(i int) {
+			failed[i].verdict, failed[i].err = a.dryRun(ctx, failed[i])
+		})
 		if failed = slices.DeleteFunc(failed, func(run *dryRun) bool { return run.err == nil }); len(failed) == 0 {
 			return nil
 		} else if last || ctx.Err() != nil {

@@ -94,25 +94,23 @@ type Result struct {
 
 // Build gives the objects that a Kustomization applies, without the labels that name their owner.
 func Build(ctx context.Context, input Input) (Result, error) {
-	type outcome struct {
-		result Result
-		err    error
-	}
+	var result Result
+	var err error
 	// kustomize takes no context. A build that is left behind ends at its next read.
-	done := make(chan outcome, 1)
+	done := make(chan struct{})
 	go func() {
+		defer close(done)
 		defer func() {
 			// kustomize panics on some malformed manifests, and the panic's value could quote them.
 			if recover() != nil {
-				done <- outcome{err: errors.New("kustomize build failed: it crashed on a malformed manifest, patch or OpenAPI schema")}
+				err = errors.New("kustomize build failed: it crashed on a malformed manifest, patch or OpenAPI schema")
 			}
 		}()
-		result, err := build(ctx, input)
-		done <- outcome{result, err}
+		result, err = build(ctx, input)
 	}()
 	select {
-	case finished := <-done:
-		return finished.result, finished.err
+	case <-done:
+		return result, err
 	case <-ctx.Done():
 		return Result{}, fmt.Errorf("the build did not finish: %w", context.Cause(ctx))
 	}

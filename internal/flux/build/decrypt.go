@@ -112,9 +112,7 @@ func (w objectWalk) node(ctx context.Context, node any, path []string) (_ any, e
 func (w objectWalk) value(ctx context.Context, ciphertext string, path []string) (any, error) {
 	from := w.origins[ciphertext]
 	switch {
-	case from.isMAC():
-		return ciphertext, nil
-	case from.document == nil && w.own == nil:
+	case from.isMAC(), from.document == nil && w.own == nil:
 		return ciphertext, nil
 	case from.document == nil:
 		from = origin{w.own, path}

@@ -27,7 +27,7 @@ func finish(object *unstructured.Unstructured, common *kustomizev1.CommonMetadat
 	if !isText(metadata["namespace"]) {
 		return errors.New("metadata.namespace is not a string" + quoteHint)
 	}
-	identity := object.GetAPIVersion() + " " + describe(object)
+	identity := object.GetAPIVersion() + " " + nameOf(object).String()
 	if seen[identity] {
 		return errors.New("after substitution it has the name of another object")
 	}
@@ -69,10 +69,6 @@ func addStrings(metadata map[string]any, field string, added map[string]string) 
 func isText(value any) bool {
 	_, isString := value.(string)
 	return isString || value == nil
-}
-
-func describe(object *unstructured.Unstructured) string {
-	return path.Join(object.GetKind(), object.GetNamespace(), object.GetName())
 }
 
 func isSecret(object *unstructured.Unstructured) bool {

@@ -153,7 +153,8 @@ func (d *decrypter) nameless(ctx context.Context, content []byte) (plain []byte,
 	})
 	if errors.Is(err, errSealed) {
 		d.leftOut = true
-		return withoutNameless(content)
+		// This drops the nameless documents, and leaves the others as they are.
+		return sealDocuments(content, func(map[string]any) {})
 	}
 	return plain, err
 }

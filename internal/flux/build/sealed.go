@@ -58,11 +58,6 @@ func sealText(content []byte, written, to sops.Format) ([]byte, error) {
 	return sealDocuments(withLF(content), sealObject)
 }
 
-// withoutNameless leaves the other documents of a file as they are.
-func withoutNameless(content []byte) ([]byte, error) {
-	return sealDocuments(content, func(map[string]any) {})
-}
-
 func withLF(content []byte) []byte {
 	return bytes.ReplaceAll(plaintext.Decode(content), []byte("\r\n"), []byte("\n"))
 }

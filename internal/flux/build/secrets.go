@@ -1,6 +1,7 @@
 package build
 
 import (
+	"cmp"
 	"regexp"
 	"slices"
 	"strconv"
@@ -30,7 +31,7 @@ type secrets struct {
 
 // newSecrets knows the names of the objects that a Kustomization prunes and waits for.
 func newSecrets(kustomization *kustomizev1.Kustomization) *secrets {
-	s := &secrets{built: map[redact.Name]*unstructured.Unstructured{}}
+	s := &secrets{substituted: map[string]string{}, built: map[redact.Name]*unstructured.Unstructured{}}
 	if inventory := kustomization.Status.Inventory; inventory != nil {
 		for _, entry := range inventory.Entries {
 			if id, err := object.ParseObjMetadata(entry.ID); err == nil {
@@ -53,9 +54,6 @@ func nameOf(object *unstructured.Unstructured) redact.Name {
 }
 
 func (s *secrets) addVariable(name, value string) {
-	if s.substituted == nil {
-		s.substituted = map[string]string{}
-	}
 	s.substituted[name], s.touched = value, true
 }
 
@@ -111,10 +109,7 @@ func (r Result) Redact(err error, live ...*unstructured.Unstructured) error {
 	if err == nil {
 		return nil
 	}
-	s := r.secrets
-	if s == nil {
-		s = &secrets{}
-	}
+	s := cmp.Or(r.secrets, &secrets{})
 	holders := slices.Clone(s.holders)
 	for _, object := range live {
 		if object == nil {

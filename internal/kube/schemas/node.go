@@ -6,6 +6,9 @@ import (
 	"encoding/json"
 	"strings"
 
+	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
 	"inlay.dev/inlay/pkg/template"
 )
 
@@ -68,27 +71,21 @@ var (
 
 // definition is the part of an OpenAPI v3 schema that nodes are made from.
 type definition struct {
-	Ref                  string                 `json:"$ref"`
-	Type                 string                 `json:"type"`
-	Format               string                 `json:"format"`
-	AllOf                []*definition          `json:"allOf"`
-	OneOf                []*definition          `json:"oneOf"`
-	Properties           map[string]*definition `json:"properties"`
-	AdditionalProperties schemaOrBool           `json:"additionalProperties"`
-	Items                *definition            `json:"items"`
-	IntOrString          bool                   `json:"x-kubernetes-int-or-string"`
-	Embedded             bool                   `json:"x-kubernetes-embedded-resource"`
-	Default              json.RawMessage        `json:"default"`
-	ListType             string                 `json:"x-kubernetes-list-type"`
-	ListKeys             []string               `json:"x-kubernetes-list-map-keys"`
-	Validations          []struct {
-		Rule string `json:"rule"`
-	} `json:"x-kubernetes-validations"`
-	Kinds []struct {
-		Group   string `json:"group"`
-		Version string `json:"version"`
-		Kind    string `json:"kind"`
-	} `json:"x-kubernetes-group-version-kind"`
+	Ref                  string                          `json:"$ref"`
+	Type                 string                          `json:"type"`
+	Format               string                          `json:"format"`
+	AllOf                []*definition                   `json:"allOf"`
+	OneOf                []*definition                   `json:"oneOf"`
+	Properties           map[string]*definition          `json:"properties"`
+	AdditionalProperties schemaOrBool                    `json:"additionalProperties"`
+	Items                *definition                     `json:"items"`
+	IntOrString          bool                            `json:"x-kubernetes-int-or-string"`
+	Embedded             bool                            `json:"x-kubernetes-embedded-resource"`
+	Default              json.RawMessage                 `json:"default"`
+	ListType             string                          `json:"x-kubernetes-list-type"`
+	ListKeys             []string                        `json:"x-kubernetes-list-map-keys"`
+	Validations          apiextensionsv1.ValidationRules `json:"x-kubernetes-validations"`
+	Kinds                []metav1.GroupVersionKind       `json:"x-kubernetes-group-version-kind"`
 }
 
 type schemaOrBool struct{ schema *definition }

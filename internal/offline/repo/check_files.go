@@ -19,14 +19,14 @@ func checkFiles(ctx context.Context, r *Repository) (findings []Finding) {
 	report := func(origin, message string) {
 		findings = append(findings, Finding{Severity: Warning, Check: FilesCheck, Position: manifests.Position{File: origin, Line: 1}, Message: message})
 	}
-	reached, scan := map[string]bool{}, r.loader.scan
+	reached, scan := map[string]bool{}, r.snapshot.scan
 	r.eachRead(func(file *tree.File) {
 		if !reached[file.Origin] && file.IsLink {
 			report(file.Origin, "is read through a symbolic link, and source-controller leaves those out of an artifact")
 		}
 		reached[file.Origin] = true
 	})
-	for _, object := range r.loader.options.Existing {
+	for _, object := range r.snapshot.options.Existing {
 		reached[object.Position.File] = true
 	}
 	isReached := func(name string) bool { return reached[name] }
@@ -37,7 +37,7 @@ func checkFiles(ctx context.Context, r *Repository) (findings []Finding) {
 		if root == r.Root || len(unreached) == 0 {
 			continue
 		}
-		options := r.loader.options
+		options := r.snapshot.options
 		options.Root, options.RemoteBases, options.Render = root, false, render.Options{Providers: options.Render.Providers, Generators: options.Render.Generators, ShowSecrets: true}
 		if other, err := Load(ctx, options); err == nil {
 			other.eachRead(func(file *tree.File) { reached[file.Origin] = true })

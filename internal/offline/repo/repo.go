@@ -46,7 +46,6 @@ type Repository struct {
 	// Units has parents before their children, and siblings in the order of their names.
 	Units []*Unit
 
-	loader   *loader
 	snapshot *snapshot
 }
 
@@ -70,7 +69,7 @@ func Load(ctx context.Context, options Options) (*Repository, error) {
 		return nil, err
 	}
 	defer snapshot.close()
-	repository := &Repository{Root: l.folder, Units: snapshot.listed(), loader: l, snapshot: snapshot}
+	repository := &Repository{Root: l.folder, Units: snapshot.listed(), snapshot: snapshot}
 	inParallel(repository.Units, func(unit *Unit) { snapshot.finish(ctx, unit) })
 	return repository, context.Cause(ctx)
 }

@@ -9,7 +9,7 @@ import (
 	"sync"
 
 	kustomizev1 "github.com/fluxcd/kustomize-controller/api/v1"
-	"golang.org/x/sync/errgroup"
+	"k8s.io/client-go/util/workqueue"
 
 	"inlay.dev/inlay/internal/offline/repo/resourceset"
 	"inlay.dev/inlay/internal/offline/repo/tree"
@@ -182,16 +182,7 @@ func (l *loader) definitions(parent *Unit) (found []*Object) {
 }
 
 func inParallel[T any](items []T, work func(T)) {
-	var group errgroup.Group
-	group.SetLimit(runtime.GOMAXPROCS(0))
-	for _, item := range items {
-		group.Go(func() error {
-			work(item)
-			return nil
-		})
-	}
-	// No work returns an error.
-	_ = group.Wait()
+	workqueue.ParallelizeUntil(context.Background(), runtime.GOMAXPROCS(0), len(items), func(i int) { work(items[i]) })
 }
 
 // memo computes each key's value once. It is safe for concurrent use.

@@ -9,6 +9,8 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
 	v1 "inlay.dev/inlay/api/externalsecrets/v1"
+	"inlay.dev/inlay/internal/kube/leaves"
+	"inlay.dev/inlay/internal/offline/mask"
 	"inlay.dev/inlay/internal/offline/repo"
 )
 
@@ -104,20 +106,10 @@ func content(object *repo.Object) map[string]any {
 	if object.ExternalSecret == nil {
 		return fields
 	}
-	fields = copyMaps(fields)
+	// runtime.DeepCopyJSON would refuse a mask.Hidden.
+	fields = leaves.Replace(fields, func(hidden mask.Hidden) any { return hidden }).(map[string]any)
 	unstructured.RemoveNestedField(fields, "metadata", "annotations", v1.AnnotationDataHash)
 	return fields
-}
-
-func copyMaps(fields map[string]any) map[string]any {
-	copied := make(map[string]any, len(fields))
-	for key, value := range fields {
-		if inner, isMap := value.(map[string]any); isMap {
-			value = copyMaps(inner)
-		}
-		copied[key] = value
-	}
-	return copied
 }
 
 // knowsOf reports whether this side could tell that an object of the other is gone.

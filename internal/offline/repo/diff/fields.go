@@ -2,13 +2,12 @@ package diff
 
 import (
 	"fmt"
-	"maps"
 	"reflect"
 	"regexp"
-	"slices"
 	"strings"
 
 	"github.com/pmezard/go-difflib/difflib"
+	"k8s.io/apimachinery/pkg/util/sets"
 
 	"inlay.dev/inlay/internal/kube/leaves"
 	"inlay.dev/inlay/internal/offline/mask"
@@ -62,9 +61,7 @@ func same(before, after any) bool {
 }
 
 func (c *fieldChanges) compareMaps(path string, before, after map[string]any) {
-	keys := slices.AppendSeq(slices.Collect(maps.Keys(before)), maps.Keys(after))
-	slices.Sort(keys)
-	for _, key := range slices.Compact(keys) {
+	for _, key := range sets.List(sets.KeySet(before).Union(sets.KeySet(after))) {
 		inner := fmt.Sprintf("%s[%q]", path, key)
 		if plainKey.MatchString(key) {
 			inner = strings.TrimPrefix(path+"."+key, ".")

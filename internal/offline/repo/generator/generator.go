@@ -10,6 +10,7 @@ import (
 	"strings"
 
 	"github.com/bmatcuk/doublestar/v4"
+	"github.com/fluxcd/pkg/runtime/transform"
 	"sigs.k8s.io/yaml"
 
 	"inlay.dev/inlay/internal/flux/artifact"
@@ -179,21 +180,10 @@ func merge(earlier, later *tree.File) (*tree.File, error) {
 		if yaml.Unmarshal(content, &values) != nil {
 			return nil, fmt.Errorf("%s is not a YAML map, so it cannot be merged", file.Origin)
 		}
-		mergeInto(merged, values)
+		merged = transform.MergeMaps(merged, values)
 	}
 	content, err := yaml.Marshal(merged)
 	result := tree.NewFile(later.Origin, content)
 	result.Parts = []*tree.File{earlier, later}
 	return result, err
-}
-
-func mergeInto(merged, values map[string]any) {
-	for key, value := range values {
-		before, wasMap := merged[key].(map[string]any)
-		if added, isMap := value.(map[string]any); wasMap && isMap {
-			mergeInto(before, added)
-		} else {
-			merged[key] = value
-		}
-	}
 }
