@@ -2,6 +2,9 @@ module inlay.dev/inlay
 
 go 1.26.0
 
+// Some CAs have issued such certificates, and OpenSSL reads them.
+godebug x509negativeserial=1
+
 require (
 	beryju.io/ldap v0.2.2
 	cloud.google.com/go/auth v0.24.7

@@ -1,8 +1,13 @@
 package template_test
 
 import (
+	"crypto/ecdsa"
+	"crypto/elliptic"
+	"crypto/rand"
 	"crypto/x509"
+	"encoding/base64"
 	"encoding/pem"
+	"fmt"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -74,6 +79,8 @@ func TestCertificateFunctionsAgreeWithOpenSSL(t *testing.T) {
 	w := newWorkshop(t)
 	t.Run("PEM", w.testPEM)
 	t.Run("reading PKCS12", w.testReadingPKCS12)
+	t.Run("layouts of PKCS12", w.testPKCS12Layouts)
+	t.Run("negative serial number", w.testNegativeSerial)
 	t.Run("writing PKCS12", w.testWritingPKCS12)
 	t.Run("JWK", w.testJWK)
 	t.Run("RSA", w.testRSA)
@@ -101,7 +108,10 @@ func (w workshop) testPEM(t *testing.T) {
 func (w workshop) testReadingPKCS12(t *testing.T) {
 	f := w.files(t)
 	w.write(t, "shuffled", f["root"]+f["middle"])
-	for _, profile := range []string{"", "-keypbe PBE-SHA1-3DES -certpbe PBE-SHA1-3DES -macalg sha1", "-keypbe NONE -certpbe NONE", "-iter 10000"} {
+	for _, profile := range []string{
+		"", "-keypbe PBE-SHA1-3DES -certpbe PBE-SHA1-2DES -macalg sha1", "-keypbe NONE -certpbe NONE", "-iter 10000", "-nomac", "-pbmac1_pbkdf2",
+		"-legacy", "-legacy -keypbe PBE-SHA1-RC2-128 -nomaciter", "-keypbe DES-EDE3-CBC -certpbe AES-192-CBC -macalg sha384",
+	} {
 		export := "pkcs12 -export -in leaf -inkey leafKey -certfile shuffled " + profile
 		w.openssl(t, export+" -passout pass: -out open")
 		w.openssl(t, export+" -passout pass:sésame -out locked")
@@ -111,6 +121,18 @@ func (w workshop) testReadingPKCS12(t *testing.T) {
 	}
 	w.openssl(t, "pkcs12 -export -in leaf -inkey leafKey -certfile other -passout pass: -out open")
 	assert.Equal(t, f["leaf"]+f["other"], w.render(t, `{{ pkcs12cert .open }}`), "certificates that form no chain keep their order")
+	w.openssl(t, "pkcs12 -export -nokeys -in root -passout pass: -out open")
+	assert.Equal(t, f["root"], w.render(t, `{{ pkcs12cert .open }}`), "a trust store has no key")
+	w.openssl(t, "pkcs12 -export -nocerts -inkey rootKey -passout pass: -out open")
+	assert.Equal(t, f["rootKey"], w.render(t, `{{ pkcs12key .open }}`), "and a key needs no certificate")
+}
+
+func (w workshop) testNegativeSerial(t *testing.T) {
+	w.openssl(t, "req -config config -x509 -key rootKey -subj /CN=old -set_serial -5 -addext subjectAltName=DNS:old.example -out negative")
+	w.openssl(t, "pkcs12 -export -in negative -inkey rootKey -passout pass: -out open")
+	want := w.files(t)["negative"]
+	assert.Equal(t, "[old.example]"+want+want+want,
+		w.render(t, `{{ certSANs .negative }}{{ filterCertChain "root" .negative }}{{ pkcs12cert .open }}{{ pemToPkcs12 .negative .rootKey | b64dec | pkcs12cert }}`))
 }
 
 func (w workshop) testWritingPKCS12(t *testing.T) {
@@ -152,6 +174,23 @@ func (w workshop) testJWK(t *testing.T) {
 		public := w.openssl(t, "pkey -pubout -in "+name)
 		assert.Equal(t, private+public+public,
 			w.render(t, `{{ jwkPrivateKeyPem .privateJWK }}{{ jwkPublicKeyPem .publicJWK }}{{ jwkPublicKeyPem .privateJWK }}`), name)
+		inHSM := strings.NewReplacer(`"EC"`, `"EC-HSM"`, `"RSA"`, `"RSA-HSM"`).Replace(w.files(t)["publicJWK"])
+		w.write(t, "publicJWK", inHSM)
+		assert.Equal(t, public, w.render(t, `{{ jwkPublicKeyPem .publicJWK }}`), name)
+	}
+
+	// One coordinate in 256 starts with a zero, which some services leave out. Others pad their base64.
+	for {
+		key, err := ecdsa.GenerateKey(elliptic.P256(), rand.Reader)
+		require.NoError(t, err)
+		if point, _ := key.PublicKey.Bytes(); point[1] == 0 {
+			w.write(t, "publicJWK", fmt.Sprintf(`{"kty": "EC", "crv": "P-256", "x": %q, "y": %q}`,
+				base64.RawURLEncoding.EncodeToString(point[2:33]), base64.StdEncoding.EncodeToString(point[33:])))
+			want, err := x509.MarshalPKIXPublicKey(key.Public())
+			require.NoError(t, err)
+			assert.Equal(t, string(pem.EncodeToMemory(&pem.Block{Type: "PUBLIC KEY", Bytes: want})), w.render(t, `{{ jwkPublicKeyPem .publicJWK }}`))
+			return
+		}
 	}
 }
 

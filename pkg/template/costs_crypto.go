@@ -1,15 +1,20 @@
 package template
 
 import (
-	"encoding/asn1"
 	"encoding/base64"
 	"math"
-	"math/big"
 	"reflect"
+
+	"inlay.dev/inlay/internal/pfx"
 )
 
 func addCryptoPredictions(add func(string, func(call) cost)) {
-	add("bcrypt htpasswd", func(call) cost { return cost{crypto: 100} })
+	add("bcrypt htpasswd", func(c call) cost {
+		if len(c.arguments) == 3 && c.text(2) == htpasswdSHA {
+			return cost{}
+		}
+		return cost{crypto: 100}
+	})
 	add("derivePassword", func(call) cost { return cost{crypto: 500} })
 	add("genPrivateKey", func(c call) cost {
 		// One such key can take seconds, so a template gets no second one.
@@ -33,16 +38,21 @@ func addCryptoPredictions(add func(string, func(call) cost)) {
 	add(`pemToPkcs12 pemToPkcs12Pass fullPemToPkcs12 fullPemToPkcs12Pass pemTruststoreToPKCS12 pemTruststoreToPKCS12Pass`,
 		func(c call) cost { return cost{steps: c.bytes / 2, crypto: 4 + keyUnits(c)} })
 	add("filterPEM filterCertChain certSANs", func(c call) cost { return cost{steps: c.bytes / 4} })
-	add("pkcs12key pkcs12keyPass pkcs12cert pkcs12certPass", func(c call) cost {
-		const iterationsPerUnit = 1000
-		archive := []byte(c.text(len(c.arguments) - 1))
-		price := cost{steps: c.bytes / 2, crypto: 2}
-		// Anything else is refused unread, and may look like a count by chance.
-		if _, ok := archiveParts(archive); ok {
-			price.crypto += iterationsIn(archive, 0) / iterationsPerUnit
+	add("pkcs12key pkcs12keyPass", func(c call) cost { return archiveCost(c, true) })
+	add("pkcs12cert pkcs12certPass", func(c call) cost { return archiveCost(c, false) })
+}
+
+func archiveCost(c call, withKey bool) cost {
+	const iterationsPerUnit = 1000
+	price := cost{steps: c.bytes / 2, crypto: 2}
+	if archive, err := pfx.Parse([]byte(c.text(len(c.arguments) - 1))); err == nil {
+		iterations, ofKey := archive.Iterations()
+		if withKey {
+			iterations += ofKey
 		}
-		return price
-	})
+		price.crypto += float64(iterations) / iterationsPerUnit
+	}
+	return price
 }
 
 // keyUnits prices the use of the private keys among the arguments. The time of
@@ -62,33 +72,4 @@ func keyUnits(c call) float64 {
 		}
 	}
 	return units
-}
-
-// iterationsIn sums the iteration counts that a PKCS#12 archive shows. Each is
-// an integer after a salt.
-func iterationsIn(der []byte, depth int) float64 {
-	const deepest = 24
-	var total float64
-	afterSalt := false
-	for len(der) > 0 && depth < deepest {
-		var element asn1.RawValue
-		var err error
-		if der, err = asn1.Unmarshal(der, &element); err != nil {
-			break
-		}
-		switch {
-		case element.Tag == asn1.TagInteger && afterSalt:
-			count, _ := new(big.Int).SetBytes(element.Bytes).Float64()
-			total += count
-		case element.IsCompound, element.Tag == asn1.TagOctetString && isOneSequence(element.Bytes):
-			total += iterationsIn(element.Bytes, depth+1)
-		}
-		afterSalt = element.Tag == asn1.TagOctetString
-	}
-	return total
-}
-
-func isOneSequence(der []byte) bool {
-	var element asn1.RawValue
-	return decodes(der, &element) && element.Tag == asn1.TagSequence
 }

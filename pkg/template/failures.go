@@ -1,9 +1,14 @@
 package template
 
 import (
+	"crypto/sha1"
+	"encoding/base64"
+	"slices"
 	"strings"
 	gotemplate "text/template"
 )
+
+const htpasswdSHA = "sha"
 
 // failingFunctions replace those of sprig that give the text of their error as their result, which would be stored as a hash, a password or a key.
 func failingFunctions(sprig gotemplate.FuncMap) gotemplate.FuncMap {
@@ -18,9 +23,16 @@ func failingFunctions(sprig gotemplate.FuncMap) gotemplate.FuncMap {
 	}
 	return gotemplate.FuncMap{
 		"bcrypt": hash,
-		"htpasswd": func(user, password string) (string, error) {
-			if strings.Contains(user, ":") {
+		// sprig's takes no algorithm, and External Secrets Operator's takes any other name than "sha" for bcrypt.
+		"htpasswd": func(user, password string, algorithm ...string) (string, error) {
+			switch {
+			case strings.Contains(user, ":"):
 				return "", safeError("the user name has a colon")
+			case len(algorithm) > 1:
+				return "", safeError(`the arguments are a user name, a password and optionally "bcrypt" or "sha"`)
+			case slices.Contains(algorithm, htpasswdSHA):
+				sum := sha1.Sum([]byte(password))
+				return user + ":{SHA}" + base64.StdEncoding.EncodeToString(sum[:]), nil
 			}
 			result, err := hash(password)
 			return user + ":" + result, err

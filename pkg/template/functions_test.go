@@ -8,6 +8,7 @@ import (
 	"github.com/Masterminds/sprig/v3"
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
+	"golang.org/x/crypto/bcrypt"
 )
 
 func TestTextEqualsPlainSprig(t *testing.T) {
@@ -90,4 +91,16 @@ func TestAMergeThatWouldMakeACycleEnds(t *testing.T) {
 	got, err := structured(nil).Text(`{{ $a := dict "k" 1 }}{{ merge (dict "p" $a "q" $a) (dict "p" (dict "x" $a) "q" (dict "x" $a)) | toJson }}`)
 	require.NoError(t, err)
 	assert.JSONEq(t, `{"p":{"k":1,"x":{"k":1}},"q":{"k":1,"x":{"k":1}}}`, got)
+}
+
+func TestHtpasswdTakesAnAlgorithm(t *testing.T) {
+	for _, call := range []string{`htpasswd "app" .pw`, `.pw | htpasswd "app"`, `htpasswd "app" .pw "bcrypt"`, `htpasswd "app" .pw "other"`} {
+		line, err := structured(values{"pw": "myPassword"}).Text("{{ " + call + " }}")
+		require.NoError(t, err, call)
+		require.NoError(t, bcrypt.CompareHashAndPassword([]byte(strings.TrimPrefix(line, "app:")), []byte("myPassword")), call)
+	}
+	// The hash is the example in Apache's manual. It is cheap, so bcrypt's limit does not apply.
+	lines, err := structured(values{"pw": "myPassword"}).Text(`{{ range 20 }}{{ htpasswd "app" $.pw "sha" }} {{ end }}`)
+	require.NoError(t, err)
+	assert.Equal(t, strings.Repeat("app:{SHA}VBPuJHI7uixaa6LQGWx4s+5GKNE= ", 20), lines)
 }

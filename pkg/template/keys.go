@@ -7,10 +7,9 @@ import (
 	_ "crypto/sha256"
 	_ "crypto/sha512"
 	"crypto/x509"
+	"encoding/base64"
 	"encoding/pem"
 	"strings"
-
-	"github.com/go-jose/go-jose/v4"
 )
 
 // readPrivateKey returns the first key in PKCS#8, PKCS#1 or SEC 1 form.
@@ -44,34 +43,6 @@ func encodePrivateKey(key any) (string, error) {
 	return string(pem.EncodeToMemory(&pem.Block{Type: "PRIVATE KEY", Bytes: der})), nil
 }
 
-func readJWK(text string) (*jose.JSONWebKey, error) {
-	var key jose.JSONWebKey
-	if key.UnmarshalJSON([]byte(text)) != nil {
-		return nil, safeError("the input is not a valid JSON Web Key")
-	}
-	return &key, nil
-}
-
-func jwkPrivateKeyPEM(text string) (string, error) {
-	key, err := readJWK(text)
-	if err != nil {
-		return "", err
-	}
-	return encodePrivateKey(key.Key)
-}
-
-func jwkPublicKeyPEM(text string) (string, error) {
-	key, err := readJWK(text)
-	if err != nil {
-		return "", err
-	}
-	der, err := x509.MarshalPKIXPublicKey(key.Public().Key)
-	if err != nil {
-		return "", safeError("the input holds no RSA, EC or Ed25519 public key")
-	}
-	return string(pem.EncodeToMemory(&pem.Block{Type: "PUBLIC KEY", Bytes: der})), nil
-}
-
 func rsaDecrypt(scheme, hashName, ciphertext, keyText string) (string, error) {
 	if scheme == "None" {
 		return ciphertext, nil
@@ -97,7 +68,14 @@ func rsaDecrypt(scheme, hashName, ciphertext, keyText string) (string, error) {
 	}
 	plaintext, err := rsa.DecryptOAEP(hash.New(), nil, rsaKey, []byte(ciphertext), nil)
 	if err != nil {
-		return "", safeError("the input does not decrypt with this key and hash; decode base64 with b64dec first")
+		return "", withBase64Hint("the input does not decrypt with this key and hash", ciphertext)
 	}
 	return string(plaintext), nil
+}
+
+func withBase64Hint(failure safeError, input string) safeError {
+	if decoded, err := base64.StdEncoding.DecodeString(input); err == nil && len(decoded) > 0 {
+		return failure + "; decode base64 with b64dec first"
+	}
+	return failure
 }

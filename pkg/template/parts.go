@@ -1,5 +1,10 @@
 package template
 
+import (
+	"slices"
+	"strings"
+)
+
 // Part is a stretch of a template's output.
 type Part struct {
 	Text string
@@ -9,7 +14,22 @@ type Part struct {
 
 // Parts renders source over values that it reads as .group.key, with the default delimiters and the limits of one template.
 // The caller can then escape what was printed for a syntax of its own. A failure is an *Error.
+// A missing key may be tested or given a default, but not printed.
 func Parts(source string, groups map[string]map[string]string) ([]Part, error) {
+	parts, err := renderParts(source, groups, "missingkey=error")
+	if err == nil {
+		return parts, nil
+	}
+	printsNothing := func(part Part) bool {
+		return part.Printed && (strings.Contains(part.Text, "<no value>") || strings.Contains(part.Text, "<nil>"))
+	}
+	if parts, again := renderParts(source, groups, "missingkey=default"); again == nil && !slices.ContainsFunc(parts, printsNothing) {
+		return parts, nil
+	}
+	return nil, err
+}
+
+func renderParts(source string, groups map[string]map[string]string, missingKey string) ([]Part, error) {
 	if len(source) > maxSource {
 		return nil, &Error{Message: string(errSourceLimit)}
 	}
@@ -18,7 +38,7 @@ func Parts(source string, groups map[string]map[string]string) ([]Part, error) {
 	if err != nil || source == "" {
 		return nil, err
 	}
-	if err := compiled.Execute(run, groups); err != nil {
+	if err := compiled.Option(missingKey).Execute(run, groups); err != nil {
 		return nil, r.executionError(run, err)
 	}
 	text := run.output.String()

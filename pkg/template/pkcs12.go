@@ -3,44 +3,51 @@ package template
 import (
 	"crypto/x509"
 	"encoding/base64"
-	"errors"
+	"slices"
 
 	"software.sslmate.com/src/go-pkcs12"
+
+	"inlay.dev/inlay/internal/pfx"
 )
 
-const errNoArchive = safeError("the input is not a PKCS#12 archive with one key and its certificate; decode base64 with b64dec first")
-
-func readPKCS12(password, archive string) (any, []*x509.Certificate, error) {
-	parts, ok := archiveParts([]byte(archive))
-	if !ok {
-		return nil, nil, errNoArchive
-	}
-	if hidesKey(parts, password) {
-		return nil, nil, safeError("the key lies inside an encrypted part of the archive, where its iteration count cannot be checked; export it again with openssl")
-	}
-	key, leaf, authorities, err := pkcs12.DecodeChain([]byte(archive), password)
-	if errors.Is(err, pkcs12.ErrIncorrectPassword) {
-		return nil, nil, safeError("the password is wrong")
-	}
+func parsePKCS12(text string) (*pfx.Archive, error) {
+	archive, err := pfx.Parse([]byte(text))
 	if err != nil {
-		return nil, nil, errNoArchive
+		return nil, withBase64Hint(safeError(err.Error()), text)
 	}
-	return key, append([]*x509.Certificate{leaf}, authorities...), nil
+	return archive, nil
 }
 
-func pkcs12Key(password, archive string) (string, error) {
-	key, _, err := readPKCS12(password, archive)
+func pkcs12Key(password, text string) (string, error) {
+	archive, err := parsePKCS12(text)
 	if err != nil {
 		return "", err
 	}
+	der, err := archive.Key(password)
+	if err != nil {
+		return "", safeError(err.Error())
+	}
+	// encodePrivateKey refuses the nil of a key that does not parse.
+	key, _ := x509.ParsePKCS8PrivateKey(der)
 	return encodePrivateKey(key)
 }
 
 // pkcs12Certificates keeps the archive's order where they form no chain.
-func pkcs12Certificates(password, archive string) (string, error) {
-	_, certificates, err := readPKCS12(password, archive)
+func pkcs12Certificates(password, text string) (string, error) {
+	archive, err := parsePKCS12(text)
 	if err != nil {
 		return "", err
+	}
+	encoded, err := archive.Certificates(password)
+	if err != nil {
+		return "", safeError(err.Error())
+	}
+	certificates, err := x509.ParseCertificates(slices.Concat(encoded...))
+	switch {
+	case err != nil:
+		return "", safeError("a certificate in the archive is not valid X.509")
+	case len(certificates) == 0:
+		return "", safeError("the archive holds no certificate")
 	}
 	if chain, ok := orderChain(certificates); ok {
 		certificates = chain
