@@ -19,6 +19,7 @@ const (
 )
 
 // checkCredential refuses a Secret that the cluster would accept, or fill, as a credential of its own.
+// A Secret with no type is created as Opaque. One that exists keeps its type, which Plan checks.
 func checkCredential(secretType string, annotations map[string]string) error {
 	_, namesAccount := annotations[serviceAccountAnnotation]
 	switch {
@@ -26,8 +27,6 @@ func checkCredential(secretType string, annotations map[string]string) error {
 		return errors.New("a bootstrap token is a credential of the cluster and cannot be a target")
 	case namesAccount && secretType == serviceAccountTokenType:
 		return errors.New("a service-account-token Secret may not name a ServiceAccount")
-	case namesAccount && secretType == "":
-		return errors.New("a Secret that names a ServiceAccount needs a template.type, since one that exists may be a service-account token")
 	}
 	return nil
 }

@@ -16,10 +16,7 @@ import (
 )
 
 func TestRenderRefusesCredentialsOfTheCluster(t *testing.T) {
-	const (
-		bootstrap = "a bootstrap token is a credential of the cluster and cannot be a target"
-		untyped   = "a Secret that names a ServiceAccount needs a template.type, since one that exists may be a service-account token"
-	)
+	const bootstrap = "a bootstrap token is a credential of the cluster and cannot be a target"
 	values := map[string]string{"bootstrap": "bootstrap.kubernetes.io/token", "token": serviceAccountTokenType, "key": serviceAccountAnnotation}
 	runRenderCases(t, map[string]renderCase{
 		"a bootstrap token by template.type": {target: "template: {type: bootstrap.kubernetes.io/token}", err: "spec.target.template.type: " + bootstrap},
@@ -28,17 +25,14 @@ func TestRenderRefusesCredentialsOfTheCluster(t *testing.T) {
 			values: values, target: literals("Manifest", "type: {{ .token }}\nmetadata:\n  annotations:\n    {{ .key }}: admin"),
 			err: firstLiteral + "a service-account-token Secret may not name a ServiceAccount",
 		},
-		"an account on a Secret that keeps its type": {values: values, target: literals("Annotations", "{{ .key }}: admin"), err: firstLiteral + untyped},
-		"but an Opaque Secret may name one": {
+		"a Secret with no type may name an account": {
+			values: values, target: literals("Annotations", "{{ .key }}: admin"), want: "{metadata: {annotations: {kubernetes.io/service-account.name: admin}}}",
+		},
+		"and an Opaque Secret may name one": {
 			values: map[string]string{}, target: "template: {type: Opaque, metadata: {annotations: {kubernetes.io/service-account.name: admin}}}",
 			want: "{type: Opaque, metadata: {annotations: {kubernetes.io/service-account.name: admin}}}",
 		},
 	})
-
-	in := renderCase{}.input(t)
-	in.ExternalSecret.Annotations = map[string]string{serviceAccountAnnotation: "admin"}
-	_, err := Render(in)
-	require.EqualError(t, err, `metadata.annotations["kubernetes.io/service-account.name"]: `+untyped, "a copied annotation counts too")
 }
 
 func TestRenderLeavesATypesKeysToOthersUnderMerge(t *testing.T) {

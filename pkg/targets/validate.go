@@ -100,7 +100,7 @@ func (f *problems) checkTemplate(es *v1.ExternalSecret) {
 	if spec == nil {
 		return
 	}
-	if err := checkCredential(spec.Type, spec.Metadata.Annotations); err != nil && spec.Type != "" {
+	if err := checkCredential(spec.Type, spec.Metadata.Annotations); err != nil {
 		f.add(templatePath+".type", err.Error())
 	}
 	for i, entry := range spec.TemplateFrom {

@@ -118,5 +118,14 @@ func TestACredentialOfTheClusterIsNeverWrittenTo(t *testing.T) {
 	w.apply(`{apiVersion: v1, kind: Secret, metadata: {name: token, annotations: {kubernetes.io/service-account.name: admin}}, type: kubernetes.io/service-account-token}`)
 	w.declare("app", secret, "name: token")
 	w.awaitFailure("app", "service-account-token")
+
+	const namesAccount = "template: {metadata: {annotations: {kubernetes.io/service-account.name: dex}}}"
+	w.declare("merging", secret, "name: token, creationPolicy: Merge, "+namesAccount, "dataFrom: [{extract: {key: app}}]")
+	w.awaitFailure("merging", "service-account-token")
 	assert.Zero(t, w.count(`^PUT \S+/secrets/`))
+
+	w.declare("login", secret, "name: login, "+namesAccount, "dataFrom: [{extract: {key: app}}]")
+	w.awaitSync("login")
+	assert.Equal(t, "Opaque", w.get(secret, "login").Object["type"], "any other Secret may name a ServiceAccount")
+	assert.Equal(t, "dex", w.get(secret, "login").GetAnnotations()["kubernetes.io/service-account.name"])
 }
