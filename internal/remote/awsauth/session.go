@@ -7,11 +7,9 @@ import (
 	"crypto/tls"
 	"errors"
 	"fmt"
-	"os"
 	"regexp"
 
 	"github.com/aws/aws-sdk-go-v2/aws"
-	"github.com/aws/aws-sdk-go-v2/config"
 	"github.com/aws/aws-sdk-go-v2/service/sts"
 
 	v1 "inlay.dev/inlay/api/externalsecrets/v1"
@@ -20,7 +18,7 @@ import (
 )
 
 // The region becomes a label of the host name. A label such as s3 would lead to a bucket, which could be anyone's.
-var regionName = regexp.MustCompile(`^[a-z]{2,4}(-[a-z]+)+-\d+$`)
+var regionName = regexp.MustCompile(`^[a-z]{2,4}(-[a-z]+)+-\d+(-fips)?$`)
 
 // Settings describe an identity.
 type Settings struct {
@@ -49,33 +47,19 @@ func NewSession(ctx context.Context, credentials providers.Credentials, settings
 	if err != nil {
 		return nil, err
 	}
-	// Of the environment only endpoints, certificates and the default region are used, none of which is an identity.
-	environment, err := config.NewEnvConfig()
-	if err != nil {
-		return nil, fmt.Errorf("the controller's environment: %w", err)
+	var trust *tls.Config
+	if session.Config, trust, err = fromEnvironment(ctx); err != nil {
+		return nil, err
 	}
-	region := cmp.Or(settings.Region, environment.Region)
-	if !regionName.MatchString(region) {
-		return nil, fmt.Errorf("%s.region: %q is not the name of a region, such as eu-west-1", settings.Field, region)
-	}
-	tlsConfig, err := trust(ctx, environment.CustomCABundle)
-	if err != nil {
-		return nil, fmt.Errorf("the controller's AWS_CA_BUNDLE: %w", err)
+	if session.Config.Region = cmp.Or(settings.Region, session.Config.Region); !regionName.MatchString(session.Config.Region) {
+		return nil, fmt.Errorf("%s.region: %q is not the name of a region, such as eu-west-1", settings.Field, session.Config.Region)
 	}
 
 	// Only the controller's environment can name another endpoint.
-	if session.http, err = storehttp.New(storehttp.Options{TLS: tlsConfig, Retry: settings.Retry, Temporary: isThrottling}); err != nil {
+	if session.http, err = storehttp.New(storehttp.Options{TLS: trust, Retry: settings.Retry, Temporary: isThrottling}); err != nil {
 		return nil, err
 	}
-	session.Config = aws.Config{
-		Region:        region,
-		ConfigSources: []any{environment},
-		HTTPClient:    sender{session.http},
-		Retryer:       func() aws.Retryer { return aws.NopRetryer{} },
-	}
-	if environment.BaseEndpoint != "" {
-		session.Config.BaseEndpoint = &environment.BaseEndpoint
-	}
+	session.Config.HTTPClient, session.Config.Retryer = sender{session.http}, func() aws.Retryer { return aws.NopRetryer{} }
 	session.Config.Credentials = session.cache(source)
 	for _, role := range settings.Roles {
 		session.Config.Credentials = session.cache(session.assume(role))
@@ -83,30 +67,11 @@ func NewSession(ctx context.Context, credentials providers.Credentials, settings
 	return session, nil
 }
 
-func trust(ctx context.Context, bundlePath string) (*tls.Config, error) {
-	if bundlePath == "" {
-		return nil, nil
-	}
-	bundle, err := os.ReadFile(bundlePath)
-	if err != nil {
-		return nil, err
-	}
-	return providers.TLSConfig(ctx, nil, bundle, nil)
-}
-
 // STS makes a client with the session's identity.
 func (s *Session) STS() *sts.Client {
 	return sts.NewFromConfig(s.Config, func(options *sts.Options) {
-		options.BaseEndpoint = Endpoint("AWS_STS_ENDPOINT", options.BaseEndpoint)
+		UseEndpoint("AWS_STS_ENDPOINT", &options.BaseEndpoint, &options.EndpointOptions.UseFIPSEndpoint, &options.EndpointOptions.UseDualStackEndpoint)
 	})
-}
-
-// Endpoint gives the URL in one of External Secrets Operator's environment variables, or else the one that the SDK found.
-func Endpoint(variable string, found *string) *string {
-	if address := os.Getenv(variable); address != "" {
-		return &address
-	}
-	return found
 }
 
 // Credentials gives the current credentials.

@@ -5,11 +5,19 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"strings"
+	"regexp"
 
 	"cloud.google.com/go/auth/credentials/externalaccount"
 
 	v1 "inlay.dev/inlay/api/externalsecrets/v1"
+)
+
+// Google serves these APIs globally, by region and for mTLS. Any other label could lead to a bucket, which could be anyone's.
+const googleHost = `(?:\.[a-z]+-[a-z]+\d+|\.[a-z]+(?:-[a-z]+\d+)?\.rep)?(?:\.mtls)?\.googleapis\.com`
+
+var (
+	exchangeAddress      = regexp.MustCompile(`^https://sts` + googleHost + `/v1/token$`)
+	impersonationAddress = regexp.MustCompile(`^(https://iamcredentials` + googleHost + `/v1/projects/[\w-]+/serviceAccounts/)(.+)` + impersonate + `$`)
 )
 
 // credentialConfig is what `gcloud iam workload-identity-pools create-cred-config` writes.
@@ -46,6 +54,7 @@ type credentialSource struct {
 }
 
 // readCredentialConfig gives the file's options, and the service account that it impersonates.
+// Their ServiceAccountImpersonationURL ends before the account, which the store may replace.
 func readCredentialConfig(ctx context.Context, settings *v1.GCPFederation, access Access) (options externalaccount.Options, account string, err error) {
 	// Each source is a file, a variable or an address that answers the controller for being what it is.
 	if err := access.Credentials.Ambient(); err != nil {
@@ -68,7 +77,9 @@ func readCredentialConfig(ctx context.Context, settings *v1.GCPFederation, acces
 		return options, "", err
 	}
 	source := config.Source
+	accounts, account := config.impersonation()
 	return externalaccount.Options{
+		TokenURL: config.TokenURL, ServiceAccountImpersonationURL: accounts,
 		Audience: config.Audience, SubjectTokenType: cmp.Or(config.SubjectTokenType, jwtType),
 		ClientID: config.ClientID, ClientSecret: config.ClientSecret,
 		ServiceAccountImpersonationLifetimeSeconds: config.Impersonation.Lifetime,
@@ -78,22 +89,27 @@ func readCredentialConfig(ctx context.Context, settings *v1.GCPFederation, acces
 			EnvironmentID: source.Environment, RegionURL: source.RegionURL,
 			RegionalCredVerificationURL: source.VerificationURL, IMDSv2SessionTokenURL: source.SessionTokenURL,
 		},
-	}, config.account(), nil
+	}, account, nil
 }
 
-func (c credentialConfig) account() string {
-	return strings.TrimSuffix(strings.TrimPrefix(c.ImpersonationURL, accountsURL), impersonate)
+// impersonation splits the URL before the account. Both are empty for one that is not Google's.
+func (c credentialConfig) impersonation() (accounts, account string) {
+	if match := impersonationAddress.FindStringSubmatch(c.ImpersonationURL); match != nil {
+		return match[1], match[2]
+	}
+	return "", ""
 }
 
 func (c credentialConfig) check() error {
+	_, account := c.impersonation()
 	switch {
 	case c.Type != "external_account":
 		return errors.New("type must be external_account")
 	case c.Universe != "" && c.Universe != universe:
 		return errUniverse
-	case c.TokenURL != "" && c.TokenURL != exchangeURL:
-		return errors.New("token_url must be " + exchangeURL)
-	case c.ImpersonationURL != "" && !accountName.MatchString(c.account()):
+	case c.TokenURL != "" && !exchangeAddress.MatchString(c.TokenURL):
+		return errors.New("token_url must be " + exchangeURL + ", or one of its regional addresses")
+	case c.ImpersonationURL != "" && !accountName.MatchString(account):
 		return errors.New("service_account_impersonation_url must be " + accountsURL + "<address>" + impersonate)
 	}
 	return nil

@@ -1,6 +1,7 @@
 package gcpauth
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"regexp"
@@ -32,9 +33,9 @@ var accountName = regexp.MustCompile(`^([\w.+-]+@[\w.-]+|\d+)$`)
 
 // exchange trades a proof of identity for a Google token, and that for one of the service account, if there is one.
 func exchange(options externalaccount.Options, account string, access Access) (auth.TokenProvider, error) {
-	options.TokenURL, options.Scopes, options.Client, options.Logger = exchangeURL, []string{platformScope}, access.Client, Logger
+	options.TokenURL, options.Scopes, options.Client, options.Logger = cmp.Or(options.TokenURL, exchangeURL), []string{platformScope}, access.Client, Logger
 	if account != "" {
-		options.ServiceAccountImpersonationURL = accountsURL + account + impersonate
+		options.ServiceAccountImpersonationURL = cmp.Or(options.ServiceAccountImpersonationURL, accountsURL) + account + impersonate
 	}
 	return externalaccount.NewCredentials(&options)
 }

@@ -15,6 +15,8 @@ import (
 	"github.com/aws/smithy-go"
 	sopskms "github.com/getsops/sops/v3/kms"
 	"go.yaml.in/yaml/v3"
+
+	"inlay.dev/inlay/internal/remote/awsauth"
 )
 
 // The region becomes a part of the host name.
@@ -53,24 +55,25 @@ func (k *Keyring) awsKey(key *sopskms.MasterKey) masterKey {
 		}}
 }
 
-// openAWS loads no configuration, so neither the environment nor a profile that the file names has any say.
+// openAWS takes endpoints and certificates from the environment, but no identity, nor a profile that the file names.
 func (k *Keyring) openAWS(ctx context.Context, key *sopskms.MasterKey, region string) ([]byte, error) {
 	ciphertext, err := base64.StdEncoding.DecodeString(key.EncryptedKey)
 	if err != nil {
 		return nil, errDamagedKey
 	}
-	identity := k.aws
-	if identity == nil {
-		identity = aws.CredentialsProviderFunc(func(ctx context.Context) (aws.Credentials, error) { return k.account.AWS(ctx, region) })
+	config, err := awsauth.Config(ctx, region, k.client)
+	if err != nil {
+		return nil, err
+	}
+	if config.Credentials = k.aws; k.aws == nil {
+		config.Credentials = aws.CredentialsProviderFunc(func(ctx context.Context) (aws.Credentials, error) { return k.account.AWS(ctx, region) })
 	}
 	if key.Role != "" {
-		tokens := sts.New(sts.Options{Region: region, Credentials: identity, HTTPClient: k.client})
-		identity = stscreds.NewAssumeRoleProvider(tokens, key.Role, func(options *stscreds.AssumeRoleOptions) {
+		config.Credentials = stscreds.NewAssumeRoleProvider(sts.NewFromConfig(config), key.Role, func(options *stscreds.AssumeRoleOptions) {
 			options.RoleSessionName = "sops@inlay"
 		})
 	}
-	service := kms.New(kms.Options{Region: region, Credentials: identity, HTTPClient: k.client})
-	answer, err := service.Decrypt(ctx, &kms.DecryptInput{
+	answer, err := kms.NewFromConfig(config).Decrypt(ctx, &kms.DecryptInput{
 		KeyId: &key.Arn, CiphertextBlob: ciphertext, EncryptionContext: aws.ToStringMap(key.EncryptionContext),
 	})
 	if err != nil {

@@ -2,6 +2,7 @@ package sops
 
 import (
 	"context"
+	"encoding/pem"
 	"fmt"
 	"net/http/httptest"
 	"strings"
@@ -54,6 +55,10 @@ func TestAWSKMS(t *testing.T) {
 	assert.Equal(t, []string{awsKMSHost, awsSTSHost}, cloud.called(), "the file's role is assumed with the Secret's credentials")
 	keys.refuses(t, cloud.options, strings.Replace(file, "app: shop", "app: other", 1), "AWS answered InvalidCiphertextException")
 
+	withProfile := strings.Replace(file, `aws_profile: ""`, "aws_profile: admin", 1)
+	require.NotEqual(t, file, withProfile)
+	keys.opens(t, cloud.options, withProfile, "a profile is the process's")
+
 	ambient := cloud.ambient(t)
 	entries(nil).opens(t, ambient, file)
 	message := entries{awsEntry: "{aws_access_key_id: old, aws_secret_access_key: s, aws_session_token: SESSION}"}.
@@ -61,10 +66,15 @@ func TestAWSKMS(t *testing.T) {
 	assert.NotContains(t, message, "SESSION")
 
 	cloud.called()
-	withProfile := strings.Replace(file, `aws_profile: ""`, "aws_profile: admin", 1)
-	require.NotEqual(t, file, withProfile)
-	keys.opens(t, cloud.options, withProfile, "a profile is the process's")
-	assert.Equal(t, []string{awsKMSHost}, cloud.called(), "so is an endpoint in the environment")
+	keys.opens(t, cloud.options, file)
+	assert.Empty(t, cloud.called(), "an endpoint in the environment serves the Secret's credentials too")
+
+	private := httptest.NewTLSServer(cloud)
+	defer private.Close()
+	t.Setenv("AWS_ENDPOINT_URL_KMS", private.URL)
+	t.Setenv("AWS_CA_BUNDLE", sopstest.WriteFile(t, "ca.pem", string(pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: private.Certificate().Raw}))))
+	t.Setenv("AWS_ENDPOINT_URL", "http://127.0.0.1:1")
+	keys.opens(t, cloud.options, file, "as does one service's, and its CA")
 
 	otherKeys(t).refuses(t, cloud.options, file, "the keys Secret has no sops.aws-kms")
 	keys.refuses(t, cloud.options, strings.Replace(file, "eu-west-1", "example.com/", 1), "not the ARN of a KMS key")
@@ -86,6 +96,8 @@ func TestGCPKMS(t *testing.T) {
 	entries{gcpEntry: cloud.gcpCredentials("deleted")}.refuses(t, ambient, file, "invalid_client")
 
 	cloud.called()
+	keys.opens(t, cloud.options, file)
+	assert.NotContains(t, cloud.called(), gcpKMSHost, "an endpoint in the environment serves the Secret's credentials too")
 	otherKeys(t).refuses(t, cloud.options, file, "the keys Secret has no sops.gcp-kms")
 	keys.refuses(t, cloud.options, strings.Replace(file, "cryptoKeys/one", "cryptoKeys/one:destroy?", 1), "not the resource ID of a KMS key")
 	assert.Empty(t, cloud.called())

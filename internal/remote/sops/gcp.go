@@ -1,12 +1,15 @@
 package sops
 
 import (
+	"cmp"
 	"context"
 	"encoding/base64"
 	"errors"
 	"fmt"
 	"net/http"
+	"os"
 	"regexp"
+	"strings"
 
 	"cloud.google.com/go/auth"
 	kms "cloud.google.com/go/kms/apiv1"
@@ -64,13 +67,22 @@ func (k *Keyring) openGCP(ctx context.Context, key *gcpkms.MasterKey) ([]byte, e
 	}
 	client := *k.client
 	client.Transport = &oauth2.Transport{Base: client.Transport, Source: oauth2.StaticTokenSource(&oauth2.Token{AccessToken: token})}
-	service, err := kms.NewKeyManagementRESTClient(ctx, option.WithHTTPClient(&client), option.WithEndpoint(gcpKMSURL), option.WithLogger(gcpauth.Logger))
+	service, err := kms.NewKeyManagementRESTClient(ctx, option.WithHTTPClient(&client), option.WithEndpoint(gcpEndpoint()), option.WithLogger(gcpauth.Logger))
 	if err != nil {
 		return nil, err
 	}
 	defer service.Close()
 	answer, err := service.Decrypt(ctx, &kmspb.DecryptRequest{Name: key.ResourceID, Ciphertext: ciphertext})
 	return answer.GetPlaintext(), err
+}
+
+// gcpEndpoint obeys the variable that the sops program does, which usually holds only a host and a port.
+func gcpEndpoint() string {
+	endpoint := cmp.Or(os.Getenv(gcpkms.SopsGCPKMSEndpointEnv), gcpKMSURL)
+	if !strings.Contains(endpoint, "://") {
+		return "https://" + endpoint
+	}
+	return endpoint
 }
 
 func (k *Keyring) gcpToken(ctx context.Context) (string, error) {

@@ -43,7 +43,8 @@ type Options struct {
 	VaultLogins func() (map[VaultAddress]*VaultLogin, error)
 	// Namespaced says that a tenant chose the VaultAddresses.
 	Namespaced bool
-	// VaultEnvironment takes TLS settings and the namespace from the VAULT_* variables, for a caller whose servers are the operator's.
+	// VaultEnvironment takes the client certificate, the proxy, VAULT_SKIP_VERIFY and the namespace from the VAULT_* variables,
+	// for a caller whose servers are the operator's.
 	VaultEnvironment bool
 	// Account is the identity at each cloud that the Secret has no credentials for. It comes before Ambient.
 	Account *workloadidentity.Account

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"cmp"
 	"context"
+	"crypto/tls"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -129,7 +130,9 @@ func (k *Keyring) callVault(ctx context.Context, server VaultAddress, path, toke
 	if token != "" {
 		header.Set(vault.AuthHeaderName, token)
 	}
-	options := storehttp.Options{Namespaced: k.options.Namespaced}
+	// The controller's CA is no identity, so it serves every key.
+	environment := vault.DefaultConfig().TLSConfig()
+	options := storehttp.Options{Namespaced: k.options.Namespaced, TLS: &tls.Config{MinVersion: tls.VersionTLS12, RootCAs: environment.RootCAs, ServerName: environment.ServerName}}
 	if k.options.VaultEnvironment {
 		if options, err = environmentOptions(); err != nil {
 			return answer, err

@@ -1,6 +1,9 @@
 package sops
 
 import (
+	"encoding/pem"
+	"io"
+	"log"
 	"net/http"
 	"net/http/httptest"
 	"strings"
@@ -13,6 +16,7 @@ import (
 
 	"inlay.dev/inlay/internal/testenv/sopstest"
 	"inlay.dev/inlay/internal/testenv/vaulttest"
+	"inlay.dev/inlay/pkg/providers/providertest"
 )
 
 func allowing(t *testing.T, ambient bool, text string) Options {
@@ -40,6 +44,17 @@ func TestVaultTransit(t *testing.T) {
 	t.Run("the Secret's token, whatever the environment says", func(t *testing.T) {
 		setEnvironment(t, []string{"VAULT_AGENT_ADDR=" + stranger.URL, "VAULT_TOKEN=other", "VAULT_SKIP_VERIFY=malformed"})
 		keys.opens(t, allowed, file)
+	})
+
+	t.Run("the process's CA serves every key", func(t *testing.T) {
+		private := httptest.NewUnstartedServer(providertest.Proxy(t, server.Address, nil))
+		private.Config.ErrorLog = log.New(io.Discard, "", 0)
+		private.StartTLS()
+		defer private.Close()
+		moved := strings.Replace(file, server.Address, private.URL, 1)
+		keys.refuses(t, allowing(t, false, private.URL), moved, "certificate")
+		t.Setenv("VAULT_CACERT_BYTES", string(pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: private.Certificate().Raw})))
+		keys.opens(t, allowing(t, false, private.URL), moved)
 	})
 
 	t.Run("the process's token serves only where it is allowed", func(t *testing.T) {

@@ -13,6 +13,8 @@ import (
 	"github.com/aws/aws-sdk-go-v2/config"
 	"github.com/aws/aws-sdk-go-v2/service/sts"
 	"golang.org/x/oauth2"
+
+	"inlay.dev/inlay/internal/remote/awsauth"
 )
 
 // Account is a ServiceAccount. It is read only once a cloud's identity is needed.
@@ -69,7 +71,11 @@ func (i *Identity) AWS(ctx context.Context, region string) (aws.Credentials, err
 	if err != nil {
 		return aws.Credentials{}, err
 	}
-	answer, err := sts.New(sts.Options{Region: region, HTTPClient: i.client}).AssumeRoleWithWebIdentity(ctx,
+	endpoints, err := awsauth.Config(ctx, region, i.client)
+	if err != nil {
+		return aws.Credentials{}, err
+	}
+	answer, err := sts.NewFromConfig(endpoints).AssumeRoleWithWebIdentity(ctx,
 		&sts.AssumeRoleWithWebIdentityInput{RoleArn: &role, RoleSessionName: new("inlay"), WebIdentityToken: &token})
 	if err != nil {
 		return aws.Credentials{}, err

@@ -214,3 +214,18 @@ func TestCheckOfAnAccessKey(t *testing.T) {
 	s.answer("GetCallerIdentity", reply(http.StatusBadGateway, ""))
 	require.ErrorIs(t, client.Check(t.Context()), providers.ErrCannotCheck, "reading needs no STS")
 }
+
+func TestAnEndpointOfESOsWinsOverFIPS(t *testing.T) {
+	for _, service := range services {
+		s, name := newSetup(t), unique()
+		put(t, service, name, `{"id": 1234567890123456789, "rate": 0.12345678901234567891}`, nil)
+		for _, variable := range []string{"AWS_SECRETSMANAGER_ENDPOINT", "AWS_SSM_ENDPOINT", "AWS_STS_ENDPOINT"} {
+			t.Setenv(variable, os.Getenv("AWS_ENDPOINT_URL"))
+		}
+		t.Setenv("AWS_USE_FIPS_ENDPOINT", "true")
+		t.Setenv("AWS_USE_DUALSTACK_ENDPOINT", "true")
+		s.Service, s.Role = service, "arn:aws:iam::123456789012:role/reader"
+		assert.Equal(t, "0.12345678901234567891", get(t, s.open(), providers.Ref{Key: name, Property: "rate"}))
+		assert.Contains(t, s.actions(), "AssumeRole")
+	}
+}

@@ -24,7 +24,7 @@ type parameterStore struct {
 
 func newParameterStore(session *awsauth.Session) service {
 	return parameterStore{session, ssm.NewFromConfig(session.Config, func(options *ssm.Options) {
-		options.BaseEndpoint = awsauth.Endpoint("AWS_SSM_ENDPOINT", options.BaseEndpoint)
+		awsauth.UseEndpoint("AWS_SSM_ENDPOINT", &options.BaseEndpoint, &options.EndpointOptions.UseFIPSEndpoint, &options.EndpointOptions.UseDualStackEndpoint)
 	})}
 }
 

@@ -34,7 +34,7 @@ type secretsManager struct {
 
 func newSecretsManager(session *awsauth.Session) service {
 	return secretsManager{session, secretsmanager.NewFromConfig(session.Config, func(options *secretsmanager.Options) {
-		options.BaseEndpoint = awsauth.Endpoint("AWS_SECRETSMANAGER_ENDPOINT", options.BaseEndpoint)
+		awsauth.UseEndpoint("AWS_SECRETSMANAGER_ENDPOINT", &options.BaseEndpoint, &options.EndpointOptions.UseFIPSEndpoint, &options.EndpointOptions.UseDualStackEndpoint)
 	})}
 }
 

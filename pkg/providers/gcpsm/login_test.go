@@ -157,6 +157,20 @@ func TestFederation(t *testing.T) {
 		s.requireReadsAs(reader)
 		assert.Equal(t, "mounted", s.google.Logins()[0].Proof)
 	})
+	t.Run("regional addresses", func(t *testing.T) {
+		s, file := newSetup(t), filepath.Join(t.TempDir(), "token")
+		require.NoError(t, os.WriteFile(file, []byte("mounted"), 0o600))
+		var hosts []string
+		s.google.Service = http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+			hosts = append(hosts, r.Host)
+			r.Host = strings.Replace(r.Host, ".europe-west4.rep", "", 1)
+			s.google.ServeHTTP(w, r)
+		})
+		s.useCredConfig(fmt.Sprintf(`"credential_source": {"file": %q}, "token_url": "https://sts.europe-west4.rep.googleapis.com/v1/token", "service_account_impersonation_url":
+			"https://iamcredentials.europe-west4.rep.googleapis.com/v1/projects/-/serviceAccounts/%s:generateAccessToken"`, file, reader))
+		require.NoError(t, s.open().Check(t.Context()))
+		assert.Equal(t, []string{"sts.europe-west4.rep.googleapis.com", "iamcredentials.europe-west4.rep.googleapis.com"}, hosts)
+	})
 	t.Run("a URL", func(t *testing.T) {
 		s := newSetup(t)
 		s.google.Service = http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) { _, _ = io.WriteString(w, `{"jwt": "served"}`) })
@@ -174,6 +188,7 @@ func TestRefusedCredConfigs(t *testing.T) {
 		`"credential_source": {"executable": {"command": "true"}}`:             "may not run a program",
 		`"credential_source": {"url": "https://idp.example"}`:                  "must equal externalTokenEndpoint",
 		file + `, "token_url": "https://idp.example"`:                          "token_url must be",
+		file + `, "token_url": "https://sts.storage.googleapis.com/v1/token"`:  "token_url must be",
 		file + `, "universe_domain": "example.com"`:                            "universe_domain must be",
 		file + `, "service_account_impersonation_url": "https://idp.example/"`: "service_account_impersonation_url must be",
 	} {
