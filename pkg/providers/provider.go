@@ -20,6 +20,8 @@ var (
 	// ErrNotFound means that the service said that a secret does not exist. It can delete a target,
 	// so a refusal, a server's fault or a timeout must never wrap it.
 	ErrNotFound = errors.New("not found in the store")
+	// ErrNoMetadata means that the service has no metadata under a key. An optional entry is skipped, but no deletion policy acts on it.
+	ErrNoMetadata = errors.New("the store has no metadata for this key")
 	// ErrCannotCheck is what Check returns when only a read could tell whether the store works.
 	ErrCannotCheck = errors.New("the store cannot be checked without reading a secret")
 )
@@ -87,8 +89,10 @@ type Ref struct {
 // Query is a search of a store. Its fields are empty where the user gave none.
 type Query struct {
 	Path string
-	Name *regexp.Regexp
-	Tags map[string]string
+	// EmptyPath means that the user wrote a path, and left it empty.
+	EmptyPath bool
+	Name      *regexp.Regexp
+	Tags      map[string]string
 }
 
 // NothingUnder is the error of a search whose path holds no secret, whatever its name or tags.

@@ -1,9 +1,11 @@
 package providers
 
 import (
+	"bytes"
 	"context"
 	"crypto/tls"
 	"crypto/x509"
+	"encoding/base64"
 	"fmt"
 	"net/http"
 
@@ -31,10 +33,18 @@ func TLSConfig(ctx context.Context, credentials Credentials, bundle []byte, prov
 		}
 	}
 	config.RootCAs = x509.NewCertPool()
-	if !config.RootCAs.AppendCertsFromPEM(plaintext.Decode(bundle)) {
+	if !config.RootCAs.AppendCertsFromPEM(withoutBase64(plaintext.Decode(bundle))) {
 		return nil, fmt.Errorf("%s: holds no PEM certificate", field)
 	}
 	return config, nil
+}
+
+// withoutBase64 decodes a bundle that was encoded once too often, which External Secrets Operator accepts. PEM itself is never valid base64.
+func withoutBase64(bundle []byte) []byte {
+	if decoded, err := base64.StdEncoding.AppendDecode(nil, bytes.TrimSpace(bundle)); err == nil {
+		return decoded
+	}
+	return bundle
 }
 
 // HTTPClient makes a client for a server whose address no tenant chooses. It limits the size and time of each answer, follows no

@@ -130,7 +130,7 @@ type GeneratorRef struct {
 // Find searches a store.
 type Find struct {
 	// The folder or prefix to search in.
-	Path string `json:"path,omitempty"`
+	Path *string `json:"path,omitempty"`
 	// Matches secrets by name.
 	Name *FindName `json:"name,omitempty"`
 	// Matches secrets that have all these tags.

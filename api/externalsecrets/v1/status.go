@@ -14,7 +14,7 @@ type ExternalSecretStatus struct {
 	RefreshTime *metav1.Time `json:"refreshTime,omitempty"`
 	// The generation, and a hash of the labels and annotations, at that time.
 	SyncedResourceVersion string `json:"syncedResourceVersion,omitempty"`
-	// When a dynamic secret in the target must be replaced, because its lease is running out.
+	// When a dynamic secret in the target must be replaced, because it is about to end.
 	RenewalTime *metav1.Time `json:"renewalTime,omitempty"`
 	// The Secret that service bindings should use.
 	Binding Binding `json:"binding,omitempty,omitzero"`
@@ -93,6 +93,8 @@ type GeneratedValues struct {
 	RenewalTime *metav1.Time `json:"renewalTime,omitempty"`
 	// When the values stop working.
 	ExpiryTime *metav1.Time `json:"expiryTime,omitempty"`
+	// A keyed hash of the values without those that only count down, if there are any such.
+	Fingerprint string `json:"fingerprint,omitempty"`
 }
 
 // Hold is a loss that waits for a person.

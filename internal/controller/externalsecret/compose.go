@@ -45,7 +45,7 @@ func (p *pass) compose(ctx context.Context, read inputs) (composition, error) {
 	if c.isUnchanged(unresolved) {
 		return composition{desired: targets.Repair(p.es, p.options.Delimiters)}, nil
 	}
-	if len(unresolved) > 0 || c.reusesSalted() {
+	if len(unresolved) > 0 || c.reusesSalted() || c.hasRepeated() {
 		if c.earlier, err = p.findEarlier(ctx); err != nil {
 			return composition{}, err
 		}
@@ -56,16 +56,25 @@ func (p *pass) compose(ctx context.Context, read inputs) (composition, error) {
 	if err := c.recoverValues(ctx, unresolved); err != nil {
 		return composition{}, err
 	}
-	return c.reuse(ctx, slices.DeleteFunc(unresolved, func(source *generatedSource) bool { return len(source.missing) == 0 }))
+	if err := c.recoverEnds(ctx, unresolved); err != nil {
+		return composition{}, err
+	}
+	lacking := slices.DeleteFunc(unresolved, func(source *generatedSource) bool { return len(source.missing) == 0 })
+	if len(lacking) == 0 {
+		if desired, err := c.keepCountdowns(); desired != nil || err != nil {
+			return composition{desired: desired}, err
+		}
+	}
+	return c.reuse(ctx, lacking)
 }
 
 // takeKeptOrFresh gives values to the sources that have kept ones or are due new ones, and lists the others.
 func (c *composer) takeKeptOrFresh(ctx context.Context) (unresolved []*generatedSource, err error) {
 	for _, source := range c.sources {
-		source.output, source.missing, source.isFresh = output{}, nil, false
+		source.output, source.missing, source.isFresh, source.repeated = output{}, nil, false, false
 		before, requested := c.history.generated(source.name), c.regenerates()
 		if before != nil {
-			source.output, source.missing = output{Renewal: timeOrZero(before.RenewalTime), Expiry: timeOrZero(before.ExpiryTime)}, before.Keys
+			source.output, source.missing = output{Renewal: timeOrZero(before.RenewalTime), Expiry: timeOrZero(before.ExpiryTime), Fingerprint: before.Fingerprint}, before.Keys
 		}
 		isKept := false
 		if source.ref.Keep || before != nil && before.Kept {
@@ -74,7 +83,11 @@ func (c *composer) takeKeptOrFresh(ctx context.Context) (unresolved []*generated
 			}
 			// A Secret from an earlier time with keep on is out of date.
 			if isKept = source.kept.document != nil && (before == nil || before.Kept); isKept {
-				source.output, source.missing = source.kept.document.output, nil
+				recorded := source.output
+				if source.output, source.missing = source.kept.document.output, nil; source.output.Renewal.IsZero() {
+					// The first stored format has no end for values with no lease.
+					source.output.Renewal, source.output.Expiry = recorded.Renewal, recorded.Expiry
+				}
 				requested = requested && source.kept.document.Request != c.es.Annotations[v1.AnnotationRegenerate]
 			}
 		}
@@ -83,7 +96,7 @@ func (c *composer) takeKeptOrFresh(ctx context.Context) (unresolved []*generated
 		ends := !source.output.Renewal.IsZero() && !source.output.Renewal.After(c.start)
 		switch {
 		case isNew, !c.frozen && (requested || ends || c.decision.refresh && !source.ref.Keep):
-			if err := c.useFresh(ctx, source); err != nil {
+			if err := c.refresh(ctx, source); err != nil {
 				return nil, err
 			}
 		case !isKept:
@@ -93,8 +106,9 @@ func (c *composer) takeKeptOrFresh(ctx context.Context) (unresolved []*generated
 	return unresolved, nil
 }
 
+// hasFresh reports whether a generator has given new values.
 func (c *composer) hasFresh() bool {
-	return slices.ContainsFunc(c.sources, func(source *generatedSource) bool { return source.isFresh })
+	return slices.ContainsFunc(c.sources, func(source *generatedSource) bool { return source.isFresh && !source.repeated })
 }
 
 // isUnchanged reports whether rendering could change only what is salted, random or dated.
@@ -187,8 +201,8 @@ func (c *composer) findKeys(ctx context.Context, source *generatedSource) error 
 	if err := c.runGenerator(ctx, source); err != nil {
 		return err
 	}
-	// Without a status nothing tells when the earlier lease ends.
-	if source.fresh.Lifetime > 0 && source.output.Renewal.IsZero() {
+	// Without a status nothing tells when the earlier lease ends, or the next rotation comes.
+	if source.fresh.Lifetime > 0 && source.output.Renewal.IsZero() && (source.fresh.Revoke != nil || source.fresh.Rotates) {
 		return c.useFresh(ctx, source)
 	}
 	source.missing = nil

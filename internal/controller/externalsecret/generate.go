@@ -13,7 +13,6 @@ import (
 
 	v1 "inlay.dev/inlay/api/externalsecrets/v1"
 	"inlay.dev/inlay/internal/kube"
-	"inlay.dev/inlay/internal/secrets/pipeline"
 	"inlay.dev/inlay/internal/secrets/values"
 	"inlay.dev/inlay/pkg/providers"
 	"inlay.dev/inlay/pkg/targets"
@@ -35,7 +34,9 @@ type generatedSource struct {
 	fresh *providers.Generated
 	// isFresh means that output is that answer.
 	isFresh bool
-	kept    *keptSecret
+	// repeated means that the answer holds the same credential as before.
+	repeated bool
+	kept     *keptSecret
 }
 
 // output is a generator's values, and when they end. The times are zero for values that do not.
@@ -43,6 +44,8 @@ type output struct {
 	Data    map[string][]byte `json:"data"`
 	Renewal time.Time         `json:"renewal,omitzero"`
 	Expiry  time.Time         `json:"expiry,omitzero"`
+	// Fingerprint is that of the generator's Identity, if it gave one.
+	Fingerprint string `json:"fingerprint,omitempty"`
 }
 
 func generatedSources(es *v1.ExternalSecret) (sources []*generatedSource) {
@@ -89,12 +92,22 @@ func (p *pass) useFresh(ctx context.Context, source *generatedSource) error {
 	if err := p.runGenerator(ctx, source); err != nil {
 		return err
 	}
-	source.output, source.missing, source.isFresh = output{Data: source.fresh.Data}, nil, true
-	if lifetime := source.fresh.Lifetime; lifetime > 0 {
-		// The last third is for retries, and for pods to pick up the new values.
-		renewal := p.start.Add(max(lifetime*2/3, pipeline.ShortestInterval))
-		// The status holds whole seconds. Rounded down, a kept value would not be due yet when that time came.
-		source.output.Renewal, source.output.Expiry = renewal.Add(time.Second-1).Truncate(time.Second), p.start.Add(lifetime)
+	var fingerprint string
+	if identity := source.fresh.Identity; identity != nil {
+		fingerprint = p.options.FingerprintKey.Of([]byte(p.es.Namespace), []byte(p.es.Name), identity)
+	}
+	source.output, source.missing, source.isFresh = newOutput(source.fresh, fingerprint, source.output, p.start), nil, true
+	return nil
+}
+
+// refresh is useFresh for values that are due. A credential that comes again keeps the kept text of its countdown.
+func (p *pass) refresh(ctx context.Context, source *generatedSource) error {
+	before := source.output
+	if err := p.useFresh(ctx, source); err != nil {
+		return err
+	}
+	if source.repeated = source.output.repeats(before); source.repeated && before.Data != nil {
+		source.output.Data = before.Data
 	}
 	return nil
 }
@@ -120,7 +133,9 @@ func (p *pass) generatedValues(change targets.Change) (described []v1.GeneratedV
 		keys := slices.Concat(slices.Collect(maps.Keys(source.output.Data)), source.missing)
 		slices.Sort(keys)
 		next := v1.GeneratedValues{Generator: source.name, Keys: keys, Kept: source.ref.Keep, RenewalTime: timeOrNil(source.output.Renewal), ExpiryTime: timeOrNil(source.output.Expiry)}
-		if live := p.live.Live; source.isFresh && next.ExpiryTime != nil && live != nil && p.es.Spec.Target.KeepsContent() && !change.ContentChanged {
+		if live := p.live.Live; live == nil || !p.es.Spec.Target.KeepsContent() {
+			next.Fingerprint = source.output.Fingerprint
+		} else if source.isFresh && next.ExpiryTime != nil && !source.fresh.Rotates && !change.ContentChanged {
 			// The target has older values, whose end no status tells. They were given for as long as these.
 			next.ExpiryTime = timeOrNil(targets.LastWritten(live).Add(source.fresh.Lifetime))
 			next.RenewalTime = next.ExpiryTime

@@ -36,6 +36,8 @@ type attempts struct {
 	intact seenTarget
 	// assumed completes a status of an earlier format until there is a reason to write it.
 	assumed *assumedStatus
+	// endsLearned means that the values of such a sync have been searched for an end.
+	endsLearned bool
 	// unwritten holds a status whose write failed. Without it the sync that it records would run again.
 	unwritten *v1.ExternalSecretStatus
 }

@@ -94,6 +94,9 @@ func (p *pass) run(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
+	if err := p.learnEnds(ctx); err != nil {
+		return err
+	}
 	p.setRenewalTime()
 	p.decision = decide(dueInput{
 		now: p.start, schedule: p.schedule, slotAfter: p.slotAfter, status: &p.status, edits: p.edits, requested: p.regenerates() || p.startsKeeping(),

@@ -16,13 +16,17 @@ import (
 // ErrUnsupported means that a generator is of a kind that Inlay lacks.
 var ErrUnsupported = errors.New("Inlay does not have this generator") //nolint:staticcheck // it starts with a name
 
+// ErrNoSettings means that a ClusterGenerator lacks the settings of the kind that it names.
+var ErrNoSettings = errors.New("spec.generator: holds no settings")
+
 // Generator is one kind of generator. No error may hold a value or a credential.
 type Generator interface {
 	// Object gives an empty object of the kind. The Kind of its Definition is the kind's name.
 	Object() v1alpha1.Generator
-	// Describe runs nothing. It gives false if the settings are those of another kind.
-	Describe(settings v1alpha1.GeneratorSpec) (Description, bool)
-	// Generate makes new values, from settings that Describe has accepted.
+	// Describe runs nothing. It refuses settings that could never work, with ErrNoSettings if they are those of another kind.
+	Describe(settings v1alpha1.GeneratorSpec) (Description, error)
+	// Generate makes new values, from settings that Describe has accepted. It must say when they end, if they do:
+	// expiry.Describe reads that from a service's answer.
 	Generate(ctx context.Context, settings v1alpha1.GeneratorSpec, caller Caller) (providers.Generated, error)
 }
 
@@ -81,9 +85,12 @@ func (l List) Load(object v1alpha1.Generator) (Instance, error) {
 	if index < 0 {
 		return Instance{}, fmt.Errorf("spec.kind: %s: %w", definition.Kind, ErrUnsupported)
 	}
-	description, accepted := l[index].Describe(definition.Generator)
-	if !accepted {
-		return Instance{}, fmt.Errorf("spec.generator: holds no settings for a %s", definition.Kind)
+	description, err := l[index].Describe(definition.Generator)
+	if errors.Is(err, ErrNoSettings) {
+		err = fmt.Errorf("%w for a %s", err, definition.Kind)
+	}
+	if err != nil {
+		return Instance{}, err
 	}
 	return Instance{description, l[index], definition.Generator, object.GetNamespace() != ""}, nil
 }

@@ -72,7 +72,7 @@ func TestEachKeyGetsItsOwnShuffledPassword(t *testing.T) {
 
 func TestEncodings(t *testing.T) {
 	for encoding, decode := range map[string]func(string) ([]byte, error){
-		"base64": base64.StdEncoding.DecodeString, "base64url": base64.RawURLEncoding.DecodeString,
+		"base64": base64.StdEncoding.DecodeString, "base64url": base64.URLEncoding.DecodeString,
 		"base32": base32.StdEncoding.DecodeString, "hex": hex.DecodeString,
 	} {
 		made, err := generate(t, &v1alpha1.Password{Spec: spec{Length: 25, Encoding: encoding}})

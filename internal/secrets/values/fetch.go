@@ -10,6 +10,8 @@ import (
 	"regexp"
 	"sync"
 
+	"k8s.io/utils/ptr"
+
 	v1 "inlay.dev/inlay/api/externalsecrets/v1"
 	"inlay.dev/inlay/pkg/providers"
 	"inlay.dev/inlay/pkg/template"
@@ -165,7 +167,7 @@ func (f *fetcher) read(ctx context.Context, store v1.SecretStoreRef, entry v1.Da
 		missing.Key, missing.Optional = entry.Extract.Key, entry.Extract.Optional
 		set, err = reader.Extract(ctx, providerRef(*entry.Extract))
 	case entry.Find != nil:
-		missing.Key = entry.Find.Path
+		missing.Key = ptr.Deref(entry.Find.Path, "")
 		set, err = find(ctx, reader, entry.Find)
 	default:
 		err = errors.New("set one of extract, find and sourceRef.generatorRef")
@@ -190,7 +192,7 @@ func (f *fetcher) reader(ctx context.Context, store v1.SecretStoreRef) (provider
 // skips reports whether the sync goes on without an entry whose read gave err, and lists the entry if so.
 func (f *fetcher) skips(err error, entry Missing) bool {
 	allowed := entry.Optional || f.spec.Target.DeletionPolicy == v1.DeletionDelete || f.spec.Target.DeletionPolicy == v1.DeletionMerge
-	if !allowed || !errors.Is(err, providers.ErrNotFound) {
+	if skipped := allowed && errors.Is(err, providers.ErrNotFound) || entry.Optional && errors.Is(err, providers.ErrNoMetadata); !skipped {
 		return false
 	}
 	f.missing = append(f.missing, entry)
@@ -198,7 +200,7 @@ func (f *fetcher) skips(err error, entry Missing) bool {
 }
 
 func find(ctx context.Context, reader providers.Reader, search *v1.Find) (map[string][]byte, error) {
-	query := providers.Query{Path: search.Path, Tags: search.Tags}
+	query := providers.Query{Path: ptr.Deref(search.Path, ""), EmptyPath: ptr.Equal(search.Path, new("")), Tags: search.Tags}
 	if search.Name != nil {
 		var err error
 		if query.Name, err = regexp.Compile(search.Name.RegExp); err != nil {

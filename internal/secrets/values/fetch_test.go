@@ -75,6 +75,14 @@ func TestAFailedReadIsNeverSkipped(t *testing.T) {
 	}
 }
 
+func TestOnlyAnOptionalEntrySkipsMissingMetadata(t *testing.T) {
+	for optional, want := range map[string]error{"false": providers.ErrNoMetadata, "true": nil} {
+		spec := parseSpec(t, "{target: {deletionPolicy: Delete}, dataFrom: [{extract: {key: k, metadataPolicy: Fetch, optional: "+optional+"}}]}")
+		_, err := readAndGenerate(t.Context(), spec, &testSources{reader: &cannedReader{err: providers.ErrNoMetadata}}, template.Options{})
+		require.ErrorIs(t, err, want)
+	}
+}
+
 func TestKeys(t *testing.T) {
 	const extract = "dataFrom: [{extract: {key: k}}]"
 	runFetchCases(t, map[string]fetchCase{

@@ -7,10 +7,9 @@ import (
 	"fmt"
 	"maps"
 	"slices"
-	"strconv"
-	"strings"
 
 	v1 "inlay.dev/inlay/api/externalsecrets/v1"
+	"inlay.dev/inlay/pkg/providers"
 )
 
 // merge unites values that are JSON objects.
@@ -32,7 +31,7 @@ func merge(operation *v1.RewriteMerge, set map[string][]byte) (map[string][]byte
 			if other, taken := origins[name]; taken && other != key && operation.ConflictPolicy != v1.MergeConflictIgnore {
 				return nil, fmt.Errorf("merge: both %q and %q hold %q; with conflictPolicy Ignore the last wins", other, key, name)
 			}
-			members[name], origins[name] = normalizeNumbers(object[name]), key
+			members[name], origins[name] = object[name], key
 		}
 	}
 	if operation.Strategy == v1.MergeJSON {
@@ -40,9 +39,7 @@ func merge(operation *v1.RewriteMerge, set map[string][]byte) (map[string][]byte
 	}
 	merged := make(map[string][]byte, len(members))
 	for name, member := range members {
-		if merged[name], err = memberText(member); err != nil {
-			return nil, err
-		}
+		merged[name] = providers.Text(member)
 	}
 	return merged, nil
 }
@@ -61,43 +58,10 @@ func mergeOrder(operation *v1.RewriteMerge, set map[string][]byte) ([]string, er
 	return append(slices.Sorted(maps.Keys(others)), last...), nil
 }
 
-// parseObject gives no error, because the parser's would quote the document.
 func parseObject(document []byte) (object map[string]any, isObject bool) {
-	decoder := json.NewDecoder(bytes.NewReader(document))
-	decoder.UseNumber()
-	isObject = json.Valid(document) && decoder.Decode(&object) == nil
-	return object, isObject
-}
-
-// normalizeNumbers spells fractions as External Secrets Operator does after a merge, and keeps every digit of a whole number.
-func normalizeNumbers(node any) any {
-	switch node := node.(type) {
-	case map[string]any:
-		for key, child := range node {
-			node[key] = normalizeNumbers(child)
-		}
-	case []any:
-		for i, child := range node {
-			node[i] = normalizeNumbers(child)
-		}
-	case json.Number:
-		if number, err := node.Float64(); err == nil && strings.ContainsAny(node.String(), ".eE") {
-			return number
-		}
-	}
-	return node
-}
-
-func memberText(member any) ([]byte, error) {
-	switch member := member.(type) {
-	case nil:
-		return []byte{}, nil
-	case string:
-		return []byte(member), nil
-	case float64:
-		return strconv.AppendFloat(nil, member, 'f', -1, 64), nil
-	}
-	return json.Marshal(member)
+	decoded, valid := providers.DecodeJSON(document)
+	object, isObject = decoded.(map[string]any)
+	return object, isObject || valid && decoded == nil
 }
 
 func withDocument(set map[string][]byte, key string, members map[string]any) (map[string][]byte, error) {

@@ -83,10 +83,10 @@ func TestMerge(t *testing.T) {
 			secrets: secrets, spec: rewriting("{merge: {conflictPolicy: Ignore, priority: [b, z], priorityPolicy: IgnoreNotFound}}"),
 			want: texts{"x": "b", "only": "1"},
 		},
-		"members are spelled anew, and whole numbers stay whole": {
-			secrets: texts{"a": `{"f": 1.10, "e": 1e21, "i": 98765432109876543210, "t": true, "z": null, "o": {"b": [2.50, 87654321], "a": "<"}}`},
+		"members are spelled anew, and no number is rounded": {
+			secrets: texts{"a": `{"f": 1.10, "e": 1e21, "i": 98765432109876543210, "r": 0.12345678901234567891, "t": true, "z": null, "o": {"b": [2.50, 87654321], "a": "<"}}`},
 			spec:    rewriting("{merge: {}}"),
-			want:    texts{"f": "1.1", "e": "1000000000000000000000", "i": "98765432109876543210", "t": "true", "z": "", "o": `{"a":"\u003c","b":[2.5,87654321]}`},
+			want:    texts{"f": "1.1", "e": "1000000000000000000000", "i": "98765432109876543210", "r": "0.12345678901234567891", "t": "true", "z": "", "o": `{"a":"\u003c","b":[2.5,87654321]}`},
 		},
 		"JSON keeps the input beside the merged object": {
 			secrets: texts{"a": `{"y": "<&>"}`, "b": `{"x": 1}`}, spec: rewriting("{merge: {strategy: JSON, into: all}}"),

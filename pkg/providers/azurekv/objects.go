@@ -42,6 +42,8 @@ func parseAddress(ref providers.Ref) (address, error) {
 	if !hasKind {
 		kind, name = secretKind, ref.Key
 	}
+	// External Secrets Operator ignores what follows the name, even a version.
+	name, _, _ = strings.Cut(name, "/")
 	switch {
 	case kind != secretKind && kind != certificateKind && kind != keyKind || !objectName.MatchString(name):
 		return address{}, errors.New("a key is a name of letters, digits and dashes, alone or after secret/, cert/ or key/")

@@ -45,7 +45,7 @@ func (s *store) get(ctx context.Context, ref providers.Ref) ([]byte, error) {
 		return nil, err
 	case ref.Metadata:
 		return s.metadata(read).get(ref.Property)
-	case ref.Property == "" || at.kind != secretKind:
+	case ref.Property == "" || at.kind == certificateKind:
 		return read.value, nil
 	}
 	value, found := pick(read.value, ref.Property)
@@ -91,7 +91,7 @@ func (s *store) shared(ctx context.Context, at address) (object, error) {
 // pick tries the path before the key of that name, as External Secrets Operator does for this provider alone.
 func pick(document []byte, property string) ([]byte, bool) {
 	if nested := gjson.GetBytes(document, property); nested.Exists() {
-		return []byte(nested.String()), true
+		return providers.ResultText(nested), true
 	}
 	return providers.Property(document, property)
 }

@@ -43,6 +43,9 @@ func TestGet(t *testing.T) {
 		{reason: "a certificate", ref: providers.Ref{Key: "cert/site"}, want: "DER"},
 		{reason: "a key", ref: providers.Ref{Key: "key/signing"}, want: `{"kid":"id","kty":"RSA","key_ops":["sign"],"n":"_-8","e":"AQAB"}`},
 		{reason: "a sorted key", ref: providers.Ref{Key: "key/signing"}, useAzureSDK: true, want: `{"e":"AQAB","key_ops":["sign"],"kid":"id","kty":"RSA","n":"_-8"}`},
+		{reason: "a member of a key", ref: providers.Ref{Key: "key/signing", Property: "n"}, want: "_-8"},
+		{reason: "a member of a sorted key", ref: providers.Ref{Key: "key/signing", Property: "key_ops.0"}, useAzureSDK: true, want: "sign"},
+		{reason: "what follows the name is ignored", ref: providers.Ref{Key: "secret/greeting/0a1b"}, want: "hello"},
 		{reason: "times", ref: providers.Ref{Key: "cert/site", Metadata: true}, want: `{"attribute.created":"2023-11-14T22:13:20Z"}`},
 		{reason: "no times", ref: providers.Ref{Key: "cert/site", Metadata: true}, useAzureSDK: true, want: `{}`},
 		{reason: "a part of a tag", ref: providers.Ref{Key: "greeting", Metadata: true, Property: "owner.name"}, want: "ann"},
@@ -55,6 +58,11 @@ func TestGet(t *testing.T) {
 			assert.Equal(t, c.want, string(value))
 		})
 	}
+}
+
+func TestNoNumberIsRounded(t *testing.T) {
+	rate, _ := pick([]byte(`{"a": {"rate": 0.12345678901234567891}}`), "a.rate")
+	assert.Equal(t, "0.12345678901234567891", string(rate))
 }
 
 func TestKeys(t *testing.T) {

@@ -86,6 +86,16 @@ func TestValues(t *testing.T) {
 	}
 }
 
+func TestNoNumberIsRounded(t *testing.T) {
+	const document = `{"id":1234567890123456789,"rate":0.12345678901234567891}`
+	extracted, err := members([]byte(`{"all": ` + document + `}`))
+	require.NoError(t, err)
+	assert.Equal(t, document, string(extracted["all"])) //nolint:testifylint // JSONEq would round both sides.
+	rate, err := property(map[string]string{"config": document}, "config.rate")
+	require.NoError(t, err)
+	assert.Equal(t, "0.12345678901234567891", string(rate))
+}
+
 func TestBinaryKeysArriveWholeOrNotAtAll(t *testing.T) {
 	s := newSetup(t)
 	archive := []byte{0x30, 0x82, 0xff, 0x00}

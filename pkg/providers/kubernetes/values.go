@@ -12,9 +12,11 @@ import (
 
 	"github.com/tidwall/gjson"
 	corev1 "k8s.io/api/core/v1"
+
+	"inlay.dev/inlay/pkg/providers"
 )
 
-// Values are spelled exactly as External Secrets Operator spells them, so that replacing it changes no Secret.
+// Values are spelled as External Secrets Operator spells them, so that replacing it changes no Secret.
 
 // encode gives JSON with sorted keys, no spaces, and <, > and & as they are.
 func encode(value any) []byte {
@@ -58,7 +60,7 @@ func property(entries map[string]string, name string) ([]byte, error) {
 	for i, character := range name {
 		if document, found := entries[name[:i]]; found && character == '.' {
 			if result := gjson.Get(document, name[i+1:]); result.Exists() {
-				return []byte(result.String()), nil
+				return providers.ResultText(result), nil
 			}
 		}
 	}
@@ -83,8 +85,9 @@ func metadataProperty(secret *corev1.Secret, name string) ([]byte, error) {
 
 // members gives each member of a JSON object as JSON, so a string keeps its quotes.
 func members(document []byte) (map[string][]byte, error) {
-	var object map[string]any
-	if json.Unmarshal(document, &object) != nil || object == nil {
+	decoded, _ := providers.DecodeJSON(document)
+	object, isObject := decoded.(map[string]any)
+	if !isObject {
 		return nil, errors.New("the property is not a JSON object")
 	}
 	encoded := make(map[string][]byte, len(object))

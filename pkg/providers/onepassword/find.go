@@ -9,7 +9,8 @@ import (
 	"inlay.dev/inlay/pkg/providers"
 )
 
-// Find gives the files and fields whose name matches. The first of each name wins.
+// Find gives the fields whose label matches. The first of each label wins.
+// It gives no files: External Secrets Operator looks for them in the list of items, where Connect names none.
 func (s *store) Find(ctx context.Context, query providers.Query) (map[string][]byte, error) {
 	visible, err := s.visibleVaults(ctx)
 	if err != nil {
@@ -29,7 +30,7 @@ func (s *store) Find(ctx context.Context, query providers.Query) (map[string][]b
 			return nil, fmt.Errorf("vault %q: %w", name, err)
 		}
 	}
-	if query.Path != "" && len(query.Tags) == 0 && found.items == 0 {
+	if hasPath(query) && len(query.Tags) == 0 && found.items == 0 {
 		// As in locate, a missing item is an ordinary error.
 		return nil, fmt.Errorf("path %q: no such item in the vaults %q", query.Path, s.vaults)
 	}
@@ -47,7 +48,7 @@ func (s *store) search(ctx context.Context, found *collection, vaultID string, q
 			continue
 		}
 		found.items++
-		if err := s.addItem(ctx, found, vaultID, summary.ID, wanted); err != nil {
+		if err := s.addFields(ctx, found, vaultID, summary.ID, wanted); err != nil {
 			return fmt.Errorf("item %q: %w", summary.Title, err)
 		}
 	}
@@ -61,15 +62,14 @@ func (i item) matches(query providers.Query) bool {
 			return false
 		}
 	}
-	return len(query.Tags) > 0 || query.Path == "" || query.Path == i.Title
+	return len(query.Tags) > 0 || !hasPath(query) || query.Path == i.Title
 }
 
-func (s *store) addItem(ctx context.Context, found *collection, vaultID, id string, wanted func(string) bool) error {
+func hasPath(query providers.Query) bool { return query.Path != "" || query.EmptyPath }
+
+func (s *store) addFields(ctx context.Context, found *collection, vaultID, id string, wanted func(string) bool) error {
 	whole, err := s.api.item(ctx, vaultID, id)
 	if err != nil {
-		return err
-	}
-	if err := s.addFiles(ctx, found, whole, wanted); err != nil {
 		return err
 	}
 	fields, err := whole.fields(wanted)
@@ -78,22 +78,6 @@ func (s *store) addItem(ctx context.Context, found *collection, vaultID, id stri
 	}
 	for label, value := range fields {
 		if err := found.Add(label, value); err != nil {
-			return err
-		}
-	}
-	return nil
-}
-
-func (s *store) addFiles(ctx context.Context, found *collection, of item, wanted func(string) bool) error {
-	for _, attached := range of.Files {
-		if !wanted(attached.Name) || found.has(attached.Name) {
-			continue
-		}
-		content, err := s.api.content(ctx, of, attached)
-		if err != nil {
-			return err
-		}
-		if err := found.Add(attached.Name, content); err != nil {
 			return err
 		}
 	}

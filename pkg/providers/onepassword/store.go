@@ -73,6 +73,22 @@ func (s *store) Extract(ctx context.Context, ref providers.Ref) (map[string][]by
 	return files.Values(), nil
 }
 
+func (s *store) addFiles(ctx context.Context, found *collection, of item, wanted func(string) bool) error {
+	for _, attached := range of.Files {
+		if !wanted(attached.Name) || found.has(attached.Name) {
+			continue
+		}
+		content, err := s.api.content(ctx, of, attached)
+		if err != nil {
+			return err
+		}
+		if err := found.Add(attached.Name, content); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
 // Check also proves that the token can read every vault.
 func (s *store) Check(ctx context.Context) error {
 	visible, err := s.visibleVaults(ctx)

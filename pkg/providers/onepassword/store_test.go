@@ -144,9 +144,9 @@ func TestFind(t *testing.T) {
 		want   texts
 	}{
 		{"the first of a name wins, across vaults", providers.Query{Name: name("^(password|port)$")}, texts{"password": "prod-db", "port": "5432"}},
-		{"files are found too", providers.Query{Name: name(`\.(pem|crt)$`)}, texts{"ca.pem": "attached", "tls.crt": "crt"}},
+		{"files are not found", providers.Query{Name: name(`\.(pem|crt)$`)}, texts{}},
 		{"path is a title", providers.Query{Path: "smtp"}, texts{"password": "common-smtp"}},
-		{"tags search the first vault and ignore path", providers.Query{Path: "smtp", Tags: texts{"team": "any"}, Name: name("^p|crt")}, texts{"password": "prod-db", "tls.crt": "crt"}},
+		{"tags search the first vault and ignore path", providers.Query{Path: "smtp", Tags: texts{"team": "any"}, Name: name("^p|crt")}, texts{"password": "prod-db"}},
 		{"an item needs every tag", providers.Query{Tags: texts{"team": "", "sql": ""}, Name: name("^p|crt")}, texts{"password": "prod-db"}},
 	} {
 		values, err := client.Find(t.Context(), c.query)
@@ -157,6 +157,8 @@ func TestFind(t *testing.T) {
 	_, missing := client.Find(t.Context(), providers.Query{Path: "renamed"})
 	require.ErrorContains(t, missing, "no such item")
 	require.NotErrorIs(t, missing, providers.ErrNotFound)
+	_, missing = client.Find(t.Context(), providers.Query{EmptyPath: true})
+	require.ErrorContains(t, missing, "no such item", "an empty title is not every item")
 	_, err := client.Find(t.Context(), providers.Query{Name: name("url")})
 	require.ErrorContains(t, err, `item "sections": several fields have the label "url"`)
 }

@@ -2,6 +2,7 @@ package vault
 
 import (
 	"context"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
@@ -10,6 +11,7 @@ import (
 	"strings"
 
 	"github.com/hashicorp/vault/api"
+	"github.com/tidwall/gjson"
 	"golang.org/x/net/http/httpguts"
 
 	v1 "inlay.dev/inlay/api/externalsecrets/v1"
@@ -138,5 +140,14 @@ func (c *connection) send(ctx context.Context, token string, request request) ([
 	if response.StatusCode/100 != 2 {
 		return nil, statusError(response.StatusCode, body).Err(append([]string{token}, request.private...)...)
 	}
+	if err == nil && response.StatusCode != http.StatusNoContent && !isAnswer(request, body) {
+		// Vault leads every unknown path to its UI, which answers 200.
+		return nil, fmt.Errorf("%s.server: %w; give Vault's address without /ui or /v1", c.field, errUnreadable)
+	}
 	return body, err
+}
+
+func isAnswer(request request, body []byte) bool {
+	// Nothing else reads the answer to a health check.
+	return json.Valid(body) && (request.path != lookupSelf.path || gjson.GetBytes(body, "data").IsObject())
 }

@@ -41,10 +41,11 @@ func (s *store) Find(ctx context.Context, query providers.Query) (map[string][]b
 		return nil, fmt.Errorf("%s.version: a KV v1 engine keeps no tags", s.field)
 	}
 	prefix := query.Path
-	if prefix != "" {
+	// As in External Secrets Operator, the names below an empty path start with a slash.
+	if prefix != "" || query.EmptyPath {
 		prefix += "/"
 	}
-	root, err := s.engine.locate(prefix)
+	root, err := s.engine.locate(prefix, true)
 	if err != nil {
 		return nil, err
 	}

@@ -47,9 +47,16 @@ func TestFind(t *testing.T) {
 		}
 	}
 
+	found, err := client.Find(t.Context(), providers.Query{EmptyPath: true, Name: regexp.MustCompile("^/trees/")})
+	require.NoError(t, err)
+	assert.Equal(t, map[string]string{"/trees/db": `{"name":"trees/db"}`}, providertest.Strings(found), "an empty path puts a slash first")
+
 	store.Path = ""
 	client = store.open()
-	found, err := client.Find(t.Context(), providers.Query{Path: "secret/data/trees"})
+	found, err = client.Find(t.Context(), providers.Query{Path: "secret/metadata/trees"})
+	require.NoError(t, err)
+	assert.Contains(t, found, "secret/metadata/trees/db")
+	found, err = client.Find(t.Context(), providers.Query{Path: "secret/data/trees"})
 	require.NoError(t, err)
 	assert.Equal(t, map[string]string{"secret/data/trees/db": `{"name":"trees/db"}`}, providertest.Strings(found))
 	_, err = client.Find(t.Context(), providers.Query{})

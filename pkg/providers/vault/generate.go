@@ -16,14 +16,6 @@ import (
 	"inlay.dev/inlay/pkg/providers"
 )
 
-// dynamicAnswer is what an engine gives for a dynamic secret.
-type dynamicAnswer struct {
-	LeaseID       string          `json:"lease_id"`
-	LeaseDuration int32           `json:"lease_duration"`
-	Data          json.RawMessage `json:"data"`
-	Auth          json.RawMessage `json:"auth"`
-}
-
 // lease is one dynamic secret and the login that it hangs on. Vault ends a lease with the token that asked for it,
 // so each has a login of its own, which is made to last as long and is otherwise left to expire.
 type lease struct {
@@ -53,13 +45,21 @@ func Generate(ctx context.Context, credentials providers.Credentials, spec *v1al
 		held.token = held.made.id
 	}
 
-	data, err := held.ask(ctx, spec)
-	if err != nil || held.answer.LeaseID == "" && held.issued.ClientToken == "" {
+	var made providers.Generated
+	if made.Data, err = held.ask(ctx, spec); err == nil && (held.answer.LeaseID != "" || held.issued.ClientToken != "") {
+		made.Lifetime, made.Revoke = held.lifetime(ctx), held.revoke
+	}
+	if err == nil {
+		err = held.answer.describe(&made, spec.Path)
+	}
+	if err != nil || made.Revoke == nil {
 		// What cannot be revoked expires by itself.
 		_ = held.revoke(context.WithoutCancel(ctx))
-		return providers.Generated{Data: data}, err
 	}
-	return providers.Generated{Data: data, Lifetime: held.lifetime(ctx), Revoke: held.revoke}, nil
+	if err != nil {
+		return providers.Generated{}, err
+	}
+	return made, nil
 }
 
 func (l *lease) ask(ctx context.Context, spec *v1alpha1.VaultDynamicSecretSpec) (map[string][]byte, error) {
@@ -90,9 +90,7 @@ func (l *lease) ask(ctx context.Context, spec *v1alpha1.VaultDynamicSecretSpec) 
 	}
 
 	resultType := cmp.Or(spec.ResultType, v1alpha1.VaultResultData)
-	data, err := split(map[v1alpha1.VaultResultType][]byte{
-		v1alpha1.VaultResultData: l.answer.Data, v1alpha1.VaultResultAuth: l.answer.Auth, v1alpha1.VaultResultRaw: body,
-	}[resultType])
+	data, err := l.answer.result(resultType, body)
 	if err != nil && !spec.AllowEmptyResponse {
 		return nil, fmt.Errorf("spec.resultType: the answer has no %s", resultType)
 	}
@@ -111,7 +109,7 @@ func (l *lease) lifetime(ctx context.Context) time.Duration {
 // tokenLifetime asks for a login's token to last the wanted time, and says how long it will. Zero is for ever, or unknown.
 func (l *lease) tokenLifetime(ctx context.Context, wanted time.Duration) time.Duration {
 	if l.made == nil {
-		var answer struct{ Data struct{ TTL int32 } }
+		var answer struct{ Data struct{ TTL int64 } }
 		if body, err := l.send(ctx, l.token, lookupSelf); err != nil || json.Unmarshal(body, &answer) != nil {
 			return 0
 		}

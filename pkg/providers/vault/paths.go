@@ -30,20 +30,21 @@ func checkPath(text string) error {
 }
 
 // secret locates a remoteRef's key, which may repeat the mount.
-func (e engine) secret(key string) (location, error) {
+func (e engine) secret(key string, forMetadata bool) (location, error) {
 	if rest, repeats := strings.CutPrefix(key, e.mount+"/"); repeats && e.mount != "" {
 		if key = rest; e.versioned {
 			key = strings.TrimPrefix(key, "data/")
 		}
 	}
-	found, err := e.locate(key)
+	found, err := e.locate(key, forMetadata)
 	if err == nil && path.Join("/", found.name) == "/" {
 		err = errors.New("the key names no secret inside a mount")
 	}
 	return found, err
 }
 
-func (e engine) locate(key string) (location, error) {
+// locate finds the mount. In a key for metadata, /metadata/ ends it as /data/ does.
+func (e engine) locate(key string, forMetadata bool) (location, error) {
 	found := location{mount: e.mount, name: key, versioned: e.versioned}
 	if err := checkPath(key); err != nil || e.mount != "" {
 		return found, err
@@ -53,6 +54,9 @@ func (e engine) locate(key string) (location, error) {
 	separator := "/"
 	if e.versioned && strings.Contains(key, "/data/") {
 		separator = "/data/"
+	}
+	if mount, _, has := strings.Cut(key, "/metadata/"); has && e.versioned && forMetadata && !strings.Contains(mount+"/", "/data/") {
+		separator = "/metadata/"
 	}
 	found.mount, found.name, _ = strings.Cut(key, separator)
 	switch {

@@ -30,9 +30,21 @@ func TestKeysBecomePaths(t *testing.T) {
 		{"a leading slash is no segment", engine{"", true}, "/kv/app", "kv/data/app"},
 		{"v1 without a mount", engine{"", false}, "kv/app", "kv/app"},
 	} {
-		secret, err := test.engine.secret(test.key)
+		secret, err := test.engine.secret(test.key, false)
 		require.NoError(t, err, test.reason)
 		assert.Equal(t, test.want, secret.dataPath(), test.reason)
+	}
+}
+
+func TestKeysBecomeMetadataPaths(t *testing.T) {
+	for key, want := range map[string]string{
+		"teams/a/metadata/app": "teams/a/metadata/app",
+		"kv/metadata/a/data/b": "kv/metadata/a/data/b",
+		"kv/data/metadata/b":   "kv/metadata/metadata/b",
+	} {
+		secret, err := engine{versioned: true}.secret(key, true)
+		require.NoError(t, err)
+		assert.Equal(t, want, secret.metadataPath())
 	}
 }
 

@@ -29,7 +29,7 @@ type read struct {
 
 // Get implements providers.Reader.
 func (s *store) Get(ctx context.Context, ref providers.Ref) ([]byte, error) {
-	secret, err := s.engine.secret(ref.Key)
+	secret, err := s.engine.secret(ref.Key, ref.Metadata)
 	if err != nil {
 		return nil, err
 	}
@@ -43,6 +43,9 @@ func (s *store) Get(ctx context.Context, ref providers.Ref) ([]byte, error) {
 		document, err = s.document(ctx, secret, ref.Version)
 	}
 	if errors.Is(err, providers.ErrNotFound) {
+		if ref.Metadata {
+			err = fmt.Errorf("%s: %w", secret.metadataPath(), providers.ErrNoMetadata)
+		}
 		return nil, s.confirmAbsence(ctx, secret, err)
 	}
 	if err != nil || ref.Property == "" {
@@ -57,7 +60,7 @@ func (s *store) Extract(ctx context.Context, ref providers.Ref) (map[string][]by
 	if err != nil {
 		return nil, err
 	}
-	return split(document)
+	return providers.SplitCompact(document)
 }
 
 // document gives a secret as a JSON object.

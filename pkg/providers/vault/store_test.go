@@ -38,10 +38,10 @@ func TestValuesAreSpelledAsByESO(t *testing.T) {
 
 	for property, want := range map[string]map[string]string{
 		"": {
-			"text": "<a&b>", "price": "1.5", "big": "9007199254740992", "exp": "1000000000000000000000", "on": "true", "none": "", "a.b": "literal",
-			"a": `{"b":"\u003cx\u003e","big":9007199254740992,"z":1}`, "list": `[1,"two"]`, "json": `{"k": {"b": 1, "a": 2}}`,
+			"text": "<a&b>", "price": "1.5", "big": "9007199254740993", "exp": "1000000000000000000000", "on": "true", "none": "", "a.b": "literal",
+			"a": `{"b":"\u003cx\u003e","big":9007199254740993,"z":1}`, "list": `[1,"two"]`, "json": `{"k": {"b": 1, "a": 2}}`,
 		},
-		"a":    {"z": "1", "b": "<x>", "big": "9007199254740992"},
+		"a":    {"z": "1", "b": "<x>", "big": "9007199254740993"},
 		"json": {"k": `{"a":2,"b":1}`},
 	} {
 		values, err := client.Extract(t.Context(), providers.Ref{Key: "spelling", Property: property})
@@ -94,7 +94,15 @@ func TestMetadata(t *testing.T) {
 		"owner": "payments", "current_version": "1", "delete_version_after": "3h0m0s", "created_time": stored.Data["created_time"].(string),
 	}, providertest.Strings(metadata))
 	_, err = client.Get(t.Context(), providers.Ref{Key: "absent", Metadata: true})
-	require.ErrorIs(t, err, providers.ErrNotFound)
+	require.ErrorIs(t, err, providers.ErrNoMetadata)
+	require.NotErrorIs(t, err, providers.ErrNotFound, "missing metadata deletes no target")
+
+	store.Path = ""
+	for _, folder := range []string{"secret/metadata/", "secret/data/", "secret/"} {
+		owner, err := store.open().Get(t.Context(), providers.Ref{Key: folder + name, Metadata: true, Property: "owner"})
+		require.NoError(t, err, folder)
+		assert.Equal(t, "payments", string(owner), folder)
+	}
 
 	store.Path, store.Version = "legacy", v1.VaultKVv1
 	_, err = store.open().Get(t.Context(), providers.Ref{Key: name, Metadata: true})
@@ -150,6 +158,20 @@ func TestAWrongStoreIsNotAMissingSecret(t *testing.T) {
 		store := newSetup(t)
 		store.answer(http.StatusOK, page)
 		assert.Regexp(t, "answer is not", store.failure(), "a gateway's own 200: %q", page)
+	}
+}
+
+func TestAServerWithAWrongPathIsNotReady(t *testing.T) {
+	for _, path := range []string{"/ui", "/ui/vault/secrets", "/vault", "/v1"} {
+		store := newSetup(t)
+		store.Server = server.Address + path
+		require.Error(t, store.open().Check(t.Context()), path)
+		store.failure()
+	}
+	for _, page := range []string{"", "{}", "<html>Sign in</html>"} {
+		store := newSetup(t)
+		store.answer(http.StatusOK, page)
+		require.ErrorContains(t, store.open().Check(t.Context()), "spec.provider.vault.server: ", page)
 	}
 }
 

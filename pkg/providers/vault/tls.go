@@ -20,13 +20,13 @@ func newTLSConfig(ctx context.Context, access access, login loginMethod) (*tls.C
 	if err != nil {
 		return nil, err
 	}
-	if access.credentials.Ambient() == nil {
-		environment := api.DefaultConfig().TLSConfig()
+	environment, isAmbient := api.DefaultConfig().TLSConfig(), access.credentials.Ambient() == nil
+	// A store that names its CA is checked against that alone. The controller's CA is no identity, so it serves every other.
+	if config.RootCAs == nil {
+		config.RootCAs, config.ServerName, config.InsecureSkipVerify = environment.RootCAs, environment.ServerName, environment.InsecureSkipVerify && isAmbient
+	}
+	if isAmbient {
 		config.GetClientCertificate = environment.GetClientCertificate
-		// A store that names its CA is checked against that alone.
-		if config.RootCAs == nil {
-			config.RootCAs, config.ServerName, config.InsecureSkipVerify = environment.RootCAs, environment.ServerName, environment.InsecureSkipVerify
-		}
 	}
 
 	pair := login.keyPair

@@ -3,6 +3,7 @@ package vault
 import (
 	"crypto/tls"
 	"crypto/x509"
+	"encoding/base64"
 	"encoding/pem"
 	"io"
 	"log"
@@ -86,13 +87,21 @@ func TestAVaultWithTLS(t *testing.T) {
 			t.Setenv(name, value)
 			store := newStore(t)
 			store.CABundle = nil
-			assert.Regexp(t, untrusted, store.failure())
-			store.credentials.AllowAmbient = true
+			if name == "VAULT_SKIP_VERIFY" {
+				assert.Regexp(t, untrusted, store.failure())
+				store.credentials.AllowAmbient = true
+			}
 			requireGreeting(t, store.open())
 			store.CABundle = []byte(stranger.certificate)
 			assert.Regexp(t, untrusted, store.failure(), "the store's own CA wins")
 		})
 	}
+
+	t.Run("a caBundle that is encoded twice", func(t *testing.T) {
+		store := newStore(t)
+		store.CABundle = []byte(base64.StdEncoding.EncodeToString(ca) + "\n")
+		requireGreeting(t, store.open())
+	})
 
 	t.Run("sealed", func(t *testing.T) {
 		store := newStore(t)

@@ -32,7 +32,7 @@ type token struct {
 type grant struct {
 	ClientToken   string `json:"client_token"`
 	TokenType     string `json:"token_type"`
-	LeaseDuration int32  `json:"lease_duration"`
+	LeaseDuration int64  `json:"lease_duration"`
 	NumUses       int    `json:"num_uses"`
 	Renewable     bool   `json:"renewable"`
 }

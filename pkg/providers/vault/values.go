@@ -3,15 +3,14 @@ package vault
 import (
 	"bytes"
 	"encoding/json"
-	"errors"
 	"fmt"
-	"strconv"
 
 	"github.com/tidwall/gjson"
+
+	"inlay.dev/inlay/pkg/providers"
 )
 
-// Values are spelled exactly as External Secrets Operator spells them, so that replacing it changes no Secret.
-// That is why this file does not use providers.Property and providers.Split, which spell numbers and objects otherwise.
+// Values are spelled as External Secrets Operator spells them, so that replacing it changes no Secret.
 
 // normalize gives an object with sorted keys, no spaces and its numbers as written.
 func normalize(data []byte) ([]byte, error) {
@@ -36,28 +35,14 @@ func property(document []byte, name string) ([]byte, error) {
 	if !result.Exists() {
 		return nil, fmt.Errorf("the secret has no property %q", name)
 	}
-	return []byte(result.String()), nil
+	return providers.ResultText(result), nil
 }
 
-// split gives the members of an object. Its numbers pass through a float64.
-func split(document []byte) (map[string][]byte, error) {
-	var object map[string]any
-	if json.Unmarshal(document, &object) != nil || object == nil {
-		return nil, errors.New("the value is not a JSON object")
+// splitAsWritten gives the members of an object, and respells no number.
+func splitAsWritten(data []byte) (map[string][]byte, error) {
+	document, err := normalize(data)
+	if err != nil {
+		return nil, err
 	}
-	members := make(map[string][]byte, len(object))
-	for key, member := range object {
-		switch member := member.(type) {
-		case nil:
-			members[key] = []byte{}
-		case string:
-			members[key] = []byte(member)
-		case float64:
-			members[key] = strconv.AppendFloat(nil, member, 'f', -1, 64)
-		default:
-			// What came from JSON always encodes.
-			members[key], _ = json.Marshal(member)
-		}
-	}
-	return members, nil
+	return providers.Split(document)
 }

@@ -31,8 +31,7 @@ func newNTLM(ctx context.Context, credentials providers.Credentials, auth *v1.We
 }
 
 func (n ntlm) RoundTrip(request *http.Request) (*http.Response, error) {
-	own := n.base.Clone()
-	own.TLSClientConfig.NextProtos, own.ForceAttemptHTTP2, own.TLSNextProto = []string{"http/1.1"}, false, nil
+	own := onlyHTTP1(n.base)
 	// The connection that still carries the answer is closed once it falls idle.
 	defer own.CloseIdleConnections()
 

@@ -5,6 +5,7 @@ package webhook
 
 import (
 	"context"
+	"crypto/tls"
 	"fmt"
 	"maps"
 	"slices"
@@ -95,6 +96,8 @@ func (s *store) prepare(ctx context.Context, credentials providers.Credentials, 
 	if options.TLS, err = providers.TLSConfig(ctx, credentials, s.settings.CABundle, s.settings.CAProvider); err != nil {
 		return err
 	}
+	// CyberArk's server renegotiates to ask for a client certificate. A connection serves many requests, so once is not enough.
+	options.TLS.Renegotiation, options.Transport = tls.RenegotiateFreelyAsClient, newHTTP1Fallback
 	if auth := s.settings.Auth; auth != nil && auth.NTLM != nil {
 		if options.Transport, err = newNTLM(ctx, consenting{credentials}, auth.NTLM); err != nil {
 			return fmt.Errorf("auth.ntlm.%w", err)

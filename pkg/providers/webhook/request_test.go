@@ -138,3 +138,10 @@ func TestPerNamespace(t *testing.T) {
 		}
 	}
 }
+
+func TestAMissingKeyMayHaveADefault(t *testing.T) {
+	client, _ := openOn(t, echoURI, v1.WebhookProvider{URL: `/{{ .auth.region | default "eu" }}/{{ .remoteRef.key }}`})
+	value, err := client.Get(t.Context(), providers.Ref{Key: "db"})
+	require.NoError(t, err)
+	assert.Equal(t, "/eu/db", string(value))
+}

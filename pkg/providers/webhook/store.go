@@ -37,7 +37,7 @@ func (s *store) Extract(ctx context.Context, ref providers.Ref) (map[string][]by
 	if err != nil {
 		return nil, err
 	}
-	return providers.Split(unwrap(document))
+	return providers.SplitCompact(unwrap(document))
 }
 
 func (s *store) Find(context.Context, providers.Query) (map[string][]byte, error) {

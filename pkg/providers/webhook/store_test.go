@@ -88,7 +88,8 @@ func TestExtract(t *testing.T) {
 		reason, body, path string
 		want               texts
 	}{
-		{"the body is an object", `{"a": "b", "n": 1.50}`, "", texts{"a": "b", "n": "1.50"}},
+		{"the body is an object", `{"a": "b", "n": 1.50}`, "", texts{"a": "b", "n": "1.5"}},
+		{"members are compact and sorted", `{"o": {"z": "<", "a": [1.0, 2]}, "id": 1234567890123456789}`, "", texts{"o": `{"a":[1,2],"z":"\u003c"}`, "id": "1234567890123456789"}},
 		{"the body is a string that holds one", `"{\"a\": \"b\"}"`, "", texts{"a": "b"}},
 		{"the path leads to an object", document, "$.object", texts{"a": "z", "b": "1.5"}},
 		{"the path leads to a string that holds one", document, "$.wrapped", texts{"k": "v"}},

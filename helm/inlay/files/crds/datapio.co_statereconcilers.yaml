@@ -378,7 +378,7 @@ spec:
                   properties:
                     message:
                       description: The pattern at fault, and what keeps the rule from
-                        mending the object.
+                        fixing the object.
                       type: string
                     name:
                       description: Its name.
@@ -424,7 +424,7 @@ spec:
                   properties:
                     message:
                       description: The pattern at fault, and what keeps the rule from
-                        mending the object.
+                        fixing the object.
                       type: string
                     name:
                       description: Its name.

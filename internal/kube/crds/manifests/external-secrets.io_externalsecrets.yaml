@@ -860,6 +860,10 @@ spec:
                           description: When the values stop working.
                           format: date-time
                           type: string
+                        fingerprint:
+                          description: A keyed hash of the values without those that
+                            only count down, if there are any such.
+                          type: string
                         generator:
                           description: The generator's kind and name.
                           type: string
@@ -1822,6 +1826,10 @@ spec:
                         expiryTime:
                           description: When the values stop working.
                           format: date-time
+                          type: string
+                        fingerprint:
+                          description: A keyed hash of the values without those that
+                            only count down, if there are any such.
                           type: string
                         generator:
                           description: The generator's kind and name.

@@ -34,7 +34,7 @@ const (
 var encodings = map[string]func([]byte) string{
 	"raw":       func(password []byte) string { return string(password) },
 	"base64":    base64.StdEncoding.EncodeToString,
-	"base64url": base64.RawURLEncoding.EncodeToString,
+	"base64url": base64.URLEncoding.EncodeToString,
 	"base32":    base32.StdEncoding.EncodeToString,
 	"hex":       hex.EncodeToString,
 }
@@ -46,11 +46,11 @@ type Generator struct{}
 func (Generator) Object() v1alpha1.Generator { return &v1alpha1.Password{} }
 
 // Describe implements generators.Generator.
-func (Generator) Describe(settings v1alpha1.GeneratorSpec) (generators.Description, bool) {
+func (Generator) Describe(settings v1alpha1.GeneratorSpec) (generators.Description, error) {
 	if settings.PasswordSpec == nil {
-		return generators.Description{}, false
+		return generators.Description{}, generators.ErrNoSettings
 	}
-	return generators.Description{Keys: passwordKeys(settings.PasswordSpec)}, true
+	return generators.Description{Keys: passwordKeys(settings.PasswordSpec)}, validate(settings.PasswordSpec)
 }
 
 // Generate implements generators.Generator.
@@ -65,29 +65,51 @@ type share struct {
 	count          int32
 }
 
+func (s share) choices() []rune {
+	return slices.Compact(slices.Sorted(slices.Values([]rune(s.alphabet))))
+}
+
+func (s share) needsRepeats(choices int) error {
+	return fmt.Errorf("allowRepeat: is needed for %d %s, since there are %d to choose from", s.count, s.name, choices)
+}
+
+func validate(spec *v1alpha1.PasswordSpec) error {
+	shares, err := sharesOf(spec)
+	if err != nil {
+		return err
+	}
+	for _, part := range shares {
+		if choices := len(part.choices()); !spec.AllowRepeat && int(part.count) > choices {
+			return part.needsRepeats(choices)
+		}
+	}
+	if encodings[cmp.Or(spec.Encoding, "raw")] == nil {
+		return fmt.Errorf("encoding: %q is not raw, base64, base64url, base32 or hex", spec.Encoding)
+	}
+	if len(spec.SecretKeys) > maxKeys {
+		return fmt.Errorf("secretKeys: more than the limit of %d", maxKeys)
+	}
+	for i, key := range spec.SecretKeys {
+		if key == "" || slices.Contains(spec.SecretKeys[:i], key) {
+			return fmt.Errorf("secretKeys[%d]: is empty or repeats another", i)
+		}
+	}
+	return nil
+}
+
 func passwords(spec *v1alpha1.PasswordSpec) (map[string][]byte, error) {
 	shares, err := sharesOf(spec)
 	if err != nil {
 		return nil, err
 	}
 	encode := encodings[cmp.Or(spec.Encoding, "raw")]
-	if encode == nil {
-		return nil, fmt.Errorf("encoding: %q is not raw, base64, base64url, base32 or hex", spec.Encoding)
-	}
-	keys := passwordKeys(spec)
-	if len(keys) > maxKeys {
-		return nil, fmt.Errorf("secretKeys: more than the limit of %d", maxKeys)
-	}
 
 	var seed [32]byte
 	rand.Read(seed[:])
 	// ChaCha8 is cryptographically strong, and brings unbiased choices and shuffles with it.
 	random := mathrand.New(mathrand.NewChaCha8(seed))
 	made := map[string][]byte{}
-	for i, key := range keys {
-		if key == "" || made[key] != nil {
-			return nil, fmt.Errorf("secretKeys[%d]: is empty or repeats another", i)
-		}
+	for _, key := range passwordKeys(spec) {
 		password, err := draw(random, shares, spec.AllowRepeat)
 		if err != nil {
 			return nil, err
@@ -120,11 +142,11 @@ func sharesOf(spec *v1alpha1.PasswordSpec) ([]share, error) {
 func draw(random *mathrand.Rand, shares []share, allowRepeat bool) (string, error) {
 	var password []rune
 	for _, part := range shares {
-		choices := slices.Compact(slices.Sorted(slices.Values([]rune(part.alphabet))))
+		choices := part.choices()
 		if !allowRepeat {
 			choices = slices.DeleteFunc(choices, func(choice rune) bool { return slices.Contains(password, choice) })
 			if int(part.count) > len(choices) {
-				return "", fmt.Errorf("allowRepeat: is needed for %d %s, since there are %d to choose from", part.count, part.name, len(choices))
+				return "", part.needsRepeats(len(choices))
 			}
 		}
 		for range part.count {

@@ -20,8 +20,8 @@ type Generator struct{}
 func (Generator) Object() v1alpha1.Generator { return &v1alpha1.UUID{} }
 
 // Describe implements generators.Generator.
-func (Generator) Describe(v1alpha1.GeneratorSpec) (generators.Description, bool) {
-	return generators.Description{Keys: []string{key}}, true
+func (Generator) Describe(v1alpha1.GeneratorSpec) (generators.Description, error) {
+	return generators.Description{Keys: []string{key}}, nil
 }
 
 // Generate implements generators.Generator.

@@ -18,13 +18,13 @@ type Generator struct{}
 func (Generator) Object() v1alpha1.Generator { return &v1alpha1.VaultDynamicSecret{} }
 
 // Describe implements generators.Generator.
-func (Generator) Describe(settings v1alpha1.GeneratorSpec) (generators.Description, bool) {
+func (Generator) Describe(settings v1alpha1.GeneratorSpec) (generators.Description, error) {
 	spec := settings.VaultDynamicSecretSpec
 	if spec == nil {
-		return generators.Description{}, false
+		return generators.Description{}, generators.ErrNoSettings
 	}
 	login := &v1.SecretStoreSpec{Controller: spec.Controller, Provider: v1.Provider{Vault: &spec.Provider}, RetrySettings: spec.RetrySettings}
-	return generators.Description{Login: login}, true
+	return generators.Description{Login: login}, nil
 }
 
 // Generate implements generators.Generator.
