@@ -48,6 +48,8 @@ type checker struct {
 	verdicts     map[use]verdict
 	// writers lists the ExternalSecrets of each target.
 	writers map[v1.ObjectReference][]*v1.ExternalSecret
+	// renderings has what they want, for the targets that have several.
+	renderings map[v1.ObjectReference][]rendering
 	// started lets ExternalSecrets share their reads.
 	started time.Time
 }
@@ -85,7 +87,7 @@ func Run(ctx context.Context, input *Input, options Options) (Report, error) {
 		}
 	}
 
-	c.writers = map[v1.ObjectReference][]*v1.ExternalSecret{}
+	c.writers, c.renderings = map[v1.ObjectReference][]*v1.ExternalSecret{}, map[v1.ObjectReference][]rendering{}
 	for _, subject := range subjects {
 		c.writers[writtenBy(subject.es)] = append(c.writers[writtenBy(subject.es)], subject.es)
 	}
@@ -97,6 +99,7 @@ func Run(ctx context.Context, input *Input, options Options) (Report, error) {
 		}
 	}
 	c.checkUnused(ctx, sources)
+	c.checkOperator(ctx)
 	c.report.finish()
 	return c.report, context.Cause(ctx)
 }

@@ -64,7 +64,7 @@ func (c *checker) checkExternalSecret(ctx context.Context, s subject) {
 	if unguarded.Guard.AnyKind = true; !c.options.Guard.AllowNonSecret {
 		flag = "--unsafe-allow-non-secret-targets"
 	}
-	_, err := unguarded.Admit(ctx, s.es)
+	schedule, err := unguarded.Admit(ctx, s.es)
 	if _, ofKind := errors.AsType[pipeline.KindError](err); ofKind {
 		c.report.add(s.owner, blocker(TopicTarget, "%v", err))
 		return
@@ -77,6 +77,7 @@ func (c *checker) checkExternalSecret(ctx context.Context, s subject) {
 		return
 	}
 
+	c.checkDynamicSecrets(ctx, s, schedule)
 	templates, err := c.pipeline.Templates(ctx, s.es)
 	if err != nil {
 		c.report.skip(s.owner, "%v", errors.Unwrap(err))
@@ -88,6 +89,23 @@ func (c *checker) checkExternalSecret(ctx context.Context, s subject) {
 	names := mask.NewKeys(s.es, templates, nil)
 	if sample := c.comparePlaceholders(ctx, s, names); sample != nil && s.compared && !sources.blocked {
 		c.compareUnread(ctx, s, sample, names)
+	}
+}
+
+// checkDynamicSecrets finds the policies under which External Secrets Operator lets a generated credential end unnoticed.
+func (c *checker) checkDynamicSecrets(ctx context.Context, s subject, schedule pipeline.Schedule) {
+	for i, entry := range s.es.Spec.DataFrom {
+		if entry.SourceRef == nil || entry.SourceRef.GeneratorRef == nil {
+			continue
+		}
+		// checkSources has reported an error.
+		switch ref, generator, _ := c.pipeline.Generator(ctx, s.es, *entry.SourceRef.GeneratorRef); {
+		case generator.Login == nil:
+		case s.es.Spec.Target.KeepsContent():
+			c.report.add(s.owner, warning(TopicChange, "%s: would stop being Ready if the values of %s end, since its target is never rewritten", values.DataFromPath(i), ref))
+		case schedule.Interval == 0:
+			c.report.add(s.owner, warning(TopicChange, "%s: if the values of %s end, they would be replaced before that, whatever the refresh policy", values.DataFromPath(i), ref))
+		}
 	}
 }
 

@@ -107,6 +107,9 @@ func (c *checker) compareFetched(ctx context.Context, s subject) bool {
 		return true
 	}
 
+	if desired != nil {
+		c.compareWriters(s, asStored(desired.Object), names)
+	}
 	t, err := c.inspect(ctx, s, schema)
 	if err != nil {
 		c.report.add(s.owner, warning(TopicFetch, "was not compared: %v", err))

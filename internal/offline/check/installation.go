@@ -67,7 +67,7 @@ func (c *checker) checkAccounts(ctx context.Context, object manifests.Object, st
 		if ref.Kind != v1.ServiceAccountKind {
 			continue
 		}
-		if account, err := c.input.find(ctx, "v1", ref); err == nil && account.GetLabels()["app.kubernetes.io/name"] == "external-secrets" {
+		if account, err := c.input.find(ctx, "v1", ref); err == nil && account.GetLabels()[operatorLabel] == operatorName {
 			c.report.add(object, warning(TopicIdentity, "logs in as %s, which is deleted with External Secrets Operator's release", ref))
 		}
 	}
