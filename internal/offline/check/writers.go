@@ -4,6 +4,8 @@ import (
 	"slices"
 
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+
+	"inlay.dev/inlay/internal/offline/mask"
 )
 
 // rendering is what one ExternalSecret wants of its target.
@@ -14,7 +16,7 @@ type rendering struct {
 
 // compareWriters finds two ExternalSecrets that merge different values into one place. External Secrets Operator lets them overwrite each other.
 // The controller tells from their statuses, which a takeover does not have yet.
-func (c *checker) compareWriters(s subject, object *unstructured.Unstructured, names namer) {
+func (c *checker) compareWriters(s subject, object *unstructured.Unstructured, names *mask.Keys) {
 	if !s.es.Spec.Target.Creation().Merges() || s.es.Spec.Target.KeepsContent() {
 		return
 	}
@@ -26,7 +28,7 @@ func (c *checker) compareWriters(s subject, object *unstructured.Unstructured, n
 			return d.verb != changed || d.path[0] == "metadata" || isList
 		})
 		if len(contested) > 0 && other.es.Name != s.es.Name {
-			c.report.add(s.owner, blocker(TopicTarget, "ExternalSecret %s writes other values to %s, at %s: give each key one writer", other.es.Name, ref, names.list(contested)))
+			c.report.add(s.owner, blocker(TopicTarget, "ExternalSecret %s writes other values to %s, at %s: give each key one writer", other.es.Name, ref, list(contested, names)))
 		}
 	}
 	if len(c.writers[ref]) > 1 {

@@ -14,38 +14,47 @@ import (
 )
 
 // fromEnvironment reads the process's endpoints, certificates and default region. None of these is an identity, so they serve every store.
-func fromEnvironment(ctx context.Context) (aws.Config, *tls.Config, error) {
+func fromEnvironment() (_ aws.Config, bundlePath string, _ error) {
 	environment, err := config.NewEnvConfig()
 	if err != nil {
-		return aws.Config{}, nil, fmt.Errorf("the controller's environment: %w", err)
+		return aws.Config{}, "", fmt.Errorf("the controller's environment: %w", err)
 	}
 	found := aws.Config{Region: environment.Region, ConfigSources: []any{environment}}
 	if environment.BaseEndpoint != "" && !aws.ToBool(environment.IgnoreConfiguredEndpoints) {
 		found.BaseEndpoint = &environment.BaseEndpoint
 	}
-	if environment.CustomCABundle == "" {
-		return found, nil, nil
-	}
-	var trust *tls.Config
-	bundle, err := os.ReadFile(environment.CustomCABundle)
-	if err == nil {
-		trust, err = providers.TLSConfig(ctx, nil, bundle, nil)
-	}
-	if err != nil {
-		return aws.Config{}, nil, fmt.Errorf("the controller's AWS_CA_BUNDLE: %w", err)
-	}
-	return found, trust, nil
+	return found, environment.CustomCABundle, nil
 }
 
-// Config has the process's endpoints and certificates, and no credentials. It sends through client unless AWS_CA_BUNDLE is set.
-func Config(ctx context.Context, region string, client *http.Client) (aws.Config, error) {
-	found, trust, err := fromEnvironment(ctx)
-	if trust != nil {
-		// Nobody would close this client's idle connections.
-		client = providers.HTTPClient(trust, func(transport *http.Transport) { transport.DisableKeepAlives = true })
+func trust(ctx context.Context, bundlePath string) (trusted *tls.Config, _ error) {
+	if bundlePath == "" {
+		return nil, nil
 	}
+	bundle, err := os.ReadFile(bundlePath)
+	if err == nil {
+		trusted, err = providers.TLSConfig(ctx, nil, bundle, nil)
+	}
+	if err != nil {
+		return nil, fmt.Errorf("the controller's AWS_CA_BUNDLE: %w", err)
+	}
+	return trusted, nil
+}
+
+// Config has the process's endpoints, and no credentials. It always sends through client.
+func Config(region string, client *http.Client) (aws.Config, error) {
+	found, _, err := fromEnvironment()
 	found.Region, found.HTTPClient = region, client
 	return found, err
+}
+
+// HTTPClient trusts AWS_CA_BUNDLE, if that is set. It keeps no connection open.
+func HTTPClient(ctx context.Context) (*http.Client, error) {
+	_, bundlePath, err := fromEnvironment()
+	if err != nil {
+		return nil, err
+	}
+	trusted, err := trust(ctx, bundlePath)
+	return providers.HTTPClient(trusted, func(transport *http.Transport) { transport.DisableKeepAlives = true }), err
 }
 
 // UseEndpoint applies one of External Secrets Operator's variables, if it is set, to a client's options.

@@ -4,7 +4,6 @@ package awsauth
 import (
 	"cmp"
 	"context"
-	"crypto/tls"
 	"errors"
 	"fmt"
 	"regexp"
@@ -47,8 +46,12 @@ func NewSession(ctx context.Context, credentials providers.Credentials, settings
 	if err != nil {
 		return nil, err
 	}
-	var trust *tls.Config
-	if session.Config, trust, err = fromEnvironment(ctx); err != nil {
+	var bundlePath string
+	if session.Config, bundlePath, err = fromEnvironment(); err != nil {
+		return nil, err
+	}
+	tlsConfig, err := trust(ctx, bundlePath)
+	if err != nil {
 		return nil, err
 	}
 	if session.Config.Region = cmp.Or(settings.Region, session.Config.Region); !regionName.MatchString(session.Config.Region) {
@@ -56,7 +59,7 @@ func NewSession(ctx context.Context, credentials providers.Credentials, settings
 	}
 
 	// Only the controller's environment can name another endpoint.
-	if session.http, err = storehttp.New(storehttp.Options{TLS: trust, Retry: settings.Retry, Temporary: isThrottling}); err != nil {
+	if session.http, err = storehttp.New(storehttp.Options{TLS: tlsConfig, Retry: settings.Retry, Temporary: isThrottling}); err != nil {
 		return nil, err
 	}
 	session.Config.HTTPClient, session.Config.Retryer = sender{session.http}, func() aws.Retryer { return aws.NopRetryer{} }

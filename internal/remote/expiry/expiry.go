@@ -79,11 +79,11 @@ func Describe(made *providers.Generated, members map[string][]byte, now time.Tim
 
 	steady := maps.Clone(members)
 	for _, name := range countdownMembers {
-		left, err := time.ParseDuration(string(members[name]) + "s")
+		left, err := strconv.ParseUint(string(members[name]), 10, 32)
 		if err != nil {
 			continue
 		}
-		shorten(left)
+		shorten(time.Duration(left) * time.Second)
 		// Without a fixed end to count towards, it may be a setting, whose change must arrive.
 		if made.Rotates || !until.IsZero() {
 			delete(steady, name)

@@ -61,12 +61,18 @@ func (k *Keyring) openAWS(ctx context.Context, key *sopskms.MasterKey, region st
 	if err != nil {
 		return nil, errDamagedKey
 	}
-	config, err := awsauth.Config(ctx, region, k.client)
+	client := k.options.client
+	if client == nil {
+		if client, err = awsauth.HTTPClient(ctx); err != nil {
+			return nil, err
+		}
+	}
+	config, err := awsauth.Config(region, client)
 	if err != nil {
 		return nil, err
 	}
 	if config.Credentials = k.aws; k.aws == nil {
-		config.Credentials = aws.CredentialsProviderFunc(func(ctx context.Context) (aws.Credentials, error) { return k.account.AWS(ctx, region) })
+		config.Credentials = aws.CredentialsProviderFunc(func(ctx context.Context) (aws.Credentials, error) { return k.account.AWSThrough(ctx, region, client) })
 	}
 	if key.Role != "" {
 		config.Credentials = stscreds.NewAssumeRoleProvider(sts.NewFromConfig(config), key.Role, func(options *stscreds.AssumeRoleOptions) {

@@ -74,7 +74,7 @@ func TestAWSKMS(t *testing.T) {
 	t.Setenv("AWS_ENDPOINT_URL_KMS", private.URL)
 	t.Setenv("AWS_CA_BUNDLE", sopstest.WriteFile(t, "ca.pem", string(pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: private.Certificate().Raw}))))
 	t.Setenv("AWS_ENDPOINT_URL", "http://127.0.0.1:1")
-	keys.opens(t, cloud.options, file, "as does one service's, and its CA")
+	keys.opens(t, Options{}, file, "as does one service's, and its CA")
 
 	otherKeys(t).refuses(t, cloud.options, file, "the keys Secret has no sops.aws-kms")
 	keys.refuses(t, cloud.options, strings.Replace(file, "eu-west-1", "example.com/", 1), "not the ARN of a KMS key")

@@ -87,7 +87,12 @@ func startClouds(t *testing.T) *clouds {
 	t.Cleanup(proxy.Close)
 
 	c.options.client = server.Client()
-	c.options.client.Transport.(*http.Transport).Proxy = func(*http.Request) (*url.URL, error) { return url.Parse(proxy.URL) }
+	c.options.client.Transport.(*http.Transport).Proxy = func(r *http.Request) (*url.URL, error) {
+		if r.URL.Hostname() == "127.0.0.1" {
+			return nil, nil
+		}
+		return url.Parse(proxy.URL)
+	}
 	c.credentials = []string{
 		"AWS_ACCESS_KEY_ID=" + cloudSecret, "AWS_SECRET_ACCESS_KEY=secret", "AWS_EC2_METADATA_DISABLED=true",
 		"GOOGLE_OAUTH_ACCESS_TOKEN=" + cloudToken, "SOPS_GCP_KMS_CLIENT_TYPE=rest", "GCE_METADATA_HOST=" + proxy.Listener.Addr().String(),

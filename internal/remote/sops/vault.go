@@ -131,7 +131,8 @@ func (k *Keyring) callVault(ctx context.Context, server VaultAddress, path, toke
 		header.Set(vault.AuthHeaderName, token)
 	}
 	// The controller's CA is no identity, so it serves every key.
-	environment := vault.DefaultConfig().TLSConfig()
+	// A malformed variable leaves no settings.
+	environment := cmp.Or(vault.DefaultConfig().TLSConfig(), &tls.Config{})
 	options := storehttp.Options{Namespaced: k.options.Namespaced, TLS: &tls.Config{MinVersion: tls.VersionTLS12, RootCAs: environment.RootCAs, ServerName: environment.ServerName}}
 	if k.options.VaultEnvironment {
 		if options, err = environmentOptions(); err != nil {

@@ -51,6 +51,11 @@ func (i *Identity) annotation(ctx context.Context, key string) (string, error) {
 
 // AWS assumes the account's role at a region's endpoint.
 func (i *Identity) AWS(ctx context.Context, region string) (aws.Credentials, error) {
+	return i.AWSThrough(ctx, region, i.client)
+}
+
+// AWSThrough is AWS with another client than the identity's own.
+func (i *Identity) AWSThrough(ctx context.Context, region string, client *http.Client) (aws.Credentials, error) {
 	if i.account == nil {
 		own, err := config.LoadDefaultConfig(ctx, config.WithRegion(region))
 		if err != nil {
@@ -71,7 +76,7 @@ func (i *Identity) AWS(ctx context.Context, region string) (aws.Credentials, err
 	if err != nil {
 		return aws.Credentials{}, err
 	}
-	endpoints, err := awsauth.Config(ctx, region, i.client)
+	endpoints, err := awsauth.Config(region, client)
 	if err != nil {
 		return aws.Credentials{}, err
 	}

@@ -20,7 +20,8 @@ func newTLSConfig(ctx context.Context, access access, login loginMethod) (*tls.C
 	if err != nil {
 		return nil, err
 	}
-	environment, isAmbient := api.DefaultConfig().TLSConfig(), access.credentials.Ambient() == nil
+	// A malformed variable leaves no settings, and connect reports it.
+	environment, isAmbient := cmp.Or(api.DefaultConfig().TLSConfig(), &tls.Config{}), access.credentials.Ambient() == nil
 	// A store that names its CA is checked against that alone. The controller's CA is no identity, so it serves every other.
 	if config.RootCAs == nil {
 		config.RootCAs, config.ServerName, config.InsecureSkipVerify = environment.RootCAs, environment.ServerName, environment.InsecureSkipVerify && isAmbient

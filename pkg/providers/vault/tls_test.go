@@ -103,6 +103,11 @@ func TestAVaultWithTLS(t *testing.T) {
 		requireGreeting(t, store.open())
 	})
 
+	t.Run("a malformed variable", func(t *testing.T) {
+		t.Setenv("VAULT_SKIP_VERIFY", "malformed")
+		assert.Contains(t, newStore(t).failure(), "a VAULT_* variable")
+	})
+
 	t.Run("sealed", func(t *testing.T) {
 		store := newStore(t)
 		client := store.open()
