@@ -44,7 +44,7 @@ func serveStores(w http.ResponseWriter, r *http.Request) {
 	_, _ = io.WriteString(w, answer)
 }
 
-// The cases follow the migration guide's table. TestCheckOfFiles has those that a flag allows.
+// The cases follow the migration guide's table. TestCheckOfFiles has those that a flag allows, and the controller's tests have the holds.
 func TestCheckFindsWhatIsStricter(t *testing.T) {
 	server := httptest.NewServer(http.HandlerFunc(serveStores))
 	t.Cleanup(server.Close)
@@ -55,7 +55,6 @@ func TestCheckFindsWhatIsStricter(t *testing.T) {
 		extract  = "dataFrom: [{extract: {key: db}}]"
 		password = "dataFrom: [{sourceRef: {generatorRef: {kind: Password, name: app}}}]"
 		dynamic  = "dataFrom: [{sourceRef: {generatorRef: {kind: VaultDynamicSecret, name: app}}}]"
-		managed  = "labels: {reconcile.external-secrets.io/managed: 'true', reconcile.external-secrets.io/created-by: 681d4a0ad0265d19b46750f5b00fc5b34b830c155fc5af351e695744}"
 	)
 	vault := func(path string) string {
 		return fmt.Sprintf("vault: {server: %q, path: %s, auth: {tokenSecretRef: %s}}", server.URL, path, token)
@@ -113,10 +112,6 @@ func TestCheckFindsWhatIsStricter(t *testing.T) {
 		"a template's limit":     {spec: rendering("{{ repeat 1000000000 .a }}"), want: "blocker template .*limit"},
 		"a password's limit":     {spec: password, other: generator("Password", "length: 5000, allowRepeat: true"), want: "blocker generator .*length"},
 		"others' keys":           {other: "{apiVersion: v1, kind: Secret, metadata: {name: app}, stringData: {theirs: x}}", want: "blocker target .*inlay.dev/adopt"},
-		"a loss of most keys": {
-			spec:  extract + "}, status: {syncedResourceVersion: 1-a, binding: {name: app}",
-			other: "{apiVersion: v1, kind: Secret, metadata: {name: app, " + managed + "}, stringData: {a: x, p: x, q: x, r: x}}", want: "warning hold",
-		},
 		"two writers of a key": {
 			spec: merging("a"), want: "blocker target .*writes other values to Secret default/shared, at data.k",
 			other: "{apiVersion: external-secrets.io/v1, kind: ExternalSecret, metadata: {name: other}, spec: {secretStoreRef: {name: store}, " + merging("b") + "}}",

@@ -90,7 +90,7 @@ func TestNoNumberIsRounded(t *testing.T) {
 	const document = `{"id":1234567890123456789,"rate":0.12345678901234567891}`
 	extracted, err := members([]byte(`{"all": ` + document + `}`))
 	require.NoError(t, err)
-	assert.Equal(t, document, string(extracted["all"])) //nolint:testifylint // JSONEq would round both sides.
+	assert.Equal(t, document, string(extracted["all"]))
 	rate, err := property(map[string]string{"config": document}, "config.rate")
 	require.NoError(t, err)
 	assert.Equal(t, "0.12345678901234567891", string(rate))
