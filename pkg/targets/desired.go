@@ -19,7 +19,9 @@ type Desired struct {
 	// indexed lists the places in Object, each through a list index, that path targets wrote.
 	// Under a merge policy only these places of their lists are the ExternalSecret's.
 	indexed []fieldpath.Path
-	names   Namer
+	// selected lists the list items in Object that path targets name by their fields.
+	selected []selectedItem
+	names    Namer
 	// repair means that Object has only the metadata which needs no value, and that the target's content stays as it is.
 	repair bool
 }

@@ -92,7 +92,7 @@ func (s PlanInput) isMarked() bool {
 // the Record also gets the fields which that sync may have rendered without writing them.
 func (s PlanInput) infer(record *Record, unchanged bool) *Record {
 	es, root := s.ExternalSecret, s.fieldsOf(s.Live)
-	owners, names := ownershipOf(s.Live, root), NewNamer(es, nil, nil)
+	owners, names, itemPaths := ownershipOf(s.Live, root), NewNamer(es, nil, nil), itemPathsOf(es)
 	// The spec may have said Merge at the last sync, and then some keys are those of others.
 	exclusive := !es.Spec.Target.Creation().Merges() && !es.Spec.Target.KeepsContent() && !s.adopts()
 	for leaf := range root.leaves() {
@@ -105,39 +105,39 @@ func (s PlanInput) infer(record *Record, unchanged bool) *Record {
 			flags |= unnamed
 		}
 		switch {
-		case isKey && exclusive && unchanged, len(claims) > 0 && !slices.ContainsFunc(claims, func(claim claim) bool { return !s.provesWritten(claim, leaf, root) }):
+		case isKey && exclusive && unchanged, len(claims) > 0 && !slices.ContainsFunc(claims, func(claim claim) bool { return !s.provesWritten(claim, leaf, root, itemPaths) }):
 			record.add(leaf, flags|rendered|written)
 		case maybeOurs && unchanged:
 			record.add(leaf, flags|guessed)
+		}
+	}
+	// Without the names of the items, a reordering before the next sync would go unseen.
+	for _, path := range itemPaths {
+		for depth, step := range path {
+			if name := placeAt(root.fields(), childPath(path[:depth+1], "name")); unchanged && step.IsIndex && name.exists && path.Items() == nil {
+				record.add(name, rendered|byIndex)
+			}
 		}
 	}
 	return record
 }
 
 // provesWritten reports whether a claim shows that this ExternalSecret wrote a leaf.
-func (s PlanInput) provesWritten(claim claim, leaf, root field) bool {
+func (s PlanInput) provesWritten(claim claim, leaf, root field, itemPaths []fieldpath.Path) bool {
 	es := s.ExternalSecret
 	// External Secrets Operator has one name for all who merge into an object.
 	operator := claim.name == v1.OperatorFieldManager && !es.TargetReference().IsSecret() && len(s.OtherWriters) == 0
 	if claim.name != es.FieldManager() && !operator {
 		return false
 	}
-	if hasIndexPaths(es) && outermostList(leaf.path) != nil {
-		return false
+	if hasIndex(leaf.path) && len(itemPaths) > 0 {
+		// Such a path writes into a list of others, so owning the whole list proves nothing.
+		return !operator && len(claim.path) == len(leaf.path) && !slices.ContainsFunc(itemPaths, hasIndex)
 	}
 	// To change one member of an atomic map or list is to own it all. Only an apply, or a whole list from the operator, wrote it all too.
 	claimed, _ := claim.path.Get(root.fields())
 	_, isList := claimed.([]any)
 	return len(claim.path) == len(leaf.path) || claim.applies || operator && isList || !es.Spec.Target.Creation().Merges() && isList
-}
-
-// hasIndexPaths reports whether the ExternalSecret sets single places in lists that are not its own.
-func hasIndexPaths(es *v1.ExternalSecret) bool {
-	template := es.Spec.Target.Template
-	return template != nil && es.Spec.Target.Creation().Merges() && slices.ContainsFunc(template.TemplateFrom, func(entry v1.TemplateFrom) bool {
-		path, err := fieldpath.Parse(entry.Target)
-		return err == nil && outermostList(path) != nil
-	})
 }
 
 // SharesOperatorFields reports whether External Secrets Operator wrote the object for several ExternalSecrets.

@@ -32,7 +32,7 @@ func (s PlanInput) Earlier() *Earlier {
 	case target.KeepsContent():
 	case s.Record != nil:
 		earlier.Recorded, earlier.Marked = true, true
-		earlier.trusted = root.filter(func(leaf field) bool { return s.Record.find(leaf).intact })
+		earlier.trusted = root.selecting(s.Record.selectors, false).filter(func(leaf field) bool { return s.Record.find(leaf).intact })
 		for _, place := range s.Record.intactPlaces(root) {
 			// The path came from this object.
 			_ = place.path.Set(earlier.trusted, place.value)
@@ -40,6 +40,9 @@ func (s PlanInput) Earlier() *Earlier {
 	case target.Creation().Merges():
 		// Anything else is a placeholder that waits to be overwritten.
 		owners := ownershipOf(s.Live, root)
+		for _, path := range itemPathsOf(s.ExternalSecret) {
+			root = root.selecting(path.Items(), false)
+		}
 		earlier.trusted = root.filter(func(leaf field) bool {
 			claims := owners.claims(leaf.path)
 			return len(claims) == 0 && earlier.Marked || slices.ContainsFunc(claims, claim.wroteMarks)
@@ -200,24 +203,46 @@ func (e *Earlier) scalars(desired *Desired) (scalars []scalar) {
 	return scalars
 }
 
-// counterpart gives the value in earlier that stands for the one at path in a rendering, or nil. List items pair up by name if they have one.
+// counterpart gives the value in earlier that stands for the one at path in a rendering, or nil.
+// List items pair up by their selector, or else by name if they have one.
 func counterpart(desired *Desired, rendering, earlier map[string]any, path fieldpath.Path) any {
-	byIndex := slices.ContainsFunc(desired.indexed, func(place fieldpath.Path) bool { return slices.Equal(outermostList(place), outermostList(path)) })
 	var node any = earlier
+	// written is the path so far, with the selectors that name its items.
+	var written fieldpath.Path
 	for depth, step := range path {
 		fields, _ := node.(map[string]any)
 		items, _ := node.([]any)
-		if node = fields[step.Key]; !step.IsIndex {
-			continue
-		}
-		if name, _ := childPath(path[:depth+1], "name").Get(rendering); name != nil && !byIndex {
-			named := func(item any) bool { fields, _ := item.(map[string]any); return sameValue(fields["name"], name) }
-			if index := slices.IndexFunc(items, named); index >= 0 {
-				node = items[index]
+		if node = fields[step.Key]; step.IsIndex {
+			step = desired.stepTo(rendering, written, step)
+			at := []int{step.Index}
+			name := placeAt(rendering, childPath(path[:depth+1], "name")).value
+			if step.Selector != "" {
+				at = step.Selector.Find(items)
+			} else if name != nil && !desired.isIndexed(written) {
+				at[0] = slices.IndexFunc(items, func(item any) bool { fields, _ := item.(map[string]any); return sameValue(fields["name"], name) })
 			}
-		} else if step.Index < len(items) {
-			node = items[step.Index]
+			if len(at) == 1 && at[0] >= 0 && at[0] < len(items) {
+				node = items[at[0]]
+			}
 		}
+		written = append(written, step)
 	}
 	return node
+}
+
+// stepTo gives the selector that names an item of a list in the rendering, or index if there is none.
+func (d *Desired) stepTo(rendering map[string]any, list fieldpath.Path, index fieldpath.Step) fieldpath.Step {
+	item := []any{placeAt(rendering, itemPath(list, index.Index)).value}
+	for _, selected := range d.selected {
+		if last := len(selected.path) - 1; slices.Equal(selected.path[:last], list) && selected.path[last].Selector.Find(item) != nil {
+			return selected.path[last]
+		}
+	}
+	return index
+}
+
+// isIndexed reports whether a list is, or lies in, one whose places paths set by index.
+func (d *Desired) isIndexed(list fieldpath.Path) bool {
+	outermost := indexedList(itemPath(list, 0))
+	return slices.ContainsFunc(d.indexed, func(place fieldpath.Path) bool { return slices.Equal(indexedList(place), outermost) })
 }

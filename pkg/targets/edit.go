@@ -27,6 +27,9 @@ type edit struct {
 	// retainContent and retainMetadata mean that the recorded fields stay although they are not rendered.
 	retainContent, retainMetadata bool
 
+	// selected holds what is rendered into selected items of others, by their paths with indexes in the live object.
+	selected map[string]map[string]any
+
 	// changed lists the fields that are added or overwritten, and removed those that go.
 	changed, removed []field
 	// foreign lists the fields of others that are not rendered, whether they stay or go.
@@ -35,7 +38,9 @@ type edit struct {
 	renamed []fieldpath.Path
 	// places and siblings are recorded by their indexes.
 	places, siblings []fieldpath.Path
-	errs             []error
+	// selectors are the paths of the selected items that the next Record needs.
+	selectors []fieldpath.Path
+	errs      []error
 }
 
 type otherWriter struct {
@@ -53,14 +58,14 @@ type outcome struct {
 }
 
 func (s PlanInput) newEdit(live *unstructured.Unstructured) *edit {
-	e := &edit{PlanInput: s, live: s.fieldsOf(live)}
+	e := &edit{PlanInput: s, live: s.fieldsOf(live).selecting(s.Record.selectors, false)}
 	e.Live, e.owners = live, ownershipOf(live, e.live)
 	for _, other := range s.OtherWriters {
 		record := ParseRecord(s.Record.key, other.Status.Fingerprints.Target)
 		if record == nil {
 			record = s.Record.emptied()
 		}
-		e.otherWriters = append(e.otherWriters, otherWriter{other, record})
+		e.otherWriters, e.live = append(e.otherWriters, otherWriter{other, record}), e.live.selecting(record.selectors, true)
 	}
 	return e
 }
@@ -69,8 +74,10 @@ func (s PlanInput) newEdit(live *unstructured.Unstructured) *edit {
 func (e *edit) run(desired *Desired) (*unstructured.Unstructured, share, error) {
 	want := e.fieldsOf(desired.Object)
 	var indexed []field
+	var selected []selectedItem
 	if e.ExternalSecret.Spec.Target.Creation().Merges() {
-		indexed = takeIndexed(want.fields(), desired.indexed)
+		indexed, selected = takeIndexed(want.fields(), desired.indexed), desired.selected
+		e.takeSelected(want.fields(), selected)
 	}
 	if desired.repair {
 		e.dropUnneeded(want)
@@ -79,6 +86,12 @@ func (e *edit) run(desired *Desired) (*unstructured.Unstructured, share, error) 
 	fields, _ := result.value.(map[string]any)
 	for _, place := range indexed {
 		e.setPlace(fields, place)
+	}
+	if len(e.errs) == 0 {
+		e.errs = append(e.errs, checkSelected(selected, fields, e.ExternalSecret.TargetReference()))
+	}
+	if e.retainContent || e.keep {
+		e.selectors = append(e.selectors, e.Record.selectors...)
 	}
 	if e.retainContent {
 		for _, place := range e.Record.intactPlaces(e.live) {
@@ -135,6 +148,9 @@ func (e *edit) merge(f field, want any, strict bool) outcome {
 
 func (e *edit) mergeMap(f field, want map[string]any, strict bool) outcome {
 	fields, result := map[string]any{}, outcome{exists: true, share: share{fields: map[string]share{}}}
+	if selected := e.renderedInto(f); selected != nil {
+		want = layOver(selected, want).(map[string]any)
+	}
 	names := slices.Concat(slices.Collect(maps.Keys(want)), slices.Collect(maps.Keys(f.fields())))
 	slices.Sort(names)
 	for _, name := range slices.Compact(names) {
@@ -143,6 +159,8 @@ func (e *edit) mergeMap(f field, want map[string]any, strict bool) outcome {
 		var next outcome
 		if value, wanted := want[name]; wanted {
 			next = e.merge(child, value, strict)
+		} else if f.isSelected() && slices.Contains(f.keys, name) && !strict {
+			next = outcome{value: child.value, exists: true}
 		} else {
 			next = e.drop(child, strict)
 		}
@@ -225,13 +243,18 @@ func (e *edit) wrote(f field) bool {
 		return false
 	}
 	// A write whose status was lost is in no Record.
-	return found.intact && found.flags&written != 0 || ours && !found.intact && outermostList(f.path) == nil
+	return found.intact && found.flags&written != 0 || ours && !found.intact && !hasIndex(f.path)
 }
 
 // drop gives what is left of a field that is not rendered.
 func (e *edit) drop(f field, strict bool) outcome {
 	if f.isLeaf() {
 		return e.dropLeaf(f, strict)
+	}
+	if e.renderedInto(f) != nil {
+		result := e.mergeMap(f, map[string]any{}, strict)
+		result.share.flags, result.foreign = 0, true
+		return result
 	}
 	children := f.children()
 	isKey := func(child field) bool { return slices.Contains(f.keys, child.step().Key) }

@@ -33,6 +33,8 @@ type field struct {
 	// keys are the fields that identify a list item. An item with none is known by its whole value, and is a leaf.
 	keys   []string
 	isItem bool
+	// selection is nil unless a selector leads through the field, or to an item around it.
+	selection *selection
 }
 
 // fieldsOf gives all of an object that an ExternalSecret can render, in one form for every kind: a copy without the object's
@@ -123,7 +125,7 @@ func (f field) child(name string) field {
 		child.schema = f.schema.Field(name)
 	}
 	defaults, _ := f.defaultValue().(map[string]any)
-	child.inherited = defaults[name]
+	child.inherited, child.selection = defaults[name], f.selectionOfChild(child)
 	return child
 }
 
@@ -146,6 +148,7 @@ func (f field) children() []field {
 		}
 		children = append(children, item)
 	}
+	f.selectItems(children)
 	return children
 }
 

@@ -1,6 +1,8 @@
 package targets
 
 import (
+	"slices"
+
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/types"
@@ -23,7 +25,7 @@ func format1Target(es *v1.ExternalSecret, live *unstructured.Unstructured) []byt
 		fields.Marked = fields.Marked && live.GetAnnotations()[v1.AnnotationDataHash] == v1.DataHash(keyValues(live))
 	}
 
-	ours, edited := smd.NewSet(), hasIndexPaths(es)
+	ours, edited := smd.NewSet(), slices.ContainsFunc(itemPathsOf(es), hasIndex)
 	for _, manager := range managersOf(live) {
 		if manager.name == es.FieldManager() {
 			ours = ours.Union(manager.fields)

@@ -71,7 +71,7 @@ func NewNamer(es *v1.ExternalSecret, templates map[v1.ObjectReference]map[string
 func (n Namer) Shows(key string) bool { return n.known == nil || n.known[key] }
 
 func (n Namer) showsAll(path fieldpath.Path) bool {
-	return !slices.ContainsFunc(path, func(step fieldpath.Step) bool { return !step.IsIndex && !n.Shows(step.Key) })
+	return !slices.ContainsFunc(path, func(step fieldpath.Step) bool { return !step.IsItem() && !n.Shows(step.Key) })
 }
 
 // List joins the names of fields for a message.

@@ -120,7 +120,7 @@ func (o ownership) depthOfClaim(set *smd.Set, path fieldpath.Path) int {
 		if set.Empty() && depth > 0 && !o.keyValue && path[0].Key != "metadata" {
 			return depth
 		}
-		if step.IsIndex {
+		if step.IsItem() {
 			item, _ := path[:depth+1].Get(o.root)
 			set = belowItem(set, item)
 		} else {

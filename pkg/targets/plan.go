@@ -110,9 +110,22 @@ func (s PlanInput) planCreation() (Change, error) {
 		}
 	}
 	s.Record = s.Record.emptied()
-	edit := s.newEdit(blank(es))
-	_, ours, err := edit.run(desired)
-	change := Change{Action: Create, ContentChanged: true, manager: es.FieldManager(), body: desired.Object, record: edit.recorder(ours, desired)}
+	base, body := blank(es), desired.Object
+	fillsItems := es.Spec.Target.Creation().Merges() && len(desired.selected) > 0
+	for _, item := range desired.selected {
+		// A new object has no items of others, so it starts with those that the selectors name.
+		if fillsItems && item.added {
+			// Render has set the same path.
+			_ = item.path.Set(base.Object, selectorFields(item.path[len(item.path)-1].Selector, placeAt(body.Object, item.path).value))
+		}
+	}
+	edit := s.newEdit(base)
+	next, ours, err := edit.run(desired)
+	if fillsItems {
+		setMarks(es, next)
+		body = next
+	}
+	change := Change{Action: Create, ContentChanged: true, manager: es.FieldManager(), body: body, record: edit.recorder(ours, desired)}
 	return s.holdIfSurprising(change, nil), err
 }
 

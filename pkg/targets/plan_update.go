@@ -93,7 +93,8 @@ func (e *edit) isWorthWriting(next *unstructured.Unstructured) bool {
 func (e *edit) recorder(ours share, desired *Desired) func(*unstructured.Unstructured) *Record {
 	return func(stored *unstructured.Unstructured) *Record {
 		record, root := e.Record.emptied(), e.fieldsOf(stored)
-		record.addShare(root, ours, desired.names)
+		record.addSelectors(root.fields(), e.selectors)
+		record.addShare(root.selecting(record.selectors, false), ours, desired.names)
 		for _, path := range e.places {
 			if place := placeAt(root.fields(), path); place.exists {
 				record.add(place, rendered|byIndex)

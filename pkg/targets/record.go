@@ -53,6 +53,8 @@ type Record struct {
 	salt    string
 	entries []entry
 	index   map[fieldID]int
+	// selectors are the paths of the selected items that hold recorded fields. They come from the spec, and so need no hash.
+	selectors []fieldpath.Path
 }
 
 // NewRecord makes an empty Record.
@@ -64,6 +66,7 @@ func NewRecord(key fingerprint.Key, es *v1.ExternalSecret) *Record {
 func ParseRecord(key fingerprint.Key, text string) *Record {
 	text, ours := strings.CutPrefix(text, key.Prefix())
 	salt, text, isRecord := strings.Cut(text, ":")
+	text, selectors, _ := strings.Cut(text, ":")
 	encoded, err := base64.StdEncoding.DecodeString(text)
 	if !ours || !isRecord || err != nil || len(encoded)%entryLength != 0 {
 		return nil
@@ -71,6 +74,13 @@ func ParseRecord(key fingerprint.Key, text string) *Record {
 	record := &Record{key: key, salt: salt, index: map[fieldID]int{}}
 	for chunk := range slices.Chunk(encoded, entryLength) {
 		record.append(entry{fieldID(chunk), [valueLength]byte(chunk[idLength:]), flags(chunk[entryLength-1])})
+	}
+	for line := range strings.Lines(selectors) {
+		path, err := fieldpath.Parse(strings.TrimSuffix(line, "\n"))
+		if err != nil || path[len(path)-1].Selector == "" {
+			return nil
+		}
+		record.selectors = append(record.selectors, path)
 	}
 	return record
 }
@@ -81,7 +91,14 @@ func (r *Record) String() string {
 	for _, entry := range r.entries {
 		encoded = append(append(append(encoded, entry.id[:]...), entry.value[:]...), byte(entry.flags))
 	}
-	return r.Prefix() + base64.StdEncoding.EncodeToString(encoded)
+	var text strings.Builder
+	text.WriteString(r.Prefix() + base64.StdEncoding.EncodeToString(encoded))
+	separator := ":"
+	for _, path := range r.selectors {
+		text.WriteString(separator + path.String())
+		separator = "\n"
+	}
+	return text.String()
 }
 
 // Prefix starts the Record's text, and each of its fingerprints.
@@ -108,11 +125,25 @@ func (r *Record) append(added entry) {
 }
 
 func (r *Record) add(f field, flags flags) {
-	r.append(entry{fieldID(r.sum([]byte(f.id))), r.valueOf(f), flags})
+	id := f.id
+	if aliases := f.aliases(); len(aliases) > 0 {
+		id = aliases[len(aliases)-1]
+	}
+	r.append(entry{fieldID(r.sum([]byte(id))), r.hashOf(id, f.value), flags})
 }
 
-func (r *Record) valueOf(f field) [valueLength]byte {
-	return [valueLength]byte(r.sum([]byte(f.id), exact(f.value)))
+// addSelectors keeps those of the paths that find their item in root.
+func (r *Record) addSelectors(root map[string]any, paths []fieldpath.Path) {
+	listed := map[string]bool{}
+	for _, path := range paths {
+		if name := path.String(); !listed[name] && placeAt(root, path).exists {
+			r.selectors, listed[name] = append(r.selectors, path), true
+		}
+	}
+}
+
+func (r *Record) hashOf(id string, value any) [valueLength]byte {
+	return [valueLength]byte(r.sum([]byte(id), exact(value)))
 }
 
 // match is what a Record has for a field. It is zero if there is nothing.
@@ -124,31 +155,44 @@ type match struct {
 }
 
 func (r *Record) find(f field) match {
+	found := r.findByID(f.id, f)
+	for _, alias := range f.aliases() {
+		if other := r.findByID(alias, f); other.flags != 0 && !found.intact {
+			found = other
+		}
+	}
+	return found
+}
+
+func (r *Record) findByID(id string, f field) match {
 	if len(r.entries) == 0 {
 		return match{}
 	}
-	position, found := r.index[fieldID(r.sum([]byte(f.id)))]
+	position, found := r.index[fieldID(r.sum([]byte(id)))]
 	if !found {
 		return match{}
 	}
-	return match{r.entries[position].flags, f.exists && r.entries[position].value == r.valueOf(f), position}
+	return match{r.entries[position].flags, f.exists && r.entries[position].value == r.hashOf(id, f.value), position}
 }
 
 // covers reports whether root has every recorded field with its value, and the items of each list in their order.
-// A label or annotation may also come from constants.
+// Selected items may be in any order. A label or annotation may also come from constants.
 func (r *Record) covers(root, constants field) bool {
-	intact, last := map[int]bool{}, -1
-	for leaf := range root.leaves() {
+	if slices.ContainsFunc(r.selectors, func(path fieldpath.Path) bool { return !placeAt(root.fields(), path).exists }) {
+		return false
+	}
+	intact, last := map[int]bool{}, map[string]int{}
+	for leaf := range root.selecting(r.selectors, false).leaves() {
 		found := r.find(leaf)
 		if !found.intact {
 			continue
 		}
 		intact[found.position] = true
 		if !leaf.isMetadata() {
-			if found.position < last {
+			if found.position < last[leaf.selectedItem()] {
 				return false
 			}
-			last = found.position
+			last[leaf.selectedItem()] = found.position
 		}
 	}
 	for leaf := range constants.leaves() {
@@ -167,7 +211,7 @@ func (r *Record) covers(root, constants field) bool {
 	return true
 }
 
-// placeAt is the field at a path through a list, known by its indexes.
+// placeAt is the field at a path through a list, known by the path.
 func placeAt(root map[string]any, path fieldpath.Path) field {
 	place := field{path: path, id: "@" + path.String()}
 	place.value, place.exists = path.Get(root)
@@ -181,7 +225,7 @@ func (r *Record) intactPlaces(root field) (places []field) {
 	}
 	var visit func(path fieldpath.Path, value any)
 	visit = func(path fieldpath.Path, value any) {
-		if outermostList(path) != nil {
+		if hasIndex(path) {
 			if place := placeAt(root.fields(), path); r.find(place).intact {
 				places = append(places, place)
 			}
@@ -196,42 +240,8 @@ func (r *Record) intactPlaces(root field) (places []field) {
 		}
 	}
 	visit(nil, root.value)
+	for _, item := range r.selectors {
+		visit(item, placeAt(root.fields(), item).value)
+	}
 	return places
-}
-
-// share has the shape of a value, and says which parts of it go into the next Record.
-type share struct {
-	// flags, if set, hold for every leaf of the value.
-	flags  flags
-	fields map[string]share
-	items  []share
-}
-
-func (s share) of(child field) share {
-	switch step := child.step(); {
-	case s.flags != 0:
-		return s
-	case !step.IsIndex:
-		return s.fields[step.Key]
-	case step.Index < len(s.items):
-		return s.items[step.Index]
-	}
-	return share{}
-}
-
-// addShare takes the values from the stored object, since the API server may have changed what was sent.
-func (r *Record) addShare(stored field, ours share, names Namer) {
-	if !stored.isLeaf() {
-		for _, child := range stored.children() {
-			r.addShare(child, ours.of(child), names)
-		}
-		return
-	}
-	if ours.flags == 0 {
-		return
-	}
-	if !names.showsAll(stored.path) {
-		ours.flags |= unnamed
-	}
-	r.add(stored, ours.flags)
 }

@@ -63,7 +63,7 @@ type rendering struct {
 }
 
 func newRendering(in Input) *rendering {
-	r := &rendering{Input: in, spec: in.ExternalSecret.Spec.Target.Template, draft: newDraft(in.ExternalSecret)}
+	r := &rendering{Input: in, spec: in.ExternalSecret.Spec.Target.Template, draft: newDraft(in)}
 	if r.spec == nil {
 		return r
 	}

@@ -89,3 +89,25 @@ func childPath(parent fieldpath.Path, key string) fieldpath.Path {
 func itemPath(list fieldpath.Path, index int) fieldpath.Path {
 	return append(slices.Clip(list), fieldpath.Step{Index: index, IsIndex: true})
 }
+
+// indexedList is the part of a path before its first index, or nil if it has none.
+func indexedList(path fieldpath.Path) fieldpath.Path {
+	if first := slices.IndexFunc(path, func(step fieldpath.Step) bool { return step.IsIndex }); first >= 0 {
+		return path[:first]
+	}
+	return nil
+}
+
+func hasIndex(path fieldpath.Path) bool { return indexedList(path) != nil }
+
+// itemPathsOf lists the path targets by which an ExternalSecret writes into list items of others.
+func itemPathsOf(es *v1.ExternalSecret) (paths []fieldpath.Path) {
+	if template := es.Spec.Target.Template; template != nil && es.Spec.Target.Creation().Merges() {
+		for _, entry := range template.TemplateFrom {
+			if path, err := fieldpath.Parse(entry.Target); err == nil && slices.ContainsFunc(path, fieldpath.Step.IsItem) {
+				paths = append(paths, path)
+			}
+		}
+	}
+	return paths
+}

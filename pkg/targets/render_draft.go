@@ -1,6 +1,7 @@
 package targets
 
 import (
+	"cmp"
 	"fmt"
 	"maps"
 	"slices"
@@ -9,6 +10,7 @@ import (
 
 	v1 "inlay.dev/inlay/api/externalsecrets/v1"
 	"inlay.dev/inlay/internal/kube/fieldpath"
+	"inlay.dev/inlay/pkg/template"
 )
 
 // draft is a target while Render composes it. Every write passes through it, so that no form of template escapes a check.
@@ -17,6 +19,7 @@ import (
 type draft struct {
 	es     *v1.ExternalSecret
 	target v1.TargetReference
+	schema template.Schema
 	object *unstructured.Unstructured
 
 	labels, annotations map[string]string
@@ -29,11 +32,12 @@ type draft struct {
 	credentialOrigin string
 }
 
-func newDraft(es *v1.ExternalSecret) *draft {
+func newDraft(in Input) *draft {
+	es := in.ExternalSecret
 	return &draft{
-		es: es, target: es.TargetReference(), object: blank(es),
+		es: es, target: es.TargetReference(), schema: in.Schema, object: blank(es),
 		labels: map[string]string{}, annotations: map[string]string{}, keys: map[string]keyContent{},
-		writes: writeLog{latest: map[string]int{}, padded: map[string]int{}},
+		writes: writeLog{latest: map[string]int{}, padded: map[string]int{}, bySelector: map[string]bool{}},
 	}
 }
 
@@ -46,9 +50,7 @@ func (d *draft) isFree(path fieldpath.Path) bool {
 func (d *draft) set(origin string, path fieldpath.Path, value any) error {
 	var err error
 	if d.isFree(path) {
-		d.writes.noteList(d.object.Object, path)
-		d.writes.add(origin, path)
-		err = path.Set(d.object.Object, value)
+		err = d.setFree(origin, path, value)
 	} else {
 		root := map[string]any{}
 		if err = path.Set(root, value); err == nil {
@@ -61,31 +63,51 @@ func (d *draft) set(origin string, path fieldpath.Path, value any) error {
 	return nil
 }
 
+func (d *draft) setFree(origin string, path fieldpath.Path, value any) error {
+	if err := d.prepare(origin, path); err != nil {
+		return err
+	}
+	if selector := path[len(path)-1].Selector; selector != "" {
+		item, _ := path.Get(d.object.Object)
+		value = layOver(selectorFields(selector, item), value)
+	}
+	d.writes.add(origin, path)
+	return cmp.Or(path.Set(d.object.Object, value), d.checkStillSelected(path))
+}
+
 // merge sets each of the fields in the map at path. Whatever else is there gives way.
 func (d *draft) merge(origin string, path fieldpath.Path, fields map[string]any) error {
-	if !d.isFree(path) {
+	present, _ := path.Get(d.object.Object)
+	if _, isMap := present.(map[string]any); !d.isFree(path) || present != nil && !isMap {
 		return d.set(origin, path, fields)
 	}
-	present, _ := path.Get(d.object.Object)
-	into, isMap := present.(map[string]any)
-	switch {
-	case present != nil && !isMap:
-		return d.set(origin, path, fields)
-	case len(fields) == 0 && outermostList(path) != nil:
+	if len(fields) == 0 && hasIndex(path) {
 		// There is no place to list as ours, and a padded list with none would count as written whole.
 		return nil
-	case into == nil:
+	}
+	if err := d.mergeFree(origin, path, fields); err != nil {
+		return fmt.Errorf("%s: %w", origin, err)
+	}
+	return nil
+}
+
+func (d *draft) mergeFree(origin string, path fieldpath.Path, fields map[string]any) error {
+	if err := d.prepare(origin, path); err != nil {
+		return err
+	}
+	present, _ := path.Get(d.object.Object)
+	into, _ := present.(map[string]any)
+	if into == nil {
 		into = make(map[string]any, len(fields))
-		d.writes.noteList(d.object.Object, path)
-		if err := path.Set(d.object.Object, into); err != nil {
-			return fmt.Errorf("%s: %w", origin, err)
-		}
 	}
 	for _, key := range slices.Sorted(maps.Keys(fields)) {
 		into[key] = fields[key]
 		d.writes.add(origin, childPath(path, key))
 	}
-	return nil
+	if present == nil {
+		return path.Set(d.object.Object, into)
+	}
+	return d.checkStillSelected(path)
 }
 
 // addManifest lays a whole object over the fetched values.
@@ -142,6 +164,10 @@ func (d *draft) addKnownField(origin, field string, value any) error {
 
 // finish runs the checks that need the whole object, and gives it its wire form.
 func (d *draft) finish() (*Desired, error) {
+	selected := d.writes.selected()
+	if err := checkSelected(selected, d.object.Object, "the templates' output"); err != nil {
+		return nil, err
+	}
 	if err := d.writes.checkText(d.object.Object); err != nil {
 		return nil, err
 	}
@@ -156,5 +182,5 @@ func (d *draft) finish() (*Desired, error) {
 	if err := d.finishKeys(); err != nil {
 		return nil, err
 	}
-	return &Desired{Object: d.object, indexed: d.writes.indexed()}, nil
+	return &Desired{Object: d.object, indexed: d.writes.indexed(), selected: selected}, nil
 }

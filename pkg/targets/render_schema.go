@@ -67,7 +67,7 @@ func schemaAt(schema template.Schema, path fieldpath.Path) template.Schema {
 		switch {
 		case schema == nil:
 			return nil
-		case step.IsIndex:
+		case step.IsItem():
 			schema = schema.Item()
 		default:
 			schema = schema.Field(step.Key)

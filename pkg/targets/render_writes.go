@@ -15,6 +15,10 @@ type writeLog struct {
 	latest map[string]int
 	// padded gives the position of the write that made each list by naming an index in it.
 	padded map[string]int
+	// items are those that selectors have named.
+	items []selectedItem
+	// bySelector says of each list that a path has entered whether it did so by a selector or by an index.
+	bySelector map[string]bool
 }
 
 type loggedWrite struct {
@@ -29,7 +33,7 @@ func (l *writeLog) add(origin string, place fieldpath.Path) {
 
 // noteList must precede a write to place.
 func (l *writeLog) noteList(object map[string]any, place fieldpath.Path) {
-	if list := outermostList(place); list != nil {
+	if list := indexedList(place); list != nil {
 		if present, _ := list.Get(object); present == nil {
 			l.padded[list.String()] = len(l.entries)
 		}
@@ -50,7 +54,7 @@ func (l *writeLog) replacedAfter(place fieldpath.Path, position int) bool {
 func (l *writeLog) indexed() []fieldpath.Path {
 	var places []fieldpath.Path
 	for position, write := range l.entries {
-		list := outermostList(write.place)
+		list := indexedList(write.place)
 		if list == nil {
 			continue
 		}
@@ -62,12 +66,24 @@ func (l *writeLog) indexed() []fieldpath.Path {
 	return places
 }
 
+// selected lists, once each, the items that selectors named in lists which no later write replaced.
+func (l *writeLog) selected() (items []selectedItem) {
+	listed := map[string]bool{}
+	for _, item := range l.items {
+		if name := item.path.String(); !listed[name] && !l.replacedAfter(item.path[:len(item.path)-1], item.after) {
+			items, listed[name] = append(items, item), true
+		}
+	}
+	return items
+}
+
 // checkText refuses bytes that JSON would corrupt. It runs last, because a template may replace them with their base64.
 func (l *writeLog) checkText(object map[string]any) error {
 	for position, write := range slices.Backward(l.entries) {
-		value, _ := write.place.Get(object)
-		valid := utf8.ValidString(write.place[len(write.place)-1].Key) && isText(value)
-		if !valid && !l.replacedAfter(write.place, position) {
+		if l.replacedAfter(write.place, position) {
+			continue
+		}
+		if value, _ := write.place.Get(object); !utf8.ValidString(write.place[len(write.place)-1].Key) || !isText(value) {
 			return fmt.Errorf("%s: only a Secret or ConfigMap can hold bytes that are not UTF-8; encode them, as with b64enc", write.origin)
 		}
 	}
@@ -88,12 +104,4 @@ func isText(node any) bool {
 		}
 	}
 	return true
-}
-
-// outermostList is the part of a path before its first index, or nil if it has none.
-func outermostList(path fieldpath.Path) fieldpath.Path {
-	if first := slices.IndexFunc(path, func(step fieldpath.Step) bool { return step.IsIndex }); first >= 0 {
-		return path[:first]
-	}
-	return nil
 }

@@ -76,7 +76,7 @@ type TemplateFrom struct {
 	Secret *TemplateRef `json:"secret,omitempty"`
 	// A template whose output is YAML.
 	Literal *string `json:"literal,omitempty"`
-	// Where the output goes: `Data` (default), `Labels`, `Annotations`, `Spec`, a path such as `spec.hosts[0]["a.b"]`,
+	// Where the output goes: `Data` (default), `Labels`, `Annotations`, `Spec`, a path such as `spec.hosts[name=a].files["b.c"]`,
 	// or `Manifest` for the whole object.
 	// +kubebuilder:validation:MaxLength=1024
 	Target string `json:"target,omitempty"`

@@ -3,14 +3,22 @@ package fieldpath
 import (
 	"errors"
 	"fmt"
+	"slices"
 )
 
-// Get returns the value at the path, and whether there is one.
+// Get returns the value at the path, and whether there is one. An ambiguous selector finds none.
 func (p Path) Get(root map[string]any) (any, bool) {
 	var node any = root
 	for _, step := range p {
-		if step.IsIndex {
+		if step.IsItem() {
 			list, _ := node.([]any)
+			if step.Selector != "" {
+				found := step.Selector.Find(list)
+				if len(found) != 1 {
+					return nil, false
+				}
+				step.Index = found[0]
+			}
 			if step.Index < 0 || step.Index >= len(list) {
 				return nil, false
 			}
@@ -28,7 +36,8 @@ func (p Path) Get(root map[string]any) (any, bool) {
 }
 
 // Set puts value at the path. It makes the maps and lists that are missing or
-// null, and pads a short list with nulls. After an error root is unchanged.
+// null, pads a short list with nulls, and appends the item that a selector does not find.
+// After an error root is unchanged.
 func (p Path) Set(root map[string]any, value any) error {
 	if len(p) == 0 || root == nil {
 		return errors.New("cannot set a field without a path and an object")
@@ -42,7 +51,7 @@ func (p Path) set(depth int, node, value any) (any, error) {
 	if depth == len(p) {
 		return value, nil
 	}
-	if p[depth].IsIndex {
+	if p[depth].IsItem() {
 		return p.setItem(depth, node, value)
 	}
 	fields, ok := node.(map[string]any)
@@ -67,7 +76,16 @@ func (p Path) setItem(depth int, node, value any) (any, error) {
 		return nil, p.mismatch(depth, node, "a list")
 	}
 	index := p[depth].Index
-	if index < 0 || index > maxIndex {
+	if selector := p[depth].Selector; selector != "" {
+		switch found := selector.Find(list); len(found) {
+		case 0:
+			index, list = len(list), append(list, selector.newItem())
+		case 1:
+			index = found[0]
+		default:
+			return nil, &SelectorError{p[:depth+1], len(found)}
+		}
+	} else if index < 0 || index > maxIndex {
 		return nil, fmt.Errorf("cannot set %s: an index is from 0 to %d", p, maxIndex)
 	}
 	if missing := index + 1 - len(list); missing > 0 {
@@ -79,6 +97,28 @@ func (p Path) setItem(depth int, node, value any) (any, error) {
 	}
 	list[index] = item
 	return list, nil
+}
+
+// Delete removes what is at the path, and the maps and lists that this leaves empty, up to the nearest list item.
+func (p Path) Delete(root map[string]any) {
+	path, err := p.Locate(root)
+	if _, exists := path.Get(root); err != nil || !exists {
+		return
+	}
+	for isEmpty := true; isEmpty && len(path) > 0; {
+		last := path[len(path)-1]
+		path = path[:len(path)-1]
+		switch parent, _ := path.Get(root); parent := parent.(type) {
+		case map[string]any:
+			delete(parent, last.Key)
+			isEmpty = len(parent) == 0
+		case []any:
+			// The path came from this object.
+			_ = path.Set(root, slices.Delete(parent, last.Index, last.Index+1))
+			isEmpty = len(parent) == 1
+		}
+		isEmpty = isEmpty && len(path) > 0 && !path[len(path)-1].IsIndex
+	}
 }
 
 func (p Path) mismatch(depth int, node any, want string) error {

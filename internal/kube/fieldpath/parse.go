@@ -1,15 +1,17 @@
 // Package fieldpath parses, reads and sets paths in unstructured objects.
 //
-// A path is a chain of keys and list indexes:
+// A path is a chain of keys, list indexes and selectors, which pick a list item by its fields:
 //
-//	path   = [ "." ] first { next }
-//	first  = name | bracket
-//	next   = "." name | [ "." ] bracket
-//	name   = one or more characters other than . [ ] " ' and white space
-//	bracket = "[" ( digits | quoted ) "]"
-//	quoted = a Go string in double quotes, or any text without ' in single quotes
+//	path     = [ "." ] first { next }
+//	first    = name | bracket
+//	next     = "." name | [ "." ] bracket
+//	name     = one or more characters other than . [ ] " ' and white space
+//	bracket  = "[" ( digits | quoted | selector ) "]"
+//	selector = text "=" text { "," text "=" text }
+//	text     = quoted, or one or more characters other than = , [ ] " ' and white space; before "=" also no dot
+//	quoted   = a Go string in double quotes, or any text without ' in single quotes
 //
-// So a.b[0].c, .a.b, a["b.c"] and a['b.c'] are paths. Keys keep their case.
+// So a.b[0].c, .a.b, a["b.c"], a['b.c'] and a[name=x,port=80].b are paths. Keys keep their case, and a selector may have spaces between its parts.
 // A path starts with a key, and an index is at most 10,000.
 package fieldpath
 
@@ -28,12 +30,16 @@ const maxIndex = 10_000
 // maxSteps bounds how deep an object Set can build.
 const maxSteps = 100
 
-// Step is one key of a map or, with IsIndex, one index of a list.
+// Step is one key of a map or, with IsIndex or a Selector, one item of a list.
 type Step struct {
-	Key     string
-	Index   int
-	IsIndex bool
+	Key      string
+	Index    int
+	IsIndex  bool
+	Selector Selector
 }
+
+// IsItem reports whether the step leads into a list.
+func (s Step) IsItem() bool { return s.IsIndex || s.Selector != "" }
 
 // Path leads from the root of an object to one of its fields.
 type Path []Step
@@ -45,8 +51,8 @@ func Parse(text string) (Path, error) {
 		step, after, err := cutStep(rest, path == nil)
 		switch {
 		case err != nil:
-		case path == nil && step.IsIndex:
-			err = errors.New("a path starts with a key, not an index")
+		case path == nil && step.IsItem():
+			err = errors.New("a path starts with a key, not a list item")
 		case len(path) == maxSteps:
 			err = fmt.Errorf("a path has at most %d steps", maxSteps)
 		}
@@ -90,30 +96,41 @@ func cutBracket(text string) (Step, string, error) {
 }
 
 func cutSubscript(text string) (Step, string, error) {
-	switch {
-	case strings.HasPrefix(text, `'`):
-		key, rest, closed := strings.Cut(text[1:], `'`)
-		if !closed {
-			return Step{}, "", errors.New("the quoted key is not closed")
-		}
-		return Step{Key: key}, rest, nil
-	case strings.HasPrefix(text, `"`):
-		quoted, err := strconv.QuotedPrefix(text)
-		if err != nil {
-			return Step{}, "", errors.New("the quoted key is not closed, or has a bad escape")
-		}
-		key, err := strconv.Unquote(quoted)
-		return Step{Key: key}, text[len(quoted):], err
+	if _, after, err := cutText(text); err == nil && strings.HasPrefix(after, "=") {
+		fields, rest, err := cutSelector(text)
+		return Step{Selector: selectorOf(fields)}, rest, err
+	}
+	if isQuoted(text) {
+		key, rest, err := cutQuoted(text)
+		return Step{Key: key}, rest, err
 	}
 	rest := strings.TrimLeft(text, "0123456789")
 	if rest == text {
-		return Step{}, "", errors.New("expected an index from 0 up, or a quoted key")
+		return Step{}, "", errors.New("expected an index from 0 up, a selector such as name=x, or a quoted key")
 	}
 	index, err := strconv.Atoi(text[:len(text)-len(rest)])
 	if err != nil || index > maxIndex {
 		return Step{}, "", fmt.Errorf("an index is at most %d", maxIndex)
 	}
 	return Step{Index: index, IsIndex: true}, rest, nil
+}
+
+func isQuoted(text string) bool { return strings.HasPrefix(text, `'`) || strings.HasPrefix(text, `"`) }
+
+func cutQuoted(text string) (content, rest string, err error) {
+	if text[0] == '\'' {
+		content, rest, closed := strings.Cut(text[1:], `'`)
+		if !closed {
+			return "", "", errors.New("the quoted text is not closed")
+		}
+		return content, rest, nil
+	}
+	quoted, err := strconv.QuotedPrefix(text)
+	if err != nil {
+		return "", "", errors.New("the quoted text is not closed, or has a bad escape")
+	}
+	content, err = strconv.Unquote(quoted)
+	return content, text[len(quoted):], err
 }
 
 func endsName(r rune) bool {
@@ -127,6 +144,8 @@ func (p Path) String() string {
 		switch {
 		case step.IsIndex:
 			text.WriteString("[" + strconv.Itoa(step.Index) + "]")
+		case step.Selector != "":
+			text.WriteString("[" + string(step.Selector) + "]")
 		case step.Key == "" || strings.ContainsFunc(step.Key, endsName):
 			text.WriteString("[" + strconv.Quote(step.Key) + "]")
 		case i == 0:

@@ -11,6 +11,7 @@ import (
 	v1 "inlay.dev/inlay/api/externalsecrets/v1"
 	"inlay.dev/inlay/internal/offline/mask"
 	"inlay.dev/inlay/internal/offline/render"
+	"inlay.dev/inlay/internal/kube/fieldpath"
 	"inlay.dev/inlay/pkg/targets"
 )
 
@@ -36,6 +37,13 @@ func (c *checker) compareUnread(ctx context.Context, s subject, sample *unstruct
 	c.report.skip(s.owner, "what the stores' values would change in the target, and whether that would be held or refused; --fetch compares them")
 	if t.Live != nil && !t.intact && t.isWatched() {
 		c.report.add(s.owner, warning(TopicChange, "%s does not match its marks, so it would be synced at once", t.ref))
+	}
+	if t.Live != nil {
+		isFinal := func(any, fieldpath.Selector) bool { return false }
+		if err := targets.CheckItems(s.es, sample.Object, t.Live.Object, isFinal); err != nil {
+			c.describe(t, targets.Change{}, err, names, nil)
+			return
+		}
 	}
 	switch {
 	case t.Live == nil:

@@ -71,7 +71,7 @@ func (r *Repository) Test(ctx context.Context, further ...Check) (findings []Fin
 	for _, unit := range r.Units {
 		findings = append(findings, unit.Findings...)
 	}
-	for _, check := range append([]Check{checkDependencies, checkOwnership, checkTargets, checkFiles}, further...) {
+	for _, check := range append([]Check{checkDependencies, checkOwnership, checkTargets, checkItems, checkFiles}, further...) {
 		findings = append(findings, check(ctx, r)...)
 	}
 	slices.SortStableFunc(findings, func(a, b Finding) int {

@@ -689,7 +689,7 @@ spec:
                                   type: object
                                 target:
                                   description: |-
-                                    Where the output goes: `Data` (default), `Labels`, `Annotations`, `Spec`, a path such as `spec.hosts[0]["a.b"]`,
+                                    Where the output goes: `Data` (default), `Labels`, `Annotations`, `Spec`, a path such as `spec.hosts[name=a].files["b.c"]`,
                                     or `Manifest` for the whole object.
                                   maxLength: 1024
                                   type: string
@@ -1630,7 +1630,7 @@ spec:
                                   type: object
                                 target:
                                   description: |-
-                                    Where the output goes: `Data` (default), `Labels`, `Annotations`, `Spec`, a path such as `spec.hosts[0]["a.b"]`,
+                                    Where the output goes: `Data` (default), `Labels`, `Annotations`, `Spec`, a path such as `spec.hosts[name=a].files["b.c"]`,
                                     or `Manifest` for the whole object.
                                   maxLength: 1024
                                   type: string
