@@ -118,6 +118,7 @@ func TestTheControllerAndTheCommandsAgree(t *testing.T) {
 		"braces inside an action":        {spec: extract + data("{{ (.cfg | default `{\"db\":{\"host\":\"x\"}}` | fromJson).db.host }}")},
 		"a key that the generator lacks": {generated + data("{{ .password }}"), `no key "password"`},
 		"a function that does not exist": {extract + data("{{ .user | nosuch }}"), `"nosuch" not defined`},
+		"more than a sync's budget":      {extract + data("{{ .user | repeat 99999999 }}"), "the sync exceeds the memory limit of its budget"},
 		"an hour that does not exist":    {extract + `, syncWindows: {kind: allow, windows: [{schedule: "0 25 * * *", duration: 1h}]}`, "spec.syncWindows.windows[0].schedule"},
 		"a target that has no namespace": {extract + ", target: {manifest: {apiVersion: rbac.authorization.k8s.io/v1, kind: ClusterRole}}", "spec.target.manifest: ClusterRole"},
 	} {

@@ -2,9 +2,12 @@ package providers
 
 import (
 	"context"
+	"encoding/json"
 	"errors"
 	"sync"
 	"time"
+
+	"inlay.dev/inlay/internal/budget"
 )
 
 const (
@@ -56,7 +59,8 @@ func (r *Reads[K, V]) Do(ctx context.Context, key K, fetch func(context.Context)
 		return guard(func() (V, error) { return fetch(ctx) })
 	}
 	if earlier, found := caller.pinned.Load(pin[K, V]{r, key}); found {
-		return earlier.(*read[V]).value, earlier.(*read[V]).err
+		// The caller will search the answer again, as for another property.
+		return earlier.(*read[V]).result(ctx, func(size float64) budget.Cost { return budget.Cost{Steps: size / 1024} })
 	}
 
 	shared := r.join(ctx, key, caller.due, fetch)
@@ -64,11 +68,31 @@ func (r *Reads[K, V]) Do(ctx context.Context, key K, fetch func(context.Context)
 	case <-shared.done:
 		// A failure may mean absence, and a secret that came between two of its properties would give a target only the second.
 		caller.pinned.Store(pin[K, V]{r, key}, shared)
-		return shared.value, shared.err
+		return shared.result(ctx, func(size float64) budget.Cost { return budget.Cost{Bytes: size, Steps: size / 32} })
 	case <-ctx.Done():
 		var none V
 		return none, context.Cause(ctx)
 	}
+}
+
+// result charges the answer to the caller's sync, which holds all of it however little it picks.
+func (r *read[V]) result(ctx context.Context, price func(size float64) budget.Cost) (none V, _ error) {
+	if r.err != nil {
+		return r.value, r.err
+	}
+	size := 0
+	switch value := any(r.value).(type) {
+	case []byte:
+		size = len(value)
+	case json.RawMessage:
+		size = len(value)
+	case interface{ Size() int }:
+		size = value.Size()
+	}
+	if err := budget.From(ctx).Spend(price(float64(size))); err != nil {
+		return none, err
+	}
+	return r.value, nil
 }
 
 func (r *Reads[K, V]) join(ctx context.Context, key K, due time.Time, fetch func(context.Context) (V, error)) *read[V] {
@@ -81,7 +105,7 @@ func (r *Reads[K, V]) join(ctx context.Context, key K, due time.Time, fetch func
 			r.latest = map[K]*read[V]{}
 		}
 		r.latest[key] = shared
-		go r.run(context.WithoutCancel(ctx), key, shared, fetch)
+		go r.run(budget.Without(context.WithoutCancel(ctx)), key, shared, fetch)
 	}
 	return shared
 }

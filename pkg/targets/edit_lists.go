@@ -25,12 +25,10 @@ func (e *edit) mergeList(f field, want []any, strict bool) outcome {
 	results := make([]outcome, len(live))
 	matched, isOurs := make([]bool, len(live)), make([]bool, len(live))
 	var ours []outcome
-	wanted := f
-	wanted.value = want
+	wanted, find := f, itemFinder(live, matched)
+	wanted.value, wanted.selection = want, nil
 	for _, item := range wanted.children() {
-		at := slices.IndexFunc(live, func(candidate field) bool {
-			return !matched[candidate.step().Index] && (candidate.id == item.id || item.keys == nil && item.fields() != nil && candidate.equals(item.value))
-		})
+		at := find(item)
 		if at < 0 {
 			e.changed = append(e.changed, item)
 			ours = append(ours, outcome{value: item.value, exists: true, share: share{flags: rendered | written}})
@@ -65,6 +63,55 @@ func (e *edit) mergeList(f field, want []any, strict bool) outcome {
 		result.share.flags = e.flagsOfUnchanged(f)
 	}
 	return result
+}
+
+// itemFinder gives a function that finds the index of the live item, not yet matched, that a rendered one stands for, or -1.
+// It compares only likely pairs, since a list may have thousands of items.
+func itemFinder(live []field, matched []bool) func(item field) int {
+	byID, byContent := make(map[string]int, len(live)), map[string][]int{}
+	for at, item := range live {
+		if byID[item.id] = at; item.fields() != nil {
+			content := string(canonical(item.withoutDefaults()))
+			byContent[content] = append(byContent[content], at)
+		}
+	}
+	return func(item field) int {
+		if at, found := byID[item.id]; found && !matched[at] {
+			return at
+		}
+		if item.keys != nil || item.fields() == nil {
+			return -1
+		}
+		content := string(canonical(item.withoutDefaults()))
+		for i, at := range byContent[content] {
+			if !matched[at] && live[at].equals(item.value) {
+				byContent[content] = slices.Delete(byContent[content], i, i+1)
+				return at
+			}
+		}
+		return -1
+	}
+}
+
+// withoutDefaults leaves out the fields for which the schema has a default, so it is the same before and after the API server adds them.
+func (f field) withoutDefaults() any {
+	if _, isList := f.value.([]any); !isList && f.fields() == nil {
+		return f.value
+	}
+	parts := map[string]any{}
+	for _, child := range f.children() {
+		// An item of a list that equals its default inherits all of itself.
+		if f.isItem {
+			child.inherited = nil
+		}
+		if part := child.withoutDefaults(); part != nil && child.defaultValue() == nil {
+			parts[child.path[len(f.path):].String()] = part
+		}
+	}
+	if len(parts) == 0 {
+		return nil
+	}
+	return parts
 }
 
 func (e *edit) mergeItem(item field, want any, strict bool) outcome {

@@ -7,6 +7,7 @@ import (
 	"slices"
 
 	v1 "inlay.dev/inlay/api/externalsecrets/v1"
+	"inlay.dev/inlay/internal/budget"
 	"inlay.dev/inlay/internal/kube/fieldpath"
 	"inlay.dev/inlay/pkg/template"
 )
@@ -26,6 +27,8 @@ type Input struct {
 	Delimiters v1.Delimiters
 	// Placeholders is for a preview, and otherwise nil.
 	Placeholders *template.Placeholders
+	// Budget is that of the sync. If it is nil, Render has one of its own.
+	Budget *budget.Budget
 }
 
 // Render composes an ExternalSecret's part of its target. Its errors start with a spec path and hold no value.
@@ -34,6 +37,9 @@ func Render(in Input) (*Desired, error) {
 	var found problems
 	if found.checkTemplate(es); len(found) > 0 {
 		return nil, errors.Join(found...)
+	}
+	if in.Budget == nil {
+		in.Budget = budget.New()
 	}
 	r := newRendering(in)
 	stages := []func() error{r.addValues, r.copyMetadata}
@@ -77,6 +83,7 @@ func newRendering(in Input) *rendering {
 	}
 	r.renderer = template.New(texts, template.Options{
 		LeftDelimiter: delimiters.Left, RightDelimiter: delimiters.Right, Paste: r.spec.Interpolation == v1.InterpolationText, Placeholders: in.Placeholders,
+		Budget: in.Budget,
 	})
 	return r
 }

@@ -9,6 +9,7 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
 	v1 "inlay.dev/inlay/api/externalsecrets/v1"
+	"inlay.dev/inlay/internal/budget"
 	"inlay.dev/inlay/internal/kube/fieldpath"
 	"inlay.dev/inlay/pkg/template"
 )
@@ -20,6 +21,7 @@ type draft struct {
 	es     *v1.ExternalSecret
 	target v1.TargetReference
 	schema template.Schema
+	budget *budget.Budget
 	object *unstructured.Unstructured
 
 	labels, annotations map[string]string
@@ -35,7 +37,7 @@ type draft struct {
 func newDraft(in Input) *draft {
 	es := in.ExternalSecret
 	return &draft{
-		es: es, target: es.TargetReference(), schema: in.Schema, object: blank(es),
+		es: es, target: es.TargetReference(), schema: in.Schema, budget: in.Budget, object: blank(es),
 		labels: map[string]string{}, annotations: map[string]string{}, keys: map[string]keyContent{},
 		writes: writeLog{latest: map[string]int{}, padded: map[string]int{}, bySelector: map[string]bool{}},
 	}
@@ -48,10 +50,12 @@ func (d *draft) isFree(path fieldpath.Path) bool {
 
 // set replaces what is at path. Labels, annotations, finalizers and the keys of a Secret or ConfigMap only ever add up.
 func (d *draft) set(origin string, path fieldpath.Path, value any) error {
-	var err error
-	if d.isFree(path) {
+	err := d.budget.Spend(d.writeCost(path, value))
+	switch {
+	case err != nil:
+	case d.isFree(path):
 		err = d.setFree(origin, path, value)
-	} else {
+	default:
 		root := map[string]any{}
 		if err = path.Set(root, value); err == nil {
 			err = d.addKnownField(origin, path[0].Key, root[path[0].Key])
@@ -92,6 +96,9 @@ func (d *draft) merge(origin string, path fieldpath.Path, fields map[string]any)
 }
 
 func (d *draft) mergeFree(origin string, path fieldpath.Path, fields map[string]any) error {
+	if err := d.budget.Spend(d.writeCost(path, fields)); err != nil {
+		return err
+	}
 	if err := d.prepare(origin, path); err != nil {
 		return err
 	}

@@ -65,7 +65,9 @@ func (d *draft) addKeys(value any, encoded bool) error {
 func (d *draft) finishKeys() error {
 	size := 0
 	for key, content := range d.keys {
-		size += len(content.bytes)
+		if size += len(content.bytes); size > maxKeyValueSize {
+			return fmt.Errorf("spec.target: the values are larger than Kubernetes' limit of 1 MiB for a %s", d.target.Kind)
+		}
 		field, text := "data", content.bytes
 		if d.target.IsConfigMap() && (content.binary || !utf8.ValidString(text)) {
 			field = "binaryData"
@@ -79,9 +81,6 @@ func (d *draft) finishKeys() error {
 			d.object.Object[field] = entries
 		}
 		entries[key] = text
-	}
-	if size > maxKeyValueSize {
-		return fmt.Errorf("spec.target: the values are larger than Kubernetes' limit of 1 MiB for a %s", d.target.Kind)
 	}
 	return nil
 }

@@ -122,11 +122,12 @@ func addCollectionPredictions(add func(string, func(call) cost)) {
 		return cost{steps: 3*nodes + c.bytes/bytesPerStep, memory: c.bytes + 2*bytesPerItem*nodes}
 	})
 	add("fromYaml", func(c call) cost {
-		steps := parseCost(c.text(0)).steps
+		parse := parseCost(c.text(0))
+		steps := parse.steps
 		if c.count(0, "&") > 0 {
 			steps += min(4*maxAliased, steps*(math.Pow(2, min(c.count(0, "*"), 20))-1))
 		}
-		return cost{steps: steps, memory: c.bytes + 4*steps}
+		return cost{steps: steps, memory: c.bytes + 4*steps + parse.memory}
 	})
 }
 

@@ -4,14 +4,14 @@ import (
 	"io"
 	"math"
 	"regexp"
-	"regexp/syntax"
-	"strings"
 	"unicode/utf8"
+
+	"inlay.dev/inlay/internal/budget"
 )
 
 func addRegexpPredictions(add func(string, func(call) cost)) {
 	add("regexMatch mustRegexMatch regexFind mustRegexFind", func(c call) cost {
-		compile, perByte := patternSteps(c.text(0), c.stepsLeft)
+		compile, perByte := budget.PatternSteps(c.text(0), c.stepsLeft)
 		return cost{steps: compile + perByte*c.length(1)}
 	})
 	add("regexFindAll mustRegexFindAll regexSplit mustRegexSplit", func(c call) cost {
@@ -27,47 +27,13 @@ func addRegexpPredictions(add func(string, func(call) cost)) {
 	})
 }
 
-var foldsWideRange = regexp.MustCompile(`\(\?[a-zA-Z]*i(?s:.*)-(\\x\{|[^\x00-\x7f])`)
-
-// patternSteps gives the steps to compile a pattern, and at most those to run it over one byte.
-func patternSteps(pattern string, stepsLeft float64) (compile, perByte float64) {
-	compile = 20 + 8*float64(len(pattern)) + 400*float64(strings.Count(pattern, `\p`)+strings.Count(pattern, `\P`))
-	if compile < stepsLeft && foldsWideRange.MatchString(pattern) {
-		// Ignoring case walks each range rune by rune.
-		compile += 40_000 * float64(strings.Count(pattern, "-"))
-	}
-	if compile > stepsLeft {
-		return compile, 0
-	}
-	parsed, err := syntax.Parse(pattern, syntax.Perl)
-	if err != nil {
-		return compile, 0
-	}
-	instructions := instructionsOf(parsed)
-	return compile + 4*instructions, (4 + instructions*(1+float64(parsed.MaxCap())/32)) / 16
-}
-
-func instructionsOf(pattern *syntax.Regexp) float64 {
-	instructions := 1.0
-	if pattern.Op == syntax.OpLiteral {
-		instructions = float64(len(pattern.Rune))
-	}
-	for _, part := range pattern.Sub {
-		instructions += instructionsOf(part)
-	}
-	if pattern.Op == syntax.OpRepeat {
-		instructions *= float64(max(pattern.Min, pattern.Max, 1))
-	}
-	return instructions
-}
-
 // searchAll gives the steps to find every match, and at most how many there are.
 // Each search may read to the end of the text, so a long text is searched here
 // first, through a reader that stops at the limit.
 func searchAll(c call) (steps, matches float64) {
 	const shortText = 32
 	text := c.text(1)
-	compile, perByte := patternSteps(c.text(0), c.stepsLeft)
+	compile, perByte := budget.PatternSteps(c.text(0), c.stepsLeft)
 	if len(text) <= shortText || perByte == 0 || compile > c.stepsLeft {
 		return compile + perByte*c.length(1)*(1+c.length(1)/8), c.length(1) + 1
 	}

@@ -89,11 +89,10 @@ func (d *decoder) checkNode(n *yaml.Node) error {
 func (d *decoder) expand(nodes, bytes int) error {
 	d.aliasedNodes += nodes
 	d.aliasedBytes += bytes
-	d.output.size += nodes*bytesPerItem + bytes
-	if d.aliasedNodes > maxAliased || d.aliasedBytes > maxOutput {
+	if d.aliasedNodes > maxAliased || d.aliasedBytes > maxAliasedBytes {
 		return errAliasLimit
 	}
-	return nil
+	return d.meter.spend(cost{steps: 2 * float64(nodes), memory: float64(nodes*bytesPerItem + bytes)})
 }
 
 func (d *decoder) checkShape(n *yaml.Node, schema Schema) error {

@@ -30,12 +30,11 @@ type execution struct {
 }
 
 func (r *Renderer) execute(run *execution) error {
-	switch {
-	case r.exhausted():
-		return &Error{Message: string(errSharedLimit)}
-	case len(run.source) > maxSource:
-		return &Error{Message: string(errSourceLimit)}
-	case !strings.Contains(run.source, r.options.LeftDelimiter):
+	run.meter.budget = r.options.Budget
+	if !strings.Contains(run.source, r.options.LeftDelimiter) {
+		if err := run.meter.spend(outputCost(len(run.source))); err != nil {
+			return &Error{Message: err.Error()}
+		}
 		run.output.writeSource(run.source, 0)
 		return nil
 	}
@@ -50,6 +49,9 @@ func (r *Renderer) execute(run *execution) error {
 }
 
 func (run *execution) compile(options Options) (*gotemplate.Template, error) {
+	if err := run.meter.spend(compileCost(run.source, options)); err != nil {
+		return nil, &Error{Message: err.Error()}
+	}
 	trees, err := parseSource(run.source, options)
 	if err != nil {
 		return nil, err
@@ -83,11 +85,14 @@ func (run *execution) Write(number []byte) (int, error) {
 		return 0, run.hookFailed(run.site.failure)
 	case run.nesting > maxDepth:
 		return 0, errDepthLimit
-	case run.output.size+len(run.site.text) > maxOutput:
-		return 0, errOutputLimit
+	}
+	price := outputCost(len(run.site.text))
+	price.steps += run.site.steps
+	if err := run.meter.spend(price); err != nil {
+		return 0, err
 	}
 	run.output.writeSource(string(run.site.text), run.site.offset)
-	return len(number), run.meter.spend(cost{steps: run.site.steps})
+	return len(number), nil
 }
 
 func (run *execution) hook(name string) any {
@@ -114,11 +119,12 @@ func (run *execution) hookFailed(err error) error {
 
 func (run *execution) print(result any) error {
 	text, err := run.format(result)
+	if err == nil {
+		err = run.meter.spend(outputCost(len(text)))
+	}
 	switch {
 	case err != nil:
 		return err
-	case run.output.size+len(text) > maxOutput:
-		return errOutputLimit
 	case !run.structured || run.site.action.kind == printsSource:
 		run.output.writeResult(text, run.site.offset)
 		return nil
@@ -141,10 +147,7 @@ func (run *execution) format(result any) (string, error) {
 	if err := extent.add(result, reachAll, 0); err != nil {
 		return "", err
 	}
-	if extent.bytes > maxOutput {
-		return "", errOutputLimit
-	}
-	if err := run.meter.spend(cost{steps: 2 * extent.steps()}); err != nil {
+	if err := run.meter.spend(cost{steps: 2 * extent.steps(), memory: 2 * extent.bytes}); err != nil {
 		return "", err
 	}
 	return fmt.Sprint(result), nil

@@ -109,7 +109,7 @@ func (f function) charge(m *meter, arguments []any) (cost, error) {
 	if err := m.spend(cost{steps: 6 + c.steps()}); err != nil || f.predict == nil {
 		return cost{}, err
 	}
-	c.stepsLeft = maxSteps - m.spent.steps
+	c.stepsLeft = m.budget.StepsLeft()
 	predicted := f.predict(c)
 	predicted = cost{max(predicted.steps, 0), max(predicted.memory, 0), max(predicted.crypto, 0)}
 	return predicted, m.spend(predicted)

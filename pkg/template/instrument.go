@@ -55,7 +55,7 @@ func (in *instrumenter) refuse(node parse.Node, message string) {
 }
 
 func (in *instrumenter) mark(s site) parse.Node {
-	number := binary.BigEndian.AppendUint32(nil, uint32(len(in.run.sites))) //nolint:gosec // The source limit bounds it.
+	number := binary.BigEndian.AppendUint32(nil, uint32(len(in.run.sites))) //nolint:gosec // The budget bounds it.
 	in.run.sites = append(in.run.sites, s)
 	return &parse.TextNode{NodeType: parse.NodeText, Pos: parse.Pos(s.offset), Text: number}
 }

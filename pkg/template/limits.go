@@ -4,22 +4,18 @@ import (
 	"errors"
 	"math"
 	"reflect"
+
+	"inlay.dev/inlay/internal/budget"
 )
 
-// The limits of one execution. They count work, not time, so that a template
-// passes or fails alike on every machine.
+// These limits hold for one execution, beside the budget of the sync.
 const (
-	maxSource         = 2 << 20
-	maxOutput         = 4 << 20
-	maxMemory         = 32 << 20
-	maxSteps          = 2_000_000
+	// maxCrypto ends a loop over bcrypt within about a second.
 	maxCrypto         = 1000
 	maxDepth          = 200
 	maxAliased        = 100_000
+	maxAliasedBytes   = 4 << 20
 	maxMethodArgument = 4 << 10
-
-	// sharedFactor is how many times those limits a Renderer's templates get together.
-	sharedFactor = 8
 
 	bytesPerStep = 16
 	bytesPerItem = 32
@@ -36,56 +32,45 @@ func isLimit(err error) bool {
 }
 
 const (
-	errSourceLimit   limitError = "the template exceeds the source limit of 2 MiB"
-	errOutputLimit   limitError = "the template exceeds the output limit of 4 MiB"
-	errMemoryLimit   limitError = "the template exceeds the memory limit of 32 MiB"
-	errStepLimit     limitError = "the template exceeds the step limit of 2,000,000"
 	errCryptoLimit   limitError = "the template exceeds the cryptography limit of 1,000 units"
 	errDepthLimit    limitError = "the template exceeds the nesting limit of 200 levels"
 	errAliasLimit    limitError = "the template exceeds the alias expansion limit of 100,000 nodes or 4 MiB"
 	errArgumentLimit limitError = "the template exceeds the method argument limit of 4 KiB"
-	errSharedLimit   limitError = "the templates together exceed the shared limit of 8 times the steps, cryptography or output of one"
 )
 
-// cost is an amount of work. Floats keep products of hostile sizes from overflowing.
-type cost struct {
-	// steps take about a quarter of a microsecond each.
-	steps float64
-	// memory is in bytes, and is never given back.
-	memory float64
-	// crypto units take about a millisecond each.
-	crypto float64
+var errStepLimit = limitError(budget.ErrSteps.Error())
+
+// cost is a budget.Cost, in the words of the price tables.
+type cost struct{ steps, memory, crypto float64 }
+
+func (c cost) inBudget() budget.Cost {
+	return budget.Cost{Bytes: c.memory, Steps: c.steps, Crypto: c.crypto}
 }
 
-func (c cost) plus(other cost) cost {
-	return cost{c.steps + other.steps, c.memory + other.memory, c.crypto + other.crypto}
-}
-
-// meter keeps one execution within its limits.
+// meter charges one execution to a budget. Without one it is for work that is paid for already.
 type meter struct {
-	spent cost
+	budget *budget.Budget
+	spent  budget.Cost
 }
 
 // afford says which limit c would pass.
-func (m *meter) afford(c cost) error {
-	switch total := m.spent.plus(c); {
-	case total.memory > maxMemory:
-		return errMemoryLimit
-	case total.crypto > maxCrypto:
-		return errCryptoLimit
-	case total.steps > maxSteps:
-		return errStepLimit
-	}
-	return nil
-}
+func (m *meter) afford(c cost) error { return asLimit(m.budget.Check(c.inBudget())) }
 
 // spend books work before it is done.
 func (m *meter) spend(c cost) error {
-	err := m.afford(c)
-	if err == nil {
-		m.spent = m.spent.plus(c)
+	if m.spent.Crypto+c.crypto > maxCrypto {
+		return errCryptoLimit
 	}
-	return err
+	m.spent = m.spent.Plus(c.inBudget())
+	return asLimit(m.budget.Spend(c.inBudget()))
+}
+
+// asLimit passes on a budget's error, which holds no value.
+func asLimit(err error) error {
+	if err == nil {
+		return nil
+	}
+	return limitError(err.Error())
 }
 
 // reach is how far into lists and maps a function looks.
@@ -117,7 +102,7 @@ func (s *size) add(value any, limit reach, depth int) error {
 	switch {
 	case depth > maxDepth:
 		return errDepthLimit
-	case s.steps() > maxSteps:
+	case s.steps() > budget.MaxSteps:
 		return errStepLimit
 	case limit == reachNothing:
 		return nil

@@ -32,8 +32,8 @@ var runaways = []struct{ reason, source, limit string }{
 	{"a loop that compares", `{{ range 1000000 }}{{ if eq $.mib $.mib }}{{ end }}{{ end }}`, "step"},
 	{"templates that fan out", `{{ define "f" }}{{ if . }}{{ template "f" (rest .) }}{{ template "f" (rest .) }}{{ end }}{{ end }}{{ template "f" (until 60) }}`, "step"},
 	{"many variables", strings.Repeat("{{$a:=1}}", 30000), "step"},
-	{"a loop that prints values", `{{ range 9 }}{{ $.mib }}{{ end }}`, "output"},
-	{"a loop that prints text", `{{ range 99999 }}` + strings.Repeat("x", 100) + `{{ end }}`, "output"},
+	{"a loop that prints values", `{{ range 99 }}{{ $.mib }}{{ end }}`, "memory"},
+	{"a loop that prints text", `{{ range 999999 }}` + strings.Repeat("x", 100) + `{{ end }}`, "memory"},
 	{"a loop that prints empty values", `{{ $e := "" }}{{ range 9999999 }}{{ $e }}{{ end }}`, "memory"},
 	{"a doubled string", `{{ $s := "x" }}{{ range 40 }}{{ $s = print $s $s }}{{ end }}`, "memory"},
 	{"repeat", `{{ repeat 9000000000000000000 "xx" }}`, "memory"},
@@ -77,8 +77,10 @@ var runaways = []struct{ reason, source, limit string }{
 	{"aliases in a fragment", `{{ .bomb | indent 0 }}`, "alias expansion"},
 	{"aliases in fromYaml", `{{ fromYaml .bomb }}`, "alias expansion"},
 	{"aliases of a long value", `[&a {{ .mib }}, *a, *a, *a, *a, *a]`, "alias expansion"},
-	{"dense YAML", "[" + strings.Repeat("1,", 500000) + "]", "step"},
-	{"a long template", strings.Repeat("x", 3<<20), "source"},
+	{"dense YAML", "[" + strings.Repeat("1,", 500000) + "]", "memory"},
+	{"a long template", strings.Repeat("x", 30<<20), "memory"},
+	{"many actions", strings.Repeat("{{1}}", 200_000), "memory"},
+	{"one long action", `{{ list "}}" ` + strings.Repeat("1 ", 500_000) + "}}", "memory"},
 }
 
 func TestRunawaysNameTheirLimit(t *testing.T) {
@@ -90,15 +92,15 @@ func TestRunawaysNameTheirLimit(t *testing.T) {
 	}
 }
 
-func TestTemplatesShareALimit(t *testing.T) {
+func TestTemplatesShareABudget(t *testing.T) {
 	renderer := structured(hostileValues)
 	var err error
 	rendered := 0
 	for ; err == nil && rendered < 100; rendered++ {
 		_, err = renderer.Text("{{ .mib }}")
 	}
-	require.ErrorContains(t, err, "shared limit")
-	assert.Greater(t, rendered, 32)
+	require.ErrorContains(t, err, "memory limit")
+	assert.Greater(t, rendered, 16)
 }
 
 func manyValues(count int) values {

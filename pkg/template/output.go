@@ -17,8 +17,6 @@ const markerEnd = "Z"
 // output is what an execution printed, and where in the template each part came from.
 type output struct {
 	strings.Builder
-	// size counts values at their own length, not at that of their markers.
-	size   int
 	spans  []span
 	values []*value
 	// lines holds the offsets at which YAML's lines start, once they are needed.
@@ -40,12 +38,10 @@ func (o *output) write(text string, sourceOffset int, verbatim bool) {
 }
 
 func (o *output) writeSource(text string, sourceOffset int) {
-	o.size += len(text)
 	o.write(text, sourceOffset, true)
 }
 
 func (o *output) writeResult(text string, sourceOffset int) {
-	o.size += len(text)
 	o.write(text, sourceOffset, false)
 }
 

@@ -12,7 +12,7 @@ type Part struct {
 	Printed bool
 }
 
-// Parts renders source over values that it reads as .group.key, with the default delimiters and the limits of one template.
+// Parts renders source over values that it reads as .group.key, with the default delimiters and a budget of its own.
 // The caller can then escape what was printed for a syntax of its own. A failure is an *Error.
 // A missing key may be tested or given a default, but not printed.
 func Parts(source string, groups map[string]map[string]string) ([]Part, error) {
@@ -30,10 +30,8 @@ func Parts(source string, groups map[string]map[string]string) ([]Part, error) {
 }
 
 func renderParts(source string, groups map[string]map[string]string, missingKey string) ([]Part, error) {
-	if len(source) > maxSource {
-		return nil, &Error{Message: string(errSourceLimit)}
-	}
 	r, run := New(nil, Options{}), &execution{source: source}
+	run.meter.budget = r.options.Budget
 	compiled, err := run.compile(r.options)
 	if err != nil || source == "" {
 		return nil, err

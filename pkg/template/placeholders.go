@@ -71,7 +71,8 @@ func (r *Renderer) executeWithPlaceholders(run *execution) error {
 		if p == nil {
 			return err
 		}
-		if failure, _ := errors.AsType[*Error](err); failure != nil && run.site.mayNeedValue && p.result() != "" && len(p.failed) < maxReplaced && !authorsFault.MatchString(failure.Message) {
+		if failure, _ := errors.AsType[*Error](err); failure != nil && run.site.mayNeedValue && p.result() != "" && len(p.failed) < maxReplaced && !authorsFault.MatchString(failure.Message) && r.options.Budget.Err() == nil {
+			r.options.Budget.Refund(run.meter.spent)
 			p.failed[run.site.offset] = true
 			continue
 		}
@@ -188,6 +189,8 @@ func (r *Renderer) wholePlaceholder(source string) (string, bool) {
 	if p == nil || p.standIn == "" {
 		return "", false
 	}
-	output, err := New(r.values, r.options).Text(source)
+	trial := r.options
+	trial.Budget = trial.Budget.Fork()
+	output, err := New(r.values, trial).Text(source)
 	return p.standIn, err == nil && strings.TrimSpace(output) == p.standIn
 }

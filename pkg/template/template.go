@@ -12,6 +12,8 @@ package template
 import (
 	"cmp"
 	"errors"
+
+	"inlay.dev/inlay/internal/budget"
 )
 
 // Options are the settings that all templates of one ExternalSecret share.
@@ -23,16 +25,16 @@ type Options struct {
 	Paste bool
 	// Placeholders is for a preview, which lacks some of the values.
 	Placeholders *Placeholders
+	// Budget is that of the sync. If it is nil, the Renderer has one of its own.
+	Budget *budget.Budget
 }
 
-// Renderer renders the templates of one ExternalSecret, once. They share an
-// allowance of work, so make a new Renderer for each refresh. A Renderer is
+// Renderer renders the templates of one ExternalSecret, once. They share a
+// budget, so make a new Renderer for each refresh. A Renderer is
 // not safe for concurrent use.
 type Renderer struct {
 	values  map[string]string
 	options Options
-	spent   cost
-	printed int
 }
 
 // New returns a Renderer whose templates see values as their dot. It neither
@@ -40,13 +42,15 @@ type Renderer struct {
 func New(values map[string]string, options Options) *Renderer {
 	options.LeftDelimiter = cmp.Or(options.LeftDelimiter, "{{")
 	options.RightDelimiter = cmp.Or(options.RightDelimiter, "}}")
+	if options.Budget == nil {
+		options.Budget = budget.New()
+	}
 	return &Renderer{values: values, options: options}
 }
 
 // Text renders source as plain text. A failure is an *Error.
 func (r *Renderer) Text(source string) (string, error) {
 	run := &execution{source: source}
-	defer r.addUsage(run)
 	if err := r.executeWithPlaceholders(run); err != nil {
 		return "", err
 	}
@@ -83,7 +87,6 @@ func (r *Renderer) document(source string, schema Schema, onlyStrings bool) (any
 		return map[string]any{whole: whole}, nil
 	}
 	run := &execution{source: source, structured: !r.options.Paste}
-	defer r.addUsage(run)
 	if err := r.executeWithPlaceholders(run); err != nil {
 		return nil, err
 	}
@@ -97,15 +100,4 @@ func (r *Renderer) document(source string, schema Schema, onlyStrings bool) (any
 		return nil, errorAt(source, failure.offset, failure.Error())
 	}
 	return document, err
-}
-
-// addUsage adds what an execution used to what the Renderer has used.
-func (r *Renderer) addUsage(run *execution) {
-	r.spent = r.spent.plus(run.meter.spent)
-	r.printed += run.output.size
-}
-
-func (r *Renderer) exhausted() bool {
-	return r.spent.steps > sharedFactor*maxSteps || r.spent.crypto > sharedFactor*maxCrypto ||
-		r.printed > sharedFactor*maxOutput
 }

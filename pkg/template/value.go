@@ -42,7 +42,6 @@ func (run *execution) printValue(result any, text string) error {
 	if err := run.meter.spend(valueCost); err != nil {
 		return err
 	}
-	run.output.size += len(text)
 	v := &value{action: run.site.action, sourceOffset: run.site.offset, text: text}
 	layout := ""
 	if v.action.indented {

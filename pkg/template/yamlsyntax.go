@@ -29,7 +29,7 @@ func parseCost(text string) cost {
 	for _, indicator := range []string{":", ",", "- ", "-\t", "?", "[", "{", "#", "\n", "\r", "\u0085", "\u2028", "\u2029"} {
 		nodes += strings.Count(text, indicator)
 	}
-	return cost{steps: 30 + float64(len(text))/8 + 8*float64(nodes)}
+	return cost{steps: 30 + float64(len(text))/8 + 8*float64(nodes), memory: 200 * float64(nodes)}
 }
 
 // parseFirstDocument ignores further documents, as Kubernetes' YAML library does.

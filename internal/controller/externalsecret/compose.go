@@ -334,5 +334,5 @@ func (c *composer) render(outputs pipeline.Outputs) (*targets.Desired, error) {
 	if err != nil {
 		return nil, err
 	}
-	return c.pipeline.Render(c.es, c.read.Templates, data, c.live.Schema)
+	return c.pipeline.Render(c.es, c.read.Inputs, data, c.live.Schema)
 }

@@ -8,6 +8,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 
 	v1 "inlay.dev/inlay/api/externalsecrets/v1"
+	"inlay.dev/inlay/internal/budget"
 	"inlay.dev/inlay/internal/kube/fairqueue"
 	"inlay.dev/inlay/internal/secrets/pipeline"
 	"inlay.dev/inlay/pkg/providers"
@@ -22,7 +23,8 @@ type inputs struct {
 
 func (p *pass) fetch(ctx context.Context) (inputs, error) {
 	read := inputs{locations: p.storeLocations(ctx, p.es)}
-	err := fairqueue.Wait(providers.WithDue(ctx, later(p.decision.since, p.attempts.read)), func(ctx context.Context) (err error) {
+	// The budget must outlast the wait, whose context ends with it.
+	err := fairqueue.Wait(providers.WithDue(budget.Start(ctx), later(p.decision.since, p.attempts.read)), func(ctx context.Context) (err error) {
 		read.Inputs, err = p.pipeline.Fetch(ctx, p.es)
 		return err
 	})

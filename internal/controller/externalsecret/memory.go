@@ -1,6 +1,7 @@
 package externalsecret
 
 import (
+	"context"
 	"sync"
 	"time"
 
@@ -73,6 +74,8 @@ type memo struct {
 	urgent bool
 	// settings are the stores and credentials of the reconcile under way. If one changes, a read that hangs is given up.
 	settings []v1.ObjectReference
+	// cancel ends the sync under way. It is nil between reconciles.
+	cancel context.CancelCauseFunc
 }
 
 // observe takes in a change to the ExternalSecret. after is nil if it has gone.
@@ -82,9 +85,25 @@ func (m *memo) observe(after client.Object, edited, initial bool) {
 	if edited {
 		m.signals.edited, m.urgent = time.Now(), !initial
 	}
+	if m.cancel != nil && (after == nil || after.GetDeletionTimestamp() != nil || m.uid != "" && after.GetUID() != m.uid) {
+		m.cancel(errDeleted)
+	}
 	if after != nil {
 		m.notified = after.GetResourceVersion()
 		m.dropWritten(after)
+	}
+}
+
+// untilDeleted gives a context that ends when the ExternalSecret is deleted or replaced. The reconcile must call stop at its end.
+func (m *memo) untilDeleted(ctx context.Context) (_ context.Context, stop func()) {
+	m.mutex.Lock()
+	defer m.mutex.Unlock()
+	ctx, m.cancel = context.WithCancelCause(ctx)
+	return ctx, func() {
+		m.mutex.Lock()
+		defer m.mutex.Unlock()
+		m.cancel(nil)
+		m.cancel = nil
 	}
 }
 

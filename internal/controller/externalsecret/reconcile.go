@@ -17,6 +17,9 @@ import (
 // errChangedMeanwhile starts a reconcile over, without counting as a failure.
 var errChangedMeanwhile = errors.New("an object changed during the sync")
 
+// errDeleted cancels the sync of an ExternalSecret that has been deleted.
+var errDeleted = errors.New("the ExternalSecret is deleted")
+
 // pass is one reconcile of one ExternalSecret.
 type pass struct {
 	*reconciler
@@ -49,6 +52,9 @@ type pass struct {
 }
 
 func (r *reconciler) Reconcile(ctx context.Context, request reconcile.Request) (reconcile.Result, error) {
+	// This comes before the cache is read, so that no deletion falls between the two.
+	untilDeleted, stop := r.memory.of(request.NamespacedName).untilDeleted(ctx)
+	defer stop()
 	p, err := r.begin(ctx, request.NamespacedName)
 	if err != nil {
 		r.release(request.NamespacedName)
@@ -72,10 +78,15 @@ func (r *reconciler) Reconcile(ctx context.Context, request reconcile.Request) (
 	}
 
 	defer func() { p.memo.end(p.attempts) }()
-	failure := p.run(ctx)
+	failure := p.run(untilDeleted)
+	if failure != nil && isDeleted(untilDeleted) && !p.delivered {
+		failure = errChangedMeanwhile
+	}
 	p.watchTarget(failure)
 	return p.report(ctx, failure)
 }
+
+func isDeleted(ctx context.Context) bool { return errors.Is(context.Cause(ctx), errDeleted) }
 
 // run checks the ExternalSecret, and does what is due.
 func (p *pass) run(ctx context.Context) error {

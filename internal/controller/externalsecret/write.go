@@ -95,6 +95,10 @@ func (p *pass) createsUnread(ctx context.Context, read inputs) bool {
 
 func (p *pass) planAndCommit(ctx context.Context, input targets.PlanInput, read inputs) (targets.Change, *unstructured.Unstructured, error) {
 	change, err := p.plan(input, read)
+	if isDeleted(ctx) {
+		// Commit cannot be cancelled.
+		return change, input.Live, errDeleted
+	}
 	if err == nil {
 		err = p.writeKept(ctx, change.Action == targets.Await)
 	}

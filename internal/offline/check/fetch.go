@@ -79,7 +79,7 @@ func (c *checker) compareFetched(ctx context.Context, s subject) bool {
 		if err != nil {
 			return nil, err
 		}
-		return c.pipeline.Render(es, fetched.Templates, data, schema)
+		return c.pipeline.Render(es, fetched, data, schema)
 	}
 	// Rendering reports a failure.
 	data, _ := dataWith(nil)

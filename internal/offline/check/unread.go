@@ -9,9 +9,9 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
 	v1 "inlay.dev/inlay/api/externalsecrets/v1"
+	"inlay.dev/inlay/internal/kube/fieldpath"
 	"inlay.dev/inlay/internal/offline/mask"
 	"inlay.dev/inlay/internal/offline/render"
-	"inlay.dev/inlay/internal/kube/fieldpath"
 	"inlay.dev/inlay/pkg/targets"
 )
 

@@ -46,7 +46,7 @@ func (j *job) fetch(ctx context.Context) error {
 	for _, missing := range result.Missing {
 		j.note("%s: key %q is not in the store, and is skipped", missing.Path, missing.Key)
 	}
-	j.templates, j.values = result.Templates, overlay(result.Data, resolved)
+	j.inputs, j.values = result, overlay(result.Data, resolved)
 	j.completeDataFrom(j.unknown)
 
 	j.placeholders = map[string]bool{}

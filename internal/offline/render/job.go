@@ -23,9 +23,9 @@ import (
 type job struct {
 	*Renderer
 	// pipeline has the job as its Environment.
-	pipeline  pipeline.Pipeline
-	es        *v1.ExternalSecret
-	templates pipeline.Templates
+	pipeline pipeline.Pipeline
+	es       *v1.ExternalSecret
+	inputs   pipeline.Inputs
 	// kind is nil where the target has no CRD among the files.
 	kind *schemas.Custom
 
@@ -141,7 +141,7 @@ func (j *job) schema() template.Schema {
 }
 
 func (j *job) render(values map[string][]byte, types template.Schema) (*unstructured.Unstructured, error) {
-	desired, err := j.pipeline.Render(j.es, j.templates, values, types)
+	desired, err := j.pipeline.Render(j.es, j.inputs, values, types)
 	if err != nil {
 		return nil, err
 	}

@@ -20,13 +20,13 @@ func (j *job) masked(target *unstructured.Unstructured) *unstructured.Unstructur
 	}
 	// A twin may agree with the real target by chance, as in a value's length or first letter. Two that are unlike do not.
 	twin := mask.Shown(j.twin(target, "zq%dXv"), j.twin(target, placeholder.Prefix+"hidden%d_"), nil)
-	return &unstructured.Unstructured{Object: mask.Shown(target.Object, twin, mask.NewKeys(j.es, j.templates, j.values))}
+	return &unstructured.Unstructured{Object: mask.Shown(target.Object, twin, mask.NewKeys(j.es, j.inputs.Templates, j.values))}
 }
 
 // twin renders with a numbered text for each real value, and without the templates that are kept in Secrets.
 func (j *job) twin(target *unstructured.Unstructured, format string) map[string]any {
 	twin := *j
-	twin.values, twin.templates, twin.notes = maps.Clone(j.values), maps.Clone(j.templates), nil
+	twin.values, twin.inputs.Templates, twin.notes = maps.Clone(j.values), maps.Clone(j.inputs.Templates), nil
 	twin.placeholders, twin.madeUp = map[string]bool{}, maps.Clone(j.madeUp)
 	for i, key := range slices.Sorted(maps.Keys(j.values)) {
 		if !j.placeholders[key] {
@@ -34,11 +34,11 @@ func (j *job) twin(target *unstructured.Unstructured, format string) map[string]
 		}
 		twin.placeholders[key], twin.madeUp[string(twin.values[key])] = true, true
 	}
-	for ref, texts := range j.templates {
+	for ref, texts := range j.inputs.Templates {
 		if ref.Kind == v1.SecretKind {
-			twin.templates[ref] = map[string][]byte{}
+			twin.inputs.Templates[ref] = map[string][]byte{}
 			for key := range texts {
-				twin.templates[ref][key] = []byte("{}")
+				twin.inputs.Templates[ref][key] = []byte("{}")
 			}
 		}
 	}

@@ -52,7 +52,7 @@ func (j *job) itemSources(path, kind string, ref *v1.TemplateRef) (all []source)
 	if ref == nil {
 		return nil
 	}
-	texts := j.templates[v1.ObjectReference{Kind: kind, Namespace: j.es.Namespace, Name: ref.Name}]
+	texts := j.inputs.Templates[v1.ObjectReference{Kind: kind, Namespace: j.es.Namespace, Name: ref.Name}]
 	for _, item := range ref.Items {
 		if text, found := texts[item.Key]; found {
 			all = append(all, source{

@@ -1,4 +1,4 @@
-// Package search collects the result of a provider's Find, within one budget for all providers.
+// Package search collects the result of a provider's Find, within the same limits for all providers.
 package search
 
 import (
@@ -9,11 +9,12 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
+	"inlay.dev/inlay/internal/budget"
 	"inlay.dev/inlay/internal/remote/storehttp"
 	"inlay.dev/inlay/pkg/providers"
 )
 
-// These end the search of a server that never stops listing.
+// These end the search of a server that never stops listing. A sync's budget cannot, since syncs share listings.
 const (
 	maxEntries = 100_000
 	maxSize    = storehttp.MaxResponseSize
@@ -21,9 +22,10 @@ const (
 	emptyPageCost = 10
 
 	concurrentReads = 8
+	stepsPerEntry   = 8
 )
 
-// ErrLimit means that a search has used up its budget.
+// ErrLimit means that a search has passed those limits.
 var ErrLimit = fmt.Errorf("the search passes the limit of %d MiB or %d entries; narrow it", maxSize>>20, maxEntries)
 
 // Collector is safe for concurrent use. The zero value is ready for one search.
@@ -92,6 +94,9 @@ func Values(ctx context.Context, names []string, read func(ctx context.Context, 
 // Each visits several entries of a listing at a time, and stops at a failure: a partial result would remove keys from a target.
 // It passes over an entry that the service says is missing, which was deleted since the listing or has no value yet.
 func Each[Entry any](ctx context.Context, entries []Entry, visit func(context.Context, Entry) error) error {
+	if err := budget.From(ctx).Spend(budget.Cost{Steps: stepsPerEntry * float64(len(entries))}); err != nil {
+		return err
+	}
 	group, ctx := errgroup.WithContext(ctx)
 	group.SetLimit(concurrentReads)
 	for _, entry := range entries {

@@ -11,6 +11,7 @@ import (
 
 	v1 "inlay.dev/inlay/api/externalsecrets/v1"
 	"inlay.dev/inlay/api/generators/v1alpha1"
+	"inlay.dev/inlay/internal/budget"
 	"inlay.dev/inlay/internal/secrets/generators"
 	"inlay.dev/inlay/internal/secrets/values"
 	"inlay.dev/inlay/pkg/providers"
@@ -75,10 +76,14 @@ type Templates = map[v1.ObjectReference]map[string][]byte
 type Inputs struct {
 	values.Result
 	Templates Templates
+	budget    *budget.Budget
 }
 
 // Fetch reads the templates, and then the stores. It runs no generator.
+// It starts the budget of the sync, unless ctx has one, and Render goes on with that. Both stop when the budget's context ends.
 func (p Pipeline) Fetch(ctx context.Context, es *v1.ExternalSecret) (inputs Inputs, err error) {
+	ctx = budget.Start(ctx)
+	inputs.budget = budget.From(ctx)
 	if inputs.Templates, err = p.Templates(ctx, es); err != nil {
 		return Inputs{}, err
 	}
@@ -91,9 +96,12 @@ func (p Pipeline) Fetch(ctx context.Context, es *v1.ExternalSecret) (inputs Inpu
 
 // Templates is the first half of Fetch.
 func (p Pipeline) Templates(ctx context.Context, es *v1.ExternalSecret) (Templates, error) {
-	templates := Templates{}
+	templates, b := Templates{}, budget.From(budget.Start(ctx))
 	for _, ref := range targets.TemplateSources(es) {
 		source, err := p.Environment.Object(ctx, ref)
+		if err == nil {
+			err = b.Spend(sourceCost(es, ref, source.Data))
+		}
 		if err != nil {
 			return nil, fmt.Errorf("spec.target.template.templateFrom: %w", err)
 		}
@@ -102,10 +110,31 @@ func (p Pipeline) Templates(ctx context.Context, es *v1.ExternalSecret) (Templat
 	return templates, nil
 }
 
+// sourceCost counts each text of a template source once, and again for each item that names it.
+func sourceCost(es *v1.ExternalSecret, ref v1.ObjectReference, texts map[string][]byte) budget.Cost {
+	size := 0
+	for key, text := range texts {
+		size += len(key) + len(text)
+	}
+	for _, entry := range es.Spec.Target.Template.TemplateFrom {
+		named := entry.ConfigMap
+		if ref.Kind == v1.SecretKind {
+			named = entry.Secret
+		}
+		for i := 0; named != nil && named.Name == ref.Name && i < len(named.Items); i++ {
+			size += len(texts[named.Items[i].Key])
+		}
+	}
+	return budget.Cost{Bytes: 2 * float64(size), Steps: float64(size) / 8}
+}
+
 // Render gives nil when there is no data at all. The schema, of the whole target, may be nil.
-func (p Pipeline) Render(es *v1.ExternalSecret, templates Templates, data map[string][]byte, schema template.Schema) (*targets.Desired, error) {
+// Each call starts from what Fetch left of the budget.
+func (p Pipeline) Render(es *v1.ExternalSecret, inputs Inputs, data map[string][]byte, schema template.Schema) (*targets.Desired, error) {
 	if len(data) == 0 {
 		return nil, nil
 	}
-	return targets.Render(targets.Input{ExternalSecret: es, Values: data, Templates: templates, Schema: schema, Delimiters: p.Delimiters, Placeholders: p.Placeholders})
+	return targets.Render(targets.Input{
+		ExternalSecret: es, Values: data, Templates: inputs.Templates, Schema: schema, Delimiters: p.Delimiters, Placeholders: p.Placeholders, Budget: inputs.budget.Fork(),
+	})
 }

@@ -7,6 +7,7 @@ import (
 	"fmt"
 
 	v1 "inlay.dev/inlay/api/externalsecrets/v1"
+	"inlay.dev/inlay/internal/budget"
 )
 
 // Decode applies a decoding strategy. It leaves value as it is, and may return it.
@@ -36,7 +37,12 @@ func Decode(strategy v1.DecodingStrategy, value []byte) ([]byte, error) {
 	return nil, fmt.Errorf("the value is not valid %s", strategy)
 }
 
-func decodeAndCheck(conversions v1.Conversions, value []byte) ([]byte, error) {
+func decodeAndCheck(b *budget.Budget, conversions v1.Conversions, value []byte) ([]byte, error) {
+	if strategy := conversions.DecodingStrategy; strategy != "" && strategy != v1.DecodeNone {
+		if err := b.Spend(decodeCost(value)); err != nil {
+			return nil, err
+		}
+	}
 	value, err := Decode(conversions.DecodingStrategy, value)
 	if err == nil && conversions.NullBytePolicy == v1.NullByteFail && bytes.IndexByte(value, 0) >= 0 {
 		return nil, errors.New("the value holds a NUL byte, and nullBytePolicy is Fail")

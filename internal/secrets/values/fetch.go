@@ -3,16 +3,16 @@
 package values
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"maps"
-	"regexp"
-	"sync"
 
 	"k8s.io/utils/ptr"
 
 	v1 "inlay.dev/inlay/api/externalsecrets/v1"
+	"inlay.dev/inlay/internal/budget"
 	"inlay.dev/inlay/pkg/providers"
 	"inlay.dev/inlay/pkg/template"
 )
@@ -43,11 +43,14 @@ type Result struct {
 }
 
 // Read reads every dataFrom entry that has a store in order, and then data; later wins. The options are those of rewrite.transform.
+// It charges the budget of ctx, or else one of its own.
 func Read(ctx context.Context, spec *v1.ExternalSecretSpec, stores Stores, options template.Options) (Result, error) {
 	if own := spec.Target.Template; own != nil && own.Delimiters != nil {
 		options.LeftDelimiter, options.RightDelimiter = own.Delimiters.Left, own.Delimiters.Right
 	}
-	f := &fetcher{spec: spec, stores: stores, rewriter: newRewriter(options), readers: map[v1.SecretStoreRef]providers.Reader{}, data: map[string][]byte{}}
+	ctx = budget.Start(ctx)
+	options.Budget = budget.From(ctx)
+	f := &fetcher{spec: spec, budget: options.Budget, stores: stores, rewriter: newRewriter(options), readers: map[v1.SecretStoreRef]providers.Reader{}, data: map[string][]byte{}}
 	result := Result{spec: spec, options: options}
 	for i := range spec.DataFrom {
 		set, err := f.readDataFrom(ctx, i)
@@ -70,13 +73,17 @@ func Read(ctx context.Context, spec *v1.ExternalSecretSpec, stores Stores, optio
 // With gives what was read together with the output of generators, by their index in dataFrom.
 func (r Result) With(generated map[int]map[string][]byte) (map[string][]byte, error) {
 	data := map[string][]byte{}
-	rewriter := sync.OnceValue(func() rewriter { return newRewriter(r.options) })
+	r.options.Budget = r.options.Budget.Fork()
+	rewriter := newRewriter(r.options)
 	for i, set := range r.sets {
 		if output, isGenerated := generated[i]; isGenerated {
 			var err error
-			if set, err = finish(rewriter(), r.spec, i, output); err != nil {
+			if set, err = finish(rewriter, r.spec, i, output); err != nil {
 				return nil, err
 			}
+		}
+		if err := r.options.Budget.Spend(budget.Cost{Steps: float64(1 + len(set))}); err != nil {
+			return nil, fmt.Errorf("spec: %w", err)
 		}
 		maps.Copy(data, set)
 	}
@@ -89,6 +96,7 @@ func DataFromPath(index int) string { return fmt.Sprintf("spec.dataFrom[%d]", in
 type fetcher struct {
 	spec     *v1.ExternalSecretSpec
 	stores   Stores
+	budget   *budget.Budget
 	rewriter rewriter
 	readers  map[v1.SecretStoreRef]providers.Reader
 	data     map[string][]byte
@@ -106,11 +114,11 @@ func (f *fetcher) addData(ctx context.Context, index int) error {
 	}
 	remote := entry.RemoteRef
 	value, err := reader.Get(ctx, providerRef(remote))
-	if f.skips(err, Missing{Path: path, Key: remote.Key, Optional: remote.Optional}) {
+	if err = cmp.Or(f.budget.Spend(valueCost(entry.SecretKey, value)), err); f.skips(err, Missing{Path: path, Key: remote.Key, Optional: remote.Optional}) {
 		return nil
 	}
 	if err == nil {
-		value, err = decodeAndCheck(remote.Conversions, value)
+		value, err = decodeAndCheck(f.budget, remote.Conversions, value)
 	}
 	if err != nil {
 		return fmt.Errorf("%s: key %q: %w", path, remote.Key, err)
@@ -139,12 +147,15 @@ func (f *fetcher) readDataFrom(ctx context.Context, index int) (map[string][]byt
 // finish rewrites, converts and decodes the keys of a dataFrom entry.
 func finish(rewriter rewriter, spec *v1.ExternalSecretSpec, index int, set map[string][]byte) (_ map[string][]byte, err error) {
 	entry, path := spec.DataFrom[index], DataFromPath(index)
+	if err := rewriter.budget.Spend(setCost(set)); err != nil {
+		return nil, fmt.Errorf("%s: %s%w", path, subject(entry), err)
+	}
 	for i, operation := range entry.Rewrite {
 		if set, err = rewriter.apply(operation, set); err != nil {
 			return nil, fmt.Errorf("%s.rewrite[%d]: %s%w", path, i, subject(entry), err)
 		}
 	}
-	if set, err = refine(entry, set); err != nil {
+	if set, err = refine(rewriter.budget, entry, set); err != nil {
 		return nil, fmt.Errorf("%s: %s%w", path, subject(entry), err)
 	}
 	return set, nil
@@ -172,7 +183,8 @@ func (f *fetcher) read(ctx context.Context, store v1.SecretStoreRef, entry v1.Da
 	default:
 		err = errors.New("set one of extract, find and sourceRef.generatorRef")
 	}
-	if f.skips(err, missing) {
+	// A read that the budget has ended may say only that it was cancelled.
+	if err = cmp.Or(f.budget.Err(), err); f.skips(err, missing) {
 		return nil, true, nil
 	}
 	return set, false, err
@@ -202,10 +214,13 @@ func (f *fetcher) skips(err error, entry Missing) bool {
 func find(ctx context.Context, reader providers.Reader, search *v1.Find) (map[string][]byte, error) {
 	query := providers.Query{Path: ptr.Deref(search.Path, ""), EmptyPath: ptr.Equal(search.Path, new("")), Tags: search.Tags}
 	if search.Name != nil {
-		var err error
-		if query.Name, err = regexp.Compile(search.Name.RegExp); err != nil {
+		// The provider does the matching, so this pays for a listing of the usual size.
+		const listedBytes = 4096
+		name, err := compile(budget.From(ctx), search.Name.RegExp)
+		if err = cmp.Or(err, budget.From(ctx).Spend(budget.Cost{Steps: name.perByte * listedBytes})); err != nil {
 			return nil, fmt.Errorf("name.regexp: %w", err)
 		}
+		query.Name = name.Regexp
 	}
 	return reader.Find(ctx, query)
 }

@@ -8,12 +8,13 @@ import (
 	"unicode"
 
 	v1 "inlay.dev/inlay/api/externalsecrets/v1"
+	"inlay.dev/inlay/internal/budget"
 )
 
 const maxKeyLength = 253
 
 // refine converts and validates the rewritten keys of a dataFrom entry, and decodes its values.
-func refine(entry v1.DataFrom, set map[string][]byte) (map[string][]byte, error) {
+func refine(b *budget.Budget, entry v1.DataFrom, set map[string][]byte) (map[string][]byte, error) {
 	var conversions v1.Conversions
 	switch {
 	case entry.Extract != nil:
@@ -39,7 +40,7 @@ func refine(entry v1.DataFrom, set map[string][]byte) (map[string][]byte, error)
 		if err := checkKey(key); err != nil {
 			return nil, err
 		}
-		value, err := decodeAndCheck(conversions, set[original])
+		value, err := decodeAndCheck(b, conversions, set[original])
 		if err != nil {
 			return nil, fmt.Errorf("%q: %w", original, err)
 		}

@@ -9,11 +9,12 @@ import (
 	"slices"
 
 	v1 "inlay.dev/inlay/api/externalsecrets/v1"
+	"inlay.dev/inlay/internal/budget"
 	"inlay.dev/inlay/pkg/providers"
 )
 
 // merge unites values that are JSON objects.
-func merge(operation *v1.RewriteMerge, set map[string][]byte) (map[string][]byte, error) {
+func merge(b *budget.Budget, operation *v1.RewriteMerge, set map[string][]byte) (map[string][]byte, error) {
 	if operation.Strategy == v1.MergeJSON && operation.Into == "" {
 		return nil, errors.New("merge.into: must be set for the strategy JSON")
 	}
@@ -23,6 +24,9 @@ func merge(operation *v1.RewriteMerge, set map[string][]byte) (map[string][]byte
 	}
 	members, origins := map[string]any{}, map[string]string{}
 	for _, key := range order {
+		if err := b.Spend(keyCost(key).Plus(mergeCost(set[key]))); err != nil {
+			return nil, fmt.Errorf("merge: %w", err)
+		}
 		object, isObject := parseObject(set[key])
 		if !isObject {
 			return nil, fmt.Errorf("merge: the value of %q is not a JSON object", key)

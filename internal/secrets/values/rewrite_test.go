@@ -33,9 +33,8 @@ func TestRenaming(t *testing.T) {
 			secrets: secrets, spec: rewriting(`{regexp: {source: a, target: c}}, {regexp: {source: "(", target: ""}}`),
 			err: "spec.dataFrom[0].rewrite[1]: find: regexp.source: error parsing regexp: missing closing ): `(`",
 		},
-		"a key cannot grow without end": {
-			secrets: texts{"a": "1"}, spec: rewriting(`{transform: {template: "{{ repeat 4000 .value }}"}}, {regexp: {source: a, target: aa}}`),
-			err: `spec.dataFrom[0].rewrite[1]: find: the key that starts with "aaaaaaaaaaaaaaaaaaaa" grows past 4096 bytes`,
+		"a key may be long between two rewrites": {
+			secrets: texts{"a": "1"}, spec: rewriting(`{transform: {template: "{{ repeat 5000 .value }}"}}, {transform: {template: "{{ len .value }}"}}`), want: texts{"5000": "1"},
 		},
 		"an empty rewrite is an error": {secrets: secrets, spec: rewriting("{}"), err: "spec.dataFrom[0].rewrite[0]: find: set one of regexp, transform and merge"},
 	})
@@ -53,15 +52,15 @@ func TestTransformDelimiters(t *testing.T) {
 	}
 }
 
-func TestTransformsShareOneAllowance(t *testing.T) {
+func TestTransformsShareOneBudget(t *testing.T) {
 	secrets := texts{}
 	for i := range 10_000 {
 		secrets[strconv.Itoa(i)] = "1"
 	}
 	spec := parseSpec(t, rewriting(`{transform: {template: "{{ repeat 4000 \"x\" }}{{ .value }}"}}`))
 	_, err := readAndGenerate(t.Context(), spec, sourcesWith(t, secrets), template.Options{})
-	require.ErrorContains(t, err, "spec.dataFrom[0].rewrite[0]: find: transform.template")
-	require.ErrorContains(t, err, "shared limit")
+	require.ErrorContains(t, err, "spec.dataFrom[0].rewrite[0]: find: ")
+	require.ErrorContains(t, err, "limit of its budget")
 }
 
 func TestMerge(t *testing.T) {
