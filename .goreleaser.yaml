@@ -9,7 +9,7 @@ builds:
     goos: [linux, darwin]
     goarch: [amd64, arm64]
     flags: [-trimpath]
-    ldflags: ["-s -w -X inlay.dev/inlay/internal/cli.version={{ .Version }}"]
+    ldflags: ["-s -w -X inlay.dev/inlay/internal/version.Version={{ .Version }}"]
     mod_timestamp: "{{ .CommitTimestamp }}"
 archives:
   - formats: [tar.gz]

@@ -9,7 +9,7 @@ CHART := helm/inlay
 .PHONY: build demo test race soak bench lint lint-chart lint-release generate check-generated dist check-dist tools release-tools
 
 build: ## Write bin/inlay
-	go build -ldflags '-s -w -X inlay.dev/inlay/internal/cli.version=$(VERSION)' -o bin/inlay ./cmd/inlay
+	go build -ldflags '-s -w -X inlay.dev/inlay/internal/version.Version=$(VERSION)' -o bin/inlay ./cmd/inlay
 
 demo: tools build ## Carry Vault and SOPS values into targets, a Flux Kustomization, copies and a restart, on real servers on loopback
 	@go build -o bin/demo ./hack/demo

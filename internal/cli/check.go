@@ -15,6 +15,7 @@ import (
 	"inlay.dev/inlay/internal/offline/manifests"
 	"inlay.dev/inlay/internal/offline/repo/report"
 	"inlay.dev/inlay/internal/secrets/stores"
+	"inlay.dev/inlay/internal/version"
 	"inlay.dev/inlay/pkg/providers/webhook"
 )
 
@@ -101,7 +102,7 @@ func (f *checkFlags) read(command *cobra.Command, paths []string) (*check.Input,
 	if err != nil {
 		return nil, []error{err}
 	}
-	config.UserAgent = "inlay-check/" + version
+	config.UserAgent = "inlay-check/" + version.Version
 	input, err := check.FromCluster(command.Context(), config)
 	return input, []error{err}
 }

@@ -24,6 +24,7 @@ import (
 	metricsserver "sigs.k8s.io/controller-runtime/pkg/metrics/server"
 
 	"inlay.dev/inlay/internal/kube"
+	"inlay.dev/inlay/internal/version"
 )
 
 const podNamespaceFile = "/var/run/secrets/kubernetes.io/serviceaccount/namespace"
@@ -73,7 +74,7 @@ func runControllers(ctx context.Context, flags *controllerFlags) error {
 			return err
 		}
 	}
-	log.Log.Info("starting", "version", version, "controllers", flags.controllers.String())
+	log.Log.Info("starting", "version", version.Version, "controllers", flags.controllers.String())
 	return running.cluster.Start(ctx)
 }
 
@@ -82,7 +83,7 @@ func connect(ctx context.Context, flags *controllerFlags) (*process, error) {
 	if err != nil {
 		return nil, fmt.Errorf("finding the cluster by --kubeconfig, KUBECONFIG or the pod's ServiceAccount: %w", err)
 	}
-	restConfig.UserAgent = "inlay/" + version
+	restConfig.UserAgent = version.UserAgent()
 	// One limiter for all clients, or each would have the whole rate.
 	restConfig.RateLimiter = rateLimiter(ctx, restConfig, flags)
 	// Outside a pod there is no such file.

@@ -57,10 +57,10 @@ type checker struct {
 // Run checks the input. It fails only if ctx ends.
 func Run(ctx context.Context, input *Input, options Options) (Report, error) {
 	c := &checker{input: input, options: options, report: Report{Findings: []Finding{}, Gaps: []Gap{}}, verdicts: map[use]verdict{}, started: time.Now()}
-	c.probes = stores.NewPool(unconditional{input}, stores.Options{Providers: lending(options.Providers, false), AllowAmbient: options.AllowAmbient})
+	c.probes = stores.NewPool(unconditional{input}, stores.Options{OnePass: true, Providers: lending(options.Providers, false), AllowAmbient: options.AllowAmbient})
 	defer c.probes.Close()
 	if options.Fetch {
-		c.readers = stores.NewPool(input, stores.Options{Providers: lending(options.Providers, true), AllowAmbient: options.AllowAmbient})
+		c.readers = stores.NewPool(input, stores.Options{OnePass: true, Providers: lending(options.Providers, true), AllowAmbient: options.AllowAmbient})
 		defer c.readers.Close()
 	}
 	c.pipeline = pipeline.Pipeline{Environment: environment{input, c.readers}, Guard: options.Guard, Generators: options.Generators, Delimiters: options.Delimiters}

@@ -54,7 +54,7 @@ func NewRenderer(files *Files, options Options) *Renderer {
 	return &Renderer{
 		files:   files,
 		options: options,
-		pool:    stores.NewPool(files, stores.Options{Providers: adapt(options.Providers, files, options), AllowAmbient: options.Fetch}),
+		pool:    stores.NewPool(files, stores.Options{OnePass: true, Providers: adapt(options.Providers, files, options), AllowAmbient: options.Fetch}),
 		given:   newGiven(options.Given, files),
 	}
 }

@@ -3,9 +3,11 @@ package awsauth
 import (
 	"errors"
 	"fmt"
+	"net/http"
 	"slices"
 
 	"github.com/aws/aws-sdk-go-v2/aws"
+	"github.com/aws/aws-sdk-go-v2/aws/retry"
 	"github.com/aws/smithy-go"
 	smithyhttp "github.com/aws/smithy-go/transport/http"
 
@@ -30,11 +32,14 @@ var (
 
 // StatusError is an error that AWS itself gave. It has no request ID, so that a condition which shows it stays the same,
 // and keeps the message only if that is known to hold no credential.
-func StatusError(code, message string) error {
+func StatusError(code, message string) error { return statusError(code, message, false) }
+
+func statusError(code, message string, isServers bool) error {
 	if !slices.Contains(quotable, code) {
 		message = ""
 	}
-	return storehttp.StatusError{Server: "AWS", Reason: code, Message: message}.Err()
+	_, throttles := retry.DefaultThrottleErrorCodes[code]
+	return storehttp.StatusError{Server: "AWS", Reason: code, Message: message, Temporary: throttles || isServers}.Err()
 }
 
 // Failure explains the error of a call that the session signed. If AWS no longer takes its credentials, the next call gets new ones.
@@ -47,8 +52,7 @@ func (s *Session) Failure(err error) error {
 			cache.Invalidate()
 		}
 	}
-	_, inLogin := errors.AsType[loginError](err)
-	if isOutdated || slices.Contains(unaccepted, code) || inLogin && code == "AccessDenied" {
+	if isOutdated || slices.Contains(unaccepted, code) {
 		return providers.CredentialError{Cause: err}
 	}
 	return err
@@ -73,12 +77,12 @@ func Explain(err error) error {
 	if failed, is := errors.AsType[*smithyhttp.RequestSendError](err); is {
 		return fmt.Errorf("reaching AWS: %w", storehttp.Cause(failed.Err))
 	}
+	answer, isAnswer := errors.AsType[*smithyhttp.ResponseError](err)
 	if refused, is := errors.AsType[smithy.APIError](err); is && refused.ErrorCode() != "UnknownError" && refused.ErrorCode() != "" {
-		return StatusError(refused.ErrorCode(), refused.ErrorMessage())
+		return statusError(refused.ErrorCode(), refused.ErrorMessage(), isAnswer && answer.HTTPStatusCode() >= http.StatusInternalServerError)
 	}
-	answer, is := errors.AsType[*smithyhttp.ResponseError](err)
 	switch {
-	case !is:
+	case !isAnswer:
 		return err
 	case answer.HTTPStatusCode()/100 == 2:
 		return ErrUnreadable

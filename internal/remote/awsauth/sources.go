@@ -8,15 +8,18 @@ import (
 	"time"
 
 	"github.com/aws/aws-sdk-go-v2/aws"
+	awsmiddleware "github.com/aws/aws-sdk-go-v2/aws/middleware"
 	awshttp "github.com/aws/aws-sdk-go-v2/aws/transport/http"
 	"github.com/aws/aws-sdk-go-v2/config"
 	"github.com/aws/aws-sdk-go-v2/credentials/stscreds"
 	"github.com/aws/aws-sdk-go-v2/service/sts"
 	"github.com/aws/aws-sdk-go-v2/service/sts/types"
 	"github.com/aws/smithy-go/logging"
+	"github.com/aws/smithy-go/middleware"
 
 	v1 "inlay.dev/inlay/api/externalsecrets/v1"
 	"inlay.dev/inlay/internal/remote/storehttp"
+	"inlay.dev/inlay/internal/version"
 	"inlay.dev/inlay/pkg/providers"
 )
 
@@ -50,10 +53,10 @@ type source struct {
 	fetch func(context.Context) (aws.Credentials, error)
 }
 
-// loginError is a failure to get credentials. It wraps nothing, so that it cannot be taken for an answer about a secret.
-type loginError struct{ message string }
+// loginError is a failure to get credentials, as opposed to that of the request which needed them.
+type loginError struct{ error }
 
-func (e loginError) Error() string { return e.message }
+func (e loginError) Unwrap() error { return e.error }
 
 func (s *Session) cache(source source) aws.CredentialsProvider {
 	provider := aws.CredentialsProviderFunc(func(ctx context.Context) (aws.Credentials, error) {
@@ -61,7 +64,7 @@ func (s *Session) cache(source source) aws.CredentialsProvider {
 		defer cancel()
 		credentials, err := source.fetch(ctx)
 		if _, isEarlierStep := errors.AsType[loginError](err); err != nil && !isEarlierStep {
-			err = loginError{source.field + ": " + err.Error()}
+			err = loginError{storehttp.LoginFailure(source.field+": "+err.Error(), err)}
 		}
 		return credentials, err
 	})
@@ -138,6 +141,7 @@ func (s *Session) ambient(ctx context.Context) (aws.Credentials, error) {
 	own, err := config.LoadDefaultConfig(ctx,
 		config.WithRegion(s.Config.Region),
 		config.WithLogger(logging.Nop{}),
+		config.WithAPIOptions([]func(*middleware.Stack) error{awsmiddleware.AddUserAgentKeyValue("inlay", version.Version)}),
 		// The chain's addresses are the operator's, and it can add AWS_CA_BUNDLE only to a client of the SDK's own kind.
 		config.WithHTTPClient(awshttp.NewBuildableClient().WithTimeout(storehttp.RequestTimeout)),
 		config.WithWebIdentityRoleCredentialOptions(func(options *stscreds.WebIdentityRoleOptions) { options.Client = s.anonymousSTS() }))

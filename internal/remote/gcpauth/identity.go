@@ -107,12 +107,7 @@ func defaultMethod(access Access) (method, error) {
 func (i *Identity) Token(ctx context.Context) (string, error) {
 	token, err := i.token(ctx)
 	if err != nil {
-		// Flattened, so that the login's refusal is never taken for that of the request which needed it.
-		failure := fmt.Errorf("%s: logging in: %s", i.field, storehttp.Cause(err).Error())
-		if _, refused := errors.AsType[providers.CredentialError](err); refused {
-			return "", providers.CredentialError{Cause: failure}
-		}
-		return "", failure
+		return "", storehttp.LoginFailure(fmt.Sprintf("%s: logging in: %s", i.field, storehttp.Cause(err)), err)
 	}
 	return token.Value, nil
 }

@@ -97,7 +97,7 @@ func Each[Entry any](ctx context.Context, entries []Entry, visit func(context.Co
 	if err := budget.From(ctx).Spend(budget.Cost{Steps: stepsPerEntry * float64(len(entries))}); err != nil {
 		return err
 	}
-	group, ctx := errgroup.WithContext(ctx)
+	group, ctx := errgroup.WithContext(storehttp.AsSearch(ctx))
 	group.SetLimit(concurrentReads)
 	for _, entry := range entries {
 		group.Go(func() error {

@@ -18,6 +18,8 @@ import (
 	"github.com/getsops/sops/v3/kms"
 	"github.com/getsops/sops/v3/pgp"
 	"github.com/getsops/sops/v3/shamir"
+
+	"inlay.dev/inlay/internal/remote/storehttp"
 )
 
 const (
@@ -99,6 +101,7 @@ func (k *Keyring) dataKey(ctx context.Context, metadata sops.Metadata) ([]byte, 
 		needed = cmp.Or(metadata.ShamirThreshold, groups)
 	}
 	var shares [][]byte
+	var outage error
 	opened := make([]bool, groups)
 	failures := make([][]string, groups)
 	for _, candidate := range candidates {
@@ -110,6 +113,7 @@ func (k *Keyring) dataKey(ctx context.Context, metadata sops.Metadata) ([]byte, 
 			if ctx.Err() != nil {
 				return nil, fmt.Errorf("cannot be decrypted: %s: %w", oneLine(candidate.name), context.Cause(ctx))
 			}
+			outage = cmp.Or(outage, storehttp.Outage(err))
 			failures[candidate.group] = append(failures[candidate.group], oneLine(candidate.name)+": "+oneLine(err.Error()))
 			continue
 		}
@@ -126,7 +130,8 @@ func (k *Keyring) dataKey(ctx context.Context, metadata sops.Metadata) ([]byte, 
 	if groups > 1 {
 		causes = slices.Insert(causes, 0, fmt.Sprintf("it needs %d of its %d key groups, and %d opened", needed, groups, len(shares)))
 	}
-	return nil, fmt.Errorf("%w: %s", ErrNoKey, cmp.Or(strings.Join(causes, "; "), "it names no key"))
+	// The outage is wrapped unseen, so that a store backs off while a key service is down.
+	return nil, fmt.Errorf("%w: %s%.0w", ErrNoKey, cmp.Or(strings.Join(causes, "; "), "it names no key"), cmp.Or(outage, ErrNoKey))
 }
 
 func (k *Keyring) open(ctx context.Context, key masterKey) ([]byte, error) {

@@ -20,6 +20,7 @@ import (
 	"google.golang.org/api/option"
 
 	"inlay.dev/inlay/internal/remote/gcpauth"
+	"inlay.dev/inlay/internal/version"
 )
 
 const (
@@ -47,6 +48,7 @@ func (k *Keyring) gcpKey(key *gcpkms.MasterKey) masterKey {
 			case held:
 				dataKey, err = k.openGCP(ctx, key)
 			default:
+				gcpkms.ClientOptions{option.WithUserAgent(version.UserAgent())}.ApplyToMasterKey(key)
 				dataKey, err = key.DecryptContext(ctx)
 			}
 			if refusal, refused := errors.AsType[*googleapi.Error](err); refused {

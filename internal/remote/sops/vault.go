@@ -101,14 +101,21 @@ func (k *Keyring) openVault(ctx context.Context, server VaultAddress, key *hcvau
 func (k *Keyring) openAmbientTransit(ctx context.Context, key *hcvault.MasterKey) ([]byte, error) {
 	// This client has the environment's TLS settings. Unchecked, Vault's would take the token along a redirect to any host.
 	client := vault.DefaultConfig().HttpClient
-	client.CheckRedirect = k.client.CheckRedirect
 	defer client.CloseIdleConnections()
-	hcvault.NewHTTPClient(client).ApplyToMasterKey(key)
+	hcvault.NewHTTPClient(&http.Client{Transport: withUserAgent{client.Transport}, CheckRedirect: k.client.CheckRedirect, Timeout: client.Timeout}).ApplyToMasterKey(key)
 	dataKey, err := key.DecryptContext(ctx)
 	if refusal, refused := errors.AsType[*vault.ResponseError](err); refused {
-		return nil, fmt.Errorf("the server answered %d to the process's own token", refusal.StatusCode)
+		return nil, fmt.Errorf("%w to the process's own token", &storehttp.StatusError{Code: refusal.StatusCode})
 	}
 	return dataKey, cmp.Or(errors.Unwrap(err), err)
+}
+
+type withUserAgent struct{ next http.RoundTripper }
+
+func (w withUserAgent) RoundTrip(request *http.Request) (*http.Response, error) {
+	request = request.Clone(request.Context())
+	storehttp.SetUserAgent(request)
+	return w.next.RoundTrip(request)
 }
 
 type vaultAnswer struct {

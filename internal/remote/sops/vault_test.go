@@ -14,8 +14,10 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"inlay.dev/inlay/internal/remote/storehttp"
 	"inlay.dev/inlay/internal/testenv/sopstest"
 	"inlay.dev/inlay/internal/testenv/vaulttest"
+	"inlay.dev/inlay/internal/version"
 	"inlay.dev/inlay/pkg/providers/providertest"
 )
 
@@ -87,6 +89,20 @@ func TestVaultTransit(t *testing.T) {
 		}
 	})
 	assert.Zero(t, strayRequests.Load())
+
+	t.Run("requests name Inlay, and a service that is down is an outage", func(t *testing.T) {
+		setEnvironment(t, append(ambientToken, "VAULT_MAX_RETRIES=0"))
+		down := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+			assert.Equal(t, version.UserAgent(), r.UserAgent())
+			w.WriteHeader(http.StatusServiceUnavailable)
+		}))
+		defer down.Close()
+		for _, holder := range []entries{keys, nil} {
+			_, err := holder.decrypt(t, allowing(t, holder == nil, down.URL), strings.Replace(file, server.Address, down.URL, 1), YAML)
+			require.ErrorIs(t, err, ErrNoKey)
+			assert.EqualError(t, storehttp.Outage(err), "the server answered 503 Service Unavailable")
+		}
+	})
 
 	require.NoError(t, server.Client.Sys().Seal())
 	keys.refuses(t, allowed, file, "the server answered 503 Service Unavailable: Vault is sealed")

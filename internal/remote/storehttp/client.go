@@ -3,14 +3,12 @@
 package storehttp
 
 import (
-	"bytes"
 	"cmp"
 	"context"
 	"crypto/tls"
 	"errors"
 	"io"
 	"net/http"
-	"slices"
 	"strings"
 	"time"
 
@@ -24,8 +22,7 @@ const (
 	// RequestTimeout is the longest that one attempt may take.
 	RequestTimeout = 30 * time.Second
 
-	maxRedirects       = 5
-	maxIdleConnections = 32
+	maxRedirects = 5
 )
 
 // Options configures a Client. The zero value suits a server that the operator chose.
@@ -39,9 +36,11 @@ type Options struct {
 	Namespaced bool
 	// SecretAddress keeps the host out of errors too.
 	SecretAddress bool
+	// KeepUserAgent leaves that header as it is where a request has one, because the store's author wrote it.
+	KeepUserAgent bool
 	// Temporary names further answers by which the service declines a request for now.
 	Temporary func(*StatusError) bool
-	// Transport, if set, changes or wraps the transport. It runs after the other options have been applied.
+	// Transport, if set, changes or wraps the transport. It runs after the other options have been applied, and again after a failure.
 	Transport func(*http.Transport) http.RoundTripper
 }
 
@@ -55,20 +54,9 @@ func New(options Options) (Client, error) {
 	if err != nil {
 		return Client{}, err
 	}
-	base := http.DefaultTransport.(*http.Transport).Clone()
-	base.TLSClientConfig, base.MaxIdleConnsPerHost = options.TLS, maxIdleConnections
-	// A config that names its protocols gets no others.
-	base.ForceAttemptHTTP2 = options.TLS == nil || len(options.TLS.NextProtos) == 0 || slices.Contains(options.TLS.NextProtos, "h2")
-	if options.Namespaced {
-		base.DialContext = tenantDialer.DialContext
-	}
-	var next http.RoundTripper = base
-	if options.Transport != nil {
-		next = options.Transport(base)
-	}
-	sender := &transport{options: options, policy: policy, base: base, client: http.Client{
-		Transport: next, CheckRedirect: stayOnHost, Timeout: min(cmp.Or(options.Timeout, RequestTimeout), RequestTimeout),
-	}}
+	options.Timeout = min(cmp.Or(options.Timeout, RequestTimeout), RequestTimeout)
+	sender := &transport{options: options, policy: policy, searchSlot: make(chan struct{}, 1), defaults: http.DefaultTransport.(*http.Transport).Clone()}
+	sender.current.Store(sender.newConnections())
 	return Client{&http.Client{Transport: sender, CheckRedirect: stayOnHost}}, nil
 }
 
@@ -89,76 +77,6 @@ func (c Client) Send(ctx context.Context, method, address string, header http.He
 		return nil, StatusError{Code: response.StatusCode, Body: answer}.Err()
 	}
 	return answer, err
-}
-
-// transport gives only whole answers, so that one which breaks off is a failure of the connection and not of a parser.
-type transport struct {
-	options  Options
-	policy   retryPolicy
-	throttle throttle
-	base     *http.Transport
-	client   http.Client
-}
-
-func (t *transport) CloseIdleConnections() { t.base.CloseIdleConnections() }
-
-func (t *transport) RoundTrip(request *http.Request) (*http.Response, error) {
-	var content []byte
-	var err error
-	if request.Body != nil {
-		content, err = io.ReadAll(request.Body)
-		err = errors.Join(err, request.Body.Close())
-	}
-	// Behind a proxy, the dialer never sees the host.
-	if err == nil && t.options.Namespaced {
-		err = checkHost(request.URL.Hostname())
-	}
-	if err != nil {
-		return nil, err
-	}
-
-	ctx, backoff := request.Context(), t.policy.backoff()
-	for retries := 0; ; retries++ {
-		if err := t.throttle.wait(ctx); err != nil {
-			return nil, err
-		}
-		response, body, err := t.attempt(request, content)
-		report(request, response)
-		t.throttle.obey(response)
-		outcome := err
-		if err == nil && response.StatusCode >= http.StatusBadRequest {
-			outcome = &StatusError{Code: response.StatusCode, Body: body}
-		}
-		if retries >= t.policy.maxRetries || isProbe(ctx) || !t.shouldRetry(outcome, isWrite(ctx)) || !sleep(ctx, backoff.Step()) {
-			return response, err
-		}
-	}
-}
-
-func (t *transport) attempt(request *http.Request, content []byte) (_ *http.Response, body []byte, err error) {
-	ctx := request.Context()
-	request = request.Clone(ctx)
-	open := func() (io.ReadCloser, error) { return io.NopCloser(bytes.NewReader(content)), nil }
-	request.Body, request.GetBody, request.ContentLength = nil, open, int64(len(content))
-	if len(content) > 0 || isWrite(ctx) {
-		request.Body, _ = open()
-	}
-	if isWrite(ctx) {
-		// net/http sends a GET again when a reused connection is lost, unless it cannot rewind the body.
-		request.GetBody = nil
-	}
-
-	response, err := t.client.Do(request)
-	if err == nil {
-		defer response.Body.Close()
-		body, err = io.ReadAll(http.MaxBytesReader(nil, response.Body, MaxResponseSize))
-	}
-	if err != nil {
-		return nil, nil, describe(ctx, Cause(err), t.options.SecretAddress)
-	}
-	whole := *response
-	whole.Body = io.NopCloser(bytes.NewReader(body))
-	return &whole, body, nil
 }
 
 func stayOnHost(next *http.Request, earlier []*http.Request) error {

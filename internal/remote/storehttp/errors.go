@@ -37,6 +37,8 @@ type StatusError struct {
 	// Reason, such as SecretNotFound, and Message are the service's own. Leave them empty for an answer
 	// that is not in the service's format: it comes from a proxy or another server, and could be anything.
 	Reason, Message string
+	// Temporary marks throttling or a failure of the server, where Code does not show it.
+	Temporary bool
 	// Body is never shown.
 	Body []byte
 }
@@ -107,6 +109,16 @@ func Outage(err error) error {
 		answer.Message = ""
 	}
 	return &answer
+}
+
+// LoginFailure gives an error with this text for a login that failed for cause, which stops every read of its store.
+// It does not wrap cause, so that the login's answer is never taken for one about a secret.
+func LoginFailure(text string, cause error) error {
+	answer := StatusOf(cause)
+	if is[CredentialError](cause) || (answer.Code >= http.StatusBadRequest || answer.Reason != "") && !answer.IsTemporary() {
+		return CredentialError{Cause: errors.New(text)}
+	}
+	return connectionError{error: errors.New(text), final: true}
 }
 
 // Cause takes the URL, which may hold a credential, and any SDK's words around it off the error of a request.

@@ -14,7 +14,7 @@ var ErrLinkLocal = errors.New("the address is link-local, which only a cluster-s
 var awsLinkLocal = netip.MustParsePrefix("fd00:ec2::/32")
 
 // tenantDialer checks each address after the name has been resolved, so a name cannot stand in for one.
-var tenantDialer = &net.Dialer{Timeout: RequestTimeout, Control: func(_, address string, _ syscall.RawConn) error {
+var tenantDialer = &net.Dialer{Control: func(_, address string, _ syscall.RawConn) error {
 	host, _, err := net.SplitHostPort(address)
 	return errors.Join(err, checkHost(host))
 }}

@@ -18,6 +18,8 @@ const (
 	defaultInterval   = 250 * time.Millisecond
 	// maxBackoff ends the doubling. A longer retryInterval stays as it is.
 	maxBackoff = 2 * time.Second
+	// searchRetryFactor multiplies the retries of a search's requests that are throttled.
+	searchRetryFactor = 4
 )
 
 // retryPolicy is a store's retrySettings, with the defaults filled in.
@@ -45,37 +47,31 @@ func (p retryPolicy) backoff() wait.Backoff {
 	return wait.Backoff{Duration: p.interval, Factor: 2, Cap: max(p.interval, maxBackoff), Steps: math.MaxInt}
 }
 
-type writeKey struct{}
-
-// AsWrite marks the requests that are sent with ctx as ones that change something, whatever their method.
-// Such a request is repeated only if the server has certainly not acted on it.
-func AsWrite(ctx context.Context) context.Context { return context.WithValue(ctx, writeKey{}, true) }
-
-func isWrite(ctx context.Context) bool { return ctx.Value(writeKey{}) != nil }
-
-type probeKey struct{}
-
-// AsProbe has each request with ctx sent only once, to learn whether a store is up again.
-func AsProbe(ctx context.Context) context.Context { return context.WithValue(ctx, probeKey{}, true) }
-
-func isProbe(ctx context.Context) bool { return ctx.Value(probeKey{}) != nil }
-
-// shouldRetry is the one rule for all stores. A timeout is not repeated: it has held its sync long enough.
-func (t *transport) shouldRetry(err error, isWrite bool) bool {
-	if lost, is := errors.AsType[connectionError](err); is {
-		return !lost.final && (!isWrite || !lost.sent)
-	}
-	answer, is := errors.AsType[*StatusError](err)
-	if !is {
+// shouldRetry is the one rule for all stores.
+func (t *transport) shouldRetry(ctx context.Context, err error, retries int) bool {
+	switch lost, isLost := errors.AsType[connectionError](err); {
+	case isProbe(ctx):
 		return false
+	case t.isDeclined(err) && isSearch(ctx):
+		return retries < searchRetryFactor*t.policy.maxRetries
+	case retries >= t.policy.maxRetries:
+		return false
+	case isLost:
+		return !lost.final && (!isWrite(ctx) || !lost.sent)
 	}
-	declined := answer.Code == http.StatusTooManyRequests || t.options.Temporary != nil && t.options.Temporary(answer)
-	return declined || !isWrite && answer.IsTemporary()
+	answer := StatusOf(err)
+	return t.isDeclined(err) || !isWrite(ctx) && answer.IsTemporary()
 }
 
-// IsTemporary reports throttling, or a fault of the server that may end by itself.
+// isDeclined reports an answer by which the server says that it did nothing, and may later.
+func (t *transport) isDeclined(err error) bool {
+	answer, is := errors.AsType[*StatusError](err)
+	return is && (answer.Code == http.StatusTooManyRequests || t.options.Temporary != nil && t.options.Temporary(answer))
+}
+
+// IsTemporary reports throttling, or a failure of the server that may end by itself.
 func (e *StatusError) IsTemporary() bool {
-	return e.Code == http.StatusTooManyRequests || e.Code >= http.StatusInternalServerError && e.Code != http.StatusNotImplemented
+	return e.Temporary || e.Code == http.StatusTooManyRequests || e.Code >= http.StatusInternalServerError && e.Code != http.StatusNotImplemented
 }
 
 // sleep reports whether the time passed before ctx ended.

@@ -55,3 +55,33 @@ func (t *throttle) prolong(pause time.Duration) time.Time {
 	}
 	return t.resumeAt
 }
+
+// searchTurn lets a search's request be retried alone. The others would use up the quota before each of its retries.
+type searchTurn struct {
+	slot chan struct{}
+	held bool
+}
+
+// wait returns when no other request of a search is being retried. One that was throttled keeps the turn until release.
+func (s *searchTurn) wait(ctx context.Context, throttled bool) error {
+	if s.held || !isSearch(ctx) || isProbe(ctx) {
+		return nil
+	}
+	select {
+	case s.slot <- struct{}{}:
+		s.held = true
+	case <-ctx.Done():
+		return fmt.Errorf("waiting for the server: %w", context.Cause(ctx))
+	}
+	if !throttled {
+		s.release()
+	}
+	return nil
+}
+
+func (s *searchTurn) release() {
+	if s.held {
+		s.held = false
+		<-s.slot
+	}
+}

@@ -52,6 +52,7 @@ func (b *breaker) record(key readKey, repeat readFunc, err error) (inconclusive 
 		}
 		if b.failures >= 2 {
 			b.open = outage
+			b.probeLastAnswered()
 		}
 		b.failing[key], b.held[key] = true, err
 		_, b.refused = errors.AsType[providers.CredentialError](err)
@@ -59,6 +60,9 @@ func (b *breaker) record(key readKey, repeat readFunc, err error) (inconclusive 
 		return false
 	}
 	answered, wasWaiting := isAnswer(err) && key != healthCheck, b.waiting[key] != nil
+	if answered && repeat != nil && key.method == "Get" {
+		b.lastKey, b.lastRead = key, repeat
+	}
 	delete(b.failing, key)
 	delete(b.held, key)
 	delete(b.waiting, key)

@@ -30,9 +30,12 @@ var (
 // service is a store on a fake clock. Its health check always passes, as that of a cached login does.
 type service struct {
 	*fixture
+	providers     []providers.Provider
 	mutex         sync.Mutex
 	failure       func(namespace, key string) error
 	sent, resumed atomic.Int32
+	// before, if set, runs at the start of each read.
+	before func(context.Context)
 }
 
 type serviceClient struct {
@@ -43,6 +46,9 @@ type serviceClient struct {
 
 func (c *serviceClient) Get(ctx context.Context, ref providers.Ref) ([]byte, error) {
 	c.service.sent.Add(1)
+	if c.service.before != nil {
+		c.service.before(ctx)
+	}
 	c.service.mutex.Lock()
 	err := c.service.failure(c.namespace, ref.Key)
 	c.service.mutex.Unlock()
@@ -59,10 +65,11 @@ func (c *serviceClient) Get(ctx context.Context, ref providers.Ref) ([]byte, err
 func withService(t *testing.T, test func(*testing.T, *service)) {
 	synctest.Test(t, func(t *testing.T) {
 		s := &service{fixture: newFixture(t, &v1.ClusterSecretStore{}, tokenIn(""), false)}
-		s.Pool = stores.NewPool(s, stores.Options{Providers: []providers.Provider{{Name: "vault", Open: func(_ context.Context, config providers.Config) (providers.Client, error) {
+		s.providers = []providers.Provider{{Name: "vault", Open: func(_ context.Context, config providers.Config) (providers.Client, error) {
 			return &serviceClient{echo: echo{fixture: s.fixture}, service: s, namespace: config.Namespace}, nil
-		}}}})
-		defer s.Close()
+		}}}
+		s.Pool = stores.NewPool(s, stores.Options{Providers: s.providers})
+		defer func() { s.Close() }()
 		s.Resumed.Listen(func(v1.ObjectReference) { s.resumed.Add(1) })
 		test(t, s)
 	})
@@ -195,6 +202,25 @@ func TestKeysThatAlwaysFailStopTheOthersOnlyOnce(t *testing.T) {
 	}
 }
 
+func TestKeysThatFailAfterAnAnswerStopNoOther(t *testing.T) {
+	withService(t, func(t *testing.T, s *service) {
+		s.failBad(errSealed)
+		require.NoError(t, s.get("good"))
+		require.Error(t, errors.Join(s.get("bad-1"), s.get("bad-2")))
+		synctest.Wait()
+		assert.NoError(t, s.get("other"))
+	})
+}
+
+func TestACommandAsksForEveryKey(t *testing.T) {
+	withService(t, func(t *testing.T, s *service) {
+		s.Pool = stores.NewPool(s, stores.Options{OnePass: true, Providers: s.providers})
+		s.failBad(errSealed)
+		require.Error(t, errors.Join(s.get("bad-1"), s.get("bad-2")))
+		assert.NoError(t, s.get("good"))
+	})
+}
+
 func TestNeitherForbiddenKeysNorAProbeThatHangsDelayRecovery(t *testing.T) {
 	withService(t, func(t *testing.T, s *service) {
 		s.failAll(errSealed)
@@ -241,4 +267,26 @@ func TestAHeldReadNamesNoOtherKey(t *testing.T) {
 		require.Error(t, errors.Join(s.get("a"), s.get("b")))
 		assert.EqualError(t, s.get("c"), "the server answered 429 Too Many Requests")
 	})
+}
+
+func TestAReadThatFailsAfterManyAnswersIsProbedSeldom(t *testing.T) {
+	withService(t, func(t *testing.T, s *service) {
+		client, err := storehttp.New(storehttp.Options{Transport: func(*http.Transport) http.RoundTripper { return alwaysOK{} }})
+		require.NoError(t, err)
+		s.before = func(ctx context.Context) {
+			for range 400 {
+				_, _ = client.Send(ctx, http.MethodGet, "http://store.invalid", nil, "")
+			}
+		}
+		s.failAll(errSealed)
+		require.Error(t, s.get("a"))
+		pass(10 * time.Minute)
+		assert.EqualValues(t, 1+2, s.sent.Load())
+	})
+}
+
+type alwaysOK struct{}
+
+func (alwaysOK) RoundTrip(*http.Request) (*http.Response, error) {
+	return &http.Response{StatusCode: http.StatusOK, Body: http.NoBody}, nil
 }

@@ -23,6 +23,8 @@ type Options struct {
 	AllowAmbient bool
 	// ProbeInterval is the time between the probes of a store that is down. By default, 4 s.
 	ProbeInterval time.Duration
+	// OnePass is for a command, which cannot wait for a probe. It asks for every key, unless the credential is refused.
+	OnePass bool
 }
 
 // Pool keeps one open client for each store and identity, and replaces it when the store or its credentials change.

@@ -14,7 +14,8 @@ const (
 	quickProbes, slowProbeFactor = 30, 15
 	// waitLifetime ends the probes for an ExternalSecret that is gone. One that fails asks again within five minutes.
 	waitLifetime = 11 * time.Minute
-	probeTimeout = time.Minute
+	// These two are the longest that a sync takes, and waits after a failure.
+	probeTimeout, longestPostponement = 5 * time.Minute, 5 * time.Minute
 )
 
 // readFunc reads from the store, and drops the value.
@@ -30,8 +31,13 @@ type prober struct {
 	resumed func()
 
 	waiting map[readKey]*waitingRead
+	// lastRead was answered, for lastKey.
+	lastKey  readKey
+	lastRead readFunc
 	// refused means that the last failure was the credential's.
 	refused bool
+	// probing ends when no read waits any more.
+	probing context.Context
 	cancel  context.CancelFunc
 }
 
@@ -57,10 +63,18 @@ func (b *breaker) enqueue(key readKey, repeat readFunc) {
 	}
 	b.waiting[key].repeat, b.waiting[key].asked = repeat, time.Now()
 	if b.cancel == nil {
-		var ctx context.Context
-		ctx, b.cancel = context.WithCancel(b.lifetime)
-		go b.runProbes(ctx)
+		b.probing, b.cancel = context.WithCancel(b.lifetime)
+		go b.runProbes(b.probing)
 	}
+}
+
+// probeLastAnswered repeats at once a read that worked, so that a breaker which two bad keys have opened closes before it fails others.
+func (b *breaker) probeLastAnswered() {
+	if b.lastRead != nil && !b.failing[b.lastKey] {
+		b.enqueue(b.lastKey, b.lastRead)
+		go b.probe(b.probing)
+	}
+	b.lastRead = nil
 }
 
 func (p *prober) stopProbes() {
@@ -109,12 +123,21 @@ func (b *breaker) awaitTurn(ctx context.Context, sent int) bool {
 
 // probe goes on to the next read at once if one, such as that of a forbidden key, fails for a reason of its own.
 func (b *breaker) probe(probing context.Context) {
-	ctx, cancel := context.WithTimeout(storehttp.AsProbe(probing), probeTimeout)
+	ctx, cancel := context.WithTimeout(probing, probeTimeout)
 	defer cancel()
 	for key, repeat := b.nextProbe(); repeat != nil; key, repeat = b.nextProbe() {
-		if err := repeat(ctx); ctx.Err() != nil || !b.record(key, nil, err) {
+		if err := repeat(storehttp.AsProbe(ctx, func() { b.postpone(key) })); ctx.Err() != nil || !b.record(key, nil, err) {
 			return
 		}
+	}
+}
+
+// postpone charges a read for a request that was answered. A search that fails near its end would otherwise cost hundreds at each probe.
+func (b *breaker) postpone(key readKey) {
+	b.mutex.Lock()
+	defer b.mutex.Unlock()
+	if read := b.waiting[key]; read != nil && time.Until(read.probed) < longestPostponement {
+		read.probed = read.probed.Add(b.interval)
 	}
 }
 
@@ -131,6 +154,9 @@ func (b *breaker) nextProbe() (key readKey, repeat readFunc) {
 	}
 	if next == nil {
 		b.reset()
+		return key, nil
+	}
+	if time.Now().Before(next.probed) {
 		return key, nil
 	}
 	next.probed = time.Now()

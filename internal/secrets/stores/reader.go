@@ -49,7 +49,8 @@ func call[Request, Result any](ctx context.Context, r *reader, method func(provi
 	}
 	result, err = method(session.client, ctx, request)
 	r.hasRead = true
-	if ctx.Err() != nil {
+	_, refused := errors.AsType[providers.CredentialError](err)
+	if ctx.Err() != nil || r.pool.options.OnePass && !refused && !isAnswer(err) {
 		return result, err
 	}
 	session.breaker.record(key, repeat, err)

@@ -7,6 +7,7 @@ import (
 
 	"inlay.dev/inlay/internal/remote/awsauth"
 	"inlay.dev/inlay/internal/remote/search"
+	"inlay.dev/inlay/internal/remote/storehttp"
 	"inlay.dev/inlay/pkg/providers"
 )
 
@@ -64,7 +65,7 @@ func eachPage[Page, Option any](ctx context.Context, session *awsauth.Session, p
 		if err := budget.Page(0, 0); err != nil {
 			return err
 		}
-		page, err := pages.NextPage(ctx)
+		page, err := pages.NextPage(storehttp.AsSearch(ctx))
 		if err != nil {
 			return session.Failure(err)
 		}

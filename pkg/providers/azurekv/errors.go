@@ -82,9 +82,5 @@ func loginCause(err error) error {
 	} else if strings.Contains(text, "json decode error") {
 		text = "the answer is not one of Entra ID's"
 	}
-	err = fmt.Errorf("%s: logging in: %.*s", settingsPath, maxMessageLength, text)
-	if status == http.StatusBadRequest || status == http.StatusUnauthorized {
-		return providers.CredentialError{Cause: err}
-	}
-	return err
+	return storehttp.LoginFailure(fmt.Sprintf("%s: logging in: %.*s", settingsPath, maxMessageLength, text), &storehttp.StatusError{Code: status})
 }

@@ -90,6 +90,7 @@ func (c Contract) Run(t *testing.T) {
 	if !c.Lacks.Find {
 		t.Run("find fails halfway", c.findFailsHalfway)
 	}
+	c.runRecovery(t)
 }
 
 // Open opens a store until the test ends.

@@ -55,7 +55,7 @@ func (c Contract) meet(t *testing.T, fault Fault) {
 		requireFailure(t, err, false, name)
 		// Where everything is denied, a new login is too.
 		if fault != Denied {
-			require.Equal(t, fault == Unauthorized, pausesStore(err), "%s: is %q a CredentialError?", name, err)
+			require.Equal(t, fault == Unauthorized, refusesCredential(err), "%s: is %q a CredentialError?", name, err)
 		}
 	}
 
@@ -64,11 +64,11 @@ func (c Contract) meet(t *testing.T, fault Fault) {
 
 	if fault == Denied {
 		faults.Plan(Denied, 0, 1)
-		require.False(t, pausesStore(calls["Extract"](t.Context())), "one denied key must not pause the store")
+		require.False(t, refusesCredential(calls["Extract"](t.Context())), "one denied key must not stop the store")
 	}
 }
 
-func pausesStore(err error) bool {
+func refusesCredential(err error) bool {
 	_, is := errors.AsType[providers.CredentialError](err)
 	return is
 }

@@ -46,6 +46,8 @@ type Request struct {
 	Method string
 	URL    url.URL
 	Header http.Header
+	// Connection is the client's address.
+	Connection string
 }
 
 // Faults stands between a provider and its service, notes each request, and fails those that it is told to.
@@ -61,6 +63,8 @@ type Faults struct {
 	fault    Fault
 	// The fault spares the next skip requests and then hits count, or all if that is negative.
 	skip, count int
+	// broken has the connections on which every request is Broken.
+	broken []string
 }
 
 // NewFaults makes Faults that are Healthy.
@@ -82,6 +86,15 @@ func (f *Faults) Plan(fault Fault, skip, count int) {
 	f.fault, f.skip, f.count = fault, skip, count
 }
 
+// BreakConnections makes the connections so far Broken, as a failover does. New ones stay as they are.
+func (f *Faults) BreakConnections() {
+	f.mutex.Lock()
+	defer f.mutex.Unlock()
+	for _, request := range f.requests {
+		f.broken = append(f.broken, request.Connection)
+	}
+}
+
 // Requests lists the requests so far.
 func (f *Faults) Requests() []Request {
 	f.mutex.Lock()
@@ -95,6 +108,8 @@ func (f *Faults) Next(request Request) Fault {
 	defer f.mutex.Unlock()
 	f.requests = append(f.requests, request)
 	switch {
+	case slices.Contains(f.broken, request.Connection):
+		return Broken
 	case f.skip > 0:
 		f.skip--
 	case f.count != 0:
@@ -114,7 +129,7 @@ func (f *Faults) Serve(service http.Handler) string {
 // Wrap puts the faults before a service.
 func (f *Faults) Wrap(service http.Handler) http.Handler {
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-		fault := f.Next(Request{Method: r.Method, URL: *r.URL, Header: r.Header.Clone()})
+		fault := f.Next(Request{Method: r.Method, URL: *r.URL, Header: r.Header.Clone(), Connection: r.RemoteAddr})
 		if own := f.Answers[fault]; own != nil {
 			own(w, r)
 			return

@@ -26,6 +26,8 @@ type access struct {
 	field       string
 	http        storehttp.Options
 	credentials providers.Credentials
+	// store names the store and its identity. It is empty for a generator.
+	store string
 }
 
 // connection sends requests to one Vault.
@@ -58,6 +60,7 @@ func connect(ctx context.Context, access access, login loginMethod) (*connection
 	}
 	// 412 comes from a replica that has not caught up.
 	access.http.Temporary = func(answer *storehttp.StatusError) bool { return answer.Code == http.StatusPreconditionFailed }
+	access.http.KeepUserAgent = true
 	var err error
 	if access.http.TLS, err = newTLSConfig(ctx, access, login); err != nil {
 		return nil, fmt.Errorf("%s.%w", access.field, err)

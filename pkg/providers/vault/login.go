@@ -30,6 +30,8 @@ type proof struct {
 	fields map[string]string
 	// private lists the credentials among fields, which an error must not repeat.
 	private []string
+	// user is set by the methods whose users Vault locks out after refusals.
+	user string
 	// hint is added to Vault's refusal.
 	hint string
 }

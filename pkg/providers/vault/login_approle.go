@@ -26,7 +26,7 @@ func appRoleLogin(settings *v1.VaultAppRoleAuth, credentials providers.Credentia
 				return proof{}, fmt.Errorf("roleRef: %w", err)
 			}
 		}
-		return proof{fields: map[string]string{"role_id": roleID, "secret_id": secretID}, private: []string{secretID, roleID}}, nil
+		return proof{fields: map[string]string{"role_id": roleID, "secret_id": secretID}, private: []string{secretID, roleID}, user: roleID}, nil
 	}
 	return loginMethod{path: cmp.Or(settings.Path, "approle") + "/login", prove: prove}, nil
 }

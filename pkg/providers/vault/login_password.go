@@ -22,7 +22,7 @@ func passwordLogin(settings *v1.VaultPasswordAuth, defaultMount string, credenti
 		if err != nil {
 			return proof{}, fmt.Errorf("secretRef: %w", err)
 		}
-		login := proof{fields: map[string]string{"password": password}, private: []string{password}}
+		login := proof{fields: map[string]string{"password": password}, private: []string{password}, user: username}
 		// It could be a part of the password, so it is sent. More often it is what `echo` added.
 		if strings.HasSuffix(password, "\n") {
 			login.hint = "; the password in secretRef ends with a line break"

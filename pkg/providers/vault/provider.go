@@ -26,7 +26,9 @@ func open(ctx context.Context, config providers.Config) (providers.Client, error
 	if err := checkPath(settings.Path); err != nil {
 		return nil, fmt.Errorf("%s.path: %w", settingsPath, err)
 	}
-	session, err := newSession(ctx, access{settings: settings, field: settingsPath, http: config.HTTPOptions(), credentials: config.Credentials})
+	session, err := newSession(ctx, access{
+		settings: settings, field: settingsPath, http: config.HTTPOptions(), credentials: config.Credentials, store: fmt.Sprint(config.Store, " ", config.Namespace),
+	})
 	if err != nil {
 		return nil, err
 	}

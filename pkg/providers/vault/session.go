@@ -4,22 +4,13 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"net/http"
 	"time"
 
 	"golang.org/x/sync/semaphore"
-
-	"inlay.dev/inlay/internal/remote/storehttp"
 )
 
-const (
-	// refusalPause is how long a refused login stands for all that would follow it.
-	refusalPause = 2 * time.Second
-	// Where a denial cannot be told from a dead token, a token is replaced only at one of these ages:
-	// the first if Vault calls it invalid, which older servers never do.
-	invalidTokenAge = 5 * time.Second
-	deniedTokenAge  = 5 * time.Minute
-)
+// refusalPause is how long a refused login stands for all that would follow it.
+const refusalPause = 2 * time.Second
 
 var (
 	errClosed  = errors.New("the store is closed")
@@ -31,6 +22,7 @@ type session struct {
 	*connection
 	login  loginMethod
 	static staticToken
+	store  string
 
 	// lock guards the rest, and is held during a login. Unlike a mutex it lets a waiter give up.
 	lock    *semaphore.Weighted
@@ -42,7 +34,10 @@ type session struct {
 	failedUntil time.Time
 	// lookupDenied means that even a new token may not look itself up, as when its role omits the default policy.
 	lookupDenied bool
-	closed       bool
+	// nextLogin ends the loginWait that follows a login after a denial.
+	nextLogin time.Time
+	loginWait time.Duration
+	closed    bool
 }
 
 func newSession(ctx context.Context, access access) (*session, error) {
@@ -54,28 +49,32 @@ func newSession(ctx context.Context, access access) (*session, error) {
 	if err != nil {
 		return nil, err
 	}
-	return &session{connection: connection, login: login, lock: semaphore.NewWeighted(1)}, nil
+	return &session{connection: connection, login: login, store: access.store, lock: semaphore.NewWeighted(1)}, nil
 }
 
-// do sends a request, and once more after a new login if the token turns out to be dead.
+// do sends a request, and once more after a new login if it is denied.
 func (s *session) do(ctx context.Context, request request) ([]byte, error) {
 	if s.login.isStatic() {
 		body, err := s.send(ctx, s.login.token, request)
 		return body, s.static.judge(request.path == lookupSelf.path, err)
 	}
+	asked := time.Now()
 	for isRepeat := false; ; isRepeat = true {
 		token, err := s.acquire(ctx)
 		if err != nil {
 			return nil, err
 		}
 		body, err := s.send(ctx, token.id, request)
-		if !isDenied(err) || !s.dropIfDead(ctx, token, err, isRepeat) {
+		token.noteLease(body)
+		again := isDenied(err) && s.replaceDenied(ctx, token, err, asked, isRepeat)
+		s.release(ctx, token)
+		if !again {
 			return body, err
 		}
 	}
 }
 
-// acquire gives a token for one request.
+// acquire gives a token for one request, which must release it.
 func (s *session) acquire(ctx context.Context) (*token, error) {
 	asked := time.Now()
 	if err := s.lock.Acquire(ctx, 1); err != nil {
@@ -111,41 +110,6 @@ func (s *session) acquire(ctx context.Context) (*token, error) {
 	return token, nil
 }
 
-// dropIfDead reports whether a denied request deserves a repeat with another token.
-// Vault answers 403 both to a dead token and to a path that the policy lacks, and only the first is worth a login.
-func (s *session) dropIfDead(ctx context.Context, token *token, denial error, isRepeat bool) bool {
-	denied := time.Now()
-	if s.lock.Acquire(ctx, 1) != nil {
-		return false
-	}
-	defer s.lock.Release(1)
-
-	switch age := time.Since(token.issued); {
-	case token != s.current:
-		return !isRepeat
-	case token.limited || token.aliveAt.After(denied):
-		// Asking would spend one of the token's uses, or another request has just asked.
-		return false
-	case s.lookupDenied:
-		if isRepeat || age < invalidTokenAge || age < deniedTokenAge && !callsTokenInvalid(denial) {
-			return false
-		}
-	default:
-		asked := time.Now()
-		if _, err := s.send(ctx, token.id, lookupSelf); !isDenied(err) {
-			token.aliveAt = asked
-			return false
-		}
-		if isRepeat {
-			s.lookupDenied = true
-			return false
-		}
-	}
-	token.stopRenewal()
-	s.current = nil
-	return true
-}
-
 // Check implements providers.Client.
 func (s *session) Check(ctx context.Context) error {
 	_, err := s.do(ctx, lookupSelf)
@@ -170,17 +134,9 @@ func (s *session) Close(ctx context.Context) error {
 
 	var failures []error
 	for _, token := range []*token{s.current, s.replaced} {
-		if token == nil {
-			continue
-		}
-		token.stopRenewal()
-		if !token.revocable {
-			continue
-		}
-		_, err := s.send(storehttp.AsWrite(ctx), token.id, request{method: http.MethodPost, path: "auth/token/revoke-self", inAuthNamespace: true})
-		// A denial is the answer to a token that is already dead.
-		if err != nil && !isDenied(err) {
-			failures = append(failures, fmt.Errorf("revoking the token: %w", err))
+		if token != nil {
+			token.stopRenewal()
+			failures = append(failures, s.revokeToken(ctx, token))
 		}
 	}
 	s.current, s.replaced, s.closed = nil, nil, true

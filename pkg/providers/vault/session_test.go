@@ -75,28 +75,21 @@ func TestSyncsShareALoginAndItsReplacement(t *testing.T) {
 	assert.Equal(t, 2, store.logins())
 }
 
-func TestADeniedPathCausesNoLogin(t *testing.T) {
-	store, client := openWithRole(t, object{})
-	atOnce(func() {
-		_, err := client.Get(t.Context(), forbidden)
-		assert.EqualError(t, err, "secret/data/forbidden: permission denied (403 Forbidden)")
-	})
-	assert.Equal(t, 1, store.logins())
-}
-
 func TestATokenThatMayNotLookItselfUp(t *testing.T) {
 	store, client := openWithRole(t, object{"token_no_default_policy": true})
+	start := time.Now()
 	for range 10 {
 		_, err := client.Get(t.Context(), forbidden)
 		require.ErrorContains(t, err, "permission denied")
 		require.NoError(t, client.Check(t.Context()))
 	}
-	assert.Equal(t, 2, store.logins(), "one more login shows that the token was not at fault")
+	logins := store.logins()
+	assert.InDelta(t, 3, logins, float64(time.Since(start)/firstLoginWait), "one more login shows that the token was not dead, and one that its policies were not old")
 
 	require.NoError(t, server.Client.Auth().Token().RevokeTree(store.lastToken()))
 	inspect(t, client, func(token *token) { token.issued = token.issued.Add(-invalidTokenAge) })
 	requireGreeting(t, client)
-	assert.Equal(t, 3, store.logins())
+	assert.Equal(t, logins+1, store.logins())
 }
 
 func TestRenewalExtendsTheToken(t *testing.T) {
@@ -175,7 +168,7 @@ func TestARefusedLoginIsNotRepeatedByEverySync(t *testing.T) {
 	started := time.Now()
 	atOnce(func() {
 		_, err := client.Get(t.Context(), forbidden)
-		assert.True(t, pausesStore(err), err)
+		assert.True(t, refusesCredential(err), err)
 		assert.ErrorContains(t, client.Check(t.Context()), "spec.provider.vault.auth.appRole: login at auth/approle/login")
 	})
 	assert.LessOrEqual(t, store.logins(), 1+int(time.Since(started)/refusalPause))

@@ -5,13 +5,17 @@ import (
 	"encoding/json"
 	"fmt"
 	"net/http"
+	"strings"
+	"sync/atomic"
 	"time"
+
+	"github.com/tidwall/gjson"
 
 	"inlay.dev/inlay/internal/remote/storehttp"
 	"inlay.dev/inlay/pkg/providers"
 )
 
-// token is the result of a login. Its session's lock guards all but its id.
+// token is the result of a login. Its session's lock guards all but its id and its atomic fields.
 type token struct {
 	id        string
 	issued    time.Time
@@ -26,6 +30,12 @@ type token struct {
 	limited  bool
 	usesLeft int
 	renewal  *time.Timer
+
+	// requests counts those under way, and discarded means that no more will start.
+	requests  atomic.Int32
+	discarded atomic.Bool
+	// leasesEnd is when the last lease ends that was issued to the token, in Unix seconds. Vault ends them all with the token.
+	leasesEnd atomic.Int64
 }
 
 // grant is what Vault says of a token at a login or a renewal.
@@ -50,8 +60,22 @@ func (t *token) take() bool {
 		return false
 	}
 	t.usesLeft--
+	t.requests.Add(1)
 	return true
 }
+
+// noteLease looks at an answer, which has a lease if a store of KV v1 reads an engine of dynamic secrets.
+func (t *token) noteLease(answer []byte) {
+	if gjson.GetBytes(answer, "lease_id").Str == "" {
+		return
+	}
+	end := time.Now().Unix() + gjson.GetBytes(answer, "lease_duration").Int() + 1
+	for known := t.leasesEnd.Load(); known < end && !t.leasesEnd.CompareAndSwap(known, end); {
+		known = t.leasesEnd.Load()
+	}
+}
+
+func (t *token) holdsLease() bool { return time.Now().Unix() <= t.leasesEnd.Load() }
 
 func (t *token) stopRenewal() {
 	if t.renewal != nil {
@@ -65,7 +89,7 @@ func (s *session) logIn(ctx context.Context) (*token, error) {
 		return nil, loginError{fmt.Errorf("%s.%w", s.login.field, err)}
 	}
 	started := time.Now()
-	granted, err := s.requestGrant(ctx, "", request{path: "auth/" + s.login.path, body: proof.fields, private: proof.private})
+	granted, err := s.sendLogin(ctx, proof)
 	if storehttp.StatusOf(err).Code != 0 {
 		err = fmt.Errorf("%s: login at auth/%s: %w%s", s.login.field, s.login.path, err, proof.hint)
 		if isRejected(err) {
@@ -81,6 +105,33 @@ func (s *session) logIn(ctx context.Context) (*token, error) {
 	}
 	s.extend(token, granted, started)
 	return token, nil
+}
+
+func (s *session) sendLogin(ctx context.Context, proof proof) (granted grant, err error) {
+	login := request{path: "auth/" + s.login.path, body: proof.fields, private: proof.private}
+	if proof.user == "" {
+		return s.requestGrant(ctx, "", login)
+	}
+	user := digestOf(strings.TrimRight(s.auth.Address(), "/"), s.auth.Namespace(), strings.ToLower(login.path), strings.ToLower(proof.user))
+	err = lockouts.logIn(ctx, guardedLogin{user: user, credential: digestOf(user, proof.fields), session: s}, func() (err error) {
+		// Vault would count each repeat.
+		granted, err = s.requestGrant(storehttp.AsWrite(ctx), "", login)
+		return err
+	})
+	return granted, err
+}
+
+// revokeToken spares a token whose leases are in use.
+func (s *session) revokeToken(ctx context.Context, token *token) error {
+	if !token.revocable || token.holdsLease() {
+		return nil
+	}
+	_, err := s.send(storehttp.AsWrite(ctx), token.id, request{method: http.MethodPost, path: "auth/token/revoke-self", inAuthNamespace: true})
+	// A denial is the answer to a token that is already dead.
+	if err != nil && !isDenied(err) {
+		return fmt.Errorf("revoking the token: %w", err)
+	}
+	return nil
 }
 
 func (s *session) requestGrant(ctx context.Context, token string, request request) (grant, error) {
@@ -112,6 +163,9 @@ func (s *session) extend(token *token, granted grant, since time.Time) {
 
 // renew has no one to report to. A token that it cannot renew goes stale, and the next request logs in.
 func (s *session) renew(token *token) {
+	if token.discarded.Load() && !token.holdsLease() {
+		return
+	}
 	ctx, cancel := context.WithTimeout(context.Background(), storehttp.RequestTimeout)
 	defer cancel()
 	started := time.Now()
@@ -120,7 +174,7 @@ func (s *session) renew(token *token) {
 		return
 	}
 	defer s.lock.Release(1)
-	if token == s.current {
+	if token == s.current || token.holdsLease() && !s.closed {
 		s.extend(token, granted, started)
 	}
 }

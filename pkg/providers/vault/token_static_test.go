@@ -14,12 +14,12 @@ import (
 	"inlay.dev/inlay/pkg/providers"
 )
 
-func pausesStore(err error) bool {
+func refusesCredential(err error) bool {
 	_, is := errors.AsType[providers.CredentialError](err)
 	return is
 }
 
-func TestARevokedTokenPausesItsStoreAndADeniedPathDoesNot(t *testing.T) {
+func TestARevokedTokenStopsItsStoreAndADeniedPathDoesNot(t *testing.T) {
 	issued, err := server.Client.Auth().Token().Create(&api.TokenCreateRequest{Policies: []string{"default"}})
 	require.NoError(t, err)
 	store := newSetup(t)
@@ -28,20 +28,20 @@ func TestARevokedTokenPausesItsStoreAndADeniedPathDoesNot(t *testing.T) {
 	require.NoError(t, client.Check(t.Context()))
 	_, err = client.Get(t.Context(), forbidden)
 	require.Error(t, err)
-	assert.False(t, pausesStore(err), err)
+	assert.False(t, refusesCredential(err), err)
 
 	require.NoError(t, server.Client.Auth().Token().RevokeTree(issued.Auth.ClientToken))
 	require.Error(t, client.Check(t.Context()))
 	_, err = client.Get(t.Context(), forbidden)
-	assert.True(t, pausesStore(err), err)
+	assert.True(t, refusesCredential(err), err)
 }
 
 func TestATokenThatReadsButMayNotLookItselfUpIsNotDead(t *testing.T) {
 	var token staticToken
 	denied := &storehttp.StatusError{Code: http.StatusForbidden, Message: "permission denied"}
 	require.Error(t, token.judge(true, denied))
-	assert.True(t, pausesStore(token.judge(false, denied)))
+	assert.True(t, refusesCredential(token.judge(false, denied)))
 	require.NoError(t, token.judge(false, nil))
-	assert.False(t, pausesStore(token.judge(false, denied)))
-	assert.True(t, pausesStore(token.judge(false, &storehttp.StatusError{Code: http.StatusForbidden, Message: "permission denied; invalid token"})))
+	assert.False(t, refusesCredential(token.judge(false, denied)))
+	assert.True(t, refusesCredential(token.judge(false, &storehttp.StatusError{Code: http.StatusForbidden, Message: "permission denied; invalid token"})))
 }

@@ -83,7 +83,7 @@ func (l hostList) open(ctx context.Context, config providers.Config) (providers.
 
 // prepare reads what the settings refer to. Its errors start with the name of the field.
 func (s *store) prepare(ctx context.Context, credentials providers.Credentials, options *storehttp.Options) (err error) {
-	options.SecretAddress = true
+	options.SecretAddress, options.KeepUserAgent = true, true
 	if options.Timeout, err = s.settings.Timeout.Or(0); err != nil {
 		return fmt.Errorf("timeout: %w", err)
 	}
