@@ -15,10 +15,10 @@ spec:
     creationPolicy: Merge
     template:
       data:
-        # The values of template.data are plain text, so toJson quotes the ID for Argo CD's YAML parser.
+        # Inlay knows that this key holds YAML, so any ID arrives as it is. The quotes keep one of digits a string.
         # The client secret stays in argocd-secret, where Argo CD looks up the $ reference.
         oidc.config: |
           name: Example
           issuer: https://login.example.com
-          clientID: {{ .clientID | toJson }}
+          clientID: "{{ .clientID }}"
           clientSecret: $oidc.clientSecret

@@ -14,7 +14,7 @@ spec:
         labels:
           reconcile.fluxcd.io/watch: Enabled
       data:
-        # The values of template.data are plain text, so toJson quotes the password for Helm's YAML parser.
+        # Inlay knows that this key holds YAML, so any password arrives as it is. The quotes keep one of digits a string.
         values.yaml: |
           database:
-            password: {{ .password | toJson }}
+            password: "{{ .password }}"

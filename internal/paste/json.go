@@ -32,7 +32,9 @@ func (jsonSyntax) scalars(skeleton string) (found []scalar, isDocument bool) {
 	for i, token := range tokens {
 		switch source := skeleton[token[0]:token[1]]; source {
 		case "{", "[":
-			path = append(path, fieldpath.Step{IsIndex: source == "["})
+			if path = append(path, fieldpath.Step{IsIndex: source == "["}); len(path) > maxNesting {
+				return nil, false
+			}
 		case "}", "]":
 			path = path[:len(path)-1]
 		case ",":

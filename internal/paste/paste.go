@@ -15,27 +15,6 @@ import (
 	"inlay.dev/inlay/internal/kube/fieldpath"
 )
 
-// Format is the syntax of a text.
-type Format string
-
-// The formats. YAML is read as version 1.1, as Helm and Kubernetes read it.
-const (
-	Text Format = "Text"
-	YAML Format = "YAML"
-	JSON Format = "JSON"
-)
-
-// FormatOf gives the format of the string under a key, as far as the key's name tells it.
-func FormatOf(key string) Format {
-	switch {
-	case strings.HasSuffix(key, ".yaml"), strings.HasSuffix(key, ".yml"), key == "oidc.config", key == "dex.config":
-		return YAML
-	case strings.HasSuffix(key, ".json"), key == ".dockerconfigjson":
-		return JSON
-	}
-	return Text
-}
-
 // Type is what a schema declares for a field.
 type Type int
 
@@ -61,7 +40,7 @@ type Kind int
 
 // The kinds.
 const (
-	// Literal is the author's text, which may have any structure. A fragment that the author asked for is one too.
+	// Literal is the author's text, which may have any structure.
 	Literal Kind = iota
 	// Default is the author's text in a value's place. It is a Literal, except that it stays a string where one is declared.
 	Default
@@ -77,6 +56,17 @@ type Part struct {
 	Pasted string
 	// Name stands for a Value or a Default in reports and errors.
 	Name string
+
+	// The rest says what a template's functions have done to a Value.
+
+	// Indent is the number of spaces that Pasted has after each line break, and Text has not.
+	Indent int
+	// Fragment makes it the author's structure where it is all of a plain scalar.
+	Fragment bool
+	Escaped  *Escaped
+
+	// inner is what it is to a document inside its scalar, if that differs.
+	inner []Part
 }
 
 func (p Part) pasted() string {
@@ -102,7 +92,17 @@ type Document struct {
 	Declared func(fieldpath.Path) Type
 	// Inner, if set, gives the format of a field's string. By default that is FormatOf its key.
 	Inner func(fieldpath.Path) Format
+
+	// depth counts the documents around this one.
+	depth int
 }
+
+const (
+	// maxDocuments bounds documents inside documents, since each may double the backslashes of the one inside it.
+	maxDocuments = 6
+	// maxNesting bounds lists and maps, since each scalar has its own copy of its path.
+	maxNesting = 100
+)
 
 // Result is a document with its values in place.
 type Result struct {
@@ -132,6 +132,9 @@ func (d Document) fill(parts []Part) (result Result, isDocument bool, err error)
 	if !known || !slices.ContainsFunc(parts, func(part Part) bool { return part.Kind != Literal }) {
 		return Result{Text: Plain(parts)}, false, nil
 	}
+	if d.depth >= maxDocuments {
+		return unprotected(parts), false, nil
+	}
 	f := &filler{Document: d, syntax: syntax, parts: slices.Clone(parts)}
 	scalars, parsed := f.parse()
 	if !parsed {
@@ -141,6 +144,7 @@ func (d Document) fill(parts []Part) (result Result, isDocument bool, err error)
 	var text strings.Builder
 	done := 0
 	for _, s := range scalars {
+		f.resolveFunctions(s)
 		value, damaged, err := f.judge(s)
 		if err != nil {
 			return Result{}, true, err

@@ -15,7 +15,7 @@ func (f *filler) judge(s scalar) (value string, damaged bool, err error) {
 	if len(values) == 0 {
 		return s.text, f.judgeDefault(s), nil
 	}
-	inner, isDocument, err := Document{Format: f.innerFormat(s)}.fill(f.split(s.text))
+	inner, isDocument, err := Document{Format: f.innerFormat(s), depth: f.depth + 1}.fill(f.innerParts(s))
 	if err != nil {
 		return "", false, err
 	}
@@ -24,7 +24,10 @@ func (f *filler) judge(s scalar) (value string, damaged bool, err error) {
 	}
 
 	names := namesAt(inner.Changed)
-	if source := f.expand(f.source(s), Part.pasted); isDocument {
+	source := f.expand(f.source(s), Part.pasted)
+	if whole, is := f.wholeScalar(s); is {
+		value, damaged = whole, !readsAs(s, source, whole)
+	} else if isDocument {
 		got := f.syntax.read(s, source)
 		value, damaged = inner.Text, got.outcome != aString || got.text != inner.Text
 	} else {
@@ -68,7 +71,9 @@ func (f *filler) faithful(s scalar, values []Part, source string) bool {
 
 	switch got := f.syntax.read(s, source); got.outcome {
 	case aString:
-		return allEmpty || f.isMeant(s, values, got.text)
+		// Between quotes, a line break would become a space.
+		nothingPasted := !slices.ContainsFunc(values, func(part Part) bool { return part.Pasted != "" })
+		return allEmpty && (nothingPasted || s.style == plain) || f.isMeant(s, values, got.text)
 	case aQuotedString:
 		return allEmpty || isOneValue && written == strings.TrimSpace(written) && !hasInnerBreak(written)
 	case aNumber, aBoolean:

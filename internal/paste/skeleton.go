@@ -86,7 +86,6 @@ func onlyMarkers(text string) bool {
 	return hasMarker(text) && strings.TrimSpace(replaceMarkers(text, func(int) string { return "" })) == ""
 }
 
-// split turns a scalar's text into the parts of a document of its own.
 func (f *filler) split(text string) (parts []Part) {
 	for text != "" {
 		before, index, after := cutMarker(text)
@@ -94,6 +93,17 @@ func (f *filler) split(text string) (parts []Part) {
 		if text = after; index >= 0 {
 			parts = append(parts, f.parts[index])
 		}
+	}
+	return parts
+}
+
+// innerParts turns a scalar's text into the parts of a document of its own.
+func (f *filler) innerParts(s scalar) (parts []Part) {
+	for _, part := range f.split(s.text) {
+		if part.inner == nil {
+			parts = append(parts, part)
+		}
+		parts = append(parts, part.inner...)
 	}
 	return parts
 }

@@ -27,7 +27,7 @@ func (f *filler) parse() ([]scalar, bool) {
 	}
 }
 
-// ownLines gives the indentation of each value that has no text of the author's on its line.
+// ownLines gives the indentation of each value that has no text of the author's on its line. A fragment may follow dashes.
 func (f *filler) ownLines() map[int]string {
 	lines := map[int]string{}
 	for line := range strings.Lines(f.skeleton) {
@@ -36,20 +36,28 @@ func (f *filler) ownLines() map[int]string {
 			for _, index := range markersIn(line) {
 				lines[index] = indentation
 			}
+		} else if lead, index, _ := cutMarker(line); index >= 0 && f.parts[index].Fragment && strings.Trim(lead, " -") == "" {
+			lines[index] = strings.Repeat(" ", len(lead))
 		}
 	}
 	return lines
 }
 
-// adoptLoneLines takes the values on lines of their own that the parser saw as a scalar.
+// adoptLoneLines takes the fragments, and the values on lines of their own, that the parser saw as a scalar.
 func (f *filler) adoptLoneLines(scalars []scalar, lines map[int]string) (adopted bool) {
-	sharesLine := func(index int) bool { _, own := lines[index]; return !own }
+	sharesLine := func(index int) bool { _, own := lines[index]; return !own && !f.parts[index].Fragment }
 	for _, s := range scalars {
 		if indexes := markersIn(s.text); s.style == plain && onlyMarkers(s.text) && !slices.ContainsFunc(indexes, sharesLine) {
 			for _, index := range indexes {
 				f.adoptLine(index, lines[index])
 			}
 			adopted = true
+		} else if s.style == plain {
+			for _, index := range indexes {
+				if part := f.parts[index]; part.Fragment && isBlockCollection(part.Text) {
+					f.parts[index], adopted = Part{Text: part.Pasted}, true
+				}
+			}
 		}
 	}
 	return adopted
@@ -117,12 +125,13 @@ func (f *filler) confineComments(scalars []scalar) {
 			inScalar[index] = true
 		}
 	}
-	for i, part := range f.parts {
-		if part.Kind != Value || inScalar[i] {
+	for _, i, rest := cutMarker(f.skeleton); i >= 0; _, i, rest = cutMarker(rest) {
+		if inScalar[i] {
 			continue
 		}
+		part := f.parts[i]
 		text := part.Pasted
-		if _, rest, _ := strings.Cut(f.skeleton, marker(i)); rest == "" || isBreak(rune(rest[0])) {
+		if rest == "" || isBreak(rune(rest[0])) {
 			text = withoutFinalBreak(text)
 		}
 		if strings.ContainsFunc(text, isUnprintable) || !utf8.ValidString(text) {

@@ -106,7 +106,7 @@ func (w *yamlWalker) collection(node *yaml.Node, path fieldpath.Path) bool {
 
 		switch {
 		case isCollection(child):
-			if s.role == mapKey || !w.collection(child, s.path) {
+			if s.role == mapKey || len(s.path) > maxNesting || !w.collection(child, s.path) {
 				return false
 			}
 		case child.Kind == yaml.ScalarNode && (hasMarker(child.Value) || child.Style == 0 && child.Value != ""):

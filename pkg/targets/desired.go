@@ -22,6 +22,8 @@ type Desired struct {
 	// selected lists the list items in Object that path targets name by their fields.
 	selected []selectedItem
 	names    Namer
+	// documents tells of the strings that hold YAML or JSON.
+	documents []documentNote
 	// repair means that Object has only the metadata which needs no value, and that the target's content stays as it is.
 	repair bool
 }

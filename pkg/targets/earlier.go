@@ -1,12 +1,7 @@
 package targets
 
 import (
-	"crypto/rand"
-	"encoding/json"
-	"maps"
-	"net/url"
 	"slices"
-	"strings"
 
 	v1 "inlay.dev/inlay/api/externalsecrets/v1"
 	"inlay.dev/inlay/internal/kube/fieldpath"
@@ -50,94 +45,6 @@ func (s PlanInput) Earlier() *Earlier {
 		earlier.all = earlier.trusted
 	}
 	return earlier
-}
-
-// Placeholder makes a text to render in the place of a generated value. Its length differs with the round.
-// It is valid in a label, a URL and base64, and a change of case shows in it.
-func Placeholder(round int) string {
-	return "p" + strings.ToLower(rand.Text()[:13]) + rand.Text()[:14+4*round]
-}
-
-// unescapers undo what templates commonly do to a value inside a longer text.
-var unescapers = []func(string) (string, error){
-	func(text string) (string, error) { return text, nil },
-	url.QueryUnescape,
-	func(text string) (value string, err error) {
-		err = json.Unmarshal([]byte(`"`+text+`"`), &value)
-		return value, err
-	},
-}
-
-// Recover finds the values that render needs in the place of the placeholders to give the earlier output.
-// render takes a value for some of the placeholders. A value counts only if it reproduces the field that it came from.
-func (e *Earlier) Recover(placeholders []string, render func(values map[string]string) (*Desired, error)) map[string]string {
-	found := map[string]string{}
-	sample, err := render(found)
-	if err != nil || sample == nil {
-		return found
-	}
-	texts := slices.DeleteFunc(e.scalars(sample), func(scalar scalar) bool { _, isText := scalar.value.(string); return !isText })
-	// A field that holds only the value is the surest.
-	slices.SortStableFunc(texts, func(a, b scalar) int { return len(a.value.(string)) - len(b.value.(string)) })
-	fields := e.input.fieldsOf(sample.Object).fields()
-	for _, text := range texts {
-		old, _ := counterpart(sample, fields, e.trusted, text.path).(string)
-		parts := split(text.value.(string), old, placeholders)
-		maps.DeleteFunc(parts, func(placeholder, _ string) bool { return found[placeholder] != "" })
-		for i := 0; i < len(unescapers) && len(parts) > 0; i++ {
-			trial := maps.Clone(found)
-			for placeholder, part := range parts {
-				if value, err := unescapers[i](part); err == nil {
-					trial[placeholder] = value
-				}
-			}
-			if again, err := render(trial); err == nil && placeAt(e.input.fieldsOf(again.Object).fields(), text.path).value == old {
-				found, parts = trial, nil
-			}
-		}
-	}
-	return found
-}
-
-// split gives the parts of text that stand where sample has placeholders, or nothing if there is more than one way to tell.
-func split(sample, text string, placeholders []string) map[string]string {
-	var order, literals []string
-	for rest := sample; ; {
-		first, at := "", len(rest)
-		for _, placeholder := range placeholders {
-			if index := strings.Index(rest, placeholder); index >= 0 && index < at {
-				first, at = placeholder, index
-			}
-		}
-		literals = append(literals, rest[:at])
-		if first == "" {
-			break
-		}
-		order, rest = append(order, first), rest[at+len(first):]
-	}
-	if len(order) == 0 {
-		return nil
-	}
-
-	text, hasPrefix := strings.CutPrefix(text, literals[0])
-	text, hasSuffix := strings.CutSuffix(text, literals[len(order)])
-	middle := sample[len(literals[0]) : len(sample)-len(literals[len(order)])]
-	parts := map[string]string{}
-	for i, placeholder := range order {
-		part := text
-		if separator := literals[i+1]; i+1 < len(order) {
-			if separator == "" || strings.Count(text, separator) != strings.Count(middle, separator) {
-				return nil
-			}
-			part, text, _ = strings.Cut(text, separator)
-			middle = middle[len(placeholder)+len(separator):]
-		}
-		if !hasPrefix || !hasSuffix || part == "" {
-			return nil
-		}
-		parts[placeholder] = part
-	}
-	return parts
 }
 
 // Reuse compares two renderings of the same inputs, which differ where they are salted or have placeholders.

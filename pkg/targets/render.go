@@ -57,6 +57,7 @@ func Render(in Input) (*Desired, error) {
 	}
 	setMarks(es, desired.Object)
 	desired.names = NewNamer(es, in.Templates, in.Values)
+	desired.documents = r.currentDocuments()
 	return desired, nil
 }
 
@@ -66,6 +67,8 @@ type rendering struct {
 	spec     *v1.Template
 	renderer *template.Renderer
 	draft    *draft
+	// documents has what there is to say of the documents inside strings.
+	documents []documentNote
 }
 
 func newRendering(in Input) *rendering {
@@ -103,7 +106,7 @@ func (r *rendering) addValues() error {
 }
 
 func (r *rendering) copyMetadata() error {
-	verbatim := func(text string) (string, error) { return text, nil }
+	verbatim := func(p piece, _ fieldpath.Path) (string, error) { return p.source, nil }
 	es := r.ExternalSecret
 	if err := r.addTexts("metadata.labels", labelsPath, copied(es, es.Labels), verbatim); err != nil {
 		return err
@@ -112,16 +115,16 @@ func (r *rendering) copyMetadata() error {
 }
 
 func (r *rendering) addTemplateData() error {
-	return r.addTexts(templatePath+".data", dataPath(r.draft.target), r.spec.Data, r.renderer.Text)
+	return r.addTexts(templatePath+".data", dataPath(r.draft.target), r.spec.Data, r.text)
 }
 
 func (r *rendering) addTemplateMetadata() error {
 	const origin = templatePath + ".metadata"
 	metadata := r.spec.Metadata
-	if err := r.addTexts(origin+".labels", labelsPath, metadata.Labels, r.renderer.Text); err != nil {
+	if err := r.addTexts(origin+".labels", labelsPath, metadata.Labels, r.text); err != nil {
 		return err
 	}
-	if err := r.addTexts(origin+".annotations", annotationsPath, metadata.Annotations, r.renderer.Text); err != nil {
+	if err := r.addTexts(origin+".annotations", annotationsPath, metadata.Annotations, r.text); err != nil {
 		return err
 	}
 	for i, finalizer := range metadata.Finalizers {
@@ -136,10 +139,10 @@ func (r *rendering) addTemplateMetadata() error {
 }
 
 // addTexts renders each entry of the ExternalSecret's map at field into the target's map at place.
-func (r *rendering) addTexts(field string, place fieldpath.Path, sources map[string]string, render func(string) (string, error)) error {
+func (r *rendering) addTexts(field string, place fieldpath.Path, sources map[string]string, render func(piece, fieldpath.Path) (string, error)) error {
 	for _, key := range slices.Sorted(maps.Keys(sources)) {
 		origin := fmt.Sprintf("%s[%q]", field, key)
-		text, err := render(sources[key])
+		text, err := render(piece{origin: origin, source: sources[key]}, childPath(place, key))
 		if err != nil {
 			return fmt.Errorf("%s: %w", origin, err)
 		}

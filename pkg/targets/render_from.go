@@ -132,9 +132,10 @@ func (r *rendering) addPiece(p piece, to destination, decoding v1.DecodingStrate
 var errNotAMap = errors.New("the output must be a YAML map")
 
 func (r *rendering) output(p piece, to destination) (any, error) {
+	r.findDocuments(p, to.path)
 	switch {
 	case to.keyed && p.key != "":
-		text, err := r.renderer.Text(p.source)
+		text, err := r.text(p, childPath(to.path, p.key))
 		return map[string]any{p.key: text}, err
 	case to.texts:
 		texts, err := r.renderer.StringMap(p.source)

@@ -1,7 +1,7 @@
 package template
 
 import (
-	"errors"
+	"cmp"
 	"strings"
 
 	"go.yaml.in/yaml/v3"
@@ -12,6 +12,10 @@ import (
 type decoder struct {
 	output *output
 	meter  *meter
+	tracer *tracer
+	// embedder, if set, fills the documents inside strings, and notes has what it has said.
+	embedder *embedder
+	notes    []Note
 	// onlyStrings makes a map of strings.
 	onlyStrings bool
 	// lastKeyWins allows duplicate keys.
@@ -77,7 +81,7 @@ func (d *decoder) checkNode(n *yaml.Node) error {
 		return errDepthLimit
 	}
 	if d.fragment == nil && (strings.Contains(n.Anchor, markerPrefix) || strings.Contains(n.Tag, markerPrefix)) {
-		return safeError("a value cannot be part of a tag or an anchor; put quotes around it")
+		return misfitError("a value cannot be part of a tag or an anchor; put quotes around it")
 	}
 	if d.aliasDepth > 0 {
 		return d.expand(1, len(n.Value))
@@ -97,13 +101,21 @@ func (d *decoder) expand(nodes, bytes int) error {
 
 func (d *decoder) checkShape(n *yaml.Node, schema Schema) error {
 	switch want := typeOf(schema); {
-	case !d.onlyStrings:
-	case want == TypeString && n.Kind != yaml.ScalarNode:
-		return safeError("a string is needed here, not a map or a list")
-	case want == TypeObject && n.Kind != yaml.MappingNode && n.Tag != tagNull:
-		return safeError(`a map of strings is needed, such as "key: value"`)
+	case want == TypeString && n.Kind != yaml.ScalarNode && (d.onlyStrings || d.isSpelled(n)):
+		return errNeedsString
+	case d.onlyStrings && want == TypeObject && n.Kind != yaml.MappingNode && n.Tag != tagNull:
+		return misfitError(`a map of strings is needed, such as "key: value"`)
 	}
 	return nil
+}
+
+// isSpelled reports whether a node starts with, or is a plain scalar that holds, text that an action has printed for the author.
+func (d *decoder) isSpelled(n *yaml.Node) bool {
+	if d.fragment != nil || len(d.output.spelled) == 0 || d.meter.spend(cost{steps: float64(n.Column) / 64}) != nil {
+		return false
+	}
+	start := d.output.offsetOf(n.Line, n.Column)
+	return d.output.isSpelled(start, start+max(len(n.Value), 1))
 }
 
 // soleValue returns the value whose marker, in any form, is all of a node.
@@ -135,19 +147,22 @@ func (d *decoder) marker(n *yaml.Node, f form) *value {
 func (d *decoder) fill(n *yaml.Node, v *value, schema Schema) (any, error) {
 	d.foreignKeys++
 	// Where only a string can go, a value stays its text and a collection becomes its JSON or YAML.
-	if typeOf(schema) == TypeString && (v.action.kind != printsData || v.root != nil && v.root.Kind != yaml.ScalarNode) {
-		return v.text, d.fail(n, errors.Join(d.checkText(v.text), d.countFilled(v.text)))
+	var root *yaml.Node
+	var err error
+	if typeOf(schema) != TypeString || v.kind == dataPiece {
+		root, err = v.fragment(d.output, d.meter)
+	}
+	if typeOf(schema) == TypeString && !isLimit(err) && (root == nil || root.Kind != yaml.ScalarNode) {
+		text, err := d.embed(v.parts.dedent(v.width).at(v.offset))
+		return text, d.fail(n, cmp.Or(err, d.checkText(text), d.countFilled(text)))
 	}
 	d.fragment = v
 	defer func() { d.fragment = nil }()
-	root, err := v.fragment(d.output, d.meter)
 	switch {
 	case isLimit(err):
 		return nil, d.fail(n, err)
 	case err != nil:
 		return nil, d.fail(n, safeError("the value is used as a fragment: "+err.Error()))
-	case root == nil && typeOf(schema) == TypeString:
-		return "", nil
 	case root == nil:
 		return nil, nil //nolint:nilnil // An empty fragment is null.
 	}
@@ -179,7 +194,7 @@ func (d *decoder) failSplice(n *yaml.Node, err error) error {
 	if err != nil {
 		return err
 	}
-	return d.fail(n, safeError("a string is needed here, not a map or a list"))
+	return d.fail(n, errNeedsString)
 }
 
 func (d *decoder) child(n *yaml.Node, schema Schema, step pathStep) (any, error) {

@@ -53,7 +53,7 @@ var failuresWithAValue = []string{
 	"{{ .secret }}: [.nan]",
 	"x{{ .secret }}: {a: .nan}",
 	"{{ $x := print .secret \": .nan\" }}{{ $x | indent 0 }}",
-	"{{ $x := print \"*\" .secret }}a:{{ $x | nindent 2 }}",
+	"{{ $x := print \"*\" .secret | toJson | list | toYaml | printf \"a:\\n%s\" | fromYaml }}a:{{ first $x.a | fromJson | nindent 2 }}",
 	"{{ $x := print \"!!int \" .secret }}a:{{ $x | nindent 2 }}",
 	"a: !!int {{ .secret }}",
 	"a: *{{ .secret }}",

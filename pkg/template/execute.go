@@ -13,6 +13,9 @@ type execution struct {
 	source string
 	// structured prints markers in place of values.
 	structured bool
+	// traced keeps what is printed in pieces, which tracer makes.
+	traced bool
+	tracer *tracer
 	// replacer is nil but in a preview.
 	replacer *replacer
 
@@ -22,20 +25,24 @@ type execution struct {
 	meter   meter
 	output  output
 
-	// kept and width are what the hooks of the current action saw.
-	kept  any
-	width int
+	// printed has what a traced execution has printed, and lead what stands on its last line.
+	printed []printed
+	lead    lead
+
 	// inHook says that a failure is a hook's, not that of the function at its place.
 	inHook bool
 }
 
 func (r *Renderer) execute(run *execution) error {
 	run.meter.budget = r.options.Budget
+	if run.traced {
+		run.tracer = &tracer{meter: &run.meter, keepsData: run.structured}
+	}
 	if !strings.Contains(run.source, r.options.LeftDelimiter) {
 		if err := run.meter.spend(outputCost(len(run.source))); err != nil {
 			return &Error{Message: err.Error()}
 		}
-		run.output.writeSource(run.source, 0)
+		run.printText(run.source, true)
 		return nil
 	}
 	compiled, err := run.compile(r.options)
@@ -91,7 +98,7 @@ func (run *execution) Write(number []byte) (int, error) {
 	if err := run.meter.spend(price); err != nil {
 		return 0, err
 	}
-	run.output.writeSource(string(run.site.text), run.site.offset)
+	run.printText(string(run.site.text), true)
 	return len(number), nil
 }
 
@@ -103,10 +110,6 @@ func (run *execution) hook(name string) any {
 		return func(over any) (any, error) { return over, run.startRange(over) }
 	case hookArgument:
 		return func(argument any) (any, error) { return argument, checkMethodArgument(argument) }
-	case hookKeep:
-		return func(input any) any { run.kept = input; return input }
-	case hookWidth:
-		return func(width int) int { run.width = width; return width }
 	default:
 		return func(message string) (string, error) { return "", safeError(message) }
 	}
@@ -125,11 +128,11 @@ func (run *execution) print(result any) error {
 	switch {
 	case err != nil:
 		return err
-	case !run.structured || run.site.action.kind == printsSource:
-		run.output.writeResult(text, run.site.offset)
+	case run.tracer == nil || run.site.constant:
+		run.printText(text, false)
 		return nil
 	}
-	if err := run.printValue(result, text); err != nil {
+	if err := run.printResult(result, text); err != nil {
 		return run.hookFailed(err)
 	}
 	return nil

@@ -14,8 +14,6 @@ const (
 	hookPrint    = "_print"
 	hookRange    = "_range"
 	hookArgument = "_argument"
-	hookKeep     = "_keep"
-	hookWidth    = "_width"
 	hookFail     = "_fail"
 )
 
@@ -27,7 +25,8 @@ type site struct {
 	text []byte
 	// nesting changes by this much: up before a call of a template, down after it.
 	nesting int
-	action  action
+	// constant says that an action prints nothing but constants, which are the author's own text.
+	constant bool
 	// failure is what reaching the site fails with.
 	failure error
 	// mayNeedValue says that a failure there could be a placeholder's doing.
@@ -89,9 +88,7 @@ func (in *instrumenter) appendNode(nodes []parse.Node, node parse.Node, depth in
 		s.steps += in.pipe(node.Pipe, depth)
 		if len(node.Pipe.Decl) == 0 {
 			s.steps += 4
-			if in.run.structured {
-				s.action = in.classify(node.Pipe)
-			}
+			s.constant = in.run.traced && in.refusal == "" && printsConstants(node.Pipe)
 			node.Pipe.Cmds = append(node.Pipe.Cmds, in.hook(hookPrint, node.Pos))
 		}
 	case *parse.IfNode:
@@ -160,6 +157,10 @@ func (in *instrumenter) operand(node parse.Node, depth int) float64 {
 	case *parse.IdentifierNode:
 		in.bind(node)
 		return 2
+	case *parse.StringNode:
+		if in.run.tracer != nil && node.Quoted != placeholderConstant {
+			node.Text = in.run.tracer.remember(node.Text, authorText(node.Text))
+		}
 	case *parse.PipeNode:
 		return in.pipe(node, depth+1)
 	case *parse.ChainNode:
@@ -187,7 +188,7 @@ func (in *instrumenter) bind(identifier *parse.IdentifierNode) {
 	name := identifier.Ident
 	if f, exists := functions()[name]; exists {
 		if in.functions[name] == nil {
-			in.functions[name] = f.metered(&in.run.meter)
+			in.functions[name] = in.run.tracer.wrap(name, f.metered(&in.run.meter))
 		}
 	} else if !slices.Contains([]string{"and", "or", "not", "len", "call"}, name) {
 		in.refuse(identifier, fmt.Sprintf("function %q not defined", name))

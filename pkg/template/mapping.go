@@ -37,7 +37,7 @@ func (d *decoder) entry(m *mapping, key, content *yaml.Node, schema Schema) erro
 	if err != nil {
 		return d.fail(key, err)
 	}
-	field, err := d.child(content, fieldOf(schema, name), pathStep{key: key, inFragment: d.fragment != nil})
+	field, err := d.child(content, fieldOf(schema, name), pathStep{key: key, name: name, inFragment: d.fragment != nil})
 	if err != nil {
 		return err
 	}

@@ -1,6 +1,7 @@
 package template
 
 import (
+	"errors"
 	"strconv"
 	"strings"
 
@@ -13,6 +14,7 @@ const hiddenKey = "(hidden)"
 // pathStep is a key of a map or, without one, an index of a list.
 type pathStep struct {
 	key        *yaml.Node
+	name       string
 	index      int
 	inFragment bool
 }
@@ -21,8 +23,10 @@ type pathStep struct {
 type nodeError struct {
 	// offset is the place in the template.
 	offset int
-	field  string
-	cause  error
+	// line is that of the output.
+	line  int
+	field string
+	cause error
 }
 
 func (e *nodeError) Error() string {
@@ -39,6 +43,9 @@ func (d *decoder) fail(n *yaml.Node, cause error) error {
 	if cause == nil {
 		return nil
 	}
+	if placed, is := errors.AsType[*nodeError](cause); is && placed.field == "" {
+		return placed
+	}
 	var field strings.Builder
 	for i, step := range d.path {
 		if step.key == nil {
@@ -50,9 +57,9 @@ func (d *decoder) fail(n *yaml.Node, cause error) error {
 		}
 		field.WriteString(d.nameOf(step))
 	}
-	failure := &nodeError{field: field.String(), cause: cause}
+	failure := &nodeError{field: field.String(), cause: cause, line: n.Line}
 	if d.fragment != nil {
-		failure.offset = d.fragment.sourceOffset
+		failure.offset, failure.line = d.fragment.offset, strings.Count(d.output.String()[:d.fragment.start], "\n")+1
 	} else {
 		failure.offset, _ = d.output.origin(d.output.offsetOf(n.Line, n.Column))
 	}

@@ -19,6 +19,8 @@ type output struct {
 	strings.Builder
 	spans  []span
 	values []*value
+	// spelled lists the results that hold the author's text.
+	spelled []spelled
 	// lines holds the offsets at which YAML's lines start, once they are needed.
 	lines []int
 }
@@ -37,22 +39,22 @@ func (o *output) write(text string, sourceOffset int, verbatim bool) {
 	}
 }
 
-func (o *output) writeSource(text string, sourceOffset int) {
-	o.write(text, sourceOffset, true)
-}
-
-func (o *output) writeResult(text string, sourceOffset int) {
-	o.write(text, sourceOffset, false)
-}
-
-// writeMarker stands in for v, between the layout and quotes that belong to the author.
-func (o *output) writeMarker(v *value, layout string) {
-	quote := ""
-	if v.action.kind == printsQuoted {
-		quote = string(v.action.quote)
+func (o *output) writePieces(s spelling, sourceOffset int) {
+	for i, p := range s {
+		if p.isAuthors() {
+			o.write(p.text, sourceOffset, false)
+			continue
+		}
+		v := newValue(s[i:i+1], sourceOffset)
+		v.breakBefore = i > 0 && s[i-1].isAuthors() && strings.HasSuffix(s[i-1].text, "\n") && !p.indented
+		v.breakAfter = i+1 < len(s) && s[i+1].isAuthors() && strings.HasPrefix(s[i+1].text, "\n")
+		o.writeMarker(v)
 	}
-	v.start = o.Len() + len(layout)
-	o.write(layout+quote+markerPrefix+strconv.Itoa(len(o.values))+markerEnd+quote, v.sourceOffset, false)
+}
+
+func (o *output) writeMarker(v *value) {
+	v.start = o.Len()
+	o.write(markerPrefix+strconv.Itoa(len(o.values))+markerEnd, v.offset, false)
 	v.end = o.Len()
 	o.values = append(o.values, v)
 }
@@ -88,6 +90,14 @@ func (o *output) offsetOf(line, column int) int {
 		offset += width
 	}
 	return offset
+}
+
+// endOfLine gives an offset past a line of the output, or past all of it for the line 0.
+func (o *output) endOfLine(line int) int {
+	if start := o.offsetOf(line+1, 1); line > 0 && line < len(o.lines) {
+		return start
+	}
+	return o.Len() + 1
 }
 
 // origin finds the place in the template that printed an offset of the output,

@@ -7,17 +7,19 @@ import (
 	"fmt"
 	"regexp"
 	"slices"
-	"strconv"
 	"strings"
 	"text/template/parse"
 )
+
+// placeholderConstant is the source of a constant that stands for a value. No string in a template is spelled so.
+const placeholderConstant = "placeholder"
 
 // maxReplaced bounds how often one template is run again.
 const maxReplaced = 200
 
 var (
-	// authorsFault matches the failures that no value could cause.
-	authorsFault = regexp.MustCompile(`not defined|wrong number of args|^expected (?:bool|string|integer|float)`)
+	// templateMistake matches the failures that no value could cause.
+	templateMistake = regexp.MustCompile(`not defined|wrong number of args|^expected (?:bool|string|integer|float)`)
 	// decoding matches the functions that answer a placeholder with nothing, or with a complaint as their result.
 	decoding = regexp.MustCompile(`^(?:b64dec|b32dec|fromJson|fromYaml)$`)
 	// varying matches those whose result differs from run to run.
@@ -44,9 +46,11 @@ type replacer struct {
 	// failed has the offsets of the actions that an earlier run has failed at.
 	failed                 map[int]bool
 	forValue, forVariation bool
+	// variations has the placeholders for random, salted or dated results.
+	variations []string
 }
 
-// newReplacer gives nil where nothing may be replaced. A mistyped key must still be a fault.
+// newReplacer gives nil where nothing may be replaced. A mistyped key must still be an error.
 func (r *Renderer) newReplacer(source string) *replacer {
 	if r.options.Placeholders == nil {
 		return nil
@@ -66,12 +70,12 @@ func (r *Renderer) newReplacer(source string) *replacer {
 func (r *Renderer) executeWithPlaceholders(run *execution) error {
 	p := r.newReplacer(run.source)
 	for {
-		*run = execution{source: run.source, structured: run.structured, replacer: p}
+		*run = execution{source: run.source, structured: run.structured, traced: run.traced, replacer: p}
 		err := r.execute(run)
 		if p == nil {
 			return err
 		}
-		if failure, _ := errors.AsType[*Error](err); failure != nil && run.site.mayNeedValue && p.result() != "" && len(p.failed) < maxReplaced && !authorsFault.MatchString(failure.Message) && r.options.Budget.Err() == nil {
+		if failure, _ := errors.AsType[*Error](err); failure != nil && run.site.mayNeedValue && p.result() != "" && len(p.failed) < maxReplaced && !templateMistake.MatchString(failure.Message) && r.options.Budget.Err() == nil {
 			r.options.Budget.Refund(run.meter.spent)
 			p.failed[run.site.offset] = true
 			continue
@@ -94,6 +98,22 @@ func (p *replacer) result() string {
 	return p.standIn
 }
 
+// isUnknown reports whether a result may have been made from a placeholder.
+func (p *replacer) isUnknown(text string) bool {
+	if p == nil {
+		return false
+	}
+	text = strings.ToLower(text)
+	isIn := func(placeholder string) bool { return strings.Contains(text, strings.ToLower(placeholder)) }
+	known := false
+	for key, value := range p.values {
+		if known = known || !p.Keys[key]; p.Keys[key] && isIn(value) {
+			return true
+		}
+	}
+	return !known || slices.ContainsFunc(p.variations, isIn)
+}
+
 // visit replaces the pipeline of an action if that is due, and otherwise reports whether its failure would be a reason to.
 func (p *replacer) visit(node parse.Node) (mayNeedValue bool) {
 	pipe := pipeOf(node)
@@ -108,7 +128,7 @@ func (p *replacer) visit(node parse.Node) (mayNeedValue bool) {
 
 	switch call := slices.IndexFunc(functions, varying.MatchString); {
 	case call >= 0 && p.ForVarying != nil:
-		p.forVariation = true
+		p.forVariation, p.variations = true, append(p.variations, p.ForVarying(functions[call]))
 		replacePipe(node, p.ForVarying(functions[call])+p.digest(keys))
 	case p.failed[int(node.Position())], slices.ContainsFunc(functions, decoding.MatchString) && slices.ContainsFunc(keys, func(key string) bool { return p.Keys[key] }):
 		p.forValue = true
@@ -153,6 +173,8 @@ func scan(node parse.Node) (functions []string, refers bool) {
 	switch node := node.(type) {
 	case *parse.IdentifierNode:
 		return []string{node.Ident}, false
+	case *parse.StringNode:
+		return nil, node.Quoted == placeholderConstant
 	case *parse.ChainNode:
 		functions, _ = scan(node.Node)
 		return functions, true
@@ -170,7 +192,7 @@ func scan(node parse.Node) (functions []string, refers bool) {
 // replacePipe keeps the variables that the action declares, and the last stages where they only lay the result out.
 func replacePipe(node parse.Node, text string) {
 	pipe := pipeOf(node)
-	var constant parse.Node = &parse.StringNode{NodeType: parse.NodeString, Pos: pipe.Pos, Quoted: strconv.Quote(text), Text: text}
+	var constant parse.Node = &parse.StringNode{NodeType: parse.NodeString, Pos: pipe.Pos, Quoted: placeholderConstant, Text: text}
 	if node.Type() == parse.NodeRange {
 		constant = parse.NewIdentifier("list").SetPos(pipe.Pos)
 	}
@@ -181,7 +203,7 @@ func replacePipe(node parse.Node, text string) {
 	pipe.Cmds = slices.Replace(pipe.Cmds, 0, layout, &parse.CommandNode{NodeType: parse.NodeCommand, Pos: pipe.Pos, Args: []parse.Node{constant}})
 }
 
-var layoutStage = regexp.MustCompile(`^(?:n?indent \d+|s?quote)$`)
+var layoutStage = regexp.MustCompile(`^(?:n?indent \d+|s?quote|toJson)$`)
 
 // wholePlaceholder gives the placeholder that is all that a template prints, if it is.
 func (r *Renderer) wholePlaceholder(source string) (string, bool) {

@@ -72,3 +72,19 @@ func (f *referenceFinder) command(words []parse.Node, atRoot bool) {
 		f.walk(word, atRoot)
 	}
 }
+
+func isReference(node parse.Node) bool {
+	switch node.(type) {
+	case *parse.FieldNode, *parse.VariableNode, *parse.ChainNode, *parse.DotNode:
+		return true
+	}
+	return false
+}
+
+// printsConstants reports whether a pipeline does no more than lay out constants.
+func printsConstants(pipe *parse.PipeNode) bool {
+	functions, refers := scan(pipe)
+	return !refers && !slices.ContainsFunc(functions, func(name string) bool {
+		return !slices.Contains([]string{"print", "printf", "indent", "nindent", "quote", "squote"}, name)
+	})
+}

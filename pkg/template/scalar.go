@@ -1,10 +1,13 @@
 package template
 
 import (
+	"slices"
 	"strings"
 	"unicode/utf8"
 
 	"go.yaml.in/yaml/v3"
+
+	"inlay.dev/inlay/internal/kube/fieldpath"
 )
 
 func (d *decoder) holdsMarker(n *yaml.Node) bool {
@@ -12,9 +15,15 @@ func (d *decoder) holdsMarker(n *yaml.Node) bool {
 }
 
 func (d *decoder) scalar(n *yaml.Node, want Type) (scalar any, err error) {
-	if d.holdsMarker(n) {
+	switch {
+	case d.holdsMarker(n):
 		scalar, err = d.filledScalar(n, want)
-	} else {
+	case d.fragment != nil && d.tracer.lookUp(n.Value) != nil:
+		// toYaml was given a string that the template had put together.
+		scalar, err = d.embed(d.tracer.lookUp(n.Value).at(d.fragment.offset))
+	case want == TypeString && d.isSpelledWord(n):
+		scalar = n.Value
+	default:
 		scalar, err = d.constant(n)
 	}
 	if text, ok := scalar.(string); ok && err == nil {
@@ -23,8 +32,31 @@ func (d *decoder) scalar(n *yaml.Node, want Type) (scalar any, err error) {
 	return scalar, err
 }
 
+// isSpelledWord reports whether an action has printed a number or boolean, such as a default, which is text where only text can go.
+func (d *decoder) isSpelledWord(n *yaml.Node) bool {
+	return n.Style == 0 && n.Tag != tagNull && d.isSpelled(n)
+}
+
+// embed gives the text of the string at the decoder's path.
+func (d *decoder) embed(s spelling) (string, error) {
+	if d.embedder == nil {
+		return s.String(), nil
+	}
+	path := make(fieldpath.Path, len(d.path))
+	for i, step := range d.path {
+		path[i] = fieldpath.Step{Key: step.name, Index: step.index, IsIndex: step.key == nil}
+	}
+	text, notes, err := d.embedder.fill(path, s)
+	d.notes = append(d.notes, notes...)
+	return text, err
+}
+
 func (d *decoder) filledScalar(n *yaml.Node, want Type) (any, error) {
-	text, err := d.fillText(n)
+	s, err := d.fillPieces(n, want)
+	if err != nil {
+		return nil, err
+	}
+	text, err := d.embed(s)
 	switch {
 	case err != nil:
 		return nil, err
@@ -53,7 +85,7 @@ func (d *decoder) key(n *yaml.Node) (string, error) {
 		return "", err
 	}
 	if n.Kind != yaml.ScalarNode {
-		return "", safeError("a key must be a scalar")
+		return "", misfitError("a key must be a scalar")
 	}
 	name, err := d.keyText(n)
 	if err == nil && !utf8.ValidString(name) {
@@ -66,9 +98,12 @@ var infiniteKeys = strings.NewReplacer("+Inf", ".inf", "-Inf", "-.inf", "NaN", "
 
 func (d *decoder) keyText(n *yaml.Node) (string, error) {
 	if !d.holdsMarker(n) {
+		if d.isSpelledWord(n) {
+			return n.Value, nil
+		}
 		constant, err := resolve(n)
 		if constant == nil && err == nil {
-			err = safeError("a key cannot be null")
+			err = misfitError("a key cannot be null")
 		}
 		if number, ok := constant.(float64); ok {
 			return infiniteKeys.Replace(spell(number)), err
@@ -76,10 +111,11 @@ func (d *decoder) keyText(n *yaml.Node) (string, error) {
 		return spell(constant), err
 	}
 	d.foreignKeys++
-	if v := d.marker(n, formBare); v != nil && v.action.kind == printsData && v.root != nil && v.root.Tag == tagString {
+	if v := d.marker(n, formBare); v != nil && v.kind == dataPiece && v.root != nil && v.root.Tag == tagString {
 		return v.root.Value, d.countFilled(v.root.Value)
 	}
-	return d.fillText(n)
+	s, err := d.fillPieces(n, TypeUnknown)
+	return s.String(), err
 }
 
 func (d *decoder) checkText(text string) error {
@@ -97,9 +133,8 @@ func (d *decoder) countFilled(text string) error {
 	return d.expand(0, len(text))
 }
 
-// fillText replaces the markers of a scalar. What it has put in is never searched again.
-func (d *decoder) fillText(n *yaml.Node) (string, error) {
-	var parts []string
+// fillPieces replaces the markers of a scalar. What it has put in is never searched again.
+func (d *decoder) fillPieces(n *yaml.Node, want Type) (s spelling, err error) {
 	block := d.blockOf(n)
 	rest := n.Value
 	for {
@@ -107,49 +142,49 @@ func (d *decoder) fillText(n *yaml.Node) (string, error) {
 		if v == nil {
 			break
 		}
-		if v.form == formFallback && v.isFragment() && v.text != "" && n.Style == 0 {
-			return "", safeError("the fragment does not fit among the lines around it")
+		opening, closing := v.form.spelling()
+		before, rest = strings.TrimSuffix(before, opening), strings.TrimPrefix(after, closing)
+		s = append(s, authorText(before)...)
+		switch {
+		case v.form == formFallback && v.isFragment() && v.text != "" && n.Style == 0:
+			return nil, misfitError("the fragment does not fit among the lines around it")
+		case block == nil && (v.breakBefore && len(s) > 0 || v.breakAfter && rest != ""):
+			return nil, errFolded
+		case n.Style == 0:
+			if err := v.checkUnquoted(len(s) == 0, want, d.meter); err != nil {
+				return nil, err
+			}
 		}
-		before, text, after := v.textIn(n.Style, before, after)
-		if block != nil && v.width > block.indent {
-			// Indentation past the block's own is part of its text.
-			text = strings.ReplaceAll(text, "\n", "\n"+strings.Repeat(" ", v.width-block.indent))
-		}
-		parts, rest = append(parts, before, text), after
+		s = append(s, v.piecesIn(n.Style, block).at(v.offset)...)
 	}
-	text := strings.Join(parts, "")
 	// A block scalar's final line break is not added to one that the value brings.
-	if block == nil || block.keepsBreaks || rest != "\n" || text != "" && !strings.HasSuffix(text, "\n") {
-		text += rest
+	if block == nil || block.keepsBreaks || rest != "\n" || !s.endsLine() {
+		s = append(s, authorText(rest)...)
 	}
-	return text, d.countFilled(text)
+	if d.aliasDepth > 0 {
+		err = d.countFilled(s.String())
+	}
+	return s, err
 }
 
-// textIn returns what v is in a scalar of the given style, and the text around
-// it without the rest of the marker's spelling.
-func (v *value) textIn(style yaml.Style, before, after string) (string, string, string) {
-	opening, closing := v.form.spelling()
-	text := v.text
-	switch v.action.kind {
-	case printsQuoted:
-		if v.inOwnQuotes(style) {
-			text = v.original
-		} else {
-			opening, closing = string(v.action.quote), string(v.action.quote)
+// endsLine is true for an empty text too.
+func (s spelling) endsLine() bool {
+	for _, p := range slices.Backward(s) {
+		if p.text != "" {
+			return strings.HasSuffix(p.text, "\n")
 		}
-	case printsEscaped:
-		if v.inOwnQuotes(style) {
-			text = v.original
-		}
-	default:
 	}
-	return strings.TrimSuffix(before, opening), text, strings.TrimPrefix(after, closing)
+	return true
 }
 
-// inOwnQuotes says whether YAML would have undone the action's quoting or escaping.
-func (v *value) inOwnQuotes(style yaml.Style) bool {
-	if v.action.quote == '"' {
-		return style&yaml.DoubleQuotedStyle != 0
+// piecesIn returns what v is in a scalar of the given style.
+func (v *value) piecesIn(style yaml.Style, block *blockScalar) spelling {
+	switch {
+	case v.quote == '"' && style&yaml.DoubleQuotedStyle != 0, v.quote == '\'' && style&yaml.SingleQuotedStyle != 0:
+		return v.inner
+	case block != nil:
+		// Indentation past the block's own is part of its text.
+		return v.parts.dedent(min(v.width, block.indent))
 	}
-	return style&yaml.SingleQuotedStyle != 0
+	return v.parts.dedent(v.width)
 }

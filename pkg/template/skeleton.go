@@ -71,6 +71,10 @@ func (run *execution) chooseForm(v *value) form {
 	if v.isFragment() {
 		root, err = v.fragment(&run.output, &run.meter)
 	}
+	// A placeholder for a fragment has no entries or items to add.
+	if root != nil && root.Kind == yaml.ScalarNode && run.replacer.isUnknown(v.text) {
+		root = nil
+	}
 	switch {
 	case err != nil:
 		// It may lie in a block scalar. If not, filling it reports the failure.
@@ -90,7 +94,7 @@ func (run *execution) chooseForm(v *value) form {
 func (o *output) fallBack() bool {
 	changed := false
 	for _, v := range o.values {
-		isFlow := v.root != nil && (v.action.json || v.root.Style&yaml.FlowStyle != 0 || len(v.root.Content) == 0)
+		isFlow := v.root != nil && (v.data != nil && v.data.json || v.root.Style&yaml.FlowStyle != 0 || len(v.root.Content) == 0)
 		if v.form == formNothing || v.form != formBare && isFlow {
 			v.form, changed = formFallback, true
 		}

@@ -4,7 +4,8 @@
 // Where the output is YAML, a value is one scalar unless the template's author
 // asks for a fragment, and a fragment stays inside the node where it was put.
 // To that end a template prints markers in place of values, the result is
-// parsed, and only then are the values filled in.
+// parsed, and only then are the values filled in. What the author's constants
+// and functions print around a value is traced, and stays the author's text.
 //
 // Every execution is bounded in time and memory, and no error holds a value.
 package template
@@ -14,6 +15,7 @@ import (
 	"errors"
 
 	"inlay.dev/inlay/internal/budget"
+	"inlay.dev/inlay/internal/paste"
 )
 
 // Options are the settings that all templates of one ExternalSecret share.
@@ -33,6 +35,9 @@ type Options struct {
 // budget, so make a new Renderer for each refresh. A Renderer is
 // not safe for concurrent use.
 type Renderer struct {
+	// Documents, if set, applies to the templates that are rendered from then on. Options.Paste overrules it.
+	Documents *Documents
+
 	values  map[string]string
 	options Options
 }
@@ -48,13 +53,39 @@ func New(values map[string]string, options Options) *Renderer {
 	return &Renderer{values: values, options: options}
 }
 
-// Text renders source as plain text. A failure is an *Error.
+// Text renders source as one string. A failure is an *Error.
 func (r *Renderer) Text(source string) (string, error) {
 	run := &execution{source: source}
+	embedder := r.embedder(run)
+	run.traced = embedder.formatAt(nil) != paste.Text
 	if err := r.executeWithPlaceholders(run); err != nil {
 		return "", err
 	}
-	return run.output.String(), nil
+	if !run.traced {
+		return run.output.String(), nil
+	}
+	text, notes, err := embedder.fill(nil, run.spelling())
+	if failure, is := errors.AsType[*nodeError](err); is {
+		return "", errorAt(source, failure.offset, failure.Error())
+	} else if err != nil {
+		return "", &Error{Message: err.Error()}
+	}
+	r.report(notes)
+	return text, nil
+}
+
+// embedder gives nil where every string is plain text.
+func (r *Renderer) embedder(run *execution) *embedder {
+	if r.Documents == nil || r.options.Paste {
+		return nil
+	}
+	return &embedder{Documents: r.Documents, run: run}
+}
+
+func (r *Renderer) report(notes []Note) {
+	for _, note := range notes {
+		r.Documents.Note(note)
+	}
 }
 
 // StringMap renders source as the YAML for data, labels or annotations: a map
@@ -86,18 +117,15 @@ func (r *Renderer) document(source string, schema Schema, onlyStrings bool) (any
 		r.options.Placeholders.Replaced(source, false)
 		return map[string]any{whole: whole}, nil
 	}
-	run := &execution{source: source, structured: !r.options.Paste}
+	run := &execution{source: source, structured: !r.options.Paste, traced: !r.options.Paste}
 	if err := r.executeWithPlaceholders(run); err != nil {
 		return nil, err
 	}
-	root, err := run.parseOutput()
-	if err != nil {
-		return nil, run.syntaxError(err)
+	d := decoder{output: &run.output, meter: &run.meter, tracer: run.tracer, embedder: r.embedder(run), onlyStrings: onlyStrings, lastKeyWins: r.options.Paste}
+	result := run.readDocument(d, schema)
+	if result.err != nil {
+		return nil, result.err
 	}
-	d := decoder{output: &run.output, meter: &run.meter, onlyStrings: onlyStrings, lastKeyWins: r.options.Paste}
-	document, err := d.document(root, schema)
-	if failure := (*nodeError)(nil); errors.As(err, &failure) {
-		return nil, errorAt(source, failure.offset, failure.Error())
-	}
-	return document, err
+	r.report(result.notes)
+	return result.document, nil
 }

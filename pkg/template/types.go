@@ -55,7 +55,7 @@ func typed(text string, want Type) (any, error) {
 		}
 		return text, nil
 	case TypeObject, TypeArray:
-		return nil, safeError("an " + string(want) + " is needed, but a value is one scalar; write | fromJson | toJson for JSON, or | nindent for YAML")
+		return nil, misfitError("an " + string(want) + " is needed, but a value is one scalar; write | fromJson | toJson for JSON, or | nindent for YAML")
 	default:
 		return canonical(text), nil
 	}
@@ -109,7 +109,7 @@ func (d *decoder) constant(n *yaml.Node) (any, error) {
 		return nil, err
 	}
 	if d.onlyStrings {
-		if _, isFloat := constant.(float64); isFloat && d.fragment != nil && d.fragment.action.kind == printsData {
+		if _, isFloat := constant.(float64); isFloat && d.fragment != nil && d.fragment.kind == dataPiece {
 			return n.Value, nil
 		}
 		return spell(constant), nil

@@ -14,21 +14,16 @@ import (
 // valueCost is the price of keeping a value and of parsing and filling its marker.
 var valueCost = cost{steps: 6, memory: 256}
 
-// value is what one printing action gave, kept aside while a marker stands for it.
+// value is what a marker stands for.
 type value struct {
-	action       action
-	sourceOffset int
+	// The text of the piece is without its indentation.
+	piece
+	// parts is the value as it was printed.
+	parts spelling
 	// start and end are the marker's place in the output.
 	start, end int
-
-	// text is the action's result without the white space of indent and nindent.
-	text string
-	// width is what was taken from the start of each line.
-	width int
-	// original is the text before it was quoted or escaped.
-	original string
-	// number is the plain spelling of a float that the template computed.
-	number string
+	// breakBefore and breakAfter tell of the line breaks that its action prints beside it.
+	breakBefore, breakAfter bool
 
 	form form
 	// root is the value as a fragment, and rootErr why it cannot be one.
@@ -37,59 +32,22 @@ type value struct {
 	parsed  bool
 }
 
-// printValue sets a result aside and prints its marker.
-func (run *execution) printValue(result any, text string) error {
-	if err := run.meter.spend(valueCost); err != nil {
-		return err
+func newValue(parts spelling, sourceOffset int) *value {
+	v := &value{piece: parts[0], parts: parts}
+	if len(parts) > 1 || parts[0].isAuthors() {
+		v.piece = parts.asOneValue()
 	}
-	v := &value{action: run.site.action, sourceOffset: run.site.offset, text: text}
-	layout := ""
-	if v.action.indented {
-		layout = v.removeLayout(run.width)
-		run.width = 0
+	v.width, v.offset = v.indentation(), sourceOffset
+	v.text = parts.dedent(v.width).String()
+	if v.data != nil && v.data.root != nil {
+		v.root, v.parsed = v.data.root, true
 	}
-	switch v.action.kind {
-	case printsQuoted, printsEscaped:
-		v.original = fmt.Sprint(run.kept)
-		if run.kept == nil {
-			v.action.kind = printsScalar
-		}
-	case printsData:
-		// The data itself is exact, where its text would lose some bytes and final line breaks.
-		v.root, v.rootErr = nodeOf(run.kept, &run.meter)
-		v.parsed = true
-		if isLimit(v.rootErr) {
-			return v.rootErr
-		}
-	default:
-		if number, ok := result.(float64); ok {
-			v.number = strconv.FormatFloat(number, 'f', -1, 64)
-		}
-	}
-	run.output.writeMarker(v, layout)
-	return nil
-}
-
-// removeLayout undoes indent or nindent, if later functions left their white
-// space, and returns what stood before the first line.
-func (v *value) removeLayout(width int) string {
-	pad := strings.Repeat(" ", width)
-	if strings.Count(v.text, "\n"+pad) != strings.Count(v.text, "\n") {
-		return ""
-	}
-	body := v.text
-	if v.action.newline {
-		body = strings.TrimPrefix(body, "\n")
-	}
-	body = strings.TrimPrefix(body, pad)
-	layout := v.text[:len(v.text)-len(body)]
-	v.text, v.width = strings.ReplaceAll(body, "\n"+pad, "\n"), width
-	return layout
+	return v
 }
 
 // isFragment says whether the author asked for structure.
 func (v *value) isFragment() bool {
-	return v.action.kind == printsData || v.action.kind == printsYAML
+	return v.kind == dataPiece || v.indented
 }
 
 // fragment parses the value alone. The node is nil where it holds no document.

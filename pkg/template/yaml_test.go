@@ -23,7 +23,7 @@ func pasted(v values) *template.Renderer     { return template.New(v, template.O
 var sample = values{
 	"pw": "ab #c", "lines": "one\ntwo", "pem": "one\ntwo\n", "empty": "", "quotes": `it's "x" \`, "n": "3", "merge": "<<",
 	"map": "a: 1\nb: [x]", "items": "- x\n- z", "json": `{"a":1,"b":["x"]}`, "array": `[1,"x"]`, "note": "# nothing",
-	"two-docs": "a: 1\n---\nb: 2", "one-doc": "---\na: 1\n---\n", "code": "{{ .pw }}", "csv": "a, b",
+	"two-docs": "a: 1\n---\nb: 2", "one-doc": "---\na: 1\n---\n", "code": "{{ .pw }}", "csv": "a, b", "alias": "*a",
 	"deep": strings.Repeat("[", 20_000),
 }
 
@@ -55,8 +55,6 @@ func TestAValueIsOneScalar(t *testing.T) {
 		{"constants are the author's text", `{{ "a: " }}{{ 007 }}{{ "b: no" | nindent 0 }}`, `{"a":7,"b":false}`},
 		{"a computed float is a number", `v: {{ mulf 1000 1000 }}`, `{"v":1000000}`},
 		{"tags type a value", "a: !!str {{ .n }}\nb: !!int '{{ .n }}'\nc: !!binary {{ b64enc .pw }}", `{"a":"3","b":3,"c":"ab #c"}`},
-		{"a function after indent gives a scalar", "v:{{ .lines | nindent 2 | upper }}", `{"v":"ONE\nTWO"}`},
-		{"a function before indent gives a scalar", "v:{{ .map | upper | nindent 2 }}", `{"v":"A: 1\nB: [X]"}`},
 		{"indentation before an encoding is data", "v: {{ .n | indent 2 | b64enc }}", `{"v":"ICAz"}`},
 	})
 }
@@ -88,7 +86,6 @@ func TestBlockScalars(t *testing.T) {
 		{"deeper indentation is text", "v: |\n  k:\n{{ .map | indent 4 }}\n", `{"v":"k:\n  a: 1\n  b: [x]\n"}`},
 		{"toYaml is text", "v: |\n  k:{{ .items | splitList \"\\n\" | toYaml | nindent 4 }}\n", `{"v":"k:\n  - '- x'\n  - '- z'\n"}`},
 		{"indent may be trimmed", "v: |-\n  {{ .lines | indent 2 | trim }}", `{"v":"one\ntwo"}`},
-		{"indentation that a later function took away is not put back", "v: |-\n  {{ .n | indent 4 | replace \" \" \"\\n\" }}", `{"v":"\n\n\n\n3"}`},
 		{"text that is no YAML, or too deep for it, is text", "v: |-\n{{ .deep | indent 2 }}", `{"v":"` + sample["deep"] + `"}`},
 		{"a comment is text", "v: |-\n  a\n{{ .note | indent 2 }}", `{"v":"a\n# nothing"}`},
 	})
@@ -98,6 +95,8 @@ func TestFragments(t *testing.T) {
 	const fields = `{"a":1,"b":["x"]}`
 	checkYAML(t, []yamlCase{
 		{"toJson in line", `v: {{ .array | fromJson | toJson }}`, `{"v":[1,"x"]}`},
+		{"a function before indent", "v:{{ .map | upper | nindent 2 }}", `{"v":{"A":1,"B":["X"]}}`},
+		{"a function after indent", "v:{{ .map | nindent 2 | upper }}", `{"v":{"A":1,"B":["X"]}}`},
 		{"toYaml as the document", `{{ toYaml (fromJson .json) }}`, fields},
 		{"entries among siblings", "v:\n  c: 1\n{{ .map | indent 2 }}\n  d: 2", `{"v":{"a":1,"b":["x"],"c":1,"d":2}}`},
 		{"items among siblings", "v:\n- first\n{{- nindent 0 .items }}\n- last", `{"v":["first","x","z","last"]}`},
@@ -128,7 +127,7 @@ func TestStructureErrors(t *testing.T) {
 		{"nor be overridden", "{{ .map | indent 0 }}\na: 1", "line 2, column 1: duplicate key a"},
 		{"a second document would be lost", "a: 1\n---\nb: 2", "line 3, column 1: invalid YAML: there is more than one document"},
 		{"also in a fragment", `v:{{ index . "two-docs" | nindent 2 }}`, "field v: the value is used as a fragment: invalid YAML: there is more"},
-		{"a fragment sees no anchor of the author's", "a: &a 1\nb:{{ $x := \"*a\" }}{{ $x | nindent 2 }}", "an alias names no anchor"},
+		{"a fragment sees no anchor of the author's", "a: &a 1\nb:{{ .alias | nindent 2 }}", "an alias names no anchor"},
 		{"a map does not fit among items", "v:\n  {{ dict | toYaml }}\n  - a", "does not fit among the lines"},
 		{"a tag is the author's", "v: !{{ .n }} x", "a value cannot be part of a tag or an anchor"},
 		{"so is an anchor", "v: &{{ .n }} x", "a value cannot be part of a tag or an anchor"},

@@ -23,10 +23,25 @@ type Template struct {
 	TemplateFrom []TemplateFrom `json:"templateFrom,omitempty"`
 	// Other delimiters than `{{` and `}}`, for ExternalSecrets inside Helm charts.
 	Delimiters *Delimiters `json:"delimiters,omitempty"`
-	// How a value enters YAML. Under `Structured` (default) it is one scalar and cannot change the document.
-	// Under `Text` it is pasted before the text is parsed.
+	// How a value enters YAML or JSON. Under `Structured` (default) it is one scalar and cannot change the document.
+	// Under `Text` it is pasted as it is, also into the documents that `formats` names.
 	Interpolation Interpolation `json:"interpolation,omitempty"`
+	// The format of the string under each key: `YAML`, `JSON` or `Text`. No value can change the structure of the first two.
+	// By default the key's name decides: `*.yaml`, `*.yml`, `oidc.config`, `dex.config` and Helm values are YAML,
+	// and `*.json`, `.dockerconfigjson` and `.dockercfg` are JSON.
+	Formats map[string]Format `json:"formats,omitempty"`
 }
+
+// Format is the syntax of a string that another program reads.
+// +kubebuilder:validation:Enum=YAML;JSON;Text
+type Format string
+
+// The formats.
+const (
+	FormatYAML Format = "YAML"
+	FormatJSON Format = "JSON"
+	FormatText Format = "Text"
+)
 
 // TemplateMergePolicy says whether fetched values reach the target beside the templates' output.
 // +kubebuilder:validation:Enum=Replace;Merge

@@ -2,7 +2,6 @@ package build
 
 import (
 	"reflect"
-	"slices"
 	"sync"
 
 	kustomizev1 "github.com/fluxcd/kustomize-controller/api/v1"
@@ -106,15 +105,4 @@ func declaredAt(node template.Schema, path fieldpath.Path) template.Type {
 		return declaredAt(node.Item(), path[1:])
 	}
 	return declaredAt(node.Field(path[0].Key), path[1:])
-}
-
-// formatAt gives the format of the document that a string holds.
-func formatAt(kind schema.GroupKind, path fieldpath.Path) paste.Format {
-	endsIn := func(parent string) bool {
-		return len(path) >= 2 && slices.Equal(path[len(path)-2:], fieldpath.Path{{Key: parent}, {Key: "values"}})
-	}
-	if kind.Kind == "HelmRelease" && len(path) == 2 && endsIn("spec") || kind.Group == "argoproj.io" && endsIn("helm") {
-		return paste.YAML
-	}
-	return paste.FormatOf(path[len(path)-1].Key)
 }

@@ -54,7 +54,7 @@ func (s *substituter) pasteFaithfully(kind schema.GroupVersionKind, parts []past
 	var schemaErr error
 	result, err := paste.Document{
 		Format: paste.YAML,
-		Inner:  func(path fieldpath.Path) paste.Format { return formatAt(kind.GroupKind(), path) },
+		Inner:  func(path fieldpath.Path) paste.Format { return paste.FormatAt(kind.GroupKind(), path) },
 		Declared: func(path fieldpath.Path) paste.Type {
 			declared, err := s.kinds.declared(kind, path)
 			schemaErr = cmp.Or(schemaErr, err)

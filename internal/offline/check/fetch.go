@@ -85,7 +85,7 @@ func (c *checker) compareFetched(ctx context.Context, s subject) bool {
 	data, _ := dataWith(nil)
 	names := mask.NewKeys(s.es, fetched.Templates, data)
 	var desired *targets.Desired
-	unstable, rendered := c.compareInterpolations(s, names, func(interpolation v1.Interpolation) (*unstructured.Unstructured, error) {
+	unstable, rendered := c.compareInterpolations(s, names, func(interpolation v1.Interpolation) (*unstructured.Unstructured, []targets.Document, error) {
 		es, values := s.es.DeepCopy(), map[string]string{}
 		if interpolation != "" {
 			es.Spec.Target.Template.Interpolation = interpolation
@@ -96,12 +96,12 @@ func (c *checker) compareFetched(ctx context.Context, s subject) bool {
 		}
 		made, err := render(es, values)
 		if err != nil || made == nil {
-			return nil, err
+			return nil, nil, err
 		}
 		if interpolation == "" {
 			desired = made
 		}
-		return made.Object, nil
+		return made.Object, made.Documents(names.Shows), nil
 	})
 	if !rendered {
 		return true

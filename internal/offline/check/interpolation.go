@@ -2,6 +2,7 @@ package check
 
 import (
 	"context"
+	"slices"
 
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
@@ -13,8 +14,8 @@ import (
 
 const interpolationRemedy = "change the template, or set template.interpolation to Text to keep today's output"
 
-// renderUnder gives an ExternalSecret's target under an interpolation, or under its own for the empty one.
-type renderUnder func(v1.Interpolation) (*unstructured.Unstructured, error)
+// renderUnder gives an ExternalSecret's target under an interpolation, or under its own for the empty one, and the documents in it.
+type renderUnder func(v1.Interpolation) (*unstructured.Unstructured, []targets.Document, error)
 
 // interpolationIsOpen is false where the author has chosen, or where the choice cannot matter.
 func interpolationIsOpen(es *v1.ExternalSecret) bool {
@@ -25,11 +26,11 @@ func interpolationIsOpen(es *v1.ExternalSecret) bool {
 // It gives the places that differ from one rendering to the next anyway, and false if Inlay cannot render.
 func (c *checker) compareInterpolations(s subject, names *mask.Keys, renderUnder renderUnder) (unstable []string, rendered bool) {
 	open := interpolationIsOpen(s.es)
-	first, err := renderUnder("")
+	first, documents, err := renderUnder("")
 	var pasted *unstructured.Unstructured
 	var pastedErr error
 	if open {
-		pasted, pastedErr = renderUnder(v1.InterpolationText)
+		pasted, _, pastedErr = renderUnder(v1.InterpolationText)
 	}
 	if err != nil {
 		if open && pastedErr == nil {
@@ -40,13 +41,13 @@ func (c *checker) compareInterpolations(s subject, names *mask.Keys, renderUnder
 		return nil, false
 	}
 	// Rendering again after the pasted one also catches a clock that ticked in between.
-	if again, err := renderUnder(""); err == nil {
+	if again, _, err := renderUnder(""); err == nil {
 		for _, difference := range differences(first, again) {
 			unstable = append(unstable, difference.place())
 		}
 	}
 
-	switch found := without(differences(pasted, first), unstable); {
+	switch found := without(differences(pasted, first), slices.Concat(unstable, c.checkDocuments(s, documents))); {
 	case !open:
 	case pastedErr != nil:
 		c.report.add(s.owner, warning(TopicInterpolation, "does not render with values pasted as text, and would start to sync"))
@@ -56,23 +57,46 @@ func (c *checker) compareInterpolations(s subject, names *mask.Keys, renderUnder
 	return unstable, true
 }
 
+// checkDocuments reports on the YAML and JSON inside strings, and gives the places of those that differ from the pasted ones.
+func (c *checker) checkDocuments(s subject, documents []targets.Document) (places []string) {
+	for _, document := range documents {
+		for _, message := range document.Unprotected {
+			c.report.add(s.owner, warning(TopicTemplate, "%s; escape them in the template, then set the key to Text in template.formats", message))
+		}
+		if s.es.Spec.Target.Template.Interpolation == "" {
+			for _, message := range document.Rewritten {
+				c.report.add(s.owner, blocker(TopicInterpolation, "%s: set template.interpolation to Structured to accept that, or to Text to keep today's output", message))
+			}
+		}
+		if !document.AsPasted {
+			var field difference
+			for i := 0; i < len(document.Field) && !document.Field[i].IsIndex; i++ {
+				field.path = append(field.path, document.Field[i].Key)
+			}
+			places = append(places, field.place())
+		}
+	}
+	return places
+}
+
 // comparePlaceholders finds what shows whatever the values are. It gives the target as rendered with placeholders, or nil.
 func (c *checker) comparePlaceholders(ctx context.Context, s subject, names *mask.Keys) (sample *unstructured.Unstructured) {
-	if interpolationIsOpen(s.es) {
-		c.report.skip(s.owner, "whether the real values, such as a list or a number, mean something else when pasted as text; --fetch compares them")
-	}
-	c.compareInterpolations(s, names, func(interpolation v1.Interpolation) (*unstructured.Unstructured, error) {
+	hasDocuments := false
+	c.compareInterpolations(s, names, func(interpolation v1.Interpolation) (*unstructured.Unstructured, []targets.Document, error) {
 		object := manifests.Object{Unstructured: s.object.DeepCopy()}
 		if interpolation != "" {
 			if err := unstructured.SetNestedField(object.Object, string(interpolation), "spec", "target", "template", "interpolation"); err != nil {
-				return nil, err
+				return nil, nil, err
 			}
 		}
 		result := c.placeholders.Render(ctx, object)
 		if interpolation == "" {
-			sample = asStored(result.Target)
+			sample, hasDocuments = asStored(result.Target), len(result.Documents) > 0
 		}
-		return result.Target, result.Err
+		return result.Target, result.Documents, result.Err
 	})
+	if interpolationIsOpen(s.es) || hasDocuments && s.es.Spec.Target.Template.Interpolation == "" {
+		c.report.skip(s.owner, "whether the real values, such as a list or a number, mean something else when pasted as text; --fetch compares them")
+	}
 	return sample
 }

@@ -16,6 +16,7 @@ import (
 	"inlay.dev/inlay/internal/offline/placeholder"
 	"inlay.dev/inlay/internal/secrets/pipeline"
 	"inlay.dev/inlay/pkg/providers"
+	"inlay.dev/inlay/pkg/targets"
 	"inlay.dev/inlay/pkg/template"
 )
 
@@ -39,6 +40,8 @@ type job struct {
 	sealed   string
 	notes    []string
 	unmasked *unstructured.Unstructured
+	// documents are those of the last rendering.
+	documents []targets.Document
 }
 
 func (j *job) run(ctx context.Context) (*unstructured.Unstructured, error) {
@@ -145,5 +148,6 @@ func (j *job) render(values map[string][]byte, types template.Schema) (*unstruct
 	if err != nil {
 		return nil, err
 	}
+	j.documents = desired.Documents(mask.NewKeys(j.es, j.inputs.Templates, values).Shows)
 	return desired.Object, nil
 }

@@ -18,6 +18,7 @@ import (
 	"inlay.dev/inlay/internal/secrets/pipeline"
 	"inlay.dev/inlay/internal/secrets/stores"
 	"inlay.dev/inlay/pkg/providers"
+	"inlay.dev/inlay/pkg/targets"
 )
 
 const clusterExternalSecretKind = "ClusterExternalSecret"
@@ -74,7 +75,9 @@ type Result struct {
 	Unmasked *unstructured.Unstructured
 	// Notes say how the target may differ from the cluster's.
 	Notes []string
-	Err   error
+	// Documents are the YAML and JSON texts in the target.
+	Documents []targets.Document
+	Err       error
 }
 
 // Subject names the source and its place, to start a message with.
@@ -145,6 +148,6 @@ func (r *Renderer) Render(ctx context.Context, object manifests.Object) Result {
 	if result.Err == nil {
 		result.Target, result.Err = job.run(ctx)
 	}
-	result.Notes, result.Unmasked = job.notes, job.unmasked
+	result.Notes, result.Unmasked, result.Documents = job.notes, job.unmasked, job.documents
 	return result
 }

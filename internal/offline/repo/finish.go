@@ -131,6 +131,9 @@ func (w *snapshot) addTargets(ctx context.Context, unit *Unit, object *Object) {
 	for _, message := range rendered.faults {
 		unit.Findings = append(unit.Findings, object.Finding(Error, TemplateCheck, message))
 	}
+	for _, message := range rendered.warnings {
+		unit.Findings = append(unit.Findings, object.Finding(Warning, TemplateCheck, message))
+	}
 }
 
 func isStore(object *Object) bool {

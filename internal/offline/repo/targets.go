@@ -51,6 +51,8 @@ type rendering struct {
 	// incomplete says that a target is missing, for a fault or for a reason among the notes.
 	incomplete    bool
 	faults, notes []string
+	// warnings are about the documents inside the targets' strings.
+	warnings []string
 }
 
 type rendererKey struct {
@@ -164,6 +166,7 @@ func (w *snapshot) render(ctx context.Context, object *Object) rendering {
 				target := w.newObject(result.Unmasked, shown[0], object.key.Cluster, "")
 				target.Owner, target.ExternalSecret, target.origin = object.Owner, object, object.origin
 				all.targets = append(all.targets, target)
+				all.warnAboutDocuments(object, result.Documents, authors)
 			}
 		}
 		return all

@@ -570,10 +570,24 @@ spec:
                             enum:
                             - v2
                             type: string
+                          formats:
+                            additionalProperties:
+                              description: Format is the syntax of a string that another
+                                program reads.
+                              enum:
+                              - YAML
+                              - JSON
+                              - Text
+                              type: string
+                            description: |-
+                              The format of the string under each key: `YAML`, `JSON` or `Text`. No value can change the structure of the first two.
+                              By default the key's name decides: `*.yaml`, `*.yml`, `oidc.config`, `dex.config` and Helm values are YAML,
+                              and `*.json`, `.dockerconfigjson` and `.dockercfg` are JSON.
+                            type: object
                           interpolation:
                             description: |-
-                              How a value enters YAML. Under `Structured` (default) it is one scalar and cannot change the document.
-                              Under `Text` it is pasted before the text is parsed.
+                              How a value enters YAML or JSON. Under `Structured` (default) it is one scalar and cannot change the document.
+                              Under `Text` it is pasted as it is, also into the documents that `formats` names.
                             enum:
                             - Structured
                             - Text
@@ -1511,10 +1525,24 @@ spec:
                             enum:
                             - v2
                             type: string
+                          formats:
+                            additionalProperties:
+                              description: Format is the syntax of a string that another
+                                program reads.
+                              enum:
+                              - YAML
+                              - JSON
+                              - Text
+                              type: string
+                            description: |-
+                              The format of the string under each key: `YAML`, `JSON` or `Text`. No value can change the structure of the first two.
+                              By default the key's name decides: `*.yaml`, `*.yml`, `oidc.config`, `dex.config` and Helm values are YAML,
+                              and `*.json`, `.dockerconfigjson` and `.dockercfg` are JSON.
+                            type: object
                           interpolation:
                             description: |-
-                              How a value enters YAML. Under `Structured` (default) it is one scalar and cannot change the document.
-                              Under `Text` it is pasted before the text is parsed.
+                              How a value enters YAML or JSON. Under `Structured` (default) it is one scalar and cannot change the document.
+                              Under `Text` it is pasted as it is, also into the documents that `formats` names.
                             enum:
                             - Structured
                             - Text
