@@ -13,9 +13,11 @@ import (
 type jsonSyntax struct{}
 
 // jsonToken matches a string, a punctuation mark or a bare word.
-var jsonToken = regexp.MustCompile(`"(?:[^"\\]|\\.)*"|[{}\[\]:,]|[^\s"{}\[\]:,]+`)
+var jsonToken = regexp.MustCompile(jsonString + `|[{}\[\]:,]|[^\s"{}\[\]:,]+`)
 
-func (jsonSyntax) scalars(skeleton string) (found []scalar, isDocument bool) {
+func (jsonSyntax) scalars(written string) (found []scalar, isDocument bool) {
+	skeleton := strictJSON(written)
+	relaxed := skeleton != written
 	// A marker may stand bare wherever a string can.
 	checked := jsonToken.ReplaceAllStringFunc(skeleton, func(token string) string {
 		if token[0] != '"' && hasMarker(token) && !strings.HasPrefix(token, "#") {
@@ -43,7 +45,7 @@ func (jsonSyntax) scalars(skeleton string) (found []scalar, isDocument bool) {
 			}
 		case ":":
 		default:
-			s := scalar{start: token[0], end: token[1], text: source}
+			s := scalar{start: token[0], end: token[1], text: source, relaxed: relaxed}
 			if json.Unmarshal([]byte(source), &s.text) == nil && source[0] == '"' {
 				s.style = doubleQuoted
 			}
@@ -63,6 +65,9 @@ func (jsonSyntax) scalars(skeleton string) (found []scalar, isDocument bool) {
 }
 
 func (jsonSyntax) read(s scalar, source string) reading {
+	if s.relaxed {
+		source = strictCollection(source)
+	}
 	var items []json.RawMessage
 	if json.Unmarshal([]byte("["+source+"]"), &items) != nil || len(items) == 0 {
 		return reading{outcome: broken}

@@ -59,7 +59,10 @@ func TestFaithfulValuesKeepThePastedBytes(t *testing.T) {
 		"k: !!str <0>":           {"007"},
 		"k: &a <0>\nl: *a":       {"abc"},
 		"# <0>\nk: a":            {"a: b"},
-		"k:\n  <0>\n":            {"a: 007", "- a"},
+		"k:\n  <0>\n":            {"a: 007", "- a", "abc", "8080", "", "abc\n", "[a]", `"007"`, "a: 1\n  b: 2", "|\n    a"},
+		"a: &a {}\nk:\n  <0>\n":  {"*a", "<<: *a"},
+		"k: [\n  <0>\n]":         {"a, 007,"},
+		"k:\n  <0>\n  l: 1":      {"# note", "a: 007"},
 		"a: 1\n<0>\nb: 2":        {"c: 007", "", "c:\n  d: 1"},
 	} {
 		for _, value := range values {
@@ -165,5 +168,44 @@ func TestBytesThatAreNoText(t *testing.T) {
 	for _, format := range []paste.Format{paste.YAML, paste.JSON} {
 		_, err := paste.Document{Format: format}.Fill(parts(`["<0><1>"]`, "a", "\xff"))
 		assert.Equal(t, paste.NotTextError{Name: "v1"}, err)
+	}
+}
+
+func TestAValueAloneUnderItsKeyIsAScalar(t *testing.T) {
+	for _, template := range []string{"k:\n  <0>\n", "k: # note\n\n  <0>\nl: 1", "-\n  <0>\n- b", "k:\n  <0>\n<1>\n", "<1>\nm:\n  k: &x\n    <0>"} {
+		for _, value := range []string{"a #b", "&Xk29fq", "0123", "*pw", "!pw", "@a", `"a`, "|", pem} {
+			want := strings.NewReplacer("<0>", fmt.Sprintf("%q", value), "<1>", "z: 007").Replace(template)
+			assert.Equal(t, want, fill(t, paste.YAML, template, value, "z: 007").Text)
+		}
+	}
+	assert.Equal(t, "k:\n  \"#a\"\nz: 1", fill(t, paste.YAML, "k:\n  <0>\n<1>", "#a", "z: 1").Text)
+	assert.JSONEq(t, `{"k": "0123"}`, fill(t, paste.JSON, "{\"k\":\n  <0>\n}", "0123").Text)
+}
+
+func TestABlockScalarAddsNoSecondFinalBreak(t *testing.T) {
+	for header, want := range map[string]string{"|": pem, ">": pem, "|2": pem, "|-": pem, "|+": pem + "\n"} {
+		assert.Equal(t, fmt.Sprintf("k: %q\n", want), fill(t, paste.YAML, "k: "+header+"\n  <0>\n", pem).Text, header)
+	}
+}
+
+func TestJSONWithAMarkCommentsOrTrailingCommas(t *testing.T) {
+	for _, template := range []string{
+		"\ufeff{\"k\": \"<0>\"}", "// it's \"a\n{\"k\": \"<0>\" // b\r\n}", `{/* " */ "k"/**/: "<0>", "l": "http://a/*,]"}`, `{"k": ["<0>", /* a */ ],}`,
+	} {
+		assert.Equal(t, paste.Result{Text: strings.ReplaceAll(template, "<0>", "a//b")}, fill(t, paste.JSON, template, "a//b"))
+		result := fill(t, paste.JSON, template, `C:\temp\new`)
+		assert.Equal(t, strings.ReplaceAll(template, "<0>", `C:\\temp\\new`), result.Text)
+		assert.Empty(t, result.Unprotected, template)
+	}
+	for _, test := range []struct{ template, value, want string }{
+		{`{"k": <0>,}`, `{"a": 1, /* b */}`, `{"k": {"a": 1, /* b */},}`},
+		{`{"k": <0>,}`, `[1] // b`, `{"k": "[1] // b",}`},
+		{`[<0>,]`, `1, 2`, `[1, 2,]`},
+		{"[1 // <0>\n]", "a\n, 2", "[1 // a , 2\n]"},
+		{"[1 /* <0> */]", "a\nb", "[1 /* a\nb */]"},
+		{"[1 /* <0> */]", "*/, 2 /*", "[1 /*  * /, 2 /*  */]"},
+		{"[1 /* <0>/ */]", "*", "[1 /*  * / */]"},
+	} {
+		assert.Equal(t, test.want, fill(t, paste.JSON, test.template, test.value).Text)
 	}
 }

@@ -31,7 +31,7 @@ func (f *filler) judge(s scalar) (value string, damaged bool, err error) {
 		got := f.syntax.read(s, source)
 		value, damaged = inner.Text, got.outcome != aString || got.text != inner.Text
 	} else {
-		value, damaged = f.expand(s.text, exact), !f.faithful(s, values, source)
+		value, damaged = f.exactText(s), !f.faithful(s, values, source)
 	}
 	if !damaged {
 		return "", false, nil
@@ -45,6 +45,15 @@ func (f *filler) judge(s scalar) (value string, damaged bool, err error) {
 	}
 	f.result.Changed = append(f.result.Changed, placeOf(s, names))
 	return value, true, nil
+}
+
+// exactText gives a scalar with its values. A block scalar's final line break is not added to one that a value brings.
+func (f *filler) exactText(s scalar) string {
+	text := f.expand(s.text, exact)
+	if s.clips && strings.HasSuffix(s.text, "\n") && strings.HasSuffix(text, "\n\n") {
+		return strings.TrimSuffix(text, "\n")
+	}
+	return text
 }
 
 // judgeDefault reports a Default that gives a number or boolean where only a string is valid.

@@ -21,7 +21,9 @@ type filler struct {
 	// skeleton is the text with a marker for each Value, and defaults has its Defaults in order.
 	skeleton string
 	defaults []span
-	result   Result
+	// anchors has the aliases that the document defines, once they are needed.
+	anchors map[string]bool
+	result  Result
 }
 
 type span struct {

@@ -1,7 +1,6 @@
 package paste
 
 import (
-	"maps"
 	"slices"
 	"strings"
 	"unicode/utf8"
@@ -48,6 +47,9 @@ func (f *filler) adoptLoneLines(scalars []scalar, lines map[int]string) (adopted
 	sharesLine := func(index int) bool { _, own := lines[index]; return !own && !f.parts[index].Fragment }
 	for _, s := range scalars {
 		if indexes := markersIn(s.text); s.style == plain && onlyMarkers(s.text) && !slices.ContainsFunc(indexes, sharesLine) {
+			if f.staysScalar(s) {
+				continue
+			}
 			for _, index := range indexes {
 				f.adoptLine(index, lines[index])
 			}
@@ -77,10 +79,11 @@ func (f *filler) adoptStrayLines(lines map[int]string) (adopted bool) {
 			delete(lines, index)
 		}
 	}
-	for _, index := range slices.Sorted(maps.Keys(lines)) {
+	strays := f.likeliestStrays(lines)
+	for _, index := range strays {
 		f.adoptLine(index, lines[index])
 	}
-	return len(lines) > 0
+	return len(strays) > 0
 }
 
 // adoptLine keeps the lines of a block list or map, where plain pasting would run them together.
@@ -119,14 +122,17 @@ func (f *filler) adoptQuotes(scalars []scalar) (adopted bool) {
 
 // confineComments keeps each value that is in no scalar on its line, and free of characters that would stop the parser.
 func (f *filler) confineComments(scalars []scalar) {
-	inScalar := map[int]bool{}
+	settled := map[int]bool{}
+	for _, index := range f.confineBlockComments() {
+		settled[index] = true
+	}
 	for _, s := range scalars {
 		for _, index := range markersIn(s.text) {
-			inScalar[index] = true
+			settled[index] = true
 		}
 	}
 	for _, i, rest := cutMarker(f.skeleton); i >= 0; _, i, rest = cutMarker(rest) {
-		if inScalar[i] {
+		if settled[i] {
 			continue
 		}
 		part := f.parts[i]

@@ -47,10 +47,14 @@ type scalar struct {
 	path fieldpath.Path
 	// alone says that it is all that stands in [ ], and omittable that the list is still valid without it.
 	alone, omittable bool
+	// relaxed says that its JSON document has comments or the like, so a list or map in its place may have them too.
+	relaxed bool
 
 	// The rest is for YAML. indent is the column of the list or map that holds it.
 	indent         int
 	inFlow, tagged bool
+	// clips says that it is a block scalar which ends in one line break, however many its last line has.
+	clips bool
 	// after is the comment and the line breaks among a block scalar's bytes, which outlast it.
 	after string
 }

@@ -24,6 +24,7 @@ const (
 var (
 	// property matches an anchor or a tag, and what lies between it and the next token.
 	property     = regexp.MustCompile(`^[&!]\S*(?:\s+(?:#.*)?)*`)
+	chomping     = regexp.MustCompile(`^[|>]\d?[+-]`)
 	quotedScalar = regexp.MustCompile(`(?s)^(?:"(?:[^"\\]|\\.)*"|'(?:[^']|'')*')`)
 )
 
@@ -129,7 +130,7 @@ func (w *yamlWalker) scalar(node *yaml.Node, s scalar) {
 		}
 		rest = rest[len(quotedScalar.FindString(rest)):]
 	case node.Style&blockStyles != 0:
-		s.style = block
+		s.style, s.clips = block, !chomping.MatchString(rest)
 		rest, s.after = cutBlock(rest, node.Value)
 	default:
 		rest = cutContent(rest, node.Value)

@@ -5,6 +5,8 @@ import (
 	"strings"
 
 	"go.yaml.in/yaml/v3"
+
+	"inlay.dev/inlay/internal/paste"
 )
 
 // decoder turns parsed YAML into plain data, and fills in the values in one pass.
@@ -152,7 +154,12 @@ func (d *decoder) fill(n *yaml.Node, v *value, schema Schema) (any, error) {
 	if typeOf(schema) != TypeString || v.kind == dataPiece {
 		root, err = v.fragment(d.output, d.meter)
 	}
-	if typeOf(schema) == TypeString && !isLimit(err) && (root == nil || root.Kind != yaml.ScalarNode) {
+	isText := typeOf(schema) == TypeString && (root == nil || root.Kind != yaml.ScalarNode)
+	if typeOf(schema) == TypeUnknown && v.kind != dataPiece && !isLimit(err) && (root == nil || root.Kind == yaml.ScalarNode) {
+		// Lines that are no structure, such as a PEM, must not be run together.
+		isText = paste.Folds(v.parts.dedent(v.width).String())
+	}
+	if isText && !isLimit(err) {
 		text, err := d.embed(v.parts.dedent(v.width).at(v.offset))
 		return text, d.fail(n, cmp.Or(err, d.checkText(text), d.countFilled(text)))
 	}

@@ -302,3 +302,22 @@ func FuzzEmbedded(f *testing.F) {
 }
 
 var pasteMarker = regexp.MustCompile(`z[a-z2-7]{26}\d+z`)
+
+func TestLinesThatAreNoStructureAreNotRunTogether(t *testing.T) {
+	const pem = "-----BEGIN X-----\nAA\nBB\n-----END X-----\n"
+	long := strings.Repeat("word ", 30) + "end"
+	for _, v := range []string{pem, strings.TrimSpace(pem), strings.Replace(pem, "AA", "Proc-Type: 4,ENCRYPTED\n\nAA", 1)} {
+		for _, source := range []string{"k: {{ .v | nindent 2 }}\nl: 1", "k:\n{{ .v | indent 2 }}\nl: 1", "k: {{ .v | nindent 2 }}\n{{ .map }}"} {
+			input := values{"v": v, "map": "l: 1"}
+			text, _, err := embedded(input, paste.YAML, source)
+			require.NoError(t, err)
+			assert.YAMLEq(t, asJSON(t, object{"k": v, "l": 1}), text, source)
+		}
+		got, err := structured(values{"v": v}).YAML("k: {{ .v | nindent 2 }}", nil)
+		require.NoError(t, err)
+		assert.Equal(t, object{"k": v}, got)
+	}
+	text, _, err := embedded(values{"v": long}, paste.YAML, "k: {{ toYaml .v | nindent 2 }}")
+	require.NoError(t, err)
+	assert.YAMLEq(t, "k: "+long, text, "toYaml folds on purpose")
+}
