@@ -362,7 +362,7 @@ func (e *edit) nameOf(f field) string {
 	if flags&unnamed != 0 || flags == 0 && (isRendered || e.wrote(f)) && (e.Desired == nil || !e.Desired.names.showsAll(f.path)) {
 		return Masked
 	}
-	return f.path.String()
+	return f.selectedPath().String()
 }
 
 func (e *edit) namesOf(fields []field) []string {

@@ -14,6 +14,8 @@ type selection struct {
 	aliases []string
 	// item is the alias of the nearest item around the field that this ExternalSecret selects.
 	item string
+	// itemPath is the path of that alias.
+	itemPath fieldpath.Path
 	// keys are the fields that those selectors compare, if the field itself is that item.
 	keys []string
 }
@@ -49,7 +51,7 @@ func (s selection) orNil() *selection {
 
 // below gives the selection of a child, whose id is its parent's and suffix. routes are those that go through the child.
 func (s *selection) below(depth int, suffix string, routes []route) *selection {
-	next := selection{item: s.item}
+	next := selection{item: s.item, itemPath: s.itemPath}
 	for _, alias := range s.aliases {
 		next.aliases = append(next.aliases, alias+suffix)
 	}
@@ -63,7 +65,7 @@ func (s *selection) below(depth int, suffix string, routes []route) *selection {
 			next.aliases = append(next.aliases, alias)
 		}
 		if !route.others {
-			next.item = alias
+			next.item, next.itemPath = alias, route.path
 			for _, field := range route.path[depth].Selector.Fields() {
 				next.keys = append(next.keys, field.Name)
 			}
@@ -123,4 +125,12 @@ func (f field) selectedItem() string {
 		return ""
 	}
 	return f.selection.item
+}
+
+// selectedPath is the field's path as the spec has it, with the selectors that lead to it in the place of indexes.
+func (f field) selectedPath() fieldpath.Path {
+	if f.selection == nil {
+		return f.path
+	}
+	return slices.Concat(f.selection.itemPath, f.path[len(f.selection.itemPath):])
 }

@@ -58,6 +58,10 @@ func (s PlanInput) holdIfSurprising(change Change, edit *edit) Change {
 	if overwritten := edit.overwritesOthers(); s.Risks.Retargeted && len(overwritten) > 0 {
 		causes = append(causes, fmt.Sprintf("the target is now %s, which exists already, and taking it over would overwrite %s", ref, List(edit.namesOf(overwritten))))
 	}
+	moved := edit.movedOnto()
+	if len(moved) > 0 {
+		causes = append(causes, fmt.Sprintf("a path now leads to another list item of %s, and would overwrite %s, which someone else set", ref, List(edit.namesOf(moved))))
+	}
 	if s.Risks.Regenerated != "" {
 		causes = append(causes, s.Risks.Regenerated)
 	}
@@ -71,6 +75,9 @@ func (s PlanInput) holdIfSurprising(change Change, edit *edit) Change {
 		for _, removed := range slices.DeleteFunc(slices.Clone(edit.removed), field.isMetadata) {
 			parts = append(parts, []byte(removed.id))
 		}
+	}
+	for _, f := range moved {
+		parts = append(parts, []byte(f.id))
 	}
 	if held.ID = hex.EncodeToString(s.Record.sum(parts...)); held.ID == s.Risks.Confirmed {
 		return change

@@ -218,3 +218,43 @@ func TestAPlaceByIndexIsHeldBeforeTheFirstSyncAfterATakeover(t *testing.T) {
 	require.NoError(t, err)
 	assert.Equal(t, Hold, change.Action)
 }
+
+func TestAPathThatMovesOntoAnotherItemsValueIsHeld(t *testing.T) {
+	const team, ops = "spec.a[name=team].t", "spec.a[name=ops].t"
+	for reason, c := range map[string]struct {
+		before, after []string
+		held          string
+	}{
+		"another selector":            {[]string{team}, []string{ops}, ops},
+		"another index":               {[]string{"spec.a[0].t"}, []string{"spec.a[1].t"}, "spec.a[1].t"},
+		"an index for a selector":     {[]string{team}, []string{"spec.a[1].t"}, "spec.a[1].t"},
+		"one of two paths":            {[]string{team, "spec.a[name=team].u"}, []string{ops, "spec.a[name=team].u"}, ops},
+		"but not onto an unset field": {[]string{team}, []string{"spec.a[name=ops].u"}, ""},
+		"nor an empty one":            {[]string{team}, []string{"spec.a[name=ops].e"}, ""},
+		"nor a path that is added":    {[]string{team}, []string{team, ops}, ""},
+		"nor the same item":           {[]string{team}, []string{"spec.a[id=1].t"}, ""},
+		"which had an index":          {[]string{"spec.a[0].t"}, []string{team}, ""},
+		"or gets one":                 {[]string{team}, []string{"spec.a[0].t"}, ""},
+	} {
+		t.Run(reason, func(t *testing.T) {
+			target := func(paths []string) string {
+				var pairs []string
+				for _, path := range paths {
+					pairs = append(pairs, path, "{{ .token }}")
+				}
+				return merging + literals(pairs...)
+			}
+			s := newSyncer(t, "{a: [{name: team, id: 1, t: placeholder}, {name: ops, t: theirs, e: ''}]}")
+			s.sync(target(c.before), "one")
+			change, err := s.plan(target(c.after), "two")
+			if c.held != "" {
+				require.NoError(t, err)
+				require.Contains(t, change.Held.Message, "would overwrite "+c.held+", which someone else set")
+				s.last.Risks.Confirmed = change.Held.ID
+				change, err = Plan(s.input())
+			}
+			assert.Subset(t, []string{team}, s.commit(change, err).Removed)
+			assert.Contains(t, s.spec(), "two")
+		})
+	}
+}

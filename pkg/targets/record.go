@@ -211,9 +211,12 @@ func (r *Record) covers(root, constants field) bool {
 	return true
 }
 
+// placePrefix starts the id of a field that is known by its path.
+const placePrefix = "@"
+
 // placeAt is the field at a path through a list, known by the path.
 func placeAt(root map[string]any, path fieldpath.Path) field {
-	place := field{path: path, id: "@" + path.String()}
+	place := field{path: path, id: placePrefix + path.String()}
 	place.value, place.exists = path.Get(root)
 	return place
 }

@@ -118,3 +118,19 @@ func TestTwoThatMergeShareASelectedItemButNoField(t *testing.T) {
 	w.awaitFailure("other", "ExternalSecret app writes another value")
 	w.awaitSpec("hosts: [{name: team, port: 1, token: one}]")
 }
+
+func TestASelectorThatMovesOntoAnotherItemsValueIsHeld(t *testing.T) {
+	t.Parallel()
+	w := newWorld(t)
+	w.applyAs(flux, appliedWidget("hosts: [{name: team, port: 1}, {name: ops, port: 2, token: theirs}]"))
+	w.store.set("app", `{"token": "one"}`)
+	w.declare("app", widget, "creationPolicy: Merge, "+literal("spec.hosts[name=team].token", "{{ .token }}"))
+	w.awaitSync("app")
+	w.declare("app", widget, "creationPolicy: Merge, "+literal("spec.hosts[name=ops].token", "{{ .token }}"))
+	w.awaitHold("app", "would overwrite spec.hosts[name=ops].token")
+	w.awaitSpec("hosts: [{name: team, port: 1, token: one}, {name: ops, port: 2, token: theirs}]")
+
+	w.annotate("app", v1.AnnotationConfirm)
+	w.awaitSpec("hosts: [{name: team, port: 1}, {name: ops, port: 2, token: one}]")
+	assert.Contains(t, w.awaitEvent("app", v1.EventKeysRemoved), "spec.hosts[name=team].token")
+}
