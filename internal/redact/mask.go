@@ -2,6 +2,7 @@ package redact
 
 import (
 	"regexp"
+	"slices"
 	"strings"
 
 	"k8s.io/apimachinery/pkg/util/sets"
@@ -41,6 +42,7 @@ func (r *Redactor) mask(s secrets, text string, places ...*regexp.Regexp) string
 	}
 	s.hidePieces(string(searched), hidden)
 	s.hideWhole(string(searched), hidden)
+	r.hideKeys(string(searched), hidden)
 	for _, name := range names {
 		clear(hidden[name.start:name.end])
 	}
@@ -143,6 +145,24 @@ func (s secrets) hideWhole(text string, hidden []bool) {
 			}
 			from += index
 			if end := from + len(secret); len(secret) >= shortPiece || !continues(text, from) && !continues(text, end) {
+				hide(hidden, from, end)
+			}
+		}
+	}
+}
+
+// hideKeys hides all of a key that is hidden in part, or that is a phrase from a value. Its common words would stay otherwise.
+func (r *Redactor) hideKeys(text string, hidden []bool) {
+	before := slices.Clone(hidden)
+	for key := range r.keys {
+		isPhrase := strings.Contains(key, " ") && strings.Contains(text, key) && r.fetched.has(key)
+		for from := 0; ; from++ {
+			index := strings.Index(text[from:], key)
+			if index < 0 {
+				break
+			}
+			from += index
+			if end := from + len(key); !inWord(text, from-1) && !inWord(text, end) && (isPhrase || count(before[from:end]) > 0) {
 				hide(hidden, from, end)
 			}
 		}

@@ -30,26 +30,29 @@ type Redactor struct {
 	// fetched is what to look for in field paths. Their keys often equal some constant elsewhere in the object.
 	fetched secrets
 	// all adds the objects' leaves, which may be values that a template changed.
-	all   secrets
+	all secrets
+	// keys are those of the objects' maps, since a value can become one.
+	keys  secrets
 	names Names
 }
 
 // New makes a Redactor for the fetched values and for objects that hold them: the rendered and the live target.
 func New(values map[string][]byte, objects ...map[string]any) *Redactor {
-	fetched, all := secrets{}, secrets{}
+	fetched, all, keys := secrets{}, secrets{}, secrets{}
 	for _, value := range values {
 		fetched.add(string(value))
 	}
 	for _, object := range objects {
 		visitObject(object, all.add)
+		keys.addKeys(object)
 	}
 	maps.Copy(all, fetched)
-	return &Redactor{fetched: fetched, all: all}
+	return &Redactor{fetched: fetched, all: all, keys: keys}
 }
 
 // WithNames gives a Redactor that leaves these objects' names readable.
 func (r *Redactor) WithNames(names Names) *Redactor {
-	return &Redactor{fetched: r.fetched, all: r.all, names: names}
+	return &Redactor{fetched: r.fetched, all: r.all, keys: r.keys, names: names}
 }
 
 // Finds reports whether text may hold a value, or a piece of one.

@@ -108,3 +108,11 @@ func TestNames(t *testing.T) {
 	}
 	assert.EqualError(t, redactor.Error(apierrors.NewNotFound(schema.GroupResource{Resource: "widgets"}, "hunter2-tls")), `widgets "${pw}-tls" not found`)
 }
+
+func TestAKeyFromAValueIsHiddenWhole(t *testing.T) {
+	for _, key := range []string{"correct horse key 42", "name of the key", "key.of.horses", `the "horse" key`} {
+		object := map[string]any{"spec": map[string]any{key: "v"}}
+		redactor := redact.New(map[string][]byte{"v": fmt.Appendf(nil, `{%q: "v"}`, key)}, object)
+		require.EqualError(t, redactor.Error(field.Forbidden(field.NewPath("spec", key), "unknown field")), "spec.<redacted>: Forbidden: unknown field")
+	}
+}

@@ -51,6 +51,33 @@ func (s secrets) addForm(form string) {
 	}
 }
 
+// addKeys adds the keys of all maps in node, also as they stand inside quotes.
+func (s secrets) addKeys(node any) {
+	switch node := node.(type) {
+	case map[string]any:
+		for key, child := range node {
+			inQuotes := strconv.Quote(key)
+			s.addForm(key)
+			s.addForm(inQuotes[1 : len(inQuotes)-1])
+			s.addKeys(child)
+		}
+	case []any:
+		for _, child := range node {
+			s.addKeys(child)
+		}
+	}
+}
+
+// has reports whether text is a part of a secret.
+func (s secrets) has(text string) bool {
+	for secret := range s {
+		if strings.Contains(secret, text) {
+			return true
+		}
+	}
+	return false
+}
+
 // OldValues gives, as an object for New, the values that live has and its successor, which may be nil, has not.
 // The status is left out: it holds the very words that messages about health are made of.
 func OldValues(live, successor map[string]any) map[string]any {
