@@ -129,6 +129,9 @@ func (r *rendering) addPiece(p piece, to destination, decoding v1.DecodingStrate
 	return r.draft.set(p.origin, to.path, output)
 }
 
+// ErrNotText means that a template for a string gives a map or a list.
+var ErrNotText = errors.New(`but the output is read as a YAML map or list; to keep it as text, start the template with the line "|" and indent the rest`)
+
 var errNotAMap = errors.New("the output must be a YAML map")
 
 func (r *rendering) output(p piece, to destination) (any, error) {
@@ -148,7 +151,15 @@ func (r *rendering) output(p piece, to destination) (any, error) {
 		}
 		return fields, nil
 	}
-	return r.renderer.YAML(p.source, schemaAt(targetSchema(r.draft.target, r.Schema), to.path))
+	schema := schemaAt(targetSchema(r.draft.target, r.Schema), to.path)
+	output, err := r.renderer.YAML(p.source, schema)
+	switch output.(type) {
+	case map[string]any, []any:
+		if schema != nil && schema.Type() == template.TypeString {
+			return nil, fmt.Errorf("%s takes a string, %w", to.path, ErrNotText)
+		}
+	}
+	return output, err
 }
 
 // decodeStrings decodes every string of a template's output, but no key.

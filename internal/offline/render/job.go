@@ -2,6 +2,7 @@ package render
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"slices"
 	"strings"
@@ -100,7 +101,7 @@ func (j *job) compose() (*unstructured.Unstructured, error) {
 	}
 	target, err := j.render(j.values, untyped(j.schema()))
 	switch {
-	case err == nil:
+	case err == nil, errors.Is(err, targets.ErrNotText):
 	case j.kind != nil:
 		// A placeholder may stand where the schema wants a whole map or list. Validation finds the faults that are real.
 		return j.render(j.values, nil)
