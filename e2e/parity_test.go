@@ -152,6 +152,32 @@ func TestTheControllerAndTheCommandsAgree(t *testing.T) {
 	}
 }
 
+func TestAllRefuseAValueThatTheSchemaRefuses(t *testing.T) {
+	install(t, "")
+	start(t)
+	n := newTenant(t)
+	manifests := strings.ReplaceAll(`{apiVersion: v1, kind: Namespace, metadata: {name: NAMESPACE}}
+---
+{apiVersion: external-secrets.io/v1, kind: SecretStore, metadata: {name: fake, namespace: NAMESPACE},
+  spec: {provider: {fake: {data: [{key: app, value: '{"hush key 42": "a"}'}]}}}}
+---
+{apiVersion: external-secrets.io/v1, kind: ExternalSecret, metadata: {name: app, namespace: NAMESPACE},
+  spec: {secretStoreRef: {name: fake}, data: [{secretKey: v, remoteRef: {key: app}}],
+    target: {manifest: {apiVersion: example.com/v1, kind: OIDCClient}, template: {templateFrom: [{target: spec, literal: "{{ .v }}"}]}}}}
+`, "NAMESPACE", n.namespace)
+	top, file := repositoryOf(t, manifests+"---\n"+readFile(t, stack.Example("custom-resource/crd.yaml")))
+	n.apply(manifests)
+	n.awaitReady("app", "False", `spec\.<redacted>: field not declared`)
+
+	const allow = "--unsafe-allow-non-secret-targets"
+	for _, args := range [][]string{{"render", file}, {"test", "--path", top}, {"check", file, allow, "--fetch"}, {"check", allow, "--fetch"}} {
+		result, messages, passed := inlay(t, args...)
+		assert.False(t, passed, args)
+		assert.Contains(t, result+messages, "spec.<redacted>: Forbidden: unknown field", args)
+		assert.NotContains(t, result+messages, "hush", args)
+	}
+}
+
 func TestVariablesFromACopyFollowTheRulesOfReplication(t *testing.T) {
 	for reason, test := range map[string]struct {
 		annotation, labels string

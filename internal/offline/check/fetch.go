@@ -108,6 +108,16 @@ func (c *checker) compareFetched(ctx context.Context, s subject) bool {
 	}
 
 	if desired != nil {
+		madeUp := map[string]bool{}
+		for key, value := range data {
+			if _, isGenerated := generated[string(value)]; isGenerated {
+				madeUp[key] = true
+			}
+		}
+		if err := c.input.CheckTarget(ctx, s.es, fetched, data, madeUp, desired.Object); err != nil {
+			c.report.add(s.owner, blocker(TopicTemplate, "%v", err))
+			return true
+		}
 		c.compareWriters(s, asStored(desired.Object), names)
 	}
 	t, err := c.inspect(ctx, s, schema)

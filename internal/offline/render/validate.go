@@ -9,11 +9,22 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/util/validation/field"
 
+	v1 "inlay.dev/inlay/api/externalsecrets/v1"
 	"inlay.dev/inlay/internal/kube/leaves"
 	"inlay.dev/inlay/internal/kube/schemas"
 	"inlay.dev/inlay/internal/offline/placeholder"
 	"inlay.dev/inlay/internal/redact"
+	"inlay.dev/inlay/internal/secrets/pipeline"
 )
+
+// CheckTarget validates a target that was rendered elsewhere, as Render does its own. madeUp has the keys of the values that are not real.
+func (f *Files) CheckTarget(ctx context.Context, es *v1.ExternalSecret, inputs pipeline.Inputs, values map[string][]byte, madeUp map[string]bool, target *unstructured.Unstructured) error {
+	kind, err := f.kinds.find(target.GroupVersionKind())
+	if err != nil {
+		return err
+	}
+	return (&job{es: es, inputs: inputs, kind: kind, values: values, placeholders: madeUp}).validate(ctx, target)
+}
 
 // validate refuses a custom resource as the API server would, as far as that can be known here. Render has checked the other kinds.
 func (j *job) validate(ctx context.Context, target *unstructured.Unstructured) error {
