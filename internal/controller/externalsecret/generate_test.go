@@ -166,6 +166,15 @@ func TestADynamicSecretIsReplacedBeforeItsLeaseEnds(t *testing.T) {
 	}
 }
 
+func TestAFailureSaysThatTheCredentialHasExpired(t *testing.T) {
+	w, _ := newLeaseWorld(t, 1500*time.Millisecond)
+	dynamic := "dataFrom: [" + from("VaultDynamicSecret", "db", false) + "]"
+	w.declare("app", secret, "", dynamic)
+	w.awaitSync("app")
+	w.declare("app", secret, `template: {data: {a: "{{ .absent }}"}}`, dynamic)
+	w.awaitFailure("app", `no key "absent"`, "; the generated credential in the target expired at 20")
+}
+
 func TestALeaseIsRevokedOnlyIfItReachesNoTarget(t *testing.T) {
 	w, issued := newLeaseWorld(t, time.Hour)
 	dynamic := "dataFrom: [" + from("VaultDynamicSecret", "db", false) + "]"

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"strings"
 	"time"
 
 	"github.com/hashicorp/go-retryablehttp"
@@ -91,6 +92,11 @@ func (p *pass) recordFailure(ctx context.Context, cause error) time.Time {
 	if _, held := errors.AsType[heldError](cause); held {
 		reason, event = v1.ReasonHeld, v1.ReasonHeld
 	}
+	expiry := timeOrZero(first(p.status.LastSync, func(values v1.GeneratedValues) *metav1.Time { return values.ExpiryTime }))
+	// The cause may be that very end.
+	if ended := expiry.UTC().Format(time.RFC3339); !expiry.IsZero() && !expiry.After(time.Now()) && !strings.Contains(message, "ended at "+ended) {
+		message += "; the generated credential in the target expired at " + ended
+	}
 	if before := p.stored.Conditions.Ready(); before.Message != message || p.status.ObservedGeneration != p.es.Generation {
 		log.FromContext(ctx).Info("sync failed", "reason", reason, "cause", message)
 		p.cluster.Events.Event(p.es, corev1.EventTypeWarning, event, message)
@@ -107,6 +113,10 @@ func (p *pass) recordFailure(ctx context.Context, cause error) time.Time {
 		next.count = 1
 	}
 	next.retryAt = now.Add(p.retryDelay(cause, next.count))
+	if expiry.After(now) {
+		// Then the condition must say so.
+		next.retryAt = sooner(next.retryAt, expiry)
+	}
 	if held, is := errors.AsType[storehttp.ThrottledError](cause); is {
 		next.retryAt = held.Until
 	}
