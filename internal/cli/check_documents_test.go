@@ -43,4 +43,11 @@ spec:
 	assert.Zero(t, code, "nothing can be said of a placeholder: %s", stdout)
 	assert.Contains(t, stdout, "is not protected")
 	assert.Contains(t, stderr, "--fetch compares them")
+
+	withFormat := input + "      formats: {absent: YAML}\n"
+	stdout, _, _ = runOffline(t, withFormat, "check", "-", "--fetch")
+	assert.Regexp(t, `warning +template .*formats\["absent"\]: no key of this name is rendered`, stdout)
+	_, stderr, code = runOffline(t, withFormat, "render", "-")
+	assert.Zero(t, code, stderr)
+	assert.Regexp(t, `note: .*data\["chart.yaml"\] is not protected.*\nnote: .*formats\["absent"\]: no key`, stderr)
 }

@@ -101,6 +101,11 @@ func printRendered(command *cobra.Command, renderer *render.Renderer, format *ch
 	if len(results)+len(faults) == 0 {
 		command.PrintErrln("note: the input holds no ExternalSecret")
 	}
+	for i, result := range results {
+		for _, document := range result.Documents {
+			results[i].Notes = append(results[i].Notes, document.Warnings()...)
+		}
+	}
 	printNotes(command, results)
 	var rendered []*unstructured.Unstructured
 	for _, result := range results {

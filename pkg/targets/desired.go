@@ -24,6 +24,8 @@ type Desired struct {
 	names    Namer
 	// documents tells of the strings that hold YAML or JSON.
 	documents []documentNote
+	// unmatchedFormats has a warning for each entry of template.formats that names no key.
+	unmatchedFormats []string
 	// repair means that Object has only the metadata which needs no value, and that the target's content stays as it is.
 	repair bool
 }

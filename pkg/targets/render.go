@@ -58,6 +58,9 @@ func Render(in Input) (*Desired, error) {
 	setMarks(es, desired.Object)
 	desired.names = NewNamer(es, in.Templates, in.Values)
 	desired.documents = r.currentDocuments()
+	if desired.unmatchedFormats, err = r.checkFormats(desired.Object.Object); err != nil {
+		return nil, err
+	}
 	return desired, nil
 }
 
@@ -69,10 +72,13 @@ type rendering struct {
 	draft    *draft
 	// documents has what there is to say of the documents inside strings.
 	documents []documentNote
+	// filledKeys has the keys of the strings that templates have filled, also inside documents, and sources those templates.
+	// Both are true for what the spec or a ConfigMap holds, which may be shown.
+	filledKeys, sources map[string]bool
 }
 
 func newRendering(in Input) *rendering {
-	r := &rendering{Input: in, spec: in.ExternalSecret.Spec.Target.Template, draft: newDraft(in)}
+	r := &rendering{Input: in, spec: in.ExternalSecret.Spec.Target.Template, draft: newDraft(in), filledKeys: map[string]bool{}, sources: map[string]bool{}}
 	if r.spec == nil {
 		return r
 	}

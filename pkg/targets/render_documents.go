@@ -21,11 +21,17 @@ type documentNote struct {
 // findDocuments prepares the renderer for a template whose output goes to place.
 func (r *rendering) findDocuments(p piece, place fieldpath.Path) {
 	kind := schema.FromAPIVersionAndKind(r.draft.target.APIVersion, r.draft.target.Kind).GroupKind()
+	if len(r.spec.Formats) > 0 {
+		r.sources[p.source] = !p.secret
+	}
 	r.renderer.Documents = &template.Documents{
 		Format: func(inOutput fieldpath.Path) paste.Format {
 			path := slices.Concat(place, inOutput)
-			if last := len(path) - 1; last >= 0 && r.spec.Formats[path[last].Key] != "" {
-				return paste.Format(r.spec.Formats[path[last].Key])
+			if last := len(path) - 1; last >= 0 && len(r.spec.Formats) > 0 {
+				key := path[last].Key
+				if r.filledKeys[key] = r.filledKeys[key] || len(inOutput) == 0; r.spec.Formats[key] != "" {
+					return paste.Format(r.spec.Formats[key])
+				}
 			}
 			return paste.FormatAt(kind, path)
 		},
@@ -74,6 +80,19 @@ type Document struct {
 	// Rewritten tells where it has not, and Unprotected where a value could change its structure.
 	// Each message starts with the template's spec path, and holds no value.
 	Rewritten, Unprotected []string
+	// Missing is all that is told of the documents which template.formats names and the target lacks.
+	Missing []string
+}
+
+// Warnings gives the messages that call for a change to the template.
+func (d Document) Warnings() []string { return slices.Concat(d.Unprotected, d.Missing) }
+
+// Warnings gives those of all documents.
+func (d *Desired) Warnings() (messages []string) {
+	for _, document := range d.Documents(d.names.Shows) {
+		messages = append(messages, document.Warnings()...)
+	}
+	return messages
 }
 
 // Documents lists the documents of a rendering. shows reports whether a key of the target may be printed.
@@ -100,6 +119,9 @@ func (d *Desired) Documents(shows func(key string) bool) (documents []Document) 
 			Rewritten:   describe(note.Rewritten, "is quoted anew, where External Secrets Operator would change the value or break the document"),
 			Unprotected: describe(note.Unprotected, "is not protected: it cannot be read as a YAML or JSON document, so values are pasted into it as they are"),
 		})
+	}
+	if len(d.unmatchedFormats) > 0 {
+		documents = append(documents, Document{AsPasted: true, Missing: d.unmatchedFormats})
 	}
 	return documents
 }

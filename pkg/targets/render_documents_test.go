@@ -6,6 +6,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"strings"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
@@ -153,4 +154,32 @@ values:
   url: "postgres://app:ab #c@db"
   block: "one\ntwo\n"
   script: "A=a\nadmin: true"`, string(output))
+}
+
+func TestAFormatThatNamesNoKey(t *testing.T) {
+	const absent = `spec.target.template.formats["setings"]: no key of this name is rendered`
+	for reason, c := range map[string]struct{ template, err, warning string }{
+		"a typo":                     {template: "data: {settings: a}", err: absent + `; did you mean "settings"?`},
+		"in a literal":               {template: `templateFrom: [{literal: "settings: {{ .v }}"}]`, err: absent + `; did you mean "settings"?`},
+		"in a document":              {template: `data: {a.yaml: "settings: {{ .v }}"}`, err: absent + `; did you mean "settings"?`},
+		"no key is near":             {template: "data: {other: a}", warning: absent},
+		"the near key is a value":    {template: `data: {a.yaml: "{{ .v }}: {{ .v }}"}`, warning: absent},
+		"the key is under an if":     {template: `templateFrom: [{literal: "settings: {{ .v }}\n{{ if false }}setings: a{{ end }}"}]`, warning: absent},
+		"the near key has its entry": {template: "data: {seting: a}", warning: absent},
+		"a constant key":             {template: `templateFrom: [{literal: "setings: a"}]`},
+		"a key in a document":        {template: `data: {a.yaml: "setings: {{ .v }}"}`},
+		"formats do not apply":       {template: "interpolation: Text, data: {settings: a}"},
+	} {
+		formats := "setings: YAML"
+		if strings.Contains(c.template, "seting:") {
+			formats += ", seting: Text"
+		}
+		desired, err := Render(renderCase{target: "template: {formats: {" + formats + "}, " + c.template + "}", values: map[string]string{"v": "settings"}}.input(t))
+		if c.err != "" {
+			require.EqualError(t, err, c.err, reason)
+			continue
+		}
+		require.NoError(t, err, reason)
+		assert.Equal(t, c.warning, strings.TrimSuffix(strings.Join(desired.Warnings(), "; "), ", so the entry has no effect"), reason)
+	}
 }

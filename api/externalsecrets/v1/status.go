@@ -185,4 +185,5 @@ const (
 	EventTargetMissing         = "TargetMissing"
 	EventNotRegenerated        = "NotRegenerated"
 	EventNonSecretTarget       = "NonSecretTarget"
+	EventUnprotectedDocument   = "UnprotectedDocument"
 )

@@ -39,6 +39,8 @@ type attempts struct {
 	assumed *assumedStatus
 	// endsLearned means that the values of such a sync have been searched for an end.
 	endsLearned bool
+	// warnedOfDocuments is the generation whose unprotected documents have had their Event.
+	warnedOfDocuments int64
 	// unwritten holds a status whose write failed. Without it the sync that it records would run again.
 	unwritten *v1.ExternalSecretStatus
 }

@@ -7,12 +7,14 @@ import (
 	"fmt"
 	"maps"
 	"net/http"
+	"strings"
 
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
 	v1 "inlay.dev/inlay/api/externalsecrets/v1"
+	"inlay.dev/inlay/internal/kube"
 	"inlay.dev/inlay/internal/redact"
 	"inlay.dev/inlay/pkg/targets"
 )
@@ -44,12 +46,24 @@ func (p *pass) write(ctx context.Context, read inputs) (result, error) {
 		if err != nil {
 			return result{}, err
 		}
+		p.warnOfDocuments(composed.desired)
 		input := p.live.PlanInput
 		input.Desired, input.Risks.Regenerated = composed.desired, cmp.Or(composed.regenerated, p.droppedByRepair())
 		change, stored, err := p.planAndCommit(ctx, input, read)
 		if !lostRace(err) || attempt == writeAttempts {
 			return result{composed, change, stored}, err
 		}
+	}
+}
+
+// warnOfDocuments tells once a generation where values are pasted with no protection. Values or a template's source may cause that at any sync.
+func (p *pass) warnOfDocuments(desired *targets.Desired) {
+	if desired == nil || p.attempts.warnedOfDocuments == p.es.Generation {
+		return
+	}
+	if warnings := desired.Warnings(); len(warnings) > 0 {
+		p.attempts.warnedOfDocuments = p.es.Generation
+		p.cluster.Events.Event(p.es, corev1.EventTypeWarning, v1.EventUnprotectedDocument, kube.Message(strings.Join(warnings, "; ")))
 	}
 }
 

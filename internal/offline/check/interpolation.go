@@ -63,6 +63,9 @@ func (c *checker) checkDocuments(s subject, documents []targets.Document) (place
 		for _, message := range document.Unprotected {
 			c.report.add(s.owner, warning(TopicTemplate, "%s; escape them in the template, then set the key to Text in template.formats", message))
 		}
+		for _, message := range document.Missing {
+			c.report.add(s.owner, warning(TopicTemplate, "%s", message))
+		}
 		if s.es.Spec.Target.Template.Interpolation == "" {
 			for _, message := range document.Rewritten {
 				c.report.add(s.owner, blocker(TopicInterpolation, "%s: set template.interpolation to Structured to accept that, or to Text to keep today's output", message))

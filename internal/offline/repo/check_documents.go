@@ -10,7 +10,7 @@ import (
 // the places where they differ from External Secrets Operator's.
 func (r *rendering) warnAboutDocuments(object *Object, documents []targets.Document, authors []*Object) {
 	for _, document := range documents {
-		messages := document.Unprotected
+		messages := document.Warnings()
 		if es, _ := externalSpec(object); es.Spec.Target.Template == nil || es.Spec.Target.Template.Interpolation == "" {
 			messages = slices.Concat(document.Rewritten, messages)
 		}
