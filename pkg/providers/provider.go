@@ -42,6 +42,8 @@ type Provider struct {
 	// PerNamespace, if set, reports whether these settings make the identity depend on Config.Namespace
 	// in some other way than through a reference with no namespace.
 	PerNamespace func(settings *v1.Provider) bool
+	// Writes says that its Clients are Writers.
+	Writes bool
 	// Contents, if set, lists the objects that hold the store's secrets. A change to one refreshes the store's users,
 	// but does not close the Client, which must read these objects anew.
 	Contents func(settings *v1.Provider) []v1.ObjectReference

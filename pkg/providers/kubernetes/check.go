@@ -31,7 +31,7 @@ func (s *store) Check(ctx context.Context) error {
 }
 
 func (s *store) review(ctx context.Context, resource string, review runtime.Object) error {
-	body := encode(review)
+	body := providers.CompactJSON(review)
 	return s.send(ctx, s.client.Post().AbsPath("apis", authorizationv1.SchemeGroupVersion.String(), resource).
 		SetHeader("Content-Type", runtime.ContentTypeJSON).Body(body), review)
 }

@@ -1,4 +1,4 @@
-// Package kubernetes reads the Secrets of one namespace, in this cluster or another.
+// Package kubernetes reads and writes the Secrets of one namespace, in this cluster or another.
 //
 // It logs in only with what the store names. It never reads the controller's own token, kubeconfig or environment.
 package kubernetes
@@ -16,7 +16,7 @@ import (
 )
 
 // Provider is the `kubernetes` provider.
-var Provider = providers.Provider{Name: "kubernetes", Open: open}
+var Provider = providers.Provider{Name: "kubernetes", Open: open, Writes: true}
 
 const settingsPath = "spec.provider.kubernetes"
 
@@ -45,5 +45,5 @@ func open(ctx context.Context, config providers.Config) (providers.Client, error
 	if err != nil {
 		return nil, err
 	}
-	return &store{connection: connection, namespace: namespace}, nil
+	return &store{connection: connection, namespace: namespace, clusterScoped: config.Store.Namespace == ""}, nil
 }

@@ -22,8 +22,9 @@ const (
 // store reads the Secrets of one namespace.
 type store struct {
 	*connection
-	namespace string
-	reads     providers.Reads[string, *corev1.Secret]
+	namespace     string
+	clusterScoped bool
+	reads         providers.Reads[string, *corev1.Secret]
 }
 
 // Get implements providers.Reader. As in External Secrets Operator, a missing Secret is an ordinary error here, and deletes nothing.
@@ -53,7 +54,7 @@ func (s *store) Extract(ctx context.Context, ref providers.Ref) (map[string][]by
 	values := map[string][]byte{}
 	if ref.Metadata {
 		for name, entries := range metadata(secret) {
-			values[name] = encode(entries)
+			values[name] = providers.CompactJSON(entries)
 		}
 	} else {
 		maps.Copy(values, secret.Data)
@@ -75,12 +76,14 @@ func isAbsent(err error, resource, name string) bool {
 }
 
 func (s *store) read(ctx context.Context, name string) (*corev1.Secret, error) {
-	return s.reads.Do(ctx, name, func(ctx context.Context) (*corev1.Secret, error) {
-		var secret corev1.Secret
-		err := s.send(ctx, s.client.Get().Namespace(s.namespace).Resource(secretsResource).Name(name), &secret)
-		if err == nil && (secret.Kind != "Secret" || secret.Name != name) {
-			err = errUnreadable
-		}
-		return &secret, err
-	})
+	return s.reads.Do(ctx, name, func(ctx context.Context) (*corev1.Secret, error) { return s.get(ctx, s.namespace, name) })
+}
+
+func (s *store) get(ctx context.Context, namespace, name string) (*corev1.Secret, error) {
+	var secret corev1.Secret
+	err := s.send(ctx, s.client.Get().Namespace(namespace).Resource(secretsResource).Name(name), &secret)
+	if err == nil && (secret.Kind != "Secret" || secret.Name != name) {
+		err = errUnreadable
+	}
+	return &secret, err
 }

@@ -1,8 +1,6 @@
 package kubernetes
 
 import (
-	"bytes"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"maps"
@@ -17,16 +15,6 @@ import (
 )
 
 // Values are spelled as External Secrets Operator spells them, so that replacing it changes no Secret.
-
-// encode gives JSON with sorted keys, no spaces, and <, > and & as they are.
-func encode(value any) []byte {
-	var text bytes.Buffer
-	encoder := json.NewEncoder(&text)
-	encoder.SetEscapeHTML(false)
-	// Maps of strings, and what came from JSON, always encode.
-	_ = encoder.Encode(value)
-	return bytes.TrimSuffix(text.Bytes(), []byte("\n"))
-}
 
 func texts(secret *corev1.Secret) map[string]string {
 	values := make(map[string]string, len(secret.Data))
@@ -44,7 +32,7 @@ func whole(secret *corev1.Secret) ([]byte, error) {
 			return nil, fmt.Errorf("the key %q of the Secret %s is not UTF-8, so JSON cannot hold it; read it with property or extract", key, secret.Name)
 		}
 	}
-	return encode(texts(secret)), nil
+	return providers.CompactJSON(texts(secret)), nil
 }
 
 func metadata(secret *corev1.Secret) map[string]map[string]string {
@@ -69,12 +57,12 @@ func property(entries map[string]string, name string) ([]byte, error) {
 
 func metadataProperty(secret *corev1.Secret, name string) ([]byte, error) {
 	if name == "" {
-		return encode(metadata(secret)), nil
+		return providers.CompactJSON(metadata(secret)), nil
 	}
 	group, entry, hasEntry := strings.Cut(name, ".")
 	entries, known := metadata(secret)[group]
 	if known && !hasEntry {
-		return encode(entries), nil
+		return providers.CompactJSON(entries), nil
 	}
 	value, err := property(entries, entry)
 	if err != nil {
@@ -92,7 +80,7 @@ func members(document []byte) (map[string][]byte, error) {
 	}
 	encoded := make(map[string][]byte, len(object))
 	for key, member := range object {
-		encoded[key] = encode(member)
+		encoded[key] = providers.CompactJSON(member)
 	}
 	return encoded, nil
 }

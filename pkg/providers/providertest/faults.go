@@ -39,6 +39,8 @@ const (
 	TimedOut Fault = "timed out"
 	// Redirected answers 307, to another loopback server that no request may reach.
 	Redirected Fault = "redirected"
+	// AnswerLost passes the request on, and then closes the connection without an answer.
+	AnswerLost Fault = "answer lost"
 )
 
 // Request is what Faults notes of a request.
@@ -65,6 +67,8 @@ type Faults struct {
 	skip, count int
 	// broken has the connections on which every request is Broken.
 	broken []string
+	// loses picks the next request whose answer is lost.
+	loses func(Request) bool
 }
 
 // NewFaults makes Faults that are Healthy.
@@ -95,6 +99,13 @@ func (f *Faults) BreakConnections() {
 	}
 }
 
+// LoseAnswer makes the next request that matches meet AnswerLost.
+func (f *Faults) LoseAnswer(matches func(Request) bool) {
+	f.mutex.Lock()
+	defer f.mutex.Unlock()
+	f.loses = matches
+}
+
 // Requests lists the requests so far.
 func (f *Faults) Requests() []Request {
 	f.mutex.Lock()
@@ -110,6 +121,9 @@ func (f *Faults) Next(request Request) Fault {
 	switch {
 	case slices.Contains(f.broken, request.Connection):
 		return Broken
+	case f.loses != nil && f.loses(request):
+		f.loses = nil
+		return AnswerLost
 	case f.skip > 0:
 		f.skip--
 	case f.count != 0:
@@ -147,6 +161,9 @@ func (f *Faults) Wrap(service http.Handler) http.Handler {
 		case Garbled:
 			w.Header().Set("Content-Type", "application/json")
 			_, _ = io.WriteString(w, `{"data": {"password": "`+Planted)
+		case AnswerLost:
+			service.ServeHTTP(httptest.NewRecorder(), r)
+			panic(http.ErrAbortHandler)
 		case Dropped:
 			panic(http.ErrAbortHandler)
 		case TimedOut:

@@ -49,6 +49,8 @@ type request struct {
 	inAuthNamespace bool
 	// private lists the credentials in body, which an error must not repeat.
 	private []string
+	// changes marks a write. The login before it is none.
+	changes bool
 }
 
 func connect(ctx context.Context, access access, login loginMethod) (*connection, error) {
@@ -120,6 +122,9 @@ func setHeaders(client *api.Client, access access) error {
 func (c *connection) send(ctx context.Context, token string, request request) ([]byte, error) {
 	if err := checkPath(request.path); err != nil {
 		return nil, err
+	}
+	if request.changes {
+		ctx = storehttp.AsWrite(ctx)
 	}
 	client := c.secrets
 	if request.inAuthNamespace {

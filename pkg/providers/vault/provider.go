@@ -1,4 +1,4 @@
-// Package vault reads secrets from the KV engines of HashiCorp Vault and OpenBao.
+// Package vault reads and writes secrets in the KV engines of HashiCorp Vault and OpenBao.
 //
 // It has three layers. A connection sends requests, a session adds a token to them, and a store reads KV secrets through a session.
 // Only the last knows about KV.
@@ -13,7 +13,7 @@ import (
 )
 
 // Provider is the `vault` provider.
-var Provider = providers.Provider{Name: "vault", Open: open}
+var Provider = providers.Provider{Name: "vault", Open: open, Writes: true}
 
 const settingsPath = "spec.provider.vault"
 

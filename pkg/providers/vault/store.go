@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"maps"
 	"net/url"
+	"sync"
 
 	"inlay.dev/inlay/internal/remote/storehttp"
 	"inlay.dev/inlay/pkg/providers"
@@ -19,6 +20,8 @@ type store struct {
 	reads  providers.Reads[read, json.RawMessage]
 	// documents are shared once they are parsed, since each property asks for the whole.
 	documents providers.Reads[read, []byte]
+	// confirmedMounts are those that a push has found to be of the store's version.
+	confirmedMounts sync.Map
 }
 
 // read is what one request asks for.

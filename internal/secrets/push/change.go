@@ -1,0 +1,298 @@
+// Package push decides what a PushSecret writes to one secret in a store, and what it deletes there. The rules are the same for every provider:
+//
+//   - A secret is overwritten only if it has the mark or, where the service keeps no marks, if the status lists the entry.
+//   - An entry is deleted only if Inlay wrote it.
+//   - A secret gets at most one write, and none if it is equal.
+//
+// internal/secrets/pipeline makes the entries, and the pushsecret controller says which are no longer wanted.
+package push
+
+import (
+	"bytes"
+	"context"
+	"fmt"
+	"slices"
+
+	v1 "inlay.dev/inlay/api/externalsecrets/v1"
+	pushv1 "inlay.dev/inlay/api/externalsecrets/v1alpha1"
+	"inlay.dev/inlay/internal/kube/fingerprint"
+	"inlay.dev/inlay/pkg/providers"
+)
+
+// ErrNotOurs refuses to overwrite what someone else put into a store.
+var ErrNotOurs = fmt.Errorf("the secret is not managed by external-secrets; to take it over, set the annotation %s: \"true\" on the PushSecret", v1.AnnotationAdopt)
+
+// Policy is what a PushSecret allows.
+type Policy struct {
+	IfNotExists, Adopt bool
+	// Resend writes to a store that cannot be read, although the value is the one that it last got.
+	Resend bool
+	Key    fingerprint.Key
+}
+
+// Change is the work on one secret. Load it, then Set and Remove, then Commit.
+type Change struct {
+	draft  providers.Draft
+	state  providers.State
+	policy Policy
+	// known is what the status lists at this place, held against the store.
+	known []pushv1.Entry
+	// ours means that the secret lacks its mark only because the write of that was cut off.
+	ours bool
+
+	entries        []pushv1.Entry
+	write, destroy bool
+
+	// Removed lists the entries that Commit deletes, and Left those that it does not, because they are someone else's.
+	Removed, Left []pushv1.Entry
+}
+
+// Load reads the secret of an entry. listed is all that the status has.
+func Load(ctx context.Context, writer providers.Writer, entry pushv1.Entry, listed []pushv1.Entry, policy Policy) (*Change, error) {
+	draft, err := writer.Load(ctx, DestinationOf(entry.Data))
+	if err != nil {
+		return nil, err
+	}
+	c := &Change{draft: draft, state: draft.State(), policy: policy}
+	for _, known := range listed {
+		if known.Place != entry.Place {
+			continue
+		}
+		if known, err = c.verify(ctx, known); err != nil {
+			return nil, err
+		}
+		c.known = append(c.known, known)
+	}
+	return c, nil
+}
+
+// verify settles the states that only the store can tell.
+func (c *Change) verify(ctx context.Context, known pushv1.Entry) (pushv1.Entry, error) {
+	switch {
+	case known.State == pushv1.StateListed && c.state.Marked:
+		known.State = pushv1.StateWritten
+	case known.State == pushv1.StateListed:
+		known.State, known.Created = pushv1.StateSkipped, false
+	case known.State == pushv1.StatePending && !c.state.WriteOnly:
+		isOurs, err := c.isAsRecorded(ctx, known)
+		if isOurs {
+			known.State, c.ours = pushv1.StateWritten, c.ours || known.Created
+		}
+		return known, err
+	}
+	return known, nil
+}
+
+// isAsRecorded reports whether the store has the value that Inlay last saw or wrote there.
+func (c *Change) isAsRecorded(ctx context.Context, known pushv1.Entry) (bool, error) {
+	value, found, err := c.draft.Get(ctx, known.Part)
+	return found && c.fingerprint(known, value) == known.Fingerprint, err
+}
+
+func (c *Change) fingerprint(entry pushv1.Entry, value []byte) string {
+	return c.policy.Key.Of([]byte(entry.Place), []byte(entry.Part), value)
+}
+
+// Stored gives a part's value, before any Set. It is nil for one that cannot be read back.
+func (c *Change) Stored(ctx context.Context, part string) (value []byte, found bool, _ error) {
+	value, found, err := c.draft.Get(ctx, part)
+	if c.state.WriteOnly {
+		value = nil
+	}
+	return value, found, err
+}
+
+// IsCurrent reports whether the store has what an item's inputs gave last time. Rendering them again may give another salt, which is no change.
+func (c *Change) IsCurrent(ctx context.Context, item Item) (bool, error) {
+	known := c.find(item.Record.Part)
+	if known.State != pushv1.StateWritten || known.Inputs == "" || known.Inputs != item.Record.Inputs {
+		return false, nil
+	}
+	if c.state.WriteOnly {
+		return true, nil
+	}
+	return c.isAsRecorded(ctx, known)
+}
+
+func (c *Change) find(part string) pushv1.Entry {
+	if i := slices.IndexFunc(c.known, func(known pushv1.Entry) bool { return known.Part == part }); i >= 0 {
+		return c.known[i]
+	}
+	return pushv1.Entry{}
+}
+
+// mayOverwrite is for a service with no marks. A whole secret holds the parts of others too, unless Inlay created it.
+func (c *Change) mayOverwrite(part string) bool {
+	return slices.ContainsFunc(c.known, func(known pushv1.Entry) bool {
+		covers := known.Part == part || known.Part == "" || part == "" && known.Created
+		return covers && (known.State == pushv1.StateWritten || known.State == pushv1.StateEqual)
+	})
+}
+
+func (c *Change) isStrangers() bool {
+	return c.state.Exists && c.state.CanMark && !c.state.Marked && !c.ours
+}
+
+// Set edits the secret in memory. The items are all that the spec has for it, a whole secret before its parts.
+func (c *Change) Set(ctx context.Context, items []Item) error {
+	before := make([]stored, len(items))
+	for i, item := range items {
+		var err error
+		if !c.state.WriteOnly || c.policy.IfNotExists {
+			before[i].value, before[i].found, err = c.draft.Get(ctx, item.Record.Part)
+		}
+		if err != nil {
+			return item.Wrap(err)
+		}
+	}
+	for i, item := range items {
+		if c.skips(item, before[i]) {
+			continue
+		}
+		if c.isStrangers() && !c.policy.Adopt {
+			return item.Wrap(ErrNotOurs)
+		}
+		if err := c.draft.Set(ctx, item.Record.Part, item.Entry); err != nil {
+			return item.Wrap(err)
+		}
+	}
+	for i, item := range items {
+		if err := c.record(ctx, item, before[i]); err != nil {
+			return item.Wrap(err)
+		}
+	}
+	c.write = c.write || !c.state.WriteOnly && c.draft.Changed()
+	return nil
+}
+
+type stored struct {
+	value []byte
+	found bool
+}
+
+func (c *Change) skips(item Item, before stored) bool {
+	return item.Current || c.policy.IfNotExists && before.found
+}
+
+// record says whose an entry is once the edits are saved.
+func (c *Change) record(ctx context.Context, item Item, before stored) error {
+	next, known := item.Record, c.find(item.Record.Part)
+	next.State, next.Fingerprint = known.State, known.Fingerprint
+	next.Created = !c.state.Exists && !c.state.WriteOnly || slices.ContainsFunc(c.known, func(known pushv1.Entry) bool {
+		return known.Created && known.State == pushv1.StateWritten
+	})
+	if c.skips(item, before) {
+		if c.policy.Adopt && known.State != pushv1.StateWritten {
+			next.State, next.Fingerprint = pushv1.StateWritten, c.fingerprint(next, before.value)
+		} else if known.State != pushv1.StateWritten && known.State != pushv1.StateEqual {
+			next.State, next.Fingerprint = pushv1.StateSkipped, ""
+		}
+		c.add(next, c.ours)
+		return nil
+	}
+
+	value, _, err := c.draft.Get(ctx, next.Part)
+	if err != nil {
+		return err
+	}
+	next.Fingerprint = c.fingerprint(next, value)
+	differs := !before.found || !bytes.Equal(value, before.value)
+	if c.state.WriteOnly {
+		differs = c.policy.Resend || c.policy.IfNotExists || known.State != pushv1.StateWritten || known.Fingerprint != next.Fingerprint
+	}
+	isOpen := c.state.CanMark || c.policy.Adopt
+	switch {
+	case differs && before.found && !isOpen && !c.mayOverwrite(next.Part):
+		return ErrNotOurs
+	case differs && (known.State != pushv1.StateWritten || !c.state.Exists && !c.state.WriteOnly):
+		next.State = pushv1.StatePending
+	case !differs && isOpen:
+		next.State = pushv1.StateWritten
+	case !differs && known.State != pushv1.StateWritten:
+		next.State = pushv1.StateEqual
+	}
+	c.write = c.write || differs
+	c.add(next, true)
+	return nil
+}
+
+func (c *Change) add(entry pushv1.Entry, mayMark bool) {
+	c.entries = append(c.entries, entry)
+	c.write = c.write || (mayMark || c.policy.Adopt) && c.state.CanMark && !c.state.Marked
+}
+
+// Remove takes out the listed entries of these parts that Inlay wrote. Call it before Set.
+func (c *Change) Remove(ctx context.Context, parts []string, othersFollow bool) error {
+	for _, part := range parts {
+		known := c.find(part)
+		switch isOurs, found, err := c.wrote(ctx, known); {
+		case err != nil:
+			return err
+		case found && isOurs:
+			c.Removed = append(c.Removed, known)
+		case found:
+			c.Left = append(c.Left, known)
+		}
+	}
+	for _, known := range c.Removed {
+		isEmpty := known.Part == ""
+		if !isEmpty {
+			var err error
+			if isEmpty, err = c.draft.Remove(known.Part); err != nil {
+				return fmt.Errorf("%s: %w", known, err)
+			}
+			isEmpty = isEmpty && (c.state.Marked || known.Created)
+		}
+		c.write, c.destroy = true, c.destroy || isEmpty && !othersFollow
+	}
+	return nil
+}
+
+func (c *Change) wrote(ctx context.Context, known pushv1.Entry) (isOurs, found bool, _ error) {
+	isOurs = known.State == pushv1.StateWritten && !c.isStrangers()
+	if c.state.WriteOnly {
+		return isOurs, true, nil
+	}
+	value, found, err := c.draft.Get(ctx, known.Part)
+	if !c.state.CanMark && c.policy.Key.Made(known.Fingerprint) {
+		// With no mark, only the value tells Inlay's entry from one that someone has put in its place.
+		isOurs = isOurs && c.fingerprint(known, value) == known.Fingerprint
+	}
+	return isOurs, found, err
+}
+
+// Identity is equal for two changes that may be to one secret. It is empty for a secret that is known not to exist.
+func (c *Change) Identity(ctx context.Context) (string, error) {
+	if !c.state.Exists && !c.state.WriteOnly {
+		return "", nil
+	}
+	return c.draft.Identity(ctx)
+}
+
+// Intent lists the entries that must be in the status before Commit. Otherwise a write whose answer is lost would look like someone else's.
+func (c *Change) Intent() []pushv1.Entry {
+	return slices.DeleteFunc(slices.Clone(c.entries), func(entry pushv1.Entry) bool { return entry.State != pushv1.StatePending })
+}
+
+// Writes reports whether Commit sends anything.
+func (c *Change) Writes() bool { return c.write }
+
+// Commit makes the one write, if there is any, and gives the entries of Set.
+func (c *Change) Commit(ctx context.Context) ([]pushv1.Entry, error) {
+	var err error
+	if c.destroy {
+		err = c.draft.Delete(ctx)
+	} else if c.write {
+		err = c.draft.Save(ctx)
+	}
+	if err != nil {
+		return nil, err
+	}
+	entries := slices.Clone(c.entries)
+	for i := range entries {
+		if entries[i].State == pushv1.StatePending {
+			entries[i].State = pushv1.StateWritten
+		}
+	}
+	return entries, nil
+}

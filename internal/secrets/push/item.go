@@ -1,0 +1,68 @@
+package push
+
+import (
+	"cmp"
+	"crypto/sha256"
+	"encoding/hex"
+	"fmt"
+	"slices"
+
+	pushv1 "inlay.dev/inlay/api/externalsecrets/v1alpha1"
+	"inlay.dev/inlay/pkg/providers"
+)
+
+// Item is an entry that the spec asks for.
+type Item struct {
+	// Path is the part of the spec that it comes from.
+	Path  string
+	Entry providers.Entry
+	// Record has what the status says of it whatever the store holds.
+	Record pushv1.Entry
+	// Current means that the store has this entry already, but for a salt.
+	Current bool
+}
+
+// Wrap starts an error with the item's spec path and place.
+func (i Item) Wrap(err error) error { return fmt.Errorf("%s: %s: %w", i.Path, i.Record, err) }
+
+// Sort puts the items of one secret together, and a whole secret before its parts.
+func Sort(items []Item) {
+	slices.SortStableFunc(items, func(a, b Item) int {
+		return cmp.Or(cmp.Compare(a.Record.Place, b.Record.Place), cmp.Compare(min(len(a.Record.Part), 1), min(len(b.Record.Part), 1)))
+	})
+}
+
+// DestinationOf gives an entry of a spec as a provider takes it.
+func DestinationOf(data pushv1.Data) providers.Destination {
+	to := providers.Destination{Key: data.Match.RemoteRef.RemoteKey, Property: data.Match.RemoteRef.Property, SourceKey: data.Match.SecretKey}
+	if data.Metadata != nil {
+		to.Metadata = data.Metadata.Raw
+	}
+	return to
+}
+
+// Locate gives an entry with the place that it has in a store now.
+func Locate(writer providers.Writer, entry pushv1.Entry) (pushv1.Entry, error) {
+	address, err := writer.Locate(DestinationOf(entry.Data))
+	sum := sha256.Sum256([]byte(address.Secret))
+	entry.Place, entry.Part = hex.EncodeToString(sum[:12]), address.Part
+	return entry, err
+}
+
+// IsSame reports whether two entries of a status stand for one.
+func IsSame(a, b pushv1.Entry) bool {
+	return a.Store == b.Store && a.Place == b.Place && a.Part == b.Part && (a.Place != "" || a.Match.RemoteRef == b.Match.RemoteRef)
+}
+
+// Merge gives a status's list with newer entries in it.
+func Merge(listed []pushv1.Entry, newer ...pushv1.Entry) []pushv1.Entry {
+	listed = slices.Clone(listed)
+	for _, entry := range newer {
+		if i := slices.IndexFunc(listed, func(old pushv1.Entry) bool { return IsSame(old, entry) }); i >= 0 {
+			listed[i] = entry
+		} else {
+			listed = append(listed, entry)
+		}
+	}
+	return listed
+}

@@ -1,0 +1,40 @@
+package providers_test
+
+import (
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"inlay.dev/inlay/pkg/providers"
+)
+
+func TestPropertiesOfAText(t *testing.T) {
+	entry := providers.Entry{Destination: providers.Destination{SourceKey: "k"}, Source: providers.Source{Data: map[string][]byte{"k": []byte("v")}}}
+	for _, test := range []struct{ before, part, want, failure string }{
+		{before: "", part: "a.b", want: `{"a":{"b":"v"}}`},
+		{before: `{"n": 1.50,  "a.b": "x"}`, part: "a.b", want: `{"n": 1.50,  "a.b": "v"}`},
+		{before: `{"a": "\u0076"}`, part: "a", want: `{"a": "\u0076"}`},
+		{before: "plain", part: "a", failure: "not a JSON object"},
+		{before: "[]", part: "0", failure: "not a JSON object"},
+		{before: "{}", part: "a.999999999", failure: "more than three digits"},
+		{before: "{}", part: "a*", failure: "not a plain path"},
+	} {
+		draft := providers.NewTextDraft([]byte(test.before), test.before != "")
+		if err := draft.Set(t.Context(), test.part, entry); test.failure != "" {
+			require.ErrorContains(t, err, test.failure, test.part)
+			assert.False(t, draft.Changed())
+		} else {
+			require.NoError(t, err)
+			assert.Equal(t, test.want, string(draft.Bytes()))
+			assert.Equal(t, test.want != test.before, draft.Changed())
+		}
+	}
+
+	draft := providers.NewTextDraft([]byte(`{"a": {"b": "v"}, "c": ""}`), true)
+	for _, part := range []string{"a.b", "c"} {
+		isEmpty, err := draft.Remove(part)
+		require.NoError(t, err)
+		assert.Equal(t, part == "c", isEmpty)
+	}
+}
