@@ -44,7 +44,7 @@ lint-release: release-tools ## Run actionlint on the workflows, and check GoRele
 generate: ## Write the deep-copy methods, the CRDs, the chart's copy of them, and the field reference
 	rm -f $(CRDS)/*.yaml $(CHART)/files/crds/*.yaml
 	go tool controller-gen object crd paths=./api/... output:crd:dir=$(CRDS)
-	go run ./hack/servebeta $(CRDS)/external-secrets.io_*externalsecrets.yaml $(CRDS)/external-secrets.io_*secretstores.yaml
+	go run ./hack/finishcrds $(CRDS)/*external-secrets.io_*.yaml
 	cp $(CRDS)/*.yaml $(CHART)/files/crds/
 	go run ./hack/apidoc $(CRDS)/*.yaml >docs/api.md
 

@@ -1,5 +1,7 @@
 # Install and upgrade the CRDs with the chart. Uninstalling never removes them.
 installCRDs: true
+# Give the CRDs the schema defaults that External Secrets Operator needs, to run beside it.
+crdsWithESODefaults: false
 
 nameOverride: ""
 fullnameOverride: ""
@@ -42,8 +44,13 @@ impersonation:
 scopedNamespace: ""
 # Serve the stores that name this class in spec.controller, beside those that name none. Empty means the class "default".
 controllerClass: ""
+# Serve only the stores that name that class, and leave all else to External Secrets Operator: see docs/migration.md.
+requireControllerClass: false
 # Serve ClusterExternalSecrets. Turn it off while another controller does.
 clusterExternalSecrets: true
+# Serve PushSecrets and ClusterPushSecrets.
+processPushSecret: true
+processClusterPushSecret: true
 # Lend the controller's own identity to namespaced SecretStores too.
 allowAmbientCredentials: false
 # The hosts that SecretStores of the webhook provider may reach: host, host:port or *.suffix.
@@ -83,7 +90,7 @@ rbac:
   fluxSources: true
   # Let the controller patch namespaces, to remove the finalizers that External Secrets Operator put on them.
   releaseNamespaceFinalizers: true
-  # Add ExternalSecrets, SecretStores and generators to Kubernetes' view, edit and admin roles.
+  # Add ExternalSecrets, PushSecrets, SecretStores and generators to Kubernetes' view, edit and admin roles.
   aggregateToDefaultRoles: true
   extraRules: []
 

@@ -22,7 +22,7 @@ import (
 // policyFlags are the controller's flags that decide what works.
 var policyFlags = []string{
 	"allow-ambient-credentials", "webhook-allowed-hosts", "unsafe-allow-non-secret-targets", "unsafe-allow-generic-targets", "allowed-target-kinds",
-	"controller-class", "template-left-delimiter", "template-right-delimiter",
+	"controller-class", "require-controller-class", "template-left-delimiter", "template-right-delimiter",
 }
 
 type checkFlags struct {

@@ -23,7 +23,7 @@ const migrationFile = "testdata/migration.yaml"
 var (
 	lastingBlockers = []string{
 		"dependency ClusterExternalSecret everywhere", "field SecretStore default/future", "generator ExternalSecret default/registry",
-		"interpolation ExternalSecret default/pasted", "kind PushSecret default/certificate", "provider ClusterSecretStore sdk",
+		"interpolation ExternalSecret default/pasted", "dependency PushSecret default/certificate", "provider ClusterSecretStore sdk",
 		"webhook ValidatingWebhookConfiguration pushsecret-validate",
 	}
 	allowableBlockers = []string{

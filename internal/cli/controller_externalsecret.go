@@ -1,8 +1,8 @@
 package cli
 
 import (
+	"cmp"
 	"context"
-	"errors"
 	"fmt"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
@@ -10,7 +10,9 @@ import (
 	runtimemetrics "sigs.k8s.io/controller-runtime/pkg/metrics"
 
 	"inlay.dev/inlay/internal/controller/clusterexternalsecret"
+	"inlay.dev/inlay/internal/controller/clusterpushsecret"
 	"inlay.dev/inlay/internal/controller/externalsecret"
+	"inlay.dev/inlay/internal/controller/pushsecret"
 	"inlay.dev/inlay/internal/controller/store"
 	"inlay.dev/inlay/internal/controller/takeover"
 	"inlay.dev/inlay/internal/kube/fingerprint"
@@ -34,14 +36,22 @@ func addExternalSecrets(ctx context.Context, running *process) error {
 		return fmt.Errorf("reading the fingerprint key: %w", err)
 	}
 
-	spreads := flags.clusterExternalSecrets && flags.namespace == ""
-	if spreads {
-		if err := clusterexternalsecret.Add(ctx, cluster, flags.concurrent, runtimemetrics.Registry); err != nil {
-			return err
-		}
+	generators := calls.CountedGenerators(allGenerators)
+	var failures []error
+	// These have no class, so beside another controller they are all its own.
+	clusterWide := flags.namespace == "" && !flags.class.Required
+	if flags.clusterExternalSecrets && clusterWide {
+		failures = append(failures, clusterexternalsecret.Add(ctx, cluster, flags.concurrent, runtimemetrics.Registry), takeover.Add(cluster))
 	}
-	return errors.Join(
-		takeover.Add(cluster, takeover.Options{Class: flags.class, ClusterExternalSecrets: spreads}),
+	if flags.clusterPushSecrets && clusterWide {
+		failures = append(failures, clusterpushsecret.Add(ctx, cluster, flags.concurrent, runtimemetrics.Registry))
+	}
+	if flags.pushSecrets {
+		failures = append(failures, pushsecret.Add(cluster, pool, pushsecret.Options{
+			Class: flags.class, Concurrent: flags.concurrent, Delimiters: flags.delimiters, Generators: generators, FingerprintKey: key, Metrics: runtimemetrics.Registry,
+		}))
+	}
+	return cmp.Or(append(failures,
 		store.Add(cluster, pool, store.Options{Class: flags.class, Interval: flags.storeInterval, Concurrent: flags.concurrent, Metrics: runtimemetrics.Registry}),
 		externalsecret.Add(ctx, cluster, pool, externalsecret.Options{
 			Class:                 flags.class,
@@ -49,9 +59,9 @@ func addExternalSecrets(ctx context.Context, running *process) error {
 			Guard:                 flags.guard,
 			DefaultServiceAccount: flags.defaultServiceAccount,
 			Delimiters:            flags.delimiters,
-			Generators:            calls.CountedGenerators(allGenerators),
+			Generators:            generators,
 			FingerprintKey:        key,
 			Metrics:               runtimemetrics.Registry,
 		}),
-	)
+	)...)
 }

@@ -13,6 +13,7 @@ import (
 
 	v1 "inlay.dev/inlay/api/externalsecrets/v1"
 	"inlay.dev/inlay/internal/secrets/pipeline"
+	"inlay.dev/inlay/internal/secrets/stores"
 	"inlay.dev/inlay/pkg/providers/webhook"
 )
 
@@ -34,13 +35,13 @@ type controllerFlags struct {
 	defaultServiceAccount, selector          string
 	shard                                    labels.Selector
 
-	class                  string
-	storeInterval          time.Duration
-	clusterExternalSecrets bool
-	allowAmbient           bool
-	webhookHosts           []string
-	delimiters             v1.Delimiters
-	guard                  pipeline.Guard
+	class                                                   stores.Class
+	storeInterval                                           time.Duration
+	clusterExternalSecrets, pushSecrets, clusterPushSecrets bool
+	allowAmbient                                            bool
+	webhookHosts                                            []string
+	delimiters                                              v1.Delimiters
+	guard                                                   pipeline.Guard
 
 	kustomization kustomizationFlags
 	replication   replicationFlags
@@ -49,7 +50,7 @@ type controllerFlags struct {
 func newControllerFlags(flags *pflag.FlagSet) *controllerFlags {
 	f := &controllerFlags{controllers: controllersFlag(flags)}
 	flags.StringVar(&f.namespace, "namespace", "", "serve this namespace only, and nothing cluster-scoped")
-	flags.StringVar(&f.selector, "watch-label-selector", "", "serve only the ExternalSecrets, ClusterExternalSecrets and Kustomizations with these labels, and check only such stores")
+	flags.StringVar(&f.selector, "watch-label-selector", "", "serve only the ExternalSecrets, PushSecrets, their cluster-wide kinds and the Kustomizations with these labels, and check only such stores")
 	flags.StringVar(&f.metricsAddress, "metrics-addr", ":8080", "the address of /metrics, or 0 for none")
 	flags.StringVar(&f.metricsAddress, "metrics-bind-address", ":8080", "the same as --metrics-addr")
 	flags.StringVar(&f.liveAddress, "live-addr", ":8082", "the address of /healthz and /readyz, or 0 for none")
@@ -75,7 +76,10 @@ func newControllerFlags(flags *pflag.FlagSet) *controllerFlags {
 	flags.IntVar(&f.concurrent, "concurrent", 16, "how many objects each controller works on at once")
 	flags.StringVar(&f.defaultServiceAccount, "default-service-account", "", "the ServiceAccount, in each object's namespace, to write as where the object names none")
 
-	flags.StringVar(&f.class, "controller-class", "default", "serve the stores with this spec.controller, and those with none")
+	flags.StringVar(&f.class.Name, "controller-class", "default", "serve the stores with this spec.controller, and those with none")
+	flags.BoolVar(&f.class.Required, "require-controller-class", false, "serve only the stores of --controller-class and their users, and leave all else to External Secrets Operator")
+	flags.BoolVar(&f.pushSecrets, "enable-push-secret-reconciler", true, "serve PushSecrets, and the finalizers of their stores")
+	flags.BoolVar(&f.clusterPushSecrets, "enable-cluster-push-secret-reconciler", true, "serve ClusterPushSecrets; turn it off while another controller does")
 	flags.DurationVar(&f.storeInterval, "store-requeue-interval", 5*time.Minute, "the time between health checks of a store")
 	flags.BoolVar(&f.clusterExternalSecrets, "enable-cluster-external-secret-reconciler", true, "serve ClusterExternalSecrets; turn it off while another controller does")
 	flags.StringSliceVar(&f.webhookHosts, "webhook-allowed-hosts", nil, "the hosts that namespaced webhook stores may reach, each as host, host:port or *.suffix")
@@ -98,6 +102,9 @@ func (f *controllerFlags) validate() (err error) {
 	}
 	if f.concurrent < 1 || f.clientBurst < 1 {
 		return errors.New("--concurrent and --client-burst must be at least 1")
+	}
+	if f.class.Required && (f.class.Name == "" || f.class.Name == "default") {
+		return errors.New("--require-controller-class needs a --controller-class of Inlay's own, such as inlay")
 	}
 	if err := webhook.CheckHosts(f.webhookHosts); err != nil {
 		return fmt.Errorf("--webhook-allowed-hosts: %w", err)

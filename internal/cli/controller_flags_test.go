@@ -20,7 +20,7 @@ func TestTheFlagsOfExternalSecretsOperatorAreTaken(t *testing.T) {
 	require.NoError(t, flags.validate())
 
 	assert.Equal(t, []string{"blue", "shop", ":1", ":2", "lock", "[[", "]]"},
-		[]string{flags.class, flags.namespace, flags.metricsAddress, flags.liveAddress, flags.leaderElectionID, flags.delimiters.Left, flags.delimiters.Right})
+		[]string{flags.class.Name, flags.namespace, flags.metricsAddress, flags.liveAddress, flags.leaderElectionID, flags.delimiters.Left, flags.delimiters.Right})
 	assert.Equal(t, []int{3, 7}, []int{flags.concurrent, flags.clientBurst})
 	assert.InDelta(t, 2.5, flags.clientQPS, 0)
 	assert.Equal(t, slog.LevelWarn, flags.logLevel)

@@ -19,6 +19,7 @@ func crdsCommand() *cobra.Command {
 	}
 	controllers := controllersFlag(command.Flags())
 	format := outputFlag(command)
+	withDefaults := command.Flags().Bool("with-eso-defaults", false, "add the schema defaults without which External Secrets Operator cannot run beside Inlay")
 	command.RunE = func(command *cobra.Command, _ []string) error {
 		for _, kind := range controllers.chosen {
 			if kind.foreignCRDs != "" {
@@ -29,7 +30,11 @@ func crdsCommand() *cobra.Command {
 		if err != nil {
 			return err
 		}
-		objects, faults := manifests.Parse("CRDs", bytes.Join(documents, nil))
+		text := bytes.Join(documents, nil)
+		if *withDefaults {
+			text = crds.WithOperatorDefaults(text)
+		}
+		objects, faults := manifests.Parse("CRDs", text)
 		if len(faults) > 0 {
 			return faults[0]
 		}

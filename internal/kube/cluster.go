@@ -24,6 +24,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/manager"
 
 	v1 "inlay.dev/inlay/api/externalsecrets/v1"
+	pushv1 "inlay.dev/inlay/api/externalsecrets/v1alpha1"
 	"inlay.dev/inlay/api/generators/v1alpha1"
 )
 
@@ -60,7 +61,7 @@ func Connect(config *rest.Config, namespace string, options manager.Options) (*C
 	config.WarningHandlerWithContext = rest.NoWarnings{}
 
 	options.Scheme = runtime.NewScheme()
-	if err := errors.Join(corev1.AddToScheme(options.Scheme), v1.AddToScheme(options.Scheme), v1alpha1.AddToScheme(options.Scheme)); err != nil {
+	if err := errors.Join(corev1.AddToScheme(options.Scheme), v1.AddToScheme(options.Scheme), pushv1.AddToScheme(options.Scheme), v1alpha1.AddToScheme(options.Scheme)); err != nil {
 		return nil, err
 	}
 	options.Cache = cache.Options{NewInformer: newInformer, DefaultTransform: slim, ReaderFailOnMissingInformer: true, SyncPeriod: new(time.Duration(0))}

@@ -9,8 +9,11 @@ import (
 	authenticationv1 "k8s.io/api/authentication/v1"
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/apimachinery/pkg/util/resourceversion"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	v1 "inlay.dev/inlay/api/externalsecrets/v1"
@@ -26,6 +29,33 @@ func Metadata(kind schema.GroupVersionKind) *metav1.PartialObjectMetadata {
 	object := &metav1.PartialObjectMetadata{}
 	object.SetGroupVersionKind(kind)
 	return object
+}
+
+// NamespaceMetadata is Metadata for Namespaces.
+func NamespaceMetadata() *metav1.PartialObjectMetadata {
+	return Metadata(corev1.SchemeGroupVersion.WithKind(NamespaceKind))
+}
+
+// Stores lists the stores of a kind from the cache. The caller must not change them.
+func (c *Cluster) Stores(ctx context.Context, kind, namespace string) (stores []v1.Store, _ error) {
+	var list client.ObjectList = &v1.SecretStoreList{}
+	if kind == v1.ClusterSecretStoreKind {
+		list = &v1.ClusterSecretStoreList{}
+	}
+	if err := c.GetCache().List(ctx, list, client.InNamespace(namespace), client.UnsafeDisableDeepCopy); err != nil {
+		return nil, err
+	}
+	err := meta.EachListItem(list, func(item runtime.Object) error {
+		stores = append(stores, item.(v1.Store))
+		return nil
+	})
+	return stores, err
+}
+
+// IsBehind reports whether the cache's copy of an object is older than the answer to a write.
+func IsBehind(cached, written client.Object) bool {
+	order, err := resourceversion.CompareResourceVersion(cached.GetResourceVersion(), written.GetResourceVersion())
+	return err == nil && order < 0
 }
 
 // Store gives a SecretStore or ClusterSecretStore from the cache. The caller must not change it.

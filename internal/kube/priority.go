@@ -1,6 +1,8 @@
 package kube
 
 import (
+	"time"
+
 	"sigs.k8s.io/controller-runtime/pkg/controller/priorityqueue"
 	"sigs.k8s.io/controller-runtime/pkg/handler"
 	"sigs.k8s.io/controller-runtime/pkg/reconcile"
@@ -19,4 +21,12 @@ const (
 // Enqueue adds a request to a controller's queue, or raises its priority there.
 func Enqueue(queue Queue, request reconcile.Request, priority int) {
 	queue.(priorityqueue.PriorityQueue[reconcile.Request]).AddWithOpts(priorityqueue.AddOpts{Priority: &priority}, request)
+}
+
+// Sooner gives the earlier of two times at which to reconcile. It takes a zero time for never.
+func Sooner(a, b time.Time) time.Time {
+	if a.IsZero() || !b.IsZero() && b.Before(a) {
+		return b
+	}
+	return a
 }

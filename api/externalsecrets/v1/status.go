@@ -157,6 +157,8 @@ const (
 	ReasonResourceDeleted     = "ResourceDeleted"
 	ReasonResourceMissing     = "ResourceMissing"
 	ReasonResourceSyncedError = "ResourceSyncedError"
+	// ReasonOtherController means that External Secrets Operator syncs the ExternalSecret too.
+	ReasonOtherController = "OtherController"
 )
 
 // Reasons of a store's Ready condition and Events.

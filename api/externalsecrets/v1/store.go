@@ -97,7 +97,7 @@ func (s *ClusterSecretStore) StoreStatus() *SecretStoreStatus { return &s.Status
 
 // SecretStoreSpec describes a secret store.
 type SecretStoreSpec struct {
-	// The `--controller-class` that serves this store and its ExternalSecrets. By default, any.
+	// The `--controller-class` that serves this store and its users. By default, any that runs without `--require-controller-class`.
 	Controller string `json:"controller,omitempty"`
 	// The secret store: exactly one provider. One that Inlay lacks keeps its settings and is reported in the Ready condition.
 	Provider Provider `json:"provider"`
@@ -133,6 +133,6 @@ type SecretStoreStatus struct {
 	ObservedGeneration int64 `json:"observedGeneration,omitempty"`
 	// The one condition, Ready.
 	Conditions Conditions `json:"conditions,omitempty"`
-	// What the controller can do with the store: `ReadOnly`.
+	// What the controller can do with the store: `ReadOnly` or `ReadWrite`.
 	Capabilities string `json:"capabilities,omitempty"`
 }

@@ -32,6 +32,8 @@ type PushSecretStatus struct {
 	SyncedPushSecrets map[string]map[string]Data `json:"syncedPushSecrets,omitempty"`
 	// The same entries, with what decides whether Inlay may overwrite or delete each.
 	Entries []Entry `json:"entries,omitempty"`
+	// Newly generated values have reached some of the stores, and not yet all.
+	PushPending bool `json:"pushPending,omitempty"`
 	// What the last successful push was made from.
 	LastPush *LastPush `json:"lastPush,omitempty"`
 	// The sources whose entries were deleted in the last ten minutes, because they had gone.
@@ -49,9 +51,11 @@ type PushSecretStatus struct {
 // LastPush holds hashes of settings and versions, and none of a value.
 // +structType=atomic
 type LastPush struct {
-	// Covers the part of the spec that decides what is pushed, and where the stores point.
+	// The refreshTime that went with it. It differs once External Secrets Operator has pushed.
+	Time *metav1.Time `json:"time,omitempty"`
+	// Covers the part of the spec that decides what is pushed.
 	Content string `json:"content,omitempty"`
-	// Covers the versions of the source and of the templates.
+	// Covers the versions of the source and of the templates, and where the stores point.
 	Sources string `json:"sources,omitempty"`
 	// Hashes of the last values of `force-sync`.
 	Forced v1.UsedValues `json:"forced,omitempty"`
@@ -96,6 +100,8 @@ type Entry struct {
 	// `Written`: Inlay wrote or adopted it. `Pending`: Inlay is about to write it. `Equal`: it was there, with the source's value.
 	// `Skipped`: it was there, under `IfNotExists`. `Listed`: External Secrets Operator listed it under `IfNotExists`.
 	State EntryState `json:"state"`
+	// It is no longer pushed, and waits to be deleted.
+	Obsolete bool `json:"obsolete,omitempty"`
 	// Inlay created the secret, so it goes with its last entry.
 	Created bool `json:"created,omitempty"`
 	// A keyed hash of the value in the store.

@@ -22,6 +22,20 @@ groups:
         annotations:
           summary: "The target of ExternalSecret {{ $labels.NAMESPACE }}/{{ $labels.name }} does not exist"
           description: Its creationPolicy is Merge, so it writes nothing until something else creates the target.
+      - alert: InlayPushSecretNotReady
+        expr: max by (NAMESPACE, name) (pushsecret_status_condition{condition="Ready", status="False"}) == 1
+        for: WAIT
+        labels: {severity: warning}
+        annotations:
+          summary: "PushSecret {{ $labels.NAMESPACE }}/{{ $labels.name }} is not ready"
+          description: Its stores are not being updated, or a deletion waits. Its Ready condition gives the cause.
+      - alert: InlayPushSecretHeld
+        expr: max by (NAMESPACE, name) (inlay_pushsecret_held) == 1
+        for: WAIT
+        labels: {severity: warning}
+        annotations:
+          summary: "PushSecret {{ $labels.NAMESPACE }}/{{ $labels.name }} is held"
+          description: A push would lose what a store holds. Mend the cause in its Ready condition, or give inlay.dev/confirm a new value.
       - alert: InlaySecretStoreNotReady
         expr: max by (NAMESPACE, name) (secretstore_status_condition{condition="Ready", status="False"}) == 1
         for: WAIT

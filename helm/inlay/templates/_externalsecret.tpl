@@ -11,11 +11,19 @@
 - {apiGroups: [""], resources: [serviceaccounts], verbs: [get, list, watch]}
 - {apiGroups: [""], resources: [events], verbs: [create, patch]}
 - {apiGroups: [generators.external-secrets.io], resources: [passwords, uuids, vaultdynamicsecrets], verbs: [list, watch]}
-# A store's finalizer from External Secrets Operator stays while a PushSecret needs it.
-- {apiGroups: [external-secrets.io], resources: [pushsecrets], verbs: [list]}
+{{- if ne (toString .Values.processPushSecret) "false" }}
+- {apiGroups: [external-secrets.io], resources: [pushsecrets], verbs: [list, watch, patch]}
+- {apiGroups: [external-secrets.io], resources: [pushsecrets/status], verbs: [patch]}
+{{- end }}
 {{- if not .Values.scopedNamespace }}
 - {apiGroups: [generators.external-secrets.io], resources: [clustergenerators], verbs: [list, watch]}
-{{- if .Values.clusterExternalSecrets }}
+{{- if and (ne (toString .Values.processClusterPushSecret) "false") (not .Values.requireControllerClass) }}
+- {apiGroups: [external-secrets.io], resources: [clusterpushsecrets], verbs: [list, watch]}
+- {apiGroups: [external-secrets.io], resources: [clusterpushsecrets/status], verbs: [patch]}
+- {apiGroups: [external-secrets.io], resources: [clusterpushsecrets/finalizers], verbs: [update]}
+- {apiGroups: [external-secrets.io], resources: [pushsecrets], verbs: [list, watch, create, update, delete]}
+{{- end }}
+{{- if and .Values.clusterExternalSecrets (not .Values.requireControllerClass) }}
 - {apiGroups: [external-secrets.io], resources: [clusterexternalsecrets], verbs: [list, watch, patch]}
 - {apiGroups: [external-secrets.io], resources: [clusterexternalsecrets/status], verbs: [patch]}
 - {apiGroups: [external-secrets.io], resources: [clusterexternalsecrets/finalizers], verbs: [update]}
@@ -27,7 +35,7 @@
 - {apiGroups: [external-secrets.io], resources: [clustersecretstores], verbs: [get, list, watch, patch]}
 - {apiGroups: [external-secrets.io], resources: [clustersecretstores/status], verbs: [patch]}
 - {apiGroups: [""], resources: [namespaces], verbs: [list, watch]}
-- {apiGroups: [apiextensions.k8s.io], resources: [customresourcedefinitions], verbs: [list, watch]}
+- {apiGroups: [apiextensions.k8s.io], resources: [customresourcedefinitions], verbs: [get, list, watch]}
 {{- end }}
 {{- if .Values.rbac.fluxSources }}
 - {apiGroups: [source.toolkit.fluxcd.io], resources: [gitrepositories, ocirepositories, buckets, externalartifacts], verbs: [get, list, watch]}

@@ -17,6 +17,12 @@
 {{- if and $replication.enabled .Values.scopedNamespace }}
 {{- fail "replication.enabled copies between namespaces, so it cannot be used with scopedNamespace" }}
 {{- end }}
+{{- if and .Values.requireControllerClass (has .Values.controllerClass (list "" "default")) }}
+{{- fail "requireControllerClass needs a controllerClass of Inlay's own, such as inlay" }}
+{{- end }}
+{{- if and .Values.requireControllerClass .Values.installCRDs (not .Values.crdsWithESODefaults) }}
+{{- fail "requireControllerClass is for running beside External Secrets Operator, which writes nothing without crdsWithESODefaults" }}
+{{- end }}
 {{- $sources := $replication.sourceNamespaces | default list }}
 {{- if and $replication.enabled (not $sources) }}
 {{- fail `replication.enabled needs replication.sourceNamespaces: list the namespaces whose objects may be copied, or give ["*"] to let every namespace write into all others` }}
@@ -27,6 +33,9 @@
 
 {{- $flags := dict
   "controller-class" .Values.controllerClass
+  "require-controller-class" (not (empty .Values.requireControllerClass))
+  "enable-push-secret-reconciler" (ternary "false" "" (eq (toString .Values.processPushSecret) "false"))
+  "enable-cluster-push-secret-reconciler" (ternary "false" "" (eq (toString .Values.processClusterPushSecret) "false"))
   "concurrent" (int .Values.concurrent)
   "store-requeue-interval" .Values.storeRequeueInterval
   "template-left-delimiter" $delimiters.left

@@ -2,7 +2,11 @@
 {{- if .Values.installCRDs }}
 {{- $files := ternary "*" "*external-secrets.io_*" (not (empty (.Values.state).enabled)) }}
 {{- range $path, $_ := .Files.Glob (printf "files/crds/%s.yaml" $files) }}
-{{- $crd := $.Files.Get $path | fromYaml }}
+{{- $text := $.Files.Get $path }}
+{{- if $.Values.crdsWithESODefaults }}
+{{- $text = replace "\n#eso " "\n" $text }}
+{{- end }}
+{{- $crd := fromYaml $text }}
 {{- /* Deleting a CRD would delete every ExternalSecret, and with them the targets that they own. */}}
 {{- $_ := merge $crd.metadata (dict
   "annotations" (dict "helm.sh/resource-policy" "keep" "argocd.argoproj.io/sync-options" "Delete=false,Prune=false")

@@ -11,7 +11,7 @@ metadata:
     {{- include "inlay.labels" (dict "root" $ "component" "user-roles" "extraLabels" $aggregate) | nindent 4 }}
 rules:
   - apiGroups: [external-secrets.io]
-    resources: [externalsecrets, secretstores]
+    resources: [externalsecrets, pushsecrets, secretstores]
     verbs: {{ toJson $verbs }}
   - apiGroups: [generators.external-secrets.io]
     resources: [passwords, uuids, vaultdynamicsecrets]

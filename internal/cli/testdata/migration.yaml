@@ -68,7 +68,7 @@ spec:
 apiVersion: external-secrets.io/v1alpha1
 kind: PushSecret
 metadata: {name: certificate}
-spec: {secretStoreRefs: [{kind: ClusterSecretStore, name: sdk}]}
+spec: {secretStoreRefs: [{kind: ClusterSecretStore, name: sdk}], selector: {secret: {name: app}}, data: [{match: {remoteRef: {remoteKey: app}}}]}
 ---
 apiVersion: external-secrets.io/v1
 kind: ExternalSecret

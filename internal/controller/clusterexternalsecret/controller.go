@@ -6,7 +6,6 @@ import (
 	"strings"
 
 	"github.com/prometheus/client_golang/prometheus"
-	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/controller"
@@ -46,7 +45,7 @@ func Add(ctx context.Context, cluster *kube.Cluster, concurrent int, registry pr
 				queue.Add(reconcile.Request{NamespacedName: client.ObjectKeyFromObject(change.Object())})
 			}
 		}),
-		cluster.Changes(kube.Metadata(corev1.SchemeGroupVersion.WithKind(kube.NamespaceKind)), func(queue kube.Queue, _ kube.Change) {
+		cluster.Changes(kube.NamespaceMetadata(), func(queue kube.Queue, _ kube.Change) {
 			r.wake(queue, everyNamespace)
 		}),
 		cluster.Changes(&v1.ExternalSecret{}, r.externalSecretChanged),

@@ -30,12 +30,7 @@ func (p *pass) setFinalizer(ctx context.Context, wanted bool) error {
 		return nil
 	}
 	next := p.es.DeepCopy()
-	if wanted {
-		controllerutil.AddFinalizer(next, v1.FinalizerCleanup)
-	} else {
-		controllerutil.RemoveFinalizer(next, v1.FinalizerCleanup)
-	}
-	if err := p.cluster.GetClient().Patch(ctx, next, client.MergeFromWithOptions(p.es, client.MergeFromWithOptimisticLock{})); err != nil {
+	if _, err := p.cluster.SetFinalizer(ctx, next, v1.FinalizerCleanup, wanted); err != nil {
 		return client.IgnoreNotFound(err)
 	}
 	p.es = next

@@ -122,7 +122,7 @@ func TestAnotherControllerClassIsLeftAlone(t *testing.T) {
 	w.settle(secret)
 	assert.Zero(t, w.count(`^(PUT|PATCH) \S+/(externalsecrets/app|secretstores/other)`))
 
-	w.options.Class = "other"
+	w.options.Class.Name = "other"
 	w.restart()
 	w.awaitKeys(secret, synced)
 	w.awaitStore("other", metav1.ConditionTrue, v1.ReasonStoreValid, "")

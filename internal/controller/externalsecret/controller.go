@@ -14,6 +14,7 @@ import (
 	"inlay.dev/inlay/internal/kube/fingerprint"
 	"inlay.dev/inlay/internal/secrets/generators"
 	"inlay.dev/inlay/internal/secrets/metrics"
+	"inlay.dev/inlay/internal/secrets/missing"
 	"inlay.dev/inlay/internal/secrets/pipeline"
 	"inlay.dev/inlay/internal/secrets/stores"
 )
@@ -24,7 +25,7 @@ const syncTimeout = 5 * time.Minute
 // Options configures the controller.
 type Options struct {
 	// Class is the controller class whose stores, and their ExternalSecrets, are served.
-	Class      string
+	Class      stores.Class
 	Concurrent int
 	Guard      pipeline.Guard
 	// DefaultServiceAccount is impersonated for a target that names no ServiceAccount.
@@ -45,7 +46,7 @@ type reconciler struct {
 	pipeline pipeline.Pipeline
 	metrics  *metrics.ExternalSecrets
 	memory   memory
-	emptied  emptiedTargets
+	emptied  missing.Counter
 	lanes    *fairqueue.Lanes
 	watches  *kube.Watches[types.NamespacedName]
 	// needs are the objects whose change may fix a failure, contents those whose change is new data, and writers the targets.

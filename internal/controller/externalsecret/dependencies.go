@@ -17,8 +17,8 @@ import (
 // dependencies are the objects that one ExternalSecret is woken by.
 type dependencies struct {
 	needs, contents, settings []v1.ObjectReference
-	// foreign means that a store or generator is of another controller class.
-	foreign bool
+	// foreign means that a store or generator is of another controller class, and own that one names this controller's.
+	foreign, own bool
 }
 
 // track notes what the ExternalSecret depends on, and reports whether it is this controller's to serve.
@@ -37,10 +37,18 @@ func (r *reconciler) track(ctx context.Context, es *v1.ExternalSecret) (served b
 	r.needs.Set(key, slices.Concat(found.needs, found.settings)...)
 	r.contents.Set(key, found.contents...)
 	r.writers.Set(key, targetObject(es))
-	return !found.foreign
+	return !found.foreign && (found.own || !r.options.Class.Required)
 }
 
 func (r *reconciler) trackStores(ctx context.Context, es *v1.ExternalSecret, found *dependencies) {
+	if named := es.Spec.SecretStoreRef; r.options.Class.Required && named.Name != "" {
+		// External Secrets Operator goes by this store even where no entry reads it.
+		r.needs.Add(client.ObjectKeyFromObject(es), named.Reference(es.Namespace))
+		found.needs = append(found.needs, named.Reference(es.Namespace))
+		if store, err := r.cluster.Store(ctx, named.Reference(es.Namespace)); err == nil {
+			found.own = stores.Serves(r.options.Class, store.StoreSpec().Controller)
+		}
+	}
 	for _, named := range values.StoreRefs(&es.Spec) {
 		ref := named.Reference(es.Namespace)
 		r.needs.Add(client.ObjectKeyFromObject(es), ref)
@@ -49,7 +57,8 @@ func (r *reconciler) trackStores(ctx context.Context, es *v1.ExternalSecret, fou
 		if err != nil {
 			continue
 		}
-		found.foreign = found.foreign || !stores.Serves(r.options.Class, store.StoreSpec().Controller)
+		isOwn := stores.Serves(r.options.Class, store.StoreSpec().Controller)
+		found.own, found.foreign = found.own || isOwn, found.foreign || !isOwn
 		found.settings = append(found.settings, stores.Dependencies(store, es.Namespace)...)
 		found.contents = append(found.contents, r.pool.Contents(store, es.Namespace)...)
 		if len(store.StoreSpec().Conditions) > 0 {
@@ -72,7 +81,8 @@ func (r *reconciler) trackGenerators(ctx context.Context, es *v1.ExternalSecret,
 		r.needs.Add(client.ObjectKeyFromObject(es), ref)
 		found.settings = append(found.settings, ref)
 		if _, generator, _ := r.pipeline.Generator(ctx, es, named); generator.Login != nil {
-			found.foreign = found.foreign || !stores.Serves(r.options.Class, generator.Login.Controller)
+			class := generator.Login.Controller
+			found.own, found.foreign = found.own || class == r.options.Class.Name, found.foreign || !stores.ServesGenerator(r.options.Class, class)
 			found.settings = append(found.settings, stores.CallersDependencies(&generator.Login.Provider, es.Namespace)...)
 		}
 	}

@@ -4,6 +4,7 @@ import (
 	"time"
 
 	v1 "inlay.dev/inlay/api/externalsecrets/v1"
+	"inlay.dev/inlay/internal/kube"
 	"inlay.dev/inlay/internal/secrets/lastsync"
 	"inlay.dev/inlay/internal/secrets/pipeline"
 )
@@ -77,13 +78,13 @@ func decide(in dueInput) decision {
 	until := in.attempts.repairs.Until(in.now)
 	switch {
 	case failed.count == 0 && d.repair && !until.IsZero():
-		return decision{action: wait, repair: true, conflict: true, again: sooner(d.again, until)}
+		return decision{action: wait, repair: true, conflict: true, again: kube.Sooner(d.again, until)}
 	case failed.count == 0 || isFixed || !in.now.Before(failed.retryAt):
 		return d
 	case failed.targetVersion == in.targetVersion:
 		return decision{action: wait, again: failed.retryAt}
 	case !until.IsZero():
-		return decision{action: wait, conflict: true, again: sooner(failed.retryAt, until)}
+		return decision{action: wait, conflict: true, again: kube.Sooner(failed.retryAt, until)}
 	}
 	d.conflict = true
 	return d
@@ -118,7 +119,7 @@ func wanted(in dueInput) decision {
 
 	// A value that is about to stop working is replaced whatever the policy and the windows say.
 	if renewal := in.status.RenewalTime; renewal != nil {
-		if d.again = sooner(d.again, renewal.Time); !renewal.After(in.now) {
+		if d.again = kube.Sooner(d.again, renewal.Time); !renewal.After(in.now) {
 			isDue, d.since = true, in.now
 		}
 	}

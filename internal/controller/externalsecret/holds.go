@@ -3,24 +3,15 @@ package externalsecret
 import (
 	"context"
 	"fmt"
-	"maps"
 	"slices"
-	"sync"
-	"time"
 
-	"k8s.io/apimachinery/pkg/types"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	v1 "inlay.dev/inlay/api/externalsecrets/v1"
 	"inlay.dev/inlay/internal/secrets/lastsync"
+	"inlay.dev/inlay/internal/secrets/missing"
 	"inlay.dev/inlay/internal/secrets/values"
 	"inlay.dev/inlay/pkg/targets"
-)
-
-// A store that loses this many secrets in this time has more likely been emptied by mistake.
-const (
-	manyMissing       = 10
-	manyMissingWithin = 10 * time.Minute
 )
 
 // heldError ends a sync whose change waits for a person.
@@ -52,7 +43,7 @@ func (p *pass) plan(input targets.PlanInput, read inputs) (targets.Change, error
 	if input.Desired != nil {
 		change, err = targets.Plan(input)
 	} else {
-		p.emptied.unlessMany(p.es, p.start, func(many bool) bool {
+		p.emptied.UnlessMany(deletionsOf(p.es), p.start, func(many bool) bool {
 			risks.ManyMissing = risks.ManyMissing || many
 			change, err = targets.Plan(input)
 			return change.Empties
@@ -91,49 +82,10 @@ func (r *reconciler) storeLocations(ctx context.Context, es *v1.ExternalSecret) 
 	return locations
 }
 
-// emptiedTargets knows, for each store, the targets that were lately deleted or emptied for want of its secrets.
-type emptiedTargets struct {
-	mutex   sync.Mutex
-	byStore map[v1.ObjectReference]map[types.NamespacedName]time.Time
-}
-
-// unlessMany tells empties whether too many others have gone, and counts the ExternalSecret if it reports true.
-// Nothing else is counted meanwhile, so workers cannot pass the limit together.
-func (e *emptiedTargets) unlessMany(es *v1.ExternalSecret, now time.Time, empties func(many bool) bool) {
-	e.mutex.Lock()
-	defer e.mutex.Unlock()
-	maps.DeleteFunc(e.byStore, func(_ v1.ObjectReference, gone map[types.NamespacedName]time.Time) bool {
-		maps.DeleteFunc(gone, func(key types.NamespacedName, at time.Time) bool {
-			return now.Sub(at) >= manyMissingWithin || key == client.ObjectKeyFromObject(es)
-		})
-		return len(gone) == 0
-	})
-	many := slices.ContainsFunc(values.StoreRefs(&es.Spec), func(store v1.SecretStoreRef) bool {
-		return len(e.byStore[store.Reference(es.Namespace)]) >= manyMissing
-	})
-	if empties(many) {
-		e.add(es, now)
+// deletionsOf gives what emptying an ExternalSecret's target counts as, for each of its stores.
+func deletionsOf(es *v1.ExternalSecret) (deletions []missing.Deletion) {
+	for _, store := range values.StoreRefs(&es.Spec) {
+		deletions = append(deletions, missing.Deletion{Store: store.Reference(es.Namespace), Object: client.ObjectKeyFromObject(es)})
 	}
-}
-
-// restore counts what an ExternalSecret's status says of the time before a restart.
-func (e *emptiedTargets) restore(es *v1.ExternalSecret) {
-	if at := es.Status.EmptiedTime; at != nil && time.Since(at.Time) < manyMissingWithin {
-		e.mutex.Lock()
-		defer e.mutex.Unlock()
-		e.add(es, at.Time)
-	}
-}
-
-func (e *emptiedTargets) add(es *v1.ExternalSecret, at time.Time) {
-	if e.byStore == nil {
-		e.byStore = map[v1.ObjectReference]map[types.NamespacedName]time.Time{}
-	}
-	for _, named := range values.StoreRefs(&es.Spec) {
-		store := named.Reference(es.Namespace)
-		if e.byStore[store] == nil {
-			e.byStore[store] = map[types.NamespacedName]time.Time{}
-		}
-		e.byStore[store][client.ObjectKeyFromObject(es)] = at
-	}
+	return deletions
 }

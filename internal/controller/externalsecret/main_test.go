@@ -87,7 +87,7 @@ func newWorld(t testing.TB, configure ...func(*world)) *world {
 	w := &world{TB: t, namespace: cluster.Namespace(t), store: &memoryStore{}, shard: labels.Everything()}
 	w.scope = w.namespace
 	// One worker takes events in order, which settle relies on.
-	w.options = externalsecret.Options{Class: "default", Concurrent: 1, Guard: pipeline.Guard{AllowNonSecret: true, Kinds: pipeline.DefaultKinds}}
+	w.options = externalsecret.Options{Class: stores.Class{Name: "default"}, Concurrent: 1, Guard: pipeline.Guard{AllowNonSecret: true, Kinds: pipeline.DefaultKinds}}
 	w.options.Generators = generators.List{password.Generator{}, uuid.Generator{}, vaultdynamic.Generator{}}
 	for _, change := range configure {
 		change(w)
@@ -129,8 +129,8 @@ func (w *world) start() {
 	require.NoError(w, store.Add(connected, pool, store.Options{Class: w.options.Class, Interval: time.Hour, Metrics: w.registry}))
 	require.NoError(w, externalsecret.Add(ctx, connected, pool, w.options))
 
-	require.NoError(w, takeover.Add(connected, takeover.Options{Class: w.options.Class, ClusterExternalSecrets: w.scope == ""}))
-	if w.scope == "" {
+	if w.scope == "" && !w.options.Class.Required {
+		require.NoError(w, takeover.Add(connected))
 		require.NoError(w, clusterexternalsecret.Add(ctx, connected, 1, w.registry))
 	}
 

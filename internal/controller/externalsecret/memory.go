@@ -6,10 +6,10 @@ import (
 	"time"
 
 	"k8s.io/apimachinery/pkg/types"
-	"k8s.io/apimachinery/pkg/util/resourceversion"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	v1 "inlay.dev/inlay/api/externalsecrets/v1"
+	"inlay.dev/inlay/internal/kube"
 	"inlay.dev/inlay/internal/secrets/conflicts"
 )
 
@@ -23,6 +23,8 @@ type signals struct {
 	contentChanged time.Time
 	// dependencyChanged is when anything but the target last changed that could fix a failure.
 	dependencyChanged time.Time
+	// operator is the last sync by External Secrets Operator.
+	operator sighting
 }
 
 // attempts is what earlier reconciles found. A reconcile takes it at its start, and puts it back at its end.
@@ -109,6 +111,12 @@ func (m *memo) untilDeleted(ctx context.Context) (_ context.Context, stop func()
 	}
 }
 
+func (m *memo) operatorWrote(seen sighting) {
+	m.mutex.Lock()
+	defer m.mutex.Unlock()
+	m.signals.operator = seen
+}
+
 func (m *memo) contentChanged() {
 	m.mutex.Lock()
 	defer m.mutex.Unlock()
@@ -178,14 +186,9 @@ func (m *memo) currentSettings() []v1.ObjectReference {
 }
 
 func (m *memo) dropWritten(cached client.Object) {
-	if m.written != nil && !isBehind(cached, m.written) {
+	if m.written != nil && !kube.IsBehind(cached, m.written) {
 		m.written = nil
 	}
-}
-
-func isBehind(cached, written client.Object) bool {
-	order, err := resourceversion.CompareResourceVersion(cached.GetResourceVersion(), written.GetResourceVersion())
-	return err == nil && order < 0
 }
 
 type memory struct {

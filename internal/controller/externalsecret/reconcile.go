@@ -7,9 +7,11 @@ import (
 
 	"k8s.io/apimachinery/pkg/types"
 	"sigs.k8s.io/controller-runtime/pkg/client"
+	"sigs.k8s.io/controller-runtime/pkg/controller/controllerutil"
 	"sigs.k8s.io/controller-runtime/pkg/reconcile"
 
 	v1 "inlay.dev/inlay/api/externalsecrets/v1"
+	"inlay.dev/inlay/internal/kube"
 	"inlay.dev/inlay/internal/secrets/lastsync"
 	"inlay.dev/inlay/internal/secrets/pipeline"
 )
@@ -73,7 +75,9 @@ func (r *reconciler) Reconcile(ctx context.Context, request reconcile.Request) (
 	if p.es.DeletionTimestamp != nil {
 		return reconcile.Result{}, p.finalize(ctx)
 	}
-	if err := p.setFinalizer(ctx, needsFinalizer(p.es)); err != nil {
+	// External Secrets Operator puts its finalizer on the ExternalSecrets of every class, and would put it back.
+	isOperators := r.options.Class.Required && controllerutil.ContainsFinalizer(p.es, v1.FinalizerCleanup)
+	if err := p.setFinalizer(ctx, needsFinalizer(p.es) || isOperators); err != nil {
 		return reconcile.Result{}, err
 	}
 
@@ -93,6 +97,9 @@ func (p *pass) run(ctx context.Context) error {
 	ctx, cancel := context.WithTimeout(ctx, syncTimeout)
 	defer cancel()
 
+	if p.standsBack(ctx) {
+		return nil
+	}
 	p.completeStatus(ctx)
 	if err := p.admit(ctx); err != nil {
 		return err
@@ -170,7 +177,7 @@ func (r *reconciler) begin(ctx context.Context, key types.NamespacedName) (*pass
 		return nil, err
 	}
 	p := &pass{reconciler: r, key: key, start: time.Now(), es: cached, memo: memo}
-	if written != nil && isBehind(cached, written) {
+	if written != nil && kube.IsBehind(cached, written) {
 		p.es = written
 	}
 	p.signals, p.attempts = memo.begin(cached, p.es, p.start)

@@ -60,7 +60,7 @@ func (p *pass) recordSync(read inputs, written result) {
 	p.metrics.Synced(p.key, false)
 	p.decision.again = timeOrZero(p.status.RenewalTime)
 	if p.schedule.Interval > 0 {
-		p.decision.again = sooner(p.decision.again, p.schedule.NextRefresh(p.slotAfter(p.start).start()))
+		p.decision.again = kube.Sooner(p.decision.again, p.schedule.NextRefresh(p.slotAfter(p.start).start()))
 	}
 }
 
@@ -126,7 +126,7 @@ func (p *pass) finish() error {
 		p.cluster.Events.Eventf(p.es, corev1.EventTypeWarning, v1.EventNotRegenerated, "%s has had this value before; to get new values, give it a new one", v1.AnnotationRegenerate)
 	}
 	if expiry := first(p.status.LastSync, func(values v1.GeneratedValues) *metav1.Time { return values.ExpiryTime }); expiry != nil && p.es.Spec.Target.KeepsContent() {
-		if p.decision.again = sooner(p.decision.again, expiry.Time); !expiry.After(p.start) {
+		if p.decision.again = kube.Sooner(p.decision.again, expiry.Time); !expiry.After(p.start) {
 			return fmt.Errorf("spec.target: the dynamic secret in %s ended at %s, and a target that is immutable or under IfNotExists gets no new one; delete it, or use updatePolicy Replace or Recreate",
 				p.target.ref, expiry.UTC().Format(time.RFC3339))
 		}

@@ -59,14 +59,6 @@ func firstKey(es *v1.ExternalSecret) string {
 	return es.Name
 }
 
-// sooner takes a zero time for never.
-func sooner(a, b time.Time) time.Time {
-	if a.IsZero() || !b.IsZero() && b.Before(a) {
-		return b
-	}
-	return a
-}
-
 func later(a, b time.Time) time.Time {
 	if b.After(a) {
 		return b

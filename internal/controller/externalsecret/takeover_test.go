@@ -131,26 +131,3 @@ func TestTakeoverOfAClusterExternalSecret(t *testing.T) {
 	assert.Equal(t, int64(1), w.awaitReady("app").Generation, "its defaults are no difference")
 	assert.Zero(t, w.writes(secret))
 }
-
-func TestAStoresFinalizerGoesOnceNoPushSecretNeedsIt(t *testing.T) {
-	t.Parallel()
-	w := newWorld(t)
-	const push = `{apiVersion: external-secrets.io/v1alpha1, kind: PushSecret, metadata: {name: %s}, %s}`
-	w.apply(fmt.Sprintf(push, "named", "spec: {deletionPolicy: Delete, secretStoreRefs: [{name: named}, {labelSelector: {matchLabels: {id: selected}}}, {kind: ClusterSecretStore, name: free}]}"))
-	w.apply(fmt.Sprintf(push, "pushed", "spec: {deletionPolicy: Delete}, status: {syncedPushSecrets: {SecretStore/pushed: {key: {match: {}}}}}"))
-	w.apply(fmt.Sprintf(push, "keeping", "spec: {deletionPolicy: None, secretStoreRefs: [{name: free}]}"))
-	stores := targetKind{apiVersion: secretsAPI, kind: "SecretStore"}
-	for _, name := range []string{"named", "selected", "pushed", "free"} {
-		w.apply(fmt.Sprintf(`{apiVersion: %s, kind: SecretStore, metadata: {name: %s, labels: {id: %[2]s}, finalizers: [secretstore.externalsecrets.io/finalizer]},
-			spec: {provider: {fake: {data: []}}}}`, secretsAPI, name))
-	}
-	w.eventually(func(t *assert.CollectT) { assert.Empty(t, w.get(stores, "free").GetFinalizers()) })
-	for _, name := range []string{"named", "selected", "pushed"} {
-		w.delete(secretsAPI, "SecretStore", name)
-		assert.NotNil(t, w.get(stores, name), name)
-	}
-
-	w.delete("external-secrets.io/v1alpha1", "PushSecret", "pushed")
-	w.eventually(func(t *assert.CollectT) { assert.Nil(t, w.get(stores, "pushed")) })
-	assert.NotNil(t, w.get(stores, "named"))
-}

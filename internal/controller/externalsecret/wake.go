@@ -5,7 +5,6 @@ import (
 	"slices"
 	"strings"
 
-	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
 	"sigs.k8s.io/controller-runtime/pkg/client"
@@ -34,7 +33,7 @@ func (r *reconciler) sources() []source.Source {
 	}
 	if r.cluster.Namespace == "" {
 		sources = append(sources,
-			r.cluster.Changes(kube.Metadata(corev1.SchemeGroupVersion.WithKind(kube.NamespaceKind)), r.namespaceChanged),
+			r.cluster.Changes(kube.NamespaceMetadata(), r.namespaceChanged),
 			r.cluster.Changes(kube.Metadata(kube.CRDKind), r.crdChanged),
 		)
 	}
@@ -78,14 +77,18 @@ func (r *reconciler) externalSecretChanged(queue kube.Queue, change kube.Change)
 	edited := change.SpecChanged() || change.MetadataChanged()
 	priority := kube.PriorityChanged
 	if es := change.Object().(*v1.ExternalSecret); change.Initial {
-		r.emptied.restore(es)
+		r.emptied.Restore(timeOrZero(es.Status.EmptiedTime), deletionsOf(es)...)
 		// A restart's backlog must not hold up what users change meanwhile.
 		if priority = kube.PriorityPeriodic; es.Status.ObservedGeneration != es.Generation {
 			priority = kube.PriorityWoken
 		}
 	}
 	r.memory.of(request.NamespacedName).observe(after, edited, change.Initial)
-	if edited {
+	seen, isOperators := sightingIn(change)
+	if isOperators {
+		r.memory.of(request.NamespacedName).operatorWrote(seen)
+	}
+	if edited || isOperators {
 		kube.Enqueue(queue, request, priority)
 	}
 	if before != nil && change.SpecChanged() {

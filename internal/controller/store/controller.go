@@ -32,7 +32,7 @@ const checkAfterFailure = 2 * time.Second
 // Options configures the controller.
 type Options struct {
 	// Class is the controller class whose stores are served.
-	Class string
+	Class stores.Class
 	// Interval is the time between checks of a store that names none.
 	Interval   time.Duration
 	Concurrent int

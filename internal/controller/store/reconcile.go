@@ -27,7 +27,6 @@ import (
 const (
 	checkTimeout     = time.Minute
 	shortestInterval = time.Second
-	readOnly         = "ReadOnly"
 )
 
 type reconciler struct {
@@ -117,7 +116,10 @@ func (r *reconciler) report(ctx context.Context, store v1.Store, health error) (
 	status := v1.SecretStoreStatus{
 		ObservedGeneration: store.GetGeneration(),
 		Conditions:         before.Conditions.WithReady(ready, reason, message),
-		Capabilities:       readOnly,
+		Capabilities:       "ReadOnly",
+	}
+	if r.pool.Writes(store) {
+		status.Capabilities = "ReadWrite"
 	}
 	if equality.Semantic.DeepEqual(*before, status) {
 		return ready, nil

@@ -13,6 +13,7 @@ import (
 
 	datapiov1 "inlay.dev/inlay/api/datapio/v1"
 	v1 "inlay.dev/inlay/api/externalsecrets/v1"
+	pushv1 "inlay.dev/inlay/api/externalsecrets/v1alpha1"
 	"inlay.dev/inlay/api/generators/v1alpha1"
 	"inlay.dev/inlay/internal/offline/manifests"
 	"inlay.dev/inlay/internal/offline/render"
@@ -26,7 +27,7 @@ import (
 type Options struct {
 	Providers    []providers.Provider
 	Generators   generators.List
-	Class        string
+	Class        stores.Class
 	AllowAmbient bool
 	Delimiters   v1.Delimiters
 	// Allowances gives the flag that lifts each of the refusals that a provider's error can wrap.
@@ -50,13 +51,15 @@ type checker struct {
 	writers map[v1.ObjectReference][]*v1.ExternalSecret
 	// renderings has what they want, for the targets that have several.
 	renderings map[v1.ObjectReference][]rendering
+	// pushed lists the entries of PushSecrets by place.
+	pushed map[string][]pushed
 	// started lets ExternalSecrets share their reads.
 	started time.Time
 }
 
 // Run checks the input. It fails only if ctx ends.
 func Run(ctx context.Context, input *Input, options Options) (Report, error) {
-	c := &checker{input: input, options: options, report: Report{Findings: []Finding{}, Gaps: []Gap{}}, verdicts: map[use]verdict{}, started: time.Now()}
+	c := &checker{input: input, options: options, report: Report{Findings: []Finding{}, Gaps: []Gap{}}, verdicts: map[use]verdict{}, pushed: map[string][]pushed{}, started: time.Now()}
 	c.probes = stores.NewPool(unconditional{input}, stores.Options{OnePass: true, Providers: lending(options.Providers, false), AllowAmbient: options.AllowAmbient})
 	defer c.probes.Close()
 	if options.Fetch {
@@ -66,9 +69,12 @@ func Run(ctx context.Context, input *Input, options Options) (Report, error) {
 	c.pipeline = pipeline.Pipeline{Environment: environment{input, c.readers}, Guard: options.Guard, Generators: options.Generators, Delimiters: options.Delimiters}
 
 	var subjects []subject
+	var pushers []pusher
 	var sources []manifests.Object
 	for _, object := range input.objects {
 		switch kind := object.GetKind(); {
+		case kind == webhookConfigurationKind && options.Class.Required:
+			// External Secrets Operator goes on serving it.
 		case kind == webhookConfigurationKind:
 			c.checkWebhooks(ctx, object)
 		case kind == crdKind:
@@ -81,6 +87,9 @@ func Run(ctx context.Context, input *Input, options Options) (Report, error) {
 		case kind == v1.ExternalSecretKind, kind == v1.ClusterExternalSecretKind:
 			c.report.Checked++
 			subjects = append(subjects, c.expand(ctx, object)...)
+		case kind == pushv1.PushSecretKind, kind == pushv1.ClusterPushSecretKind:
+			c.report.Checked++
+			pushers = append(pushers, c.expandPush(ctx, object)...)
 		default:
 			c.report.Checked++
 			sources = append(sources, object)
@@ -98,6 +107,9 @@ func Run(ctx context.Context, input *Input, options Options) (Report, error) {
 			c.checkExternalSecret(ctx, subject)
 		}
 	}
+	for i := 0; i < len(pushers) && ctx.Err() == nil; i++ {
+		c.checkPushSecret(ctx, pushers[i])
+	}
 	c.checkUnused(ctx, sources)
 	c.checkOperator(ctx)
 	c.report.finish()
@@ -110,7 +122,7 @@ func isOfAPI(group string) bool {
 
 func isClusterScoped(kind string) bool {
 	switch kind {
-	case v1.ClusterSecretStoreKind, v1.ClusterExternalSecretKind, v1alpha1.ClusterGeneratorKind, clusterPushSecretKind, datapiov1.StateReconcilerKind,
+	case v1.ClusterSecretStoreKind, v1.ClusterExternalSecretKind, v1alpha1.ClusterGeneratorKind, pushv1.ClusterPushSecretKind, datapiov1.StateReconcilerKind,
 		namespaceKind, crdKind, webhookConfigurationKind:
 		return true
 	}

@@ -56,7 +56,7 @@ func (c *checker) expand(ctx context.Context, owner manifests.Object) (subjects 
 
 func (c *checker) checkExternalSecret(ctx context.Context, s subject) {
 	sources := c.checkSources(ctx, s)
-	if sources.foreign {
+	if c.isLeftAlone(s.owner, sources) {
 		return
 	}
 	// A flag can lift the guard, so what else is wrong matters too.
@@ -111,9 +111,15 @@ func (c *checker) checkDynamicSecrets(ctx context.Context, s subject, schedule p
 
 // checkSources sums up the stores and generators.
 func (c *checker) checkSources(ctx context.Context, s subject) (all verdict) {
-	add := func(one verdict) { all.blocked, all.foreign = all.blocked || one.blocked, all.foreign || one.foreign }
-	for _, store := range values.StoreRefs(&s.es.Spec) {
-		add(c.checkSource(ctx, s, v1.GroupVersion.String(), store.Reference(s.es.Namespace)))
+	used := values.StoreRefs(&s.es.Spec)
+	if named := s.es.Spec.SecretStoreRef; c.options.Class.Required && named.Name != "" {
+		used = append(used, named)
+	}
+	for _, store := range used {
+		all.add(c.checkSource(ctx, s.owner, s.es.Namespace, v1.GroupVersion.String(), store.Reference(s.es.Namespace)))
+	}
+	if c.options.Class.Required && !all.own {
+		return all
 	}
 	for i, entry := range s.es.Spec.DataFrom {
 		if entry.SourceRef == nil || entry.SourceRef.GeneratorRef == nil {
@@ -121,9 +127,9 @@ func (c *checker) checkSources(ctx context.Context, s subject) (all verdict) {
 		}
 		if ref, err := c.options.Generators.Reference(*entry.SourceRef.GeneratorRef, s.es.Namespace); err != nil {
 			c.report.add(s.owner, blocker(TopicGenerator, "spec.dataFrom[%d].sourceRef.generatorRef: %v", i, err))
-			add(verdict{blocked: true})
+			all.add(verdict{blocked: true})
 		} else {
-			add(c.checkSource(ctx, s, v1alpha1.GroupVersion.String(), ref))
+			all.add(c.checkSource(ctx, s.owner, s.es.Namespace, v1alpha1.GroupVersion.String(), ref))
 		}
 	}
 	return all

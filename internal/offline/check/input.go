@@ -24,8 +24,6 @@ const (
 	namespaceKind            = "Namespace"
 	crdKind                  = "CustomResourceDefinition"
 	webhookConfigurationKind = "ValidatingWebhookConfiguration"
-	pushSecretKind           = "PushSecret"
-	clusterPushSecretKind    = "ClusterPushSecret"
 	// generatorStateKind is the other controller's own bookkeeping.
 	generatorStateKind = "GeneratorState"
 )

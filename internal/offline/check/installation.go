@@ -48,6 +48,9 @@ func (c *checker) checkCRD(object manifests.Object) {
 	if crd == nil || !slices.Contains([]string{v1.ExternalSecretKind, v1.ClusterExternalSecretKind, v1.SecretStoreKind, v1.ClusterSecretStoreKind}, crd.Spec.Names.Kind) {
 		return
 	}
+	if c.options.Class.Required && crd.Spec.Names.Kind == v1.ExternalSecretKind && !slices.ContainsFunc(crd.Spec.Versions, hasOperatorDefaults) {
+		c.report.add(object, blocker(TopicCRD, "lacks the defaults without which External Secrets Operator writes nothing: apply inlay crds --with-eso-defaults"))
+	}
 	for _, version := range crd.Status.StoredVersions {
 		if version != "v1" && version != "v1beta1" {
 			c.report.add(object, blocker(TopicCRD, "status.storedVersions: has %s, which Inlay's CRD lacks: store the objects anew and remove it", version))
@@ -59,6 +62,10 @@ func (c *checker) checkCRD(object manifests.Object) {
 	if release := crd.Annotations["meta.helm.sh/release-name"]; release != "" && crd.Annotations["helm.sh/resource-policy"] != "keep" {
 		c.report.add(object, warning(TopicCRD, "uninstalling the Helm release %s would delete it, its objects and the Secrets that they own", release))
 	}
+}
+
+func hasOperatorDefaults(version apiextensionsv1.CustomResourceDefinitionVersion) bool {
+	return version.Schema != nil && version.Schema.OpenAPIV3Schema != nil && version.Schema.OpenAPIV3Schema.Properties["spec"].Properties["target"].Default != nil
 }
 
 // checkAccounts finds a store that logs in as a ServiceAccount of External Secrets Operator's chart.

@@ -39,6 +39,7 @@ const (
 	TopicIdentity      Topic = "identity"
 	TopicFetch         Topic = "fetch"
 	TopicHold          Topic = "hold"
+	TopicPush          Topic = "push"
 	TopicChange        Topic = "change"
 )
 

@@ -25,10 +25,22 @@ type use struct {
 // verdict is what a use comes to. The zero value means that it works.
 type verdict struct {
 	blocked bool
-	// foreign means that a controller of another class serves it.
-	foreign bool
+	// foreign means that a controller of another class serves it, and own that it is a store of this one.
+	foreign, own bool
 	// flag would lift the block.
 	flag string
+}
+
+func (v *verdict) add(one verdict) {
+	v.blocked, v.foreign, v.own = v.blocked || one.blocked, v.foreign || one.foreign, v.own || one.own
+}
+
+// isLeftAlone reports whether Inlay would not serve an object with these stores and generators. It names one that nobody would.
+func (c *checker) isLeftAlone(owner manifests.Object, sources verdict) bool {
+	if sources.foreign && sources.own {
+		c.report.add(owner, blocker(TopicClass, "uses stores of two controller classes, so no controller would serve all of it: move them together"))
+	}
+	return sources.foreign || c.options.Class.Required && !sources.own
 }
 
 // judge reports on a store or generator, once for each namespace.
@@ -39,9 +51,14 @@ func (c *checker) judge(ctx context.Context, object manifests.Object, namespace 
 	}
 	var outcome verdict
 	if found := c.examine(ctx, object, namespace); found != (problem{}) {
-		c.report.add(object, found)
 		outcome = verdict{blocked: found.severity == Blocker, foreign: found.topic == TopicClass, flag: found.flag}
+		if outcome.foreign && c.options.Class.Required {
+			c.report.skip(object, "it is not of the class %s, so it and its users stay with External Secrets Operator", c.options.Class.Name)
+		} else {
+			c.report.add(object, found)
+		}
 	}
+	outcome.own = !outcome.foreign && object.GroupVersionKind().Group == v1.GroupVersion.Group
 	c.verdicts[key] = outcome
 	return outcome
 }
@@ -53,7 +70,8 @@ func (c *checker) checkUnused(ctx context.Context, sources []manifests.Object) {
 		used[key.source] = true
 	}
 	for _, object := range sources {
-		if !used[reference(object)] {
+		// Beside External Secrets Operator, a generator that Inlay's ExternalSecrets do not use is no concern of Inlay's.
+		if !used[reference(object)] && (!c.options.Class.Required || object.GroupVersionKind().Group == v1.GroupVersion.Group) {
 			c.judge(ctx, object, cmp.Or(object.GetNamespace(), c.input.namespace))
 		}
 	}
@@ -62,8 +80,6 @@ func (c *checker) checkUnused(ctx context.Context, sources []manifests.Object) {
 func (c *checker) examine(ctx context.Context, object manifests.Object, namespace string) problem {
 	kind, isGenerator := object.GetKind(), object.GroupVersionKind().Group == v1alpha1.GroupVersion.Group
 	switch {
-	case kind == pushSecretKind || kind == clusterPushSecretKind:
-		return blocker(TopicKind, "Inlay only reads from stores, so nothing would be pushed")
 	case isGenerator && c.options.Generators.Objects()[kind] == nil:
 		return blocker(TopicGenerator, "%v", generators.ErrUnsupported)
 	case !isGenerator && kind != v1.SecretStoreKind && kind != v1.ClusterSecretStoreKind:
@@ -116,7 +132,7 @@ func (c *checker) examineGenerator(ctx context.Context, object manifests.Object,
 		return blocker(TopicGenerator, "%v", err)
 	case generator.Login == nil:
 		return problem{}
-	case !stores.Serves(c.options.Class, generator.Login.Controller):
+	case !stores.ServesGenerator(c.options.Class, generator.Login.Controller):
 		return otherClass(generator.Login.Controller)
 	}
 
@@ -163,16 +179,16 @@ func (c *checker) explain(object manifests.Object, topic Topic, err error, messa
 	return blocker(topic, "%s", message)
 }
 
-// checkSource reports whether an ExternalSecret can go on using a store or generator.
-func (c *checker) checkSource(ctx context.Context, s subject, apiVersion string, ref v1.ObjectReference) verdict {
+// checkSource reports whether an ExternalSecret or PushSecret can go on using a store or generator.
+func (c *checker) checkSource(ctx context.Context, owner manifests.Object, namespace, apiVersion string, ref v1.ObjectReference) verdict {
 	object, err := c.input.find(ctx, apiVersion, ref)
 	if err != nil {
-		c.report.skip(s.owner, "%v", err)
+		c.report.skip(owner, "%v", err)
 		return verdict{}
 	}
-	outcome := c.judge(ctx, object, s.es.Namespace)
+	outcome := c.judge(ctx, object, namespace)
 	if outcome.blocked {
-		c.report.add(s.owner, problem{Blocker, TopicDependency, fmt.Sprintf("uses %s, which would stop working", ref), outcome.flag})
+		c.report.add(owner, problem{Blocker, TopicDependency, fmt.Sprintf("uses %s, which would stop working", ref), outcome.flag})
 	}
 	return outcome
 }

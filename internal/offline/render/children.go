@@ -22,7 +22,7 @@ func (f *Files) Children(ctx context.Context, object manifests.Object, fallback 
 	if err := convert(withoutStatus(object), &parent); err != nil {
 		return nil, err
 	}
-	namespaces, err := f.selected(ctx, &parent.Spec)
+	namespaces, err := f.Selected(ctx, &parent.Spec)
 	if err != nil {
 		return nil, err
 	}
@@ -45,7 +45,8 @@ func (f *Files) Children(ctx context.Context, object manifests.Object, fallback 
 	return found, nil
 }
 
-func (f *Files) selected(ctx context.Context, spec *v1.ClusterExternalSecretSpec) ([]string, error) {
+// Selected lists the namespaces that a spec names, and the Namespaces among the files that it selects.
+func (f *Files) Selected(ctx context.Context, spec *v1.ClusterExternalSecretSpec) ([]string, error) {
 	selects, err := children.Select(spec)
 	if err != nil {
 		return nil, err

@@ -5,13 +5,14 @@
 package render
 
 import (
+	"cmp"
 	"context"
 	"fmt"
-	"slices"
 
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
 	v1 "inlay.dev/inlay/api/externalsecrets/v1"
+	pushv1 "inlay.dev/inlay/api/externalsecrets/v1alpha1"
 	"inlay.dev/inlay/internal/offline/manifests"
 	"inlay.dev/inlay/internal/offline/placeholder"
 	"inlay.dev/inlay/internal/secrets/generators"
@@ -99,8 +100,10 @@ func (r *Renderer) RenderAll(ctx context.Context) []Result {
 			if result.Err = CheckSelectors(object.Unstructured); result.Err == nil {
 				continue
 			}
-		case slices.Contains([]string{"PushSecret", "ClusterPushSecret"}, kind):
-			continue
+		case kind == pushv1.PushSecretKind || kind == pushv1.ClusterPushSecretKind:
+			if result.Err = r.admitPush(ctx, object); result.Err == nil {
+				continue
+			}
 		case kind == clusterExternalSecretKind:
 			results = append(results, r.RenderChildren(ctx, object)...)
 			continue
@@ -114,6 +117,20 @@ func (r *Renderer) RenderAll(ctx context.Context) []Result {
 		results = append(results, result)
 	}
 	return results
+}
+
+// admitPush refuses a PushSecret, or that of a ClusterPushSecret, as the controller would whatever its source holds. Nothing is pushed.
+func (r *Renderer) admitPush(ctx context.Context, object manifests.Object) error {
+	var ps pushv1.PushSecret
+	var parent pushv1.ClusterPushSecret
+	if err := cmp.Or(r.files.Admit(ctx, object), convert(withoutStatus(object), &ps), convert(withoutStatus(object), &parent)); err != nil {
+		return err
+	}
+	if object.GetKind() == pushv1.ClusterPushSecretKind {
+		ps.Spec = parent.Spec.PushSecretSpec
+	}
+	_, err := pipeline.Pipeline{Generators: r.options.Generators}.AdmitPush(&ps)
+	return err
 }
 
 // RenderChildren renders the ExternalSecrets of a ClusterExternalSecret.

@@ -11,6 +11,7 @@ import (
 
 	datapiov1 "inlay.dev/inlay/api/datapio/v1"
 	v1 "inlay.dev/inlay/api/externalsecrets/v1"
+	pushv1 "inlay.dev/inlay/api/externalsecrets/v1alpha1"
 	"inlay.dev/inlay/internal/kube/leaves"
 )
 
@@ -41,6 +42,17 @@ var (
 		},
 		{Group: v1.GroupVersion.Group, Kind: v1.ExternalSecretKind}: {
 			{path: "dataFrom.*.find", terms: findTerms},
+		},
+		{Group: v1.GroupVersion.Group, Kind: pushv1.PushSecretKind}: {
+			{path: "selector.secret.selector", terms: labelTerms},
+			{path: "secretStoreRefs.*.labelSelector", terms: labelTerms},
+			{path: "dataTo.*.match", terms: []string{"regexp"}},
+		},
+		{Group: v1.GroupVersion.Group, Kind: pushv1.ClusterPushSecretKind}: {
+			{path: "namespaceSelectors.*", terms: labelTerms, required: true},
+			{path: "pushSecretSpec.selector.secret.selector", terms: labelTerms},
+			{path: "pushSecretSpec.secretStoreRefs.*.labelSelector", terms: labelTerms},
+			{path: "pushSecretSpec.dataTo.*.match", terms: []string{"regexp"}},
 		},
 		{Group: datapiov1.GroupVersion.Group, Kind: datapiov1.StateReconcilerKind}: {
 			{path: "observe.labelSelector", terms: labelTerms, required: true},

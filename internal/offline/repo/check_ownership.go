@@ -10,7 +10,7 @@ import (
 )
 
 // clusterScoped lists common kinds of no namespace that kustomize does not know, and so gives one.
-var clusterScoped = []string{"ClusterSecretStore", clusterExternalSecretKind, "ClusterGenerator", "ClusterIssuer", "ClusterPolicy", "GatewayClass", "StateReconciler"}
+var clusterScoped = []string{"ClusterSecretStore", clusterExternalSecretKind, "ClusterPushSecret", "ClusterGenerator", "ClusterIssuer", "ClusterPolicy", "GatewayClass", "StateReconciler"}
 
 // unscopedKinds has the kinds that the repository's CRDs give no namespace.
 func (w *snapshot) unscopedKinds() map[ID]bool {

@@ -1,4 +1,4 @@
-// Package children says which ExternalSecrets a ClusterExternalSecret stands for, in a cluster and in files alike.
+// Package children says which objects a ClusterExternalSecret or ClusterPushSecret stands for, in a cluster and in files alike.
 package children
 
 import (
@@ -10,6 +10,7 @@ import (
 	"k8s.io/apimachinery/pkg/labels"
 
 	v1 "inlay.dev/inlay/api/externalsecrets/v1"
+	pushv1 "inlay.dev/inlay/api/externalsecrets/v1alpha1"
 )
 
 // Selection reports whether a namespace gets an ExternalSecret.
@@ -52,4 +53,13 @@ func Child(parent *v1.ClusterExternalSecret, namespace string) *v1.ExternalSecre
 		metav1.SetMetaDataAnnotation(&child.ObjectMeta, v1.AnnotationForceSync, value)
 	}
 	return child
+}
+
+// PushChild is the PushSecret of one namespace.
+func PushChild(parent *pushv1.ClusterPushSecret, namespace string) *pushv1.PushSecret {
+	spec := parent.Spec.DeepCopy()
+	return &pushv1.PushSecret{Spec: spec.PushSecretSpec, ObjectMeta: metav1.ObjectMeta{
+		Namespace: namespace, Name: parent.ChildName(), Labels: spec.PushSecretMetadata.Labels, Annotations: spec.PushSecretMetadata.Annotations,
+		OwnerReferences: []metav1.OwnerReference{*metav1.NewControllerRef(parent, pushv1.GroupVersion.WithKind(pushv1.ClusterPushSecretKind))},
+	}}
 }

@@ -19,10 +19,11 @@ const hashLength = 6
 
 // Hash is short, and has no key: it is for settings, never for values.
 func Hash(parts ...string) string {
-	return hashOf(parts)
+	return HashOf(parts)
 }
 
-func hashOf[T any](value T) string {
+// HashOf is Hash for a part of a spec.
+func HashOf[T any](value T) string {
 	// API types always encode.
 	text, _ := json.Marshal(value)
 	sum := sha256.Sum256(text)
@@ -48,7 +49,7 @@ func Describe(es *v1.ExternalSecret) v1.LastSync {
 		}
 	}
 
-	last := v1.LastSync{UID: es.UID, Content: hashOf(content), Metadata: hashOf(metadata)}
+	last := v1.LastSync{UID: es.UID, Content: HashOf(content), Metadata: HashOf(metadata)}
 	for key, value := range es.Annotations {
 		if !v1.IsCommand(key) && !tracking.IsForTools(key) {
 			last.Annotations = append(last.Annotations, Hash(key, value))

@@ -71,7 +71,11 @@ func (c Calls) Counted(all []providers.Provider) []providers.Provider {
 			if err != nil {
 				return nil, err
 			}
-			return countedClient{client, c, &config.Spec.Provider, labelsOf(&config.Spec.Provider)}, nil
+			reader := countedClient{client, c, &config.Spec.Provider, labelsOf(&config.Spec.Provider)}
+			if writer, writes := client.(providers.Writer); writes {
+				return countedWriter{reader, writer}, nil
+			}
+			return reader, nil
 		}
 	}
 	return counted

@@ -88,15 +88,16 @@ func (e *ExternalSecrets) Synced(object types.NamespacedName, failed bool) {
 
 // Waiting records what an ExternalSecret waits for, by the reason of its Ready condition. Most wait for nothing, and have no series.
 func (e *ExternalSecrets) Waiting(object types.NamespacedName, reason string) {
-	set := func(gauge *prometheus.GaugeVec, waits bool) {
-		if waits {
-			gauge.WithLabelValues(object.Name, object.Namespace).Set(1)
-		} else {
-			gauge.DeleteLabelValues(object.Name, object.Namespace)
-		}
+	setOrDrop(e.held, object, reason == v1.ReasonHeld)
+	setOrDrop(e.missing, object, reason == v1.ReasonSecretMissing || reason == v1.ReasonResourceMissing)
+}
+
+func setOrDrop(gauge *prometheus.GaugeVec, object types.NamespacedName, isSet bool) {
+	if isSet {
+		gauge.WithLabelValues(object.Name, object.Namespace).Set(1)
+	} else {
+		gauge.DeleteLabelValues(object.Name, object.Namespace)
 	}
-	set(e.held, reason == v1.ReasonHeld)
-	set(e.missing, reason == v1.ReasonSecretMissing || reason == v1.ReasonResourceMissing)
 }
 
 // Forget drops the series of an ExternalSecret that is gone.

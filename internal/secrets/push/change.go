@@ -274,6 +274,9 @@ func (c *Change) Intent() []pushv1.Entry {
 	return slices.DeleteFunc(slices.Clone(c.entries), func(entry pushv1.Entry) bool { return entry.State != pushv1.StatePending })
 }
 
+// IsWriteOnly reports whether loading read nothing.
+func (c *Change) IsWriteOnly() bool { return c.state.WriteOnly }
+
 // Writes reports whether Commit sends anything.
 func (c *Change) Writes() bool { return c.write }
 

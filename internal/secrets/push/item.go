@@ -66,3 +66,37 @@ func Merge(listed []pushv1.Entry, newer ...pushv1.Entry) []pushv1.Entry {
 	}
 	return listed
 }
+
+// MaxEntries keeps a PushSecret's status, which lists each, well below the size of an object.
+const MaxEntries = 500
+
+// CheckPlaces refuses two items for one part of a secret, and two sources for one secret. The items must be sorted.
+func CheckPlaces(items []Item) error {
+	if len(items) > MaxEntries {
+		return fmt.Errorf("spec: gives %d entries, and the limit is %d; split the PushSecret", len(items), MaxEntries)
+	}
+	for i, item := range items {
+		for j := i + 1; j < len(items) && items[j].Record.Place == item.Record.Place; j++ {
+			switch a, b := item.Record, items[j].Record; {
+			case a.Source != b.Source:
+				return item.Wrap(fmt.Errorf("the Secrets %s and %s would both be pushed there; put {{ .name }} into the remote key", a.Source, b.Source))
+			case a.Part == b.Part && (a.Store == b.Store || a.Origin != b.Origin):
+				return item.Wrap(fmt.Errorf("%s (%s) writes there too", items[j].Path, b.Match.RemoteRef))
+			}
+		}
+	}
+	return nil
+}
+
+// ByPlace groups things by the secret that their entries are in, in the order of their first.
+func ByPlace[Thing any](things []Thing, entryOf func(Thing) pushv1.Entry) (groups [][]Thing) {
+	index := map[string]int{}
+	for _, thing := range things {
+		place := entryOf(thing).Place
+		if _, seen := index[place]; !seen {
+			index[place], groups = len(groups), append(groups, nil)
+		}
+		groups[index[place]] = append(groups[index[place]], thing)
+	}
+	return groups
+}

@@ -13,10 +13,20 @@ import (
 	v1 "inlay.dev/inlay/api/externalsecrets/v1"
 )
 
-// Serves reports whether a controller of this class is responsible for a store or generator whose spec.controller is wanted.
-func Serves(class, wanted string) bool {
-	return wanted == "" || wanted == class
+// Class says which stores a controller is responsible for.
+type Class struct {
+	Name string
+	// Required leaves those that name no class to another controller.
+	Required bool
 }
+
+// Serves reports whether a controller of this class is responsible for a store whose spec.controller is wanted.
+func Serves(class Class, wanted string) bool {
+	return wanted == class.Name || wanted == "" && !class.Required
+}
+
+// ServesGenerator is Serves for a generator. One that names no class goes with the stores of whoever uses it.
+func ServesGenerator(class Class, wanted string) bool { return wanted == "" || wanted == class.Name }
 
 // validate refuses a store that reaches out of its namespace, or whose conditions cannot be judged.
 func validate(store v1.Store) error {

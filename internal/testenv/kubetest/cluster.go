@@ -19,6 +19,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/envtest"
 
 	v1 "inlay.dev/inlay/api/externalsecrets/v1"
+	pushv1 "inlay.dev/inlay/api/externalsecrets/v1alpha1"
 	"inlay.dev/inlay/internal/testenv"
 )
 
@@ -44,7 +45,7 @@ func Start(crdPaths ...string) (*Cluster, error) {
 	etcd, etcdErr := testenv.FindProgram("etcd")
 	kubectl, kubectlErr := testenv.FindProgram("kubectl")
 	scheme := runtime.NewScheme()
-	if err := errors.Join(serverErr, etcdErr, kubectlErr, clientgoscheme.AddToScheme(scheme), v1.AddToScheme(scheme)); err != nil {
+	if err := errors.Join(serverErr, etcdErr, kubectlErr, clientgoscheme.AddToScheme(scheme), v1.AddToScheme(scheme), pushv1.AddToScheme(scheme)); err != nil {
 		return nil, err
 	}
 

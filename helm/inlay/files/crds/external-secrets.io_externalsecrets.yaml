@@ -273,6 +273,7 @@ spec:
                               one set of keys.
                             properties:
                               conflictPolicy:
+#eso                                 default: Error
                                 description: Whether a key in two objects is an error
                                   (`Error`, default) or the last wins (`Ignore`).
                                 enum:
@@ -289,6 +290,7 @@ spec:
                                   type: string
                                 type: array
                               priorityPolicy:
+#eso                                 default: Strict
                                 description: Whether a priority key that does not
                                   exist is an error (`Strict`, default) or is skipped
                                   (`IgnoreNotFound`).
@@ -297,6 +299,7 @@ spec:
                                 - IgnoreNotFound
                                 type: string
                               strategy:
+#eso                                 default: Extract
                                 description: '`Extract` (default) gives the merged
                                   keys. `JSON` keeps the input keys and adds the merged
                                   object under into.'
@@ -339,6 +342,7 @@ spec:
                           description: The generator that makes this entry's values.
                           properties:
                             apiVersion:
+#eso                               default: generators.external-secrets.io/v1alpha1
                               description: The generator's API version. Default `generators.external-secrets.io/v1alpha1`.
                               type: string
                             keep:
@@ -383,6 +387,7 @@ spec:
                       != has(self.find)'
                 type: array
               refreshInterval:
+#eso                 default: 1h0m0s
                 description: The time between periodic refreshes. Default `1h`. With
                   `0` the ExternalSecret syncs once, whatever changes later.
                 pattern: ^(0|(([0-9]+(\.[0-9]*)?|\.[0-9]+)(ns|us|µs|ms|s|m|h))+)$
@@ -447,10 +452,14 @@ spec:
                 - windows
                 type: object
               target:
+#eso                 default:
+#eso                   creationPolicy: Owner
+#eso                   deletionPolicy: Retain
                 description: The object to write. By default, a Secret with the ExternalSecret's
                   name.
                 properties:
                   creationPolicy:
+#eso                     default: Owner
                     description: |-
                       `Owner` (default) creates the target, or takes it over if that loses nothing, removes the keys of others, and has it collected with the ExternalSecret.
                       `Orphan` does the same with no owner reference, and repairs only at a refresh. `Merge` adds to a target that exists.
@@ -463,6 +472,7 @@ spec:
                     - None
                     type: string
                   deletionPolicy:
+#eso                     default: Retain
                     description: |-
                       What follows when the store no longer has a secret. `Retain` (default) fails and leaves the target as it is.
                       `Delete` drops the key, and deletes the target once no data is left. `Merge` drops the key and never deletes the target.
@@ -546,6 +556,7 @@ spec:
                         - right
                         type: object
                       engineVersion:
+#eso                         default: v2
                         description: 'The template language. Only `v2`: Go templates
                           with sprig''s functions.'
                         enum:
@@ -574,6 +585,7 @@ spec:
                         - Text
                         type: string
                       mergePolicy:
+#eso                         default: Replace
                         description: |-
                           Whether the target gets only what the templates give (`Replace`, default), or the fetched values too (`Merge`).
                           With neither data nor templateFrom it always gets the fetched values.
@@ -623,6 +635,7 @@ spec:
                                         pattern: ^[-._a-zA-Z0-9]+$
                                         type: string
                                       templateAs:
+#eso                                         default: Values
                                         description: Whether the output is the value
                                           of this key (`Values`, default) or YAML
                                           with keys of its own (`KeysAndValues`).
@@ -662,6 +675,7 @@ spec:
                                         pattern: ^[-._a-zA-Z0-9]+$
                                         type: string
                                       templateAs:
+#eso                                         default: Values
                                         description: Whether the output is the value
                                           of this key (`Values`, default) or YAML
                                           with keys of its own (`KeysAndValues`).
@@ -683,6 +697,7 @@ spec:
                               - name
                               type: object
                             target:
+#eso                               default: Data
                               description: |-
                                 Where the output goes: `Data` (default), `Labels`, `Annotations`, `Spec`, a path such as `spec.hosts[name=a].files["b.c"]`,
                                 or `Manifest` for the whole object.
@@ -1254,6 +1269,7 @@ spec:
                               one set of keys.
                             properties:
                               conflictPolicy:
+#eso                                 default: Error
                                 description: Whether a key in two objects is an error
                                   (`Error`, default) or the last wins (`Ignore`).
                                 enum:
@@ -1270,6 +1286,7 @@ spec:
                                   type: string
                                 type: array
                               priorityPolicy:
+#eso                                 default: Strict
                                 description: Whether a priority key that does not
                                   exist is an error (`Strict`, default) or is skipped
                                   (`IgnoreNotFound`).
@@ -1278,6 +1295,7 @@ spec:
                                 - IgnoreNotFound
                                 type: string
                               strategy:
+#eso                                 default: Extract
                                 description: '`Extract` (default) gives the merged
                                   keys. `JSON` keeps the input keys and adds the merged
                                   object under into.'
@@ -1320,6 +1338,7 @@ spec:
                           description: The generator that makes this entry's values.
                           properties:
                             apiVersion:
+#eso                               default: generators.external-secrets.io/v1alpha1
                               description: The generator's API version. Default `generators.external-secrets.io/v1alpha1`.
                               type: string
                             keep:
@@ -1364,6 +1383,7 @@ spec:
                       != has(self.find)'
                 type: array
               refreshInterval:
+#eso                 default: 1h0m0s
                 description: The time between periodic refreshes. Default `1h`. With
                   `0` the ExternalSecret syncs once, whatever changes later.
                 pattern: ^(0|(([0-9]+(\.[0-9]*)?|\.[0-9]+)(ns|us|µs|ms|s|m|h))+)$
@@ -1428,10 +1448,14 @@ spec:
                 - windows
                 type: object
               target:
+#eso                 default:
+#eso                   creationPolicy: Owner
+#eso                   deletionPolicy: Retain
                 description: The object to write. By default, a Secret with the ExternalSecret's
                   name.
                 properties:
                   creationPolicy:
+#eso                     default: Owner
                     description: |-
                       `Owner` (default) creates the target, or takes it over if that loses nothing, removes the keys of others, and has it collected with the ExternalSecret.
                       `Orphan` does the same with no owner reference, and repairs only at a refresh. `Merge` adds to a target that exists.
@@ -1444,6 +1468,7 @@ spec:
                     - None
                     type: string
                   deletionPolicy:
+#eso                     default: Retain
                     description: |-
                       What follows when the store no longer has a secret. `Retain` (default) fails and leaves the target as it is.
                       `Delete` drops the key, and deletes the target once no data is left. `Merge` drops the key and never deletes the target.
@@ -1527,6 +1552,7 @@ spec:
                         - right
                         type: object
                       engineVersion:
+#eso                         default: v2
                         description: 'The template language. Only `v2`: Go templates
                           with sprig''s functions.'
                         enum:
@@ -1555,6 +1581,7 @@ spec:
                         - Text
                         type: string
                       mergePolicy:
+#eso                         default: Replace
                         description: |-
                           Whether the target gets only what the templates give (`Replace`, default), or the fetched values too (`Merge`).
                           With neither data nor templateFrom it always gets the fetched values.
@@ -1604,6 +1631,7 @@ spec:
                                         pattern: ^[-._a-zA-Z0-9]+$
                                         type: string
                                       templateAs:
+#eso                                         default: Values
                                         description: Whether the output is the value
                                           of this key (`Values`, default) or YAML
                                           with keys of its own (`KeysAndValues`).
@@ -1643,6 +1671,7 @@ spec:
                                         pattern: ^[-._a-zA-Z0-9]+$
                                         type: string
                                       templateAs:
+#eso                                         default: Values
                                         description: Whether the output is the value
                                           of this key (`Values`, default) or YAML
                                           with keys of its own (`KeysAndValues`).
@@ -1664,6 +1693,7 @@ spec:
                               - name
                               type: object
                             target:
+#eso                               default: Data
                               description: |-
                                 Where the output goes: `Data` (default), `Labels`, `Annotations`, `Spec`, a path such as `spec.hosts[name=a].files["b.c"]`,
                                 or `Manifest` for the whole object.

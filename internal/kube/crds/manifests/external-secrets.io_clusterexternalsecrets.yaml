@@ -286,6 +286,7 @@ spec:
                                   one set of keys.
                                 properties:
                                   conflictPolicy:
+#eso                                     default: Error
                                     description: Whether a key in two objects is an
                                       error (`Error`, default) or the last wins (`Ignore`).
                                     enum:
@@ -302,6 +303,7 @@ spec:
                                       type: string
                                     type: array
                                   priorityPolicy:
+#eso                                     default: Strict
                                     description: Whether a priority key that does
                                       not exist is an error (`Strict`, default) or
                                       is skipped (`IgnoreNotFound`).
@@ -310,6 +312,7 @@ spec:
                                     - IgnoreNotFound
                                     type: string
                                   strategy:
+#eso                                     default: Extract
                                     description: '`Extract` (default) gives the merged
                                       keys. `JSON` keeps the input keys and adds the
                                       merged object under into.'
@@ -354,6 +357,7 @@ spec:
                               description: The generator that makes this entry's values.
                               properties:
                                 apiVersion:
+#eso                                   default: generators.external-secrets.io/v1alpha1
                                   description: The generator's API version. Default
                                     `generators.external-secrets.io/v1alpha1`.
                                   type: string
@@ -399,6 +403,7 @@ spec:
                           != has(self.find)'
                     type: array
                   refreshInterval:
+#eso                     default: 1h0m0s
                     description: The time between periodic refreshes. Default `1h`.
                       With `0` the ExternalSecret syncs once, whatever changes later.
                     pattern: ^(0|(([0-9]+(\.[0-9]*)?|\.[0-9]+)(ns|us|µs|ms|s|m|h))+)$
@@ -464,10 +469,14 @@ spec:
                     - windows
                     type: object
                   target:
+#eso                     default:
+#eso                       creationPolicy: Owner
+#eso                       deletionPolicy: Retain
                     description: The object to write. By default, a Secret with the
                       ExternalSecret's name.
                     properties:
                       creationPolicy:
+#eso                         default: Owner
                         description: |-
                           `Owner` (default) creates the target, or takes it over if that loses nothing, removes the keys of others, and has it collected with the ExternalSecret.
                           `Orphan` does the same with no owner reference, and repairs only at a refresh. `Merge` adds to a target that exists.
@@ -480,6 +489,7 @@ spec:
                         - None
                         type: string
                       deletionPolicy:
+#eso                         default: Retain
                         description: |-
                           What follows when the store no longer has a secret. `Retain` (default) fails and leaves the target as it is.
                           `Delete` drops the key, and deletes the target once no data is left. `Merge` drops the key and never deletes the target.
@@ -565,6 +575,7 @@ spec:
                             - right
                             type: object
                           engineVersion:
+#eso                             default: v2
                             description: 'The template language. Only `v2`: Go templates
                               with sprig''s functions.'
                             enum:
@@ -593,6 +604,7 @@ spec:
                             - Text
                             type: string
                           mergePolicy:
+#eso                             default: Replace
                             description: |-
                               Whether the target gets only what the templates give (`Replace`, default), or the fetched values too (`Merge`).
                               With neither data nor templateFrom it always gets the fetched values.
@@ -642,6 +654,7 @@ spec:
                                             pattern: ^[-._a-zA-Z0-9]+$
                                             type: string
                                           templateAs:
+#eso                                             default: Values
                                             description: Whether the output is the
                                               value of this key (`Values`, default)
                                               or YAML with keys of its own (`KeysAndValues`).
@@ -681,6 +694,7 @@ spec:
                                             pattern: ^[-._a-zA-Z0-9]+$
                                             type: string
                                           templateAs:
+#eso                                             default: Values
                                             description: Whether the output is the
                                               value of this key (`Values`, default)
                                               or YAML with keys of its own (`KeysAndValues`).
@@ -702,6 +716,7 @@ spec:
                                   - name
                                   type: object
                                 target:
+#eso                                   default: Data
                                   description: |-
                                     Where the output goes: `Data` (default), `Labels`, `Annotations`, `Spec`, a path such as `spec.hosts[name=a].files["b.c"]`,
                                     or `Manifest` for the whole object.
@@ -1241,6 +1256,7 @@ spec:
                                   one set of keys.
                                 properties:
                                   conflictPolicy:
+#eso                                     default: Error
                                     description: Whether a key in two objects is an
                                       error (`Error`, default) or the last wins (`Ignore`).
                                     enum:
@@ -1257,6 +1273,7 @@ spec:
                                       type: string
                                     type: array
                                   priorityPolicy:
+#eso                                     default: Strict
                                     description: Whether a priority key that does
                                       not exist is an error (`Strict`, default) or
                                       is skipped (`IgnoreNotFound`).
@@ -1265,6 +1282,7 @@ spec:
                                     - IgnoreNotFound
                                     type: string
                                   strategy:
+#eso                                     default: Extract
                                     description: '`Extract` (default) gives the merged
                                       keys. `JSON` keeps the input keys and adds the
                                       merged object under into.'
@@ -1309,6 +1327,7 @@ spec:
                               description: The generator that makes this entry's values.
                               properties:
                                 apiVersion:
+#eso                                   default: generators.external-secrets.io/v1alpha1
                                   description: The generator's API version. Default
                                     `generators.external-secrets.io/v1alpha1`.
                                   type: string
@@ -1354,6 +1373,7 @@ spec:
                           != has(self.find)'
                     type: array
                   refreshInterval:
+#eso                     default: 1h0m0s
                     description: The time between periodic refreshes. Default `1h`.
                       With `0` the ExternalSecret syncs once, whatever changes later.
                     pattern: ^(0|(([0-9]+(\.[0-9]*)?|\.[0-9]+)(ns|us|µs|ms|s|m|h))+)$
@@ -1419,10 +1439,14 @@ spec:
                     - windows
                     type: object
                   target:
+#eso                     default:
+#eso                       creationPolicy: Owner
+#eso                       deletionPolicy: Retain
                     description: The object to write. By default, a Secret with the
                       ExternalSecret's name.
                     properties:
                       creationPolicy:
+#eso                         default: Owner
                         description: |-
                           `Owner` (default) creates the target, or takes it over if that loses nothing, removes the keys of others, and has it collected with the ExternalSecret.
                           `Orphan` does the same with no owner reference, and repairs only at a refresh. `Merge` adds to a target that exists.
@@ -1435,6 +1459,7 @@ spec:
                         - None
                         type: string
                       deletionPolicy:
+#eso                         default: Retain
                         description: |-
                           What follows when the store no longer has a secret. `Retain` (default) fails and leaves the target as it is.
                           `Delete` drops the key, and deletes the target once no data is left. `Merge` drops the key and never deletes the target.
@@ -1520,6 +1545,7 @@ spec:
                             - right
                             type: object
                           engineVersion:
+#eso                             default: v2
                             description: 'The template language. Only `v2`: Go templates
                               with sprig''s functions.'
                             enum:
@@ -1548,6 +1574,7 @@ spec:
                             - Text
                             type: string
                           mergePolicy:
+#eso                             default: Replace
                             description: |-
                               Whether the target gets only what the templates give (`Replace`, default), or the fetched values too (`Merge`).
                               With neither data nor templateFrom it always gets the fetched values.
@@ -1597,6 +1624,7 @@ spec:
                                             pattern: ^[-._a-zA-Z0-9]+$
                                             type: string
                                           templateAs:
+#eso                                             default: Values
                                             description: Whether the output is the
                                               value of this key (`Values`, default)
                                               or YAML with keys of its own (`KeysAndValues`).
@@ -1636,6 +1664,7 @@ spec:
                                             pattern: ^[-._a-zA-Z0-9]+$
                                             type: string
                                           templateAs:
+#eso                                             default: Values
                                             description: Whether the output is the
                                               value of this key (`Values`, default)
                                               or YAML with keys of its own (`KeysAndValues`).
@@ -1657,6 +1686,7 @@ spec:
                                   - name
                                   type: object
                                 target:
+#eso                                   default: Data
                                   description: |-
                                     Where the output goes: `Data` (default), `Labels`, `Annotations`, `Spec`, a path such as `spec.hosts[name=a].files["b.c"]`,
                                     or `Manifest` for the whole object.

@@ -127,7 +127,7 @@ spec:
                 type: array
               controller:
                 description: The `--controller-class` that serves this store and its
-                  ExternalSecrets. By default, any.
+                  users. By default, any that runs without `--require-controller-class`.
                 type: string
               provider:
                 description: 'The secret store: exactly one provider. One that Inlay
@@ -296,6 +296,7 @@ spec:
                           type: object
                         type: array
                       sessionTagsPolicy:
+#eso                         default: None
                         description: |-
                           `None` (the default) sends `sessionTags`. `Simple` sends `esoNamespace`, `esoStoreName` and `esoStoreKind` in their place.
                           `Custom` adds `customSessionTags` to those three.
@@ -395,6 +396,7 @@ spec:
                             type: object
                         type: object
                       authType:
+#eso                         default: ServicePrincipal
                         description: 'How to log in: `ServicePrincipal` (the default),
                           `WorkloadIdentity`, or `ManagedIdentity` where the controller''s
                           own identity is allowed.'
@@ -430,6 +432,7 @@ spec:
                         - activeDirectoryEndpoint
                         type: object
                       environmentType:
+#eso                         default: PublicCloud
                         description: 'The cloud: `PublicCloud` (the default), `USGovernmentCloud`,
                           `ChinaCloud`, `GermanCloud`, or `AzureStackCloud` with `customCloudConfig`.'
                         enum:
@@ -482,6 +485,43 @@ spec:
                     required:
                     - vaultUrl
                     type: object
+#eso                   beyondtrust:
+#eso                     properties:
+#eso                       server:
+#eso                         properties:
+#eso                           decrypt:
+#eso                             default: true
+#eso                             x-kubernetes-preserve-unknown-fields: true
+#eso                         type: object
+#eso                         x-kubernetes-preserve-unknown-fields: true
+#eso                     type: object
+#eso                     x-kubernetes-preserve-unknown-fields: true
+#eso                   crd:
+#eso                     properties:
+#eso                       server:
+#eso                         properties:
+#eso                           url:
+#eso                             default: kubernetes.default
+#eso                             x-kubernetes-preserve-unknown-fields: true
+#eso                         type: object
+#eso                         x-kubernetes-preserve-unknown-fields: true
+#eso                     type: object
+#eso                     x-kubernetes-preserve-unknown-fields: true
+#eso                   doppler:
+#eso                     properties:
+#eso                       auth:
+#eso                         properties:
+#eso                           oidcConfig:
+#eso                             properties:
+#eso                               expirationSeconds:
+#eso                                 default: 600
+#eso                                 x-kubernetes-preserve-unknown-fields: true
+#eso                             type: object
+#eso                             x-kubernetes-preserve-unknown-fields: true
+#eso                         type: object
+#eso                         x-kubernetes-preserve-unknown-fields: true
+#eso                     type: object
+#eso                     x-kubernetes-preserve-unknown-fields: true
                   fake:
                     description: Values written in the store itself, for tests and
                       demonstrations.
@@ -692,11 +732,36 @@ spec:
                           the default is the cluster's project.
                         type: string
                       secretVersionSelectionPolicy:
+#eso                         default: LatestOrFail
                         description: 'What a read with no `version` does if the latest
                           is disabled or destroyed: `LatestOrFail` (the default),
                           or `LatestOrFetch` for the newest enabled one.'
                         type: string
                     type: object
+#eso                   github:
+#eso                     properties:
+#eso                       url:
+#eso                         default: https://github.com/
+#eso                         x-kubernetes-preserve-unknown-fields: true
+#eso                     type: object
+#eso                     x-kubernetes-preserve-unknown-fields: true
+#eso                   infisical:
+#eso                     properties:
+#eso                       hostAPI:
+#eso                         default: https://app.infisical.com/api
+#eso                         x-kubernetes-preserve-unknown-fields: true
+#eso                       secretsScope:
+#eso                         properties:
+#eso                           expandSecretReferences:
+#eso                             default: true
+#eso                             x-kubernetes-preserve-unknown-fields: true
+#eso                           secretsPath:
+#eso                             default: /
+#eso                             x-kubernetes-preserve-unknown-fields: true
+#eso                         type: object
+#eso                         x-kubernetes-preserve-unknown-fields: true
+#eso                     type: object
+#eso                     x-kubernetes-preserve-unknown-fields: true
                   kubernetes:
                     description: The Secrets of a Kubernetes namespace.
                     properties:
@@ -813,6 +878,7 @@ spec:
                             type: string
                         type: object
                       remoteNamespace:
+#eso                         default: default
                         description: The namespace that holds the Secrets. By default,
                           `default`.
                         maxLength: 63
@@ -855,10 +921,31 @@ spec:
                             - type
                             type: object
                           url:
+#eso                             default: kubernetes.default
                             description: The server's URL or host. By default, `kubernetes.default`.
                             type: string
                         type: object
                     type: object
+#eso                   ngrok:
+#eso                     properties:
+#eso                       apiUrl:
+#eso                         default: https://api.ngrok.com
+#eso                         x-kubernetes-preserve-unknown-fields: true
+#eso                     type: object
+#eso                     x-kubernetes-preserve-unknown-fields: true
+#eso                   onboardbase:
+#eso                     properties:
+#eso                       apiHost:
+#eso                         default: https://public.onboardbase.com/api/v1/
+#eso                         x-kubernetes-preserve-unknown-fields: true
+#eso                       environment:
+#eso                         default: development
+#eso                         x-kubernetes-preserve-unknown-fields: true
+#eso                       project:
+#eso                         default: development
+#eso                         x-kubernetes-preserve-unknown-fields: true
+#eso                     type: object
+#eso                     x-kubernetes-preserve-unknown-fields: true
                   onepassword:
                     description: A 1Password Connect server.
                     properties:
@@ -906,6 +993,80 @@ spec:
                     - connectHost
                     - vaults
                     type: object
+#eso                   onepasswordSDK:
+#eso                     properties:
+#eso                       cache:
+#eso                         properties:
+#eso                           maxSize:
+#eso                             default: 100
+#eso                             x-kubernetes-preserve-unknown-fields: true
+#eso                           ttl:
+#eso                             default: 5m
+#eso                             x-kubernetes-preserve-unknown-fields: true
+#eso                         type: object
+#eso                         x-kubernetes-preserve-unknown-fields: true
+#eso                       integrationInfo:
+#eso                         properties:
+#eso                           name:
+#eso                             default: 1Password SDK
+#eso                             x-kubernetes-preserve-unknown-fields: true
+#eso                           version:
+#eso                             default: v1.0.0
+#eso                             x-kubernetes-preserve-unknown-fields: true
+#eso                         type: object
+#eso                         x-kubernetes-preserve-unknown-fields: true
+#eso                     type: object
+#eso                     x-kubernetes-preserve-unknown-fields: true
+#eso                   openBao:
+#eso                     properties:
+#eso                       auth:
+#eso                         properties:
+#eso                           appRole:
+#eso                             properties:
+#eso                               path:
+#eso                                 default: approle
+#eso                                 x-kubernetes-preserve-unknown-fields: true
+#eso                             type: object
+#eso                             x-kubernetes-preserve-unknown-fields: true
+#eso                           userPass:
+#eso                             properties:
+#eso                               path:
+#eso                                 default: userpass
+#eso                                 x-kubernetes-preserve-unknown-fields: true
+#eso                             type: object
+#eso                             x-kubernetes-preserve-unknown-fields: true
+#eso                         type: object
+#eso                         x-kubernetes-preserve-unknown-fields: true
+#eso                       version:
+#eso                         default: v2
+#eso                         x-kubernetes-preserve-unknown-fields: true
+#eso                     type: object
+#eso                     x-kubernetes-preserve-unknown-fields: true
+#eso                   ovh:
+#eso                     properties:
+#eso                       okmsTimeout:
+#eso                         default: 30
+#eso                         x-kubernetes-preserve-unknown-fields: true
+#eso                     type: object
+#eso                     x-kubernetes-preserve-unknown-fields: true
+#eso                   pulumi:
+#eso                     properties:
+#eso                       apiUrl:
+#eso                         default: https://api.pulumi.com/api/esc
+#eso                         x-kubernetes-preserve-unknown-fields: true
+#eso                       auth:
+#eso                         properties:
+#eso                           oidcConfig:
+#eso                             properties:
+#eso                               expirationSeconds:
+#eso                                 default: 600
+#eso                                 x-kubernetes-preserve-unknown-fields: true
+#eso                             type: object
+#eso                             x-kubernetes-preserve-unknown-fields: true
+#eso                         type: object
+#eso                         x-kubernetes-preserve-unknown-fields: true
+#eso                     type: object
+#eso                     x-kubernetes-preserve-unknown-fields: true
                   sops:
                     description: Files encrypted with SOPS.
                     properties:
@@ -1028,6 +1189,7 @@ spec:
                             description: Logs in with a role ID and a secret ID.
                             properties:
                               path:
+#eso                                 default: approle
                                 description: Where the method is mounted. By default,
                                   `approle`.
                                 type: string
@@ -1096,6 +1258,7 @@ spec:
                                     type: string
                                 type: object
                               path:
+#eso                                 default: cert
                                 description: Where the method is mounted. By default,
                                   `cert`.
                                 type: string
@@ -1130,6 +1293,7 @@ spec:
                                 description: It is kept, and has no effect.
                                 type: string
                               path:
+#eso                                 default: gcp
                                 description: Where the method is mounted. By default,
                                   `gcp`.
                                 type: string
@@ -1404,6 +1568,7 @@ spec:
                                 - serviceAccountRef
                                 type: object
                               path:
+#eso                                 default: jwt
                                 description: Where the method is mounted. By default,
                                   `jwt`.
                                 type: string
@@ -1436,6 +1601,7 @@ spec:
                               Vault checks with the API server.
                             properties:
                               mountPath:
+#eso                                 default: kubernetes
                                 description: Where the method is mounted. By default,
                                   `kubernetes`.
                                 type: string
@@ -1492,6 +1658,7 @@ spec:
                             description: Logs in as a user of an LDAP directory.
                             properties:
                               path:
+#eso                                 default: ldap
                                 description: Where the method is mounted. By default,
                                   `ldap` or `userpass`.
                                 type: string
@@ -1546,6 +1713,7 @@ spec:
                             description: Logs in as one of Vault's own users.
                             properties:
                               path:
+#eso                                 default: userpass
                                 description: Where the method is mounted. By default,
                                   `ldap` or `userpass`.
                                 type: string
@@ -1683,6 +1851,7 @@ spec:
                             type: object
                         type: object
                       version:
+#eso                         default: v2
                         description: 'The engine''s version: `v1` or `v2` (the default).'
                         enum:
                         - v1
@@ -1874,7 +2043,8 @@ spec:
             description: The outcome of the last check.
             properties:
               capabilities:
-                description: 'What the controller can do with the store: `ReadOnly`.'
+                description: 'What the controller can do with the store: `ReadOnly`
+                  or `ReadWrite`.'
                 type: string
               conditions:
                 description: The one condition, Ready.
@@ -2023,7 +2193,7 @@ spec:
                 type: array
               controller:
                 description: The `--controller-class` that serves this store and its
-                  ExternalSecrets. By default, any.
+                  users. By default, any that runs without `--require-controller-class`.
                 type: string
               provider:
                 description: 'The secret store: exactly one provider. One that Inlay
@@ -2192,6 +2362,7 @@ spec:
                           type: object
                         type: array
                       sessionTagsPolicy:
+#eso                         default: None
                         description: |-
                           `None` (the default) sends `sessionTags`. `Simple` sends `esoNamespace`, `esoStoreName` and `esoStoreKind` in their place.
                           `Custom` adds `customSessionTags` to those three.
@@ -2291,6 +2462,7 @@ spec:
                             type: object
                         type: object
                       authType:
+#eso                         default: ServicePrincipal
                         description: 'How to log in: `ServicePrincipal` (the default),
                           `WorkloadIdentity`, or `ManagedIdentity` where the controller''s
                           own identity is allowed.'
@@ -2326,6 +2498,7 @@ spec:
                         - activeDirectoryEndpoint
                         type: object
                       environmentType:
+#eso                         default: PublicCloud
                         description: 'The cloud: `PublicCloud` (the default), `USGovernmentCloud`,
                           `ChinaCloud`, `GermanCloud`, or `AzureStackCloud` with `customCloudConfig`.'
                         enum:
@@ -2378,6 +2551,43 @@ spec:
                     required:
                     - vaultUrl
                     type: object
+#eso                   beyondtrust:
+#eso                     properties:
+#eso                       server:
+#eso                         properties:
+#eso                           decrypt:
+#eso                             default: true
+#eso                             x-kubernetes-preserve-unknown-fields: true
+#eso                         type: object
+#eso                         x-kubernetes-preserve-unknown-fields: true
+#eso                     type: object
+#eso                     x-kubernetes-preserve-unknown-fields: true
+#eso                   crd:
+#eso                     properties:
+#eso                       server:
+#eso                         properties:
+#eso                           url:
+#eso                             default: kubernetes.default
+#eso                             x-kubernetes-preserve-unknown-fields: true
+#eso                         type: object
+#eso                         x-kubernetes-preserve-unknown-fields: true
+#eso                     type: object
+#eso                     x-kubernetes-preserve-unknown-fields: true
+#eso                   doppler:
+#eso                     properties:
+#eso                       auth:
+#eso                         properties:
+#eso                           oidcConfig:
+#eso                             properties:
+#eso                               expirationSeconds:
+#eso                                 default: 600
+#eso                                 x-kubernetes-preserve-unknown-fields: true
+#eso                             type: object
+#eso                             x-kubernetes-preserve-unknown-fields: true
+#eso                         type: object
+#eso                         x-kubernetes-preserve-unknown-fields: true
+#eso                     type: object
+#eso                     x-kubernetes-preserve-unknown-fields: true
                   fake:
                     description: Values written in the store itself, for tests and
                       demonstrations.
@@ -2588,11 +2798,36 @@ spec:
                           the default is the cluster's project.
                         type: string
                       secretVersionSelectionPolicy:
+#eso                         default: LatestOrFail
                         description: 'What a read with no `version` does if the latest
                           is disabled or destroyed: `LatestOrFail` (the default),
                           or `LatestOrFetch` for the newest enabled one.'
                         type: string
                     type: object
+#eso                   github:
+#eso                     properties:
+#eso                       url:
+#eso                         default: https://github.com/
+#eso                         x-kubernetes-preserve-unknown-fields: true
+#eso                     type: object
+#eso                     x-kubernetes-preserve-unknown-fields: true
+#eso                   infisical:
+#eso                     properties:
+#eso                       hostAPI:
+#eso                         default: https://app.infisical.com/api
+#eso                         x-kubernetes-preserve-unknown-fields: true
+#eso                       secretsScope:
+#eso                         properties:
+#eso                           expandSecretReferences:
+#eso                             default: true
+#eso                             x-kubernetes-preserve-unknown-fields: true
+#eso                           secretsPath:
+#eso                             default: /
+#eso                             x-kubernetes-preserve-unknown-fields: true
+#eso                         type: object
+#eso                         x-kubernetes-preserve-unknown-fields: true
+#eso                     type: object
+#eso                     x-kubernetes-preserve-unknown-fields: true
                   kubernetes:
                     description: The Secrets of a Kubernetes namespace.
                     properties:
@@ -2709,6 +2944,7 @@ spec:
                             type: string
                         type: object
                       remoteNamespace:
+#eso                         default: default
                         description: The namespace that holds the Secrets. By default,
                           `default`.
                         maxLength: 63
@@ -2751,10 +2987,31 @@ spec:
                             - type
                             type: object
                           url:
+#eso                             default: kubernetes.default
                             description: The server's URL or host. By default, `kubernetes.default`.
                             type: string
                         type: object
                     type: object
+#eso                   ngrok:
+#eso                     properties:
+#eso                       apiUrl:
+#eso                         default: https://api.ngrok.com
+#eso                         x-kubernetes-preserve-unknown-fields: true
+#eso                     type: object
+#eso                     x-kubernetes-preserve-unknown-fields: true
+#eso                   onboardbase:
+#eso                     properties:
+#eso                       apiHost:
+#eso                         default: https://public.onboardbase.com/api/v1/
+#eso                         x-kubernetes-preserve-unknown-fields: true
+#eso                       environment:
+#eso                         default: development
+#eso                         x-kubernetes-preserve-unknown-fields: true
+#eso                       project:
+#eso                         default: development
+#eso                         x-kubernetes-preserve-unknown-fields: true
+#eso                     type: object
+#eso                     x-kubernetes-preserve-unknown-fields: true
                   onepassword:
                     description: A 1Password Connect server.
                     properties:
@@ -2802,6 +3059,80 @@ spec:
                     - connectHost
                     - vaults
                     type: object
+#eso                   onepasswordSDK:
+#eso                     properties:
+#eso                       cache:
+#eso                         properties:
+#eso                           maxSize:
+#eso                             default: 100
+#eso                             x-kubernetes-preserve-unknown-fields: true
+#eso                           ttl:
+#eso                             default: 5m
+#eso                             x-kubernetes-preserve-unknown-fields: true
+#eso                         type: object
+#eso                         x-kubernetes-preserve-unknown-fields: true
+#eso                       integrationInfo:
+#eso                         properties:
+#eso                           name:
+#eso                             default: 1Password SDK
+#eso                             x-kubernetes-preserve-unknown-fields: true
+#eso                           version:
+#eso                             default: v1.0.0
+#eso                             x-kubernetes-preserve-unknown-fields: true
+#eso                         type: object
+#eso                         x-kubernetes-preserve-unknown-fields: true
+#eso                     type: object
+#eso                     x-kubernetes-preserve-unknown-fields: true
+#eso                   openBao:
+#eso                     properties:
+#eso                       auth:
+#eso                         properties:
+#eso                           appRole:
+#eso                             properties:
+#eso                               path:
+#eso                                 default: approle
+#eso                                 x-kubernetes-preserve-unknown-fields: true
+#eso                             type: object
+#eso                             x-kubernetes-preserve-unknown-fields: true
+#eso                           userPass:
+#eso                             properties:
+#eso                               path:
+#eso                                 default: userpass
+#eso                                 x-kubernetes-preserve-unknown-fields: true
+#eso                             type: object
+#eso                             x-kubernetes-preserve-unknown-fields: true
+#eso                         type: object
+#eso                         x-kubernetes-preserve-unknown-fields: true
+#eso                       version:
+#eso                         default: v2
+#eso                         x-kubernetes-preserve-unknown-fields: true
+#eso                     type: object
+#eso                     x-kubernetes-preserve-unknown-fields: true
+#eso                   ovh:
+#eso                     properties:
+#eso                       okmsTimeout:
+#eso                         default: 30
+#eso                         x-kubernetes-preserve-unknown-fields: true
+#eso                     type: object
+#eso                     x-kubernetes-preserve-unknown-fields: true
+#eso                   pulumi:
+#eso                     properties:
+#eso                       apiUrl:
+#eso                         default: https://api.pulumi.com/api/esc
+#eso                         x-kubernetes-preserve-unknown-fields: true
+#eso                       auth:
+#eso                         properties:
+#eso                           oidcConfig:
+#eso                             properties:
+#eso                               expirationSeconds:
+#eso                                 default: 600
+#eso                                 x-kubernetes-preserve-unknown-fields: true
+#eso                             type: object
+#eso                             x-kubernetes-preserve-unknown-fields: true
+#eso                         type: object
+#eso                         x-kubernetes-preserve-unknown-fields: true
+#eso                     type: object
+#eso                     x-kubernetes-preserve-unknown-fields: true
                   sops:
                     description: Files encrypted with SOPS.
                     properties:
@@ -2924,6 +3255,7 @@ spec:
                             description: Logs in with a role ID and a secret ID.
                             properties:
                               path:
+#eso                                 default: approle
                                 description: Where the method is mounted. By default,
                                   `approle`.
                                 type: string
@@ -2992,6 +3324,7 @@ spec:
                                     type: string
                                 type: object
                               path:
+#eso                                 default: cert
                                 description: Where the method is mounted. By default,
                                   `cert`.
                                 type: string
@@ -3026,6 +3359,7 @@ spec:
                                 description: It is kept, and has no effect.
                                 type: string
                               path:
+#eso                                 default: gcp
                                 description: Where the method is mounted. By default,
                                   `gcp`.
                                 type: string
@@ -3300,6 +3634,7 @@ spec:
                                 - serviceAccountRef
                                 type: object
                               path:
+#eso                                 default: jwt
                                 description: Where the method is mounted. By default,
                                   `jwt`.
                                 type: string
@@ -3332,6 +3667,7 @@ spec:
                               Vault checks with the API server.
                             properties:
                               mountPath:
+#eso                                 default: kubernetes
                                 description: Where the method is mounted. By default,
                                   `kubernetes`.
                                 type: string
@@ -3388,6 +3724,7 @@ spec:
                             description: Logs in as a user of an LDAP directory.
                             properties:
                               path:
+#eso                                 default: ldap
                                 description: Where the method is mounted. By default,
                                   `ldap` or `userpass`.
                                 type: string
@@ -3442,6 +3779,7 @@ spec:
                             description: Logs in as one of Vault's own users.
                             properties:
                               path:
+#eso                                 default: userpass
                                 description: Where the method is mounted. By default,
                                   `ldap` or `userpass`.
                                 type: string
@@ -3579,6 +3917,7 @@ spec:
                             type: object
                         type: object
                       version:
+#eso                         default: v2
                         description: 'The engine''s version: `v1` or `v2` (the default).'
                         enum:
                         - v1
@@ -3770,7 +4109,8 @@ spec:
             description: The outcome of the last check.
             properties:
               capabilities:
-                description: 'What the controller can do with the store: `ReadOnly`.'
+                description: 'What the controller can do with the store: `ReadOnly`
+                  or `ReadWrite`.'
                 type: string
               conditions:
                 description: The one condition, Ready.

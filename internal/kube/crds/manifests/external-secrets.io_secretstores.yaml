@@ -126,7 +126,7 @@ spec:
                 type: array
               controller:
                 description: The `--controller-class` that serves this store and its
-                  ExternalSecrets. By default, any.
+                  users. By default, any that runs without `--require-controller-class`.
                 type: string
               provider:
                 description: 'The secret store: exactly one provider. One that Inlay
@@ -295,6 +295,7 @@ spec:
                           type: object
                         type: array
                       sessionTagsPolicy:
+#eso                         default: None
                         description: |-
                           `None` (the default) sends `sessionTags`. `Simple` sends `esoNamespace`, `esoStoreName` and `esoStoreKind` in their place.
                           `Custom` adds `customSessionTags` to those three.
@@ -394,6 +395,7 @@ spec:
                             type: object
                         type: object
                       authType:
+#eso                         default: ServicePrincipal
                         description: 'How to log in: `ServicePrincipal` (the default),
                           `WorkloadIdentity`, or `ManagedIdentity` where the controller''s
                           own identity is allowed.'
@@ -429,6 +431,7 @@ spec:
                         - activeDirectoryEndpoint
                         type: object
                       environmentType:
+#eso                         default: PublicCloud
                         description: 'The cloud: `PublicCloud` (the default), `USGovernmentCloud`,
                           `ChinaCloud`, `GermanCloud`, or `AzureStackCloud` with `customCloudConfig`.'
                         enum:
@@ -481,6 +484,43 @@ spec:
                     required:
                     - vaultUrl
                     type: object
+#eso                   beyondtrust:
+#eso                     properties:
+#eso                       server:
+#eso                         properties:
+#eso                           decrypt:
+#eso                             default: true
+#eso                             x-kubernetes-preserve-unknown-fields: true
+#eso                         type: object
+#eso                         x-kubernetes-preserve-unknown-fields: true
+#eso                     type: object
+#eso                     x-kubernetes-preserve-unknown-fields: true
+#eso                   crd:
+#eso                     properties:
+#eso                       server:
+#eso                         properties:
+#eso                           url:
+#eso                             default: kubernetes.default
+#eso                             x-kubernetes-preserve-unknown-fields: true
+#eso                         type: object
+#eso                         x-kubernetes-preserve-unknown-fields: true
+#eso                     type: object
+#eso                     x-kubernetes-preserve-unknown-fields: true
+#eso                   doppler:
+#eso                     properties:
+#eso                       auth:
+#eso                         properties:
+#eso                           oidcConfig:
+#eso                             properties:
+#eso                               expirationSeconds:
+#eso                                 default: 600
+#eso                                 x-kubernetes-preserve-unknown-fields: true
+#eso                             type: object
+#eso                             x-kubernetes-preserve-unknown-fields: true
+#eso                         type: object
+#eso                         x-kubernetes-preserve-unknown-fields: true
+#eso                     type: object
+#eso                     x-kubernetes-preserve-unknown-fields: true
                   fake:
                     description: Values written in the store itself, for tests and
                       demonstrations.
@@ -691,11 +731,36 @@ spec:
                           the default is the cluster's project.
                         type: string
                       secretVersionSelectionPolicy:
+#eso                         default: LatestOrFail
                         description: 'What a read with no `version` does if the latest
                           is disabled or destroyed: `LatestOrFail` (the default),
                           or `LatestOrFetch` for the newest enabled one.'
                         type: string
                     type: object
+#eso                   github:
+#eso                     properties:
+#eso                       url:
+#eso                         default: https://github.com/
+#eso                         x-kubernetes-preserve-unknown-fields: true
+#eso                     type: object
+#eso                     x-kubernetes-preserve-unknown-fields: true
+#eso                   infisical:
+#eso                     properties:
+#eso                       hostAPI:
+#eso                         default: https://app.infisical.com/api
+#eso                         x-kubernetes-preserve-unknown-fields: true
+#eso                       secretsScope:
+#eso                         properties:
+#eso                           expandSecretReferences:
+#eso                             default: true
+#eso                             x-kubernetes-preserve-unknown-fields: true
+#eso                           secretsPath:
+#eso                             default: /
+#eso                             x-kubernetes-preserve-unknown-fields: true
+#eso                         type: object
+#eso                         x-kubernetes-preserve-unknown-fields: true
+#eso                     type: object
+#eso                     x-kubernetes-preserve-unknown-fields: true
                   kubernetes:
                     description: The Secrets of a Kubernetes namespace.
                     properties:
@@ -812,6 +877,7 @@ spec:
                             type: string
                         type: object
                       remoteNamespace:
+#eso                         default: default
                         description: The namespace that holds the Secrets. By default,
                           `default`.
                         maxLength: 63
@@ -854,10 +920,31 @@ spec:
                             - type
                             type: object
                           url:
+#eso                             default: kubernetes.default
                             description: The server's URL or host. By default, `kubernetes.default`.
                             type: string
                         type: object
                     type: object
+#eso                   ngrok:
+#eso                     properties:
+#eso                       apiUrl:
+#eso                         default: https://api.ngrok.com
+#eso                         x-kubernetes-preserve-unknown-fields: true
+#eso                     type: object
+#eso                     x-kubernetes-preserve-unknown-fields: true
+#eso                   onboardbase:
+#eso                     properties:
+#eso                       apiHost:
+#eso                         default: https://public.onboardbase.com/api/v1/
+#eso                         x-kubernetes-preserve-unknown-fields: true
+#eso                       environment:
+#eso                         default: development
+#eso                         x-kubernetes-preserve-unknown-fields: true
+#eso                       project:
+#eso                         default: development
+#eso                         x-kubernetes-preserve-unknown-fields: true
+#eso                     type: object
+#eso                     x-kubernetes-preserve-unknown-fields: true
                   onepassword:
                     description: A 1Password Connect server.
                     properties:
@@ -905,6 +992,80 @@ spec:
                     - connectHost
                     - vaults
                     type: object
+#eso                   onepasswordSDK:
+#eso                     properties:
+#eso                       cache:
+#eso                         properties:
+#eso                           maxSize:
+#eso                             default: 100
+#eso                             x-kubernetes-preserve-unknown-fields: true
+#eso                           ttl:
+#eso                             default: 5m
+#eso                             x-kubernetes-preserve-unknown-fields: true
+#eso                         type: object
+#eso                         x-kubernetes-preserve-unknown-fields: true
+#eso                       integrationInfo:
+#eso                         properties:
+#eso                           name:
+#eso                             default: 1Password SDK
+#eso                             x-kubernetes-preserve-unknown-fields: true
+#eso                           version:
+#eso                             default: v1.0.0
+#eso                             x-kubernetes-preserve-unknown-fields: true
+#eso                         type: object
+#eso                         x-kubernetes-preserve-unknown-fields: true
+#eso                     type: object
+#eso                     x-kubernetes-preserve-unknown-fields: true
+#eso                   openBao:
+#eso                     properties:
+#eso                       auth:
+#eso                         properties:
+#eso                           appRole:
+#eso                             properties:
+#eso                               path:
+#eso                                 default: approle
+#eso                                 x-kubernetes-preserve-unknown-fields: true
+#eso                             type: object
+#eso                             x-kubernetes-preserve-unknown-fields: true
+#eso                           userPass:
+#eso                             properties:
+#eso                               path:
+#eso                                 default: userpass
+#eso                                 x-kubernetes-preserve-unknown-fields: true
+#eso                             type: object
+#eso                             x-kubernetes-preserve-unknown-fields: true
+#eso                         type: object
+#eso                         x-kubernetes-preserve-unknown-fields: true
+#eso                       version:
+#eso                         default: v2
+#eso                         x-kubernetes-preserve-unknown-fields: true
+#eso                     type: object
+#eso                     x-kubernetes-preserve-unknown-fields: true
+#eso                   ovh:
+#eso                     properties:
+#eso                       okmsTimeout:
+#eso                         default: 30
+#eso                         x-kubernetes-preserve-unknown-fields: true
+#eso                     type: object
+#eso                     x-kubernetes-preserve-unknown-fields: true
+#eso                   pulumi:
+#eso                     properties:
+#eso                       apiUrl:
+#eso                         default: https://api.pulumi.com/api/esc
+#eso                         x-kubernetes-preserve-unknown-fields: true
+#eso                       auth:
+#eso                         properties:
+#eso                           oidcConfig:
+#eso                             properties:
+#eso                               expirationSeconds:
+#eso                                 default: 600
+#eso                                 x-kubernetes-preserve-unknown-fields: true
+#eso                             type: object
+#eso                             x-kubernetes-preserve-unknown-fields: true
+#eso                         type: object
+#eso                         x-kubernetes-preserve-unknown-fields: true
+#eso                     type: object
+#eso                     x-kubernetes-preserve-unknown-fields: true
                   sops:
                     description: Files encrypted with SOPS.
                     properties:
@@ -1027,6 +1188,7 @@ spec:
                             description: Logs in with a role ID and a secret ID.
                             properties:
                               path:
+#eso                                 default: approle
                                 description: Where the method is mounted. By default,
                                   `approle`.
                                 type: string
@@ -1095,6 +1257,7 @@ spec:
                                     type: string
                                 type: object
                               path:
+#eso                                 default: cert
                                 description: Where the method is mounted. By default,
                                   `cert`.
                                 type: string
@@ -1129,6 +1292,7 @@ spec:
                                 description: It is kept, and has no effect.
                                 type: string
                               path:
+#eso                                 default: gcp
                                 description: Where the method is mounted. By default,
                                   `gcp`.
                                 type: string
@@ -1403,6 +1567,7 @@ spec:
                                 - serviceAccountRef
                                 type: object
                               path:
+#eso                                 default: jwt
                                 description: Where the method is mounted. By default,
                                   `jwt`.
                                 type: string
@@ -1435,6 +1600,7 @@ spec:
                               Vault checks with the API server.
                             properties:
                               mountPath:
+#eso                                 default: kubernetes
                                 description: Where the method is mounted. By default,
                                   `kubernetes`.
                                 type: string
@@ -1491,6 +1657,7 @@ spec:
                             description: Logs in as a user of an LDAP directory.
                             properties:
                               path:
+#eso                                 default: ldap
                                 description: Where the method is mounted. By default,
                                   `ldap` or `userpass`.
                                 type: string
@@ -1545,6 +1712,7 @@ spec:
                             description: Logs in as one of Vault's own users.
                             properties:
                               path:
+#eso                                 default: userpass
                                 description: Where the method is mounted. By default,
                                   `ldap` or `userpass`.
                                 type: string
@@ -1682,6 +1850,7 @@ spec:
                             type: object
                         type: object
                       version:
+#eso                         default: v2
                         description: 'The engine''s version: `v1` or `v2` (the default).'
                         enum:
                         - v1
@@ -1873,7 +2042,8 @@ spec:
             description: The outcome of the last check.
             properties:
               capabilities:
-                description: 'What the controller can do with the store: `ReadOnly`.'
+                description: 'What the controller can do with the store: `ReadOnly`
+                  or `ReadWrite`.'
                 type: string
               conditions:
                 description: The one condition, Ready.
@@ -2021,7 +2191,7 @@ spec:
                 type: array
               controller:
                 description: The `--controller-class` that serves this store and its
-                  ExternalSecrets. By default, any.
+                  users. By default, any that runs without `--require-controller-class`.
                 type: string
               provider:
                 description: 'The secret store: exactly one provider. One that Inlay
@@ -2190,6 +2360,7 @@ spec:
                           type: object
                         type: array
                       sessionTagsPolicy:
+#eso                         default: None
                         description: |-
                           `None` (the default) sends `sessionTags`. `Simple` sends `esoNamespace`, `esoStoreName` and `esoStoreKind` in their place.
                           `Custom` adds `customSessionTags` to those three.
@@ -2289,6 +2460,7 @@ spec:
                             type: object
                         type: object
                       authType:
+#eso                         default: ServicePrincipal
                         description: 'How to log in: `ServicePrincipal` (the default),
                           `WorkloadIdentity`, or `ManagedIdentity` where the controller''s
                           own identity is allowed.'
@@ -2324,6 +2496,7 @@ spec:
                         - activeDirectoryEndpoint
                         type: object
                       environmentType:
+#eso                         default: PublicCloud
                         description: 'The cloud: `PublicCloud` (the default), `USGovernmentCloud`,
                           `ChinaCloud`, `GermanCloud`, or `AzureStackCloud` with `customCloudConfig`.'
                         enum:
@@ -2376,6 +2549,43 @@ spec:
                     required:
                     - vaultUrl
                     type: object
+#eso                   beyondtrust:
+#eso                     properties:
+#eso                       server:
+#eso                         properties:
+#eso                           decrypt:
+#eso                             default: true
+#eso                             x-kubernetes-preserve-unknown-fields: true
+#eso                         type: object
+#eso                         x-kubernetes-preserve-unknown-fields: true
+#eso                     type: object
+#eso                     x-kubernetes-preserve-unknown-fields: true
+#eso                   crd:
+#eso                     properties:
+#eso                       server:
+#eso                         properties:
+#eso                           url:
+#eso                             default: kubernetes.default
+#eso                             x-kubernetes-preserve-unknown-fields: true
+#eso                         type: object
+#eso                         x-kubernetes-preserve-unknown-fields: true
+#eso                     type: object
+#eso                     x-kubernetes-preserve-unknown-fields: true
+#eso                   doppler:
+#eso                     properties:
+#eso                       auth:
+#eso                         properties:
+#eso                           oidcConfig:
+#eso                             properties:
+#eso                               expirationSeconds:
+#eso                                 default: 600
+#eso                                 x-kubernetes-preserve-unknown-fields: true
+#eso                             type: object
+#eso                             x-kubernetes-preserve-unknown-fields: true
+#eso                         type: object
+#eso                         x-kubernetes-preserve-unknown-fields: true
+#eso                     type: object
+#eso                     x-kubernetes-preserve-unknown-fields: true
                   fake:
                     description: Values written in the store itself, for tests and
                       demonstrations.
@@ -2586,11 +2796,36 @@ spec:
                           the default is the cluster's project.
                         type: string
                       secretVersionSelectionPolicy:
+#eso                         default: LatestOrFail
                         description: 'What a read with no `version` does if the latest
                           is disabled or destroyed: `LatestOrFail` (the default),
                           or `LatestOrFetch` for the newest enabled one.'
                         type: string
                     type: object
+#eso                   github:
+#eso                     properties:
+#eso                       url:
+#eso                         default: https://github.com/
+#eso                         x-kubernetes-preserve-unknown-fields: true
+#eso                     type: object
+#eso                     x-kubernetes-preserve-unknown-fields: true
+#eso                   infisical:
+#eso                     properties:
+#eso                       hostAPI:
+#eso                         default: https://app.infisical.com/api
+#eso                         x-kubernetes-preserve-unknown-fields: true
+#eso                       secretsScope:
+#eso                         properties:
+#eso                           expandSecretReferences:
+#eso                             default: true
+#eso                             x-kubernetes-preserve-unknown-fields: true
+#eso                           secretsPath:
+#eso                             default: /
+#eso                             x-kubernetes-preserve-unknown-fields: true
+#eso                         type: object
+#eso                         x-kubernetes-preserve-unknown-fields: true
+#eso                     type: object
+#eso                     x-kubernetes-preserve-unknown-fields: true
                   kubernetes:
                     description: The Secrets of a Kubernetes namespace.
                     properties:
@@ -2707,6 +2942,7 @@ spec:
                             type: string
                         type: object
                       remoteNamespace:
+#eso                         default: default
                         description: The namespace that holds the Secrets. By default,
                           `default`.
                         maxLength: 63
@@ -2749,10 +2985,31 @@ spec:
                             - type
                             type: object
                           url:
+#eso                             default: kubernetes.default
                             description: The server's URL or host. By default, `kubernetes.default`.
                             type: string
                         type: object
                     type: object
+#eso                   ngrok:
+#eso                     properties:
+#eso                       apiUrl:
+#eso                         default: https://api.ngrok.com
+#eso                         x-kubernetes-preserve-unknown-fields: true
+#eso                     type: object
+#eso                     x-kubernetes-preserve-unknown-fields: true
+#eso                   onboardbase:
+#eso                     properties:
+#eso                       apiHost:
+#eso                         default: https://public.onboardbase.com/api/v1/
+#eso                         x-kubernetes-preserve-unknown-fields: true
+#eso                       environment:
+#eso                         default: development
+#eso                         x-kubernetes-preserve-unknown-fields: true
+#eso                       project:
+#eso                         default: development
+#eso                         x-kubernetes-preserve-unknown-fields: true
+#eso                     type: object
+#eso                     x-kubernetes-preserve-unknown-fields: true
                   onepassword:
                     description: A 1Password Connect server.
                     properties:
@@ -2800,6 +3057,80 @@ spec:
                     - connectHost
                     - vaults
                     type: object
+#eso                   onepasswordSDK:
+#eso                     properties:
+#eso                       cache:
+#eso                         properties:
+#eso                           maxSize:
+#eso                             default: 100
+#eso                             x-kubernetes-preserve-unknown-fields: true
+#eso                           ttl:
+#eso                             default: 5m
+#eso                             x-kubernetes-preserve-unknown-fields: true
+#eso                         type: object
+#eso                         x-kubernetes-preserve-unknown-fields: true
+#eso                       integrationInfo:
+#eso                         properties:
+#eso                           name:
+#eso                             default: 1Password SDK
+#eso                             x-kubernetes-preserve-unknown-fields: true
+#eso                           version:
+#eso                             default: v1.0.0
+#eso                             x-kubernetes-preserve-unknown-fields: true
+#eso                         type: object
+#eso                         x-kubernetes-preserve-unknown-fields: true
+#eso                     type: object
+#eso                     x-kubernetes-preserve-unknown-fields: true
+#eso                   openBao:
+#eso                     properties:
+#eso                       auth:
+#eso                         properties:
+#eso                           appRole:
+#eso                             properties:
+#eso                               path:
+#eso                                 default: approle
+#eso                                 x-kubernetes-preserve-unknown-fields: true
+#eso                             type: object
+#eso                             x-kubernetes-preserve-unknown-fields: true
+#eso                           userPass:
+#eso                             properties:
+#eso                               path:
+#eso                                 default: userpass
+#eso                                 x-kubernetes-preserve-unknown-fields: true
+#eso                             type: object
+#eso                             x-kubernetes-preserve-unknown-fields: true
+#eso                         type: object
+#eso                         x-kubernetes-preserve-unknown-fields: true
+#eso                       version:
+#eso                         default: v2
+#eso                         x-kubernetes-preserve-unknown-fields: true
+#eso                     type: object
+#eso                     x-kubernetes-preserve-unknown-fields: true
+#eso                   ovh:
+#eso                     properties:
+#eso                       okmsTimeout:
+#eso                         default: 30
+#eso                         x-kubernetes-preserve-unknown-fields: true
+#eso                     type: object
+#eso                     x-kubernetes-preserve-unknown-fields: true
+#eso                   pulumi:
+#eso                     properties:
+#eso                       apiUrl:
+#eso                         default: https://api.pulumi.com/api/esc
+#eso                         x-kubernetes-preserve-unknown-fields: true
+#eso                       auth:
+#eso                         properties:
+#eso                           oidcConfig:
+#eso                             properties:
+#eso                               expirationSeconds:
+#eso                                 default: 600
+#eso                                 x-kubernetes-preserve-unknown-fields: true
+#eso                             type: object
+#eso                             x-kubernetes-preserve-unknown-fields: true
+#eso                         type: object
+#eso                         x-kubernetes-preserve-unknown-fields: true
+#eso                     type: object
+#eso                     x-kubernetes-preserve-unknown-fields: true
                   sops:
                     description: Files encrypted with SOPS.
                     properties:
@@ -2922,6 +3253,7 @@ spec:
                             description: Logs in with a role ID and a secret ID.
                             properties:
                               path:
+#eso                                 default: approle
                                 description: Where the method is mounted. By default,
                                   `approle`.
                                 type: string
@@ -2990,6 +3322,7 @@ spec:
                                     type: string
                                 type: object
                               path:
+#eso                                 default: cert
                                 description: Where the method is mounted. By default,
                                   `cert`.
                                 type: string
@@ -3024,6 +3357,7 @@ spec:
                                 description: It is kept, and has no effect.
                                 type: string
                               path:
+#eso                                 default: gcp
                                 description: Where the method is mounted. By default,
                                   `gcp`.
                                 type: string
@@ -3298,6 +3632,7 @@ spec:
                                 - serviceAccountRef
                                 type: object
                               path:
+#eso                                 default: jwt
                                 description: Where the method is mounted. By default,
                                   `jwt`.
                                 type: string
@@ -3330,6 +3665,7 @@ spec:
                               Vault checks with the API server.
                             properties:
                               mountPath:
+#eso                                 default: kubernetes
                                 description: Where the method is mounted. By default,
                                   `kubernetes`.
                                 type: string
@@ -3386,6 +3722,7 @@ spec:
                             description: Logs in as a user of an LDAP directory.
                             properties:
                               path:
+#eso                                 default: ldap
                                 description: Where the method is mounted. By default,
                                   `ldap` or `userpass`.
                                 type: string
@@ -3440,6 +3777,7 @@ spec:
                             description: Logs in as one of Vault's own users.
                             properties:
                               path:
+#eso                                 default: userpass
                                 description: Where the method is mounted. By default,
                                   `ldap` or `userpass`.
                                 type: string
@@ -3577,6 +3915,7 @@ spec:
                             type: object
                         type: object
                       version:
+#eso                         default: v2
                         description: 'The engine''s version: `v1` or `v2` (the default).'
                         enum:
                         - v1
@@ -3768,7 +4107,8 @@ spec:
             description: The outcome of the last check.
             properties:
               capabilities:
-                description: 'What the controller can do with the store: `ReadOnly`.'
+                description: 'What the controller can do with the store: `ReadOnly`
+                  or `ReadWrite`.'
                 type: string
               conditions:
                 description: The one condition, Ready.

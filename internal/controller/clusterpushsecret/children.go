@@ -1,0 +1,83 @@
+package clusterpushsecret
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+
+	"k8s.io/apimachinery/pkg/api/equality"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	v1 "inlay.dev/inlay/api/externalsecrets/v1"
+	pushv1 "inlay.dev/inlay/api/externalsecrets/v1alpha1"
+	"inlay.dev/inlay/internal/secrets/lastsync"
+	"inlay.dev/inlay/internal/secrets/missing"
+)
+
+// applyChild creates or updates a child. The annotations by which a user has told that child to do something stay.
+func (r *reconciler) applyChild(ctx context.Context, parent *pushv1.ClusterPushSecret, want *pushv1.PushSecret) error {
+	child := &pushv1.PushSecret{}
+	if err := r.cluster.GetCache().Get(ctx, client.ObjectKeyFromObject(want), child); apierrors.IsNotFound(err) {
+		return r.cluster.GetClient().Create(ctx, want)
+	} else if err != nil {
+		return err
+	}
+	// By name, so that a parent which was restored from a backup finds its children.
+	if !slices.Contains(parentsOf(child), parent.Name) {
+		return errors.New("push secret already exists in namespace, and this ClusterPushSecret does not control it")
+	}
+	next := child.DeepCopy()
+	if !equality.Semantic.DeepEqual(child.Spec.WithDefaults(), want.Spec.WithDefaults()) {
+		next.Spec = want.Spec
+	}
+	next.Labels, next.Annotations = want.Labels, want.Annotations
+	for key, value := range child.Annotations {
+		if _, isSet := want.Annotations[key]; !isSet && (v1.IsCommand(key) || v1.IsForceSync(key)) {
+			metav1.SetMetaDataAnnotation(&next.ObjectMeta, key, value)
+		}
+	}
+	*metav1.GetControllerOfNoCopy(next) = want.OwnerReferences[0]
+	if equality.Semantic.DeepEqual(child, next) {
+		return nil
+	}
+	return r.cluster.GetClient().Update(ctx, next)
+}
+
+// removeLeftovers deletes the children of other names and namespaces. It holds a deselection that would delete the entries of many.
+func (r *reconciler) removeLeftovers(ctx context.Context, parent *pushv1.ClusterPushSecret, outcomes map[string]error, status *pushv1.ClusterPushSecretStatus) error {
+	var all pushv1.PushSecretList
+	if err := r.cluster.GetCache().List(ctx, &all, client.MatchingFields{parentIndex: parent.Name}); err != nil {
+		return err
+	}
+	var leftovers []pushv1.PushSecret
+	var losing []string
+	for _, child := range all.Items {
+		failure, isSelected := outcomes[child.Namespace]
+		if child.DeletionTimestamp != nil || !metav1.IsControlledBy(&child, parent) || isSelected && (failure != nil || child.Name == parent.ChildName()) {
+			continue
+		}
+		if leftovers = append(leftovers, child); !isSelected && child.Spec.DeletionPolicy == pushv1.DeletionDelete && len(child.Status.SyncedPushSecrets) > 0 {
+			losing = append(losing, child.Namespace)
+		}
+	}
+	slices.Sort(losing)
+	id, confirm := lastsync.Hash(losing...), parent.Annotations[v1.AnnotationConfirm]
+	isConfirmed := status.Hold != nil && status.Hold.ID == id && status.Confirmed.IsNew(confirm)
+	if status.Hold, status.Confirmed = nil, status.Confirmed.With(confirm); len(losing) > missing.Limit && !isConfirmed {
+		status.Hold = &v1.Hold{ID: id}
+		return fmt.Errorf("the entries of %d namespaces that are no longer selected would be deleted from the stores; to go ahead, give the annotation %s a new value: %s",
+			len(losing), v1.AnnotationConfirm, strings.Join(losing, ", "))
+	}
+	for _, child := range leftovers {
+		if err := r.cluster.GetClient().Delete(ctx, &child, client.Preconditions{UID: &child.UID}); client.IgnoreNotFound(err) != nil {
+			outcomes[child.Namespace] = err
+		} else if err == nil {
+			r.cluster.Audit(ctx, parent, v1.EventDeleted, fmt.Sprintf("Deleted PushSecret %s/%s, because its name or namespace is no longer selected", child.Namespace, child.Name))
+		}
+	}
+	return nil
+}

@@ -1,0 +1,206 @@
+package pushsecret
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+	"sigs.k8s.io/controller-runtime/pkg/controller/controllerutil"
+
+	v1 "inlay.dev/inlay/api/externalsecrets/v1"
+	pushv1 "inlay.dev/inlay/api/externalsecrets/v1alpha1"
+	"inlay.dev/inlay/internal/kube"
+	"inlay.dev/inlay/internal/secrets/push"
+	"inlay.dev/inlay/internal/secrets/stores"
+	"inlay.dev/inlay/pkg/providers"
+)
+
+const defaultGrace = 5 * time.Second
+
+var errMoved = errors.New("the store now points elsewhere than when the entry was written; point it back")
+
+func (p *pass) grace() time.Duration { return cmp.Or(p.options.Grace, defaultGrace) }
+
+// finalize deletes the entries of a PushSecret that is deleted. It is done when the status has none left.
+func (p *pass) finalize(ctx context.Context) error {
+	p.readListed(ctx)
+	keeps, err := p.isCRDDeleted(ctx)
+	// kubectl delete --cascade=orphan asks for what depends on an object to stay.
+	if keeps || controllerutil.ContainsFinalizer(p.ps, metav1.FinalizerOrphanDependents) {
+		p.status.Entries = nil
+	}
+	if err != nil || len(p.status.Entries) == 0 || p.awaitsSuccessor(ctx) {
+		return err
+	}
+	p.claims.giveUp(p.key)
+	for i := range p.status.Entries {
+		p.status.Entries[i].Obsolete = true
+	}
+	// Of two that share an entry and go together, the last must see that the first has given it up.
+	p.claims.setListed(&pushv1.PushSecret{ObjectMeta: p.ps.ObjectMeta})
+	return p.deleteEntries(ctx, p.status.Entries, "its PushSecret is deleted")
+}
+
+// isCRDDeleted tells an uninstallation, which deletes every PushSecret, from a user's wish. A controller for one namespace may not ask.
+func (p *pass) isCRDDeleted(ctx context.Context) (bool, error) {
+	if p.cluster.Namespace != "" {
+		return false, nil
+	}
+	crd := kube.Metadata(kube.CRDKind)
+	err := p.cluster.GetAPIReader().Get(ctx, client.ObjectKey{Name: "pushsecrets." + pushv1.GroupVersion.Group}, crd)
+	return crd.DeletionTimestamp != nil, err
+}
+
+// awaitsSuccessor gives a PushSecret that has just come, as in a rename, time to claim the entries.
+func (p *pass) awaitsSuccessor(ctx context.Context) bool {
+	var others pushv1.PushSecretList
+	if time.Since(p.ps.DeletionTimestamp.Time) > p.grace()+time.Second || p.cluster.GetCache().List(ctx, &others, client.InNamespace(p.ps.Namespace), client.UnsafeDisableDeepCopy) != nil {
+		return false
+	}
+	waits := slices.ContainsFunc(others.Items, func(other pushv1.PushSecret) bool {
+		return other.DeletionTimestamp == nil && other.Status.ObservedGeneration != other.Generation
+	})
+	if waits {
+		p.again = time.Now().Add(p.grace() / 25)
+	}
+	return waits
+}
+
+// cleanUp deletes or forgets the entries that are no longer pushed.
+func (p *pass) cleanUp(ctx context.Context) error {
+	var dropped, orphaned []pushv1.Entry
+	for _, entry := range slices.Clone(p.status.Entries) {
+		isReplaced := func(other pushv1.Entry) bool { return !other.Obsolete && other.Overlaps(entry) }
+		hasMoved := func(other pushv1.Entry) bool {
+			return !other.Obsolete && other.Store == entry.Store && other.Match.RemoteRef == entry.Match.RemoteRef
+		}
+		switch {
+		case !entry.Obsolete:
+		case p.ps.Spec.DeletionPolicy != pushv1.DeletionDelete || slices.ContainsFunc(p.status.Entries, isReplaced):
+			p.forget(entry)
+		case slices.ContainsFunc(p.status.Entries, hasMoved) && errors.Is(p.checkPlace(ctx, entry), errMoved):
+			p.leave(entry, "where the store pointed before")
+		case entry.Source != "" && p.ps.Spec.Selector.Secret != nil && !slices.Contains(p.sourceNames, entry.Source):
+			orphaned = append(orphaned, entry)
+		default:
+			dropped = append(dropped, entry)
+		}
+	}
+	orphaned, held := p.releaseOrphaned(orphaned)
+	if held != nil {
+		return held
+	}
+	return p.deleteEntries(ctx, append(dropped, orphaned...), "it is no longer pushed")
+}
+
+// deleteEntries goes on past a failure. One that a person has confirmed leaves its entries in the store.
+func (p *pass) deleteEntries(ctx context.Context, entries []pushv1.Entry, why string) error {
+	var failures []error
+	var failed []pushv1.Entry
+	for _, own := range push.ByPlace(slices.Clone(entries), itself) {
+		if err := p.deleteFrom(ctx, own, why); err != nil {
+			failures, failed = append(failures, fmt.Errorf("%s: %w", own[0], err)), append(failed, own...)
+		}
+	}
+	if len(failed) == 0 || ctx.Err() != nil {
+		return context.Cause(ctx)
+	}
+	cause := fmt.Errorf("Failed to Delete Secrets from Provider: %w", failures[0]) //nolint:staticcheck // these are External Secrets Operator's words
+	if errors.Is(cause, stores.ErrReplaced) || errors.Is(cause, providers.ErrConflict) {
+		return errChangedMeanwhile
+	}
+	if !p.isConfirmed("leave", failed) {
+		return fmt.Errorf("%w; to leave it in the store and go on, give the annotation %s a new value", cause, v1.AnnotationConfirm)
+	}
+	for _, entry := range failed {
+		p.leave(entry, "as confirmed")
+	}
+	return nil
+}
+
+// deleteFrom deletes entries of one secret.
+func (p *pass) deleteFrom(ctx context.Context, entries []pushv1.Entry, why string) error {
+	entries = slices.DeleteFunc(slices.Clone(entries), func(entry pushv1.Entry) bool {
+		other, isShared := p.claims.otherUser(p.key, entry)
+		isOthers := entry.State == pushv1.StateSkipped || entry.State == pushv1.StateEqual
+		if isShared {
+			p.forget(entry)
+			p.cluster.Events.Eventf(p.ps, corev1.EventTypeNormal, pushv1.EventLeftInStore, "%s stays, since PushSecret %s pushes it too", entry, other)
+		} else if isOthers {
+			p.leave(entry, "since Inlay did not write it")
+		}
+		return isShared || isOthers
+	})
+	if len(entries) == 0 {
+		return nil
+	}
+	change, err := p.load(ctx, entries[0])
+	if err != nil {
+		return err
+	}
+	parts, err := p.partsToDelete(ctx, change, entries)
+	if err == nil {
+		err = change.Remove(ctx, parts, false)
+	}
+	if err == nil {
+		_, err = change.Commit(ctx)
+	}
+	if err != nil {
+		return err
+	}
+	p.recordRemoval(ctx, change, why)
+	for _, entry := range entries {
+		p.forget(entry)
+	}
+	return nil
+}
+
+// partsToDelete leaves out what the spec now writes through another store or address. Only the service can tell that it is the same secret.
+func (p *pass) partsToDelete(ctx context.Context, change *push.Change, entries []pushv1.Entry) (parts []string, _ error) {
+	wanted := slices.DeleteFunc(slices.Clone(p.status.Entries), func(entry pushv1.Entry) bool { return entry.Obsolete || hasStore(p.stores.foreign, entry.Store) })
+	var identity string
+	var err error
+	if len(wanted) > 0 {
+		identity, err = change.Identity(ctx)
+	}
+	for _, others := range push.ByPlace(wanted, itself) {
+		if identity == "" || err != nil {
+			break
+		}
+		var theirs string
+		if theirs, err = p.identityOf(ctx, others[0]); theirs != identity {
+			continue
+		}
+		for _, other := range others {
+			entries = slices.DeleteFunc(slices.Clone(entries), func(entry pushv1.Entry) bool {
+				entry.Place = other.Place
+				return entry.Overlaps(other)
+			})
+		}
+	}
+	for _, entry := range entries {
+		parts = append(parts, entry.Part)
+	}
+	return parts, err
+}
+
+func (p *pass) identityOf(ctx context.Context, entry pushv1.Entry) (string, error) {
+	if known, asked := p.identities[entry.Place]; asked {
+		return known, nil
+	}
+	change, err := p.load(ctx, entry)
+	if err != nil {
+		return "", err
+	}
+	identity, err := change.Identity(ctx)
+	if err == nil {
+		p.identities[entry.Place] = identity
+	}
+	return identity, err
+}

@@ -1,0 +1,124 @@
+package pushsecret
+
+import (
+	"cmp"
+	"context"
+	"slices"
+	"time"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	v1 "inlay.dev/inlay/api/externalsecrets/v1"
+	pushv1 "inlay.dev/inlay/api/externalsecrets/v1alpha1"
+	"inlay.dev/inlay/internal/secrets/lastsync"
+	"inlay.dev/inlay/internal/secrets/push"
+)
+
+type action int
+
+const (
+	// rest reaches no store.
+	rest action = iota
+	// fill writes only the entries that a store lacks.
+	fill
+	// replace writes whatever differs. A generator makes new values for it.
+	replace
+)
+
+// due is what a reconcile does, and what its status then says of it.
+type due struct {
+	action action
+	next   pushv1.LastPush
+	// refresh moves the time of the next periodic push.
+	refresh bool
+	forced  bool
+}
+
+// dueInput is all that decides whether a push is due.
+type dueInput struct {
+	now      time.Time
+	ps       *pushv1.PushSecret
+	status   *pushv1.PushSecretStatus
+	interval time.Duration
+	// content and sources are what LastPush would say now.
+	content, sources string
+	// recheck means that an entry may have been deleted by another PushSecret.
+	recheck bool
+}
+
+func (p *pass) findDue(ctx context.Context) (due, error) {
+	in := dueInput{now: p.start, ps: p.ps, status: &p.status, interval: p.interval, content: contentHash(&p.ps.Spec), recheck: p.memo.recheck.Swap(false)}
+	var versions []string
+	if p.ps.Spec.Selector.Secret != nil {
+		var err error
+		if versions, err = p.findSecrets(ctx); err != nil {
+			return due{}, err
+		}
+		// A Secret that has gone changes no version if it was no longer selected.
+		in.recheck = in.recheck || len(p.sourceNames) == 0 && len(p.status.Entries) > 0 && p.interval > 0
+	}
+	for _, store := range p.stores.own {
+		versions = append(append(versions, store.Reference().String()), store.StoreSpec().Provider.Location()...)
+	}
+	in.sources = lastsync.Hash(versions...)
+	if p.status.LastPush == nil && p.status.RefreshTime != nil && p.interval > 0 && p.changedSince(ctx, p.status.RefreshTime.Time) {
+		in.recheck = true
+	}
+	return decide(in), nil
+}
+
+// contentHash leaves out when and where values go, which is no reason to generate new ones.
+func contentHash(spec *pushv1.PushSecretSpec) string {
+	content := spec.WithDefaults()
+	content.RefreshInterval, content.SecretStoreRefs, content.DeletionPolicy = "", nil, ""
+	for i := range content.DataTo {
+		content.DataTo[i].StoreRef = pushv1.StoreRef{}
+	}
+	return lastsync.HashOf(content)
+}
+
+// decide says what is due. It is pure.
+func decide(in dueInput) due {
+	ps, status := in.ps, in.status
+	request := cmp.Or(ps.Annotations[v1.AnnotationForceSync], ps.Annotations["force-sync"])
+	edited := status.SyncedResourceVersion != ps.SyncVersion()
+	var last pushv1.LastPush
+	if status.LastPush != nil {
+		last = *status.LastPush
+	} else if push.IsPushed(ps) {
+		// External Secrets Operator has pushed this.
+		last = pushv1.LastPush{Content: in.content, Sources: in.sources, Forced: last.Forced.With(request)}
+	}
+	d := due{next: pushv1.LastPush{Content: in.content, Sources: in.sources, Forced: last.Forced.With(request)}, forced: last.Forced.IsNew(request)}
+	periodic := status.RefreshTime == nil || in.interval > 0 && !in.now.Before(nextRefresh(status, in.interval, in.now))
+	moved := last.Sources != in.sources
+
+	if ps.Spec.Selector.GeneratorRef == nil {
+		d.refresh = edited || periodic || moved && in.interval > 0 || status.Conditions.Ready().Status != metav1.ConditionTrue
+		if d.refresh || in.recheck || slices.ContainsFunc(status.Entries, isObsolete) {
+			d.action = replace
+		} else {
+			d.next.Sources = last.Sources
+		}
+	} else {
+		ends := status.RenewalTime != nil && !status.RenewalTime.After(in.now)
+		requested := status.Regenerated.IsNew(ps.Annotations[v1.AnnotationRegenerate])
+		if periodic || ends || requested || d.forced || status.PushPending || last.Content != in.content {
+			d.action, d.refresh = replace, true
+		} else if moved || in.recheck || edited && ps.Annotations[v1.AnnotationAdopt] == "true" {
+			d.action = fill
+		}
+	}
+	if ps.Spec.UpdatePolicy == pushv1.UpdateIfNotExists {
+		d.action = min(d.action, fill)
+	}
+	return d
+}
+
+func nextRefresh(status *pushv1.PushSecretStatus, interval time.Duration, now time.Time) time.Time {
+	if status.RefreshTime.After(now.Add(interval)) {
+		// A time far ahead is another clock's.
+		return now
+	}
+	return status.RefreshTime.Add(interval)
+}
