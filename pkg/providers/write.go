@@ -59,6 +59,8 @@ type Entry struct {
 	Destination
 	// Source is the Secret after its template, with only the keys that the entry may use.
 	Source Source
+	// Namespace is the PushSecret's, in which its metadata names objects.
+	Namespace string
 }
 
 // Source is what is pushed. It must not be changed.
