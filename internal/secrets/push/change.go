@@ -74,8 +74,9 @@ func (c *Change) verify(ctx context.Context, known pushv1.Entry) (pushv1.Entry, 
 	case known.State == pushv1.StateListed:
 		known.State, known.Created = pushv1.StateSkipped, false
 	case known.State == pushv1.StatePending && !c.state.WriteOnly:
-		isOurs, err := c.isAsRecorded(ctx, known)
-		if isOurs {
+		value, found, err := c.draft.Get(ctx, known.Part)
+		// All values that cannot be read back have one fingerprint, so only the mark tells whose such a value is.
+		if found && c.fingerprint(known, value) == known.Fingerprint && (value != nil || c.state.Marked) {
 			known.State, c.ours = pushv1.StateWritten, c.ours || known.Created
 		}
 		return known, err
