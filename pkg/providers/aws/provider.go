@@ -1,4 +1,4 @@
-// Package aws reads secrets from AWS Secrets Manager and Parameter Store.
+// Package aws reads and writes secrets in AWS Secrets Manager and Parameter Store.
 package aws
 
 import (
@@ -17,6 +17,7 @@ import (
 var Provider = providers.Provider{
 	Name:         "aws",
 	Open:         open,
+	Writes:       true,
 	PerNamespace: func(settings *v1.Provider) bool { return tagsNameNamespace(settings.AWS) },
 }
 
@@ -44,7 +45,7 @@ func open(ctx context.Context, config providers.Config) (providers.Client, error
 	if err != nil {
 		return nil, err
 	}
-	return &store{session: session, service: newService(session), prefix: settings.Prefix}, nil
+	return &store{session: session, service: newService(session), prefix: settings.Prefix, config: config}, nil
 }
 
 func roles(config providers.Config) []awsauth.Role {

@@ -26,12 +26,14 @@ type service interface {
 	holdsAny(ctx context.Context, path string) (bool, error)
 	// hasOwnEndpoint reports whether the operator has moved the service to another address.
 	hasOwnEndpoint() bool
+	writer
 }
 
 type store struct {
 	session *awsauth.Session
 	service service
 	prefix  string
+	config  providers.Config
 	reads   providers.Reads[read, []byte]
 }
 
