@@ -1,4 +1,4 @@
-// Package gcpsm reads secrets from Google Cloud Secret Manager.
+// Package gcpsm reads and writes secrets in Google Cloud Secret Manager.
 package gcpsm
 
 import (
@@ -16,7 +16,7 @@ import (
 )
 
 // Provider is the `gcpsm` provider.
-var Provider = providers.Provider{Name: "gcpsm", Open: open}
+var Provider = providers.Provider{Name: "gcpsm", Open: open, Writes: true}
 
 const settingsPath = "spec.provider.gcpsm"
 
@@ -59,7 +59,7 @@ func open(ctx context.Context, config providers.Config) (providers.Client, error
 	}
 	// The SDK's own retries would ignore retrySettings.
 	*service.CallOptions = secretmanager.CallOptions{}
-	return &store{settings: settings, service: service, identity: identity, project: project, connections: connections.Client}, nil
+	return &store{settings: settings, service: service, identity: identity, project: project, connections: connections.Client, account: config.Account()}, nil
 }
 
 func validate(settings *v1.GCPSMProvider) error {

@@ -21,12 +21,15 @@ import (
 // errUnreadable stands in for a parser's error, which could quote a secret.
 var errUnreadable = errors.New("the answer is not one of Secret Manager's")
 
+var errKey = errors.New("a key is the secret's name alone, in letters, digits, dashes and underscores")
+
 type store struct {
 	settings    *v1.GCPSMProvider
 	service     *secretmanager.Client
 	identity    *gcpauth.Identity
 	project     *project
 	connections *http.Client
+	account     string
 
 	documents providers.Reads[providers.Ref, []byte]
 	listings  providers.Reads[struct{}, []listed]
@@ -82,7 +85,7 @@ func (s *store) parent(ctx context.Context) (string, error) {
 
 func (s *store) read(ctx context.Context, ref providers.Ref) ([]byte, error) {
 	if !secretID.MatchString(ref.Key) {
-		return nil, errors.New("a key is the secret's name alone, in letters, digits, dashes and underscores")
+		return nil, errKey
 	}
 	parent, err := s.parent(ctx)
 	if err != nil {

@@ -17,7 +17,10 @@ import (
 	"inlay.dev/inlay/internal/remote/storehttp"
 )
 
-var retiredState = regexp.MustCompile(`(DISABLED|DESTROYED) state`)
+var (
+	retiredState  = regexp.MustCompile(`(DISABLED|DESTROYED) state`)
+	errAllRetired = errors.New("every version is disabled or destroyed")
+)
 
 func (s *store) value(ctx context.Context, secret, version string) ([]byte, error) {
 	if version != "" && !secretID.MatchString(version) {
@@ -41,7 +44,7 @@ func (s *store) newestEnabled(ctx context.Context, secret string) ([]byte, error
 	request := &secretmanagerpb.ListSecretVersionsRequest{Parent: secret, Filter: "state:ENABLED", PageSize: 1}
 	version, err := s.service.ListSecretVersions(ctx, request).Next()
 	if errors.Is(err, iterator.Done) {
-		return nil, errors.New("every version is disabled or destroyed")
+		return nil, errAllRetired
 	} else if err != nil {
 		return nil, fmt.Errorf("looking for an enabled version: %w", cause(err))
 	}
