@@ -1,4 +1,4 @@
-// Package azurekv reads secrets, certificates and public keys from Azure Key Vault.
+// Package azurekv reads and writes secrets, certificates and keys in Azure Key Vault.
 package azurekv
 
 import (
@@ -20,7 +20,7 @@ import (
 )
 
 // Provider is the `azurekv` provider.
-var Provider = providers.Provider{Name: "azurekv", Open: open}
+var Provider = providers.Provider{Name: "azurekv", Open: open, Writes: true}
 
 const settingsPath = "spec.provider.azurekv"
 
@@ -43,7 +43,7 @@ func open(ctx context.Context, config providers.Config) (providers.Client, error
 	host := hostOf(vault)
 	options.PerCallPolicies = []policy.Policy{withinVault{host}}
 
-	s := &store{useAzureSDK: settings.UseAzureSDK, connections: connections.Client}
+	s := &store{host: host, useAzureSDK: settings.UseAzureSDK, connections: connections.Client}
 	var secretsErr, certificatesErr, keysErr error
 	s.secrets, secretsErr = azsecrets.NewClient("https://"+host, credential, &azsecrets.ClientOptions{ClientOptions: options})
 	s.certificates, certificatesErr = azcertificates.NewClient("https://"+host, credential, &azcertificates.ClientOptions{ClientOptions: options})

@@ -20,6 +20,7 @@ type store struct {
 	certificates *azcertificates.Client
 	keys         *azkeys.Client
 	connections  *http.Client
+	host         string
 	useAzureSDK  bool
 
 	objects  providers.Reads[address, object]
