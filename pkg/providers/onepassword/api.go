@@ -23,6 +23,8 @@ type api struct {
 	address, token string
 	client         storehttp.Client
 	reads          providers.Reads[string, []byte]
+	// unshared makes each read a request of its own.
+	unshared bool
 }
 
 type vault struct{ ID, Name string }
@@ -92,10 +94,16 @@ func getJSON[T any](ctx context.Context, a *api, path string) (T, error) {
 }
 
 func (a *api) get(ctx context.Context, path string) ([]byte, error) {
-	body, err := a.reads.Do(ctx, path, func(ctx context.Context) ([]byte, error) {
-		header := http.Header{"Authorization": {"Bearer " + a.token}, "Content-Type": {"application/json"}}
-		return a.client.Send(ctx, http.MethodGet, a.address+path, header, "")
-	})
+	fetch := func(ctx context.Context) ([]byte, error) { return a.send(ctx, http.MethodGet, path, "") }
+	if a.unshared {
+		return fetch(ctx)
+	}
+	return a.reads.Do(ctx, path, fetch)
+}
+
+func (a *api) send(ctx context.Context, method, path, content string) ([]byte, error) {
+	header := http.Header{"Authorization": {"Bearer " + a.token}, "Content-Type": {"application/json"}}
+	body, err := a.client.Send(ctx, method, a.address+path, header, content)
 	if status := storehttp.StatusOf(err); status.Code != 0 {
 		return nil, a.explain(status)
 	}

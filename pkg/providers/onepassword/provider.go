@@ -1,4 +1,4 @@
-// Package onepassword reads items from a 1Password Connect server.
+// Package onepassword reads and writes items on a 1Password Connect server.
 //
 // It speaks Connect's REST API itself: the Go SDK takes neither a context nor an HTTP client, so it cannot be given limits.
 package onepassword
@@ -21,7 +21,7 @@ import (
 )
 
 // Provider is the `onepassword` provider.
-var Provider = providers.Provider{Name: "onepassword", Open: open}
+var Provider = providers.Provider{Name: "onepassword", Open: open, Writes: true}
 
 const settingsPath = "spec.provider.onepassword"
 
@@ -51,7 +51,7 @@ func open(ctx context.Context, config providers.Config) (providers.Client, error
 	if err != nil {
 		return nil, fmt.Errorf("%s.auth.secretRef.connectTokenSecretRef: %w", settingsPath, err)
 	}
-	return &store{vaults: vaults, api: &api{address: address, token: token, client: client}}, nil
+	return &store{server: server.Host + server.Path, vaults: vaults, api: &api{address: address, token: token, client: client}}, nil
 }
 
 func byRank(ranks map[string]int) ([]string, error) {

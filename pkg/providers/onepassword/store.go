@@ -17,6 +17,8 @@ const (
 )
 
 type store struct {
+	// server is the address with no credentials.
+	server string
 	// vaults holds names or IDs, lowest rank first.
 	vaults []string
 	api    *api
