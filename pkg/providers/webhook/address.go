@@ -70,7 +70,12 @@ func (s *store) findOrigin() (*url.URL, error) {
 
 func (s *store) renderURL(ref providers.Ref) (string, error) {
 	escaped := providers.Ref{Key: url.QueryEscape(ref.Key), Property: url.QueryEscape(ref.Property), Version: url.QueryEscape(ref.Version)}
-	text, err := render(s.settings.URL, s.values(escaped), nil)
+	return s.urlFor(s.values(escaped))
+}
+
+// urlFor takes values that are escaped already.
+func (s *store) urlFor(values groups) (string, error) {
+	text, err := render(s.settings.URL, values, nil)
 	if err != nil {
 		return "", err
 	}

@@ -1,4 +1,4 @@
-// Package webhook reads each value with one HTTP request, which the store describes in templates.
+// Package webhook reads or writes each value with one HTTP request, which the store describes in templates.
 //
 // A rendered URL, header or body may hold credentials, so no error repeats any part of one.
 package webhook
@@ -34,6 +34,7 @@ func New(allowedHosts []string) providers.Provider {
 	return providers.Provider{
 		Name:         "webhook",
 		Open:         allowed.open,
+		Writes:       true,
 		Validate:     allowed.validate,
 		PerNamespace: func(settings *v1.Provider) bool { return usesNamespace(settings.Webhook) },
 	}
@@ -66,7 +67,7 @@ func (l hostList) open(ctx context.Context, config providers.Config) (providers.
 	if err := l.validate(config.Store, &config.Spec.Provider); err != nil {
 		return nil, err
 	}
-	s := &store{settings: config.Spec.Provider.Webhook, namespace: config.Namespace}
+	s := &store{settings: config.Spec.Provider.Webhook, namespace: config.Namespace, account: config.Account()}
 	options := config.HTTPOptions()
 	err := s.prepare(ctx, config.Credentials, &options)
 	if err != nil {

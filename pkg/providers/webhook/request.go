@@ -37,7 +37,20 @@ func (s *store) newRequest(ref providers.Ref) (request, error) {
 	if err != nil {
 		return request{}, fmt.Errorf("url: %w", err)
 	}
-	values, header := s.values(ref), http.Header{}
+	values := s.values(ref)
+	header, err := s.renderHeader(values)
+	if err != nil {
+		return request{}, err
+	}
+	body, err := render(s.settings.Body, values, textsOf(ref).forBody(s.settings.Body, header.Get("Content-Type")))
+	if err != nil {
+		return request{}, fmt.Errorf("body: %w", err)
+	}
+	return request{url: address, body: body, header: header}, nil
+}
+
+func (s *store) renderHeader(values groups) (http.Header, error) {
+	header := http.Header{}
 	for _, name := range slices.Sorted(maps.Keys(s.settings.Headers)) {
 		value, err := render(s.settings.Headers[name], values, nil)
 		// A token in a Secret often ends in a line break.
@@ -45,15 +58,11 @@ func (s *store) newRequest(ref providers.Ref) (request, error) {
 			err = errors.New("the value holds a line break or another control character")
 		}
 		if err != nil {
-			return request{}, fmt.Errorf("headers[%q]: %w", name, err)
+			return nil, fmt.Errorf("headers[%q]: %w", name, err)
 		}
 		header.Add(name, value)
 	}
-	body, err := render(s.settings.Body, values, textsOf(ref).forBody(s.settings.Body, header.Get("Content-Type")))
-	if err != nil {
-		return request{}, fmt.Errorf("body: %w", err)
-	}
-	return request{url: address, body: body, header: header}, nil
+	return header, nil
 }
 
 // fetch gives the body of the answer for a reference.

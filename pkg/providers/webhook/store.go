@@ -13,6 +13,7 @@ import (
 type store struct {
 	settings  *v1.WebhookProvider
 	namespace string
+	account   string
 	secrets   groups
 	// origin has the scheme and host of every request.
 	origin *url.URL
