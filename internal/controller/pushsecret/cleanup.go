@@ -126,6 +126,11 @@ func (p *pass) deleteEntries(ctx context.Context, entries []pushv1.Entry, why st
 
 // deleteFrom deletes entries of one secret.
 func (p *pass) deleteFrom(ctx context.Context, entries []pushv1.Entry, why string) error {
+	unlock, err := p.locks.lock(ctx, entries[0].Place)
+	if err != nil {
+		return err
+	}
+	defer unlock()
 	entries = slices.DeleteFunc(slices.Clone(entries), func(entry pushv1.Entry) bool {
 		other, isShared := p.claims.otherUser(p.key, entry)
 		isOthers := entry.State == pushv1.StateSkipped || entry.State == pushv1.StateEqual

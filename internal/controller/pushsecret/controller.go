@@ -49,6 +49,7 @@ type reconciler struct {
 	metrics  *metrics.PushSecrets
 	memory   memory
 	claims   claims
+	locks    placeLocks
 	deleted  missing.Counter
 	needs    kube.Dependents[types.NamespacedName]
 }

@@ -97,7 +97,8 @@ func TestADeletionThatWaitsForACredentialSaysSo(t *testing.T) {
 	w.awaitSynced("patient")
 	token := w.find("Secret", "token")
 	w.remove("Secret", "token")
-	w.await("app", pushv1.ReasonErrored, "token does not exist")
+	// The removal and an edit come by different watches.
+	w.restart()
 	for _, name := range []string{"app", "patient"} {
 		w.remove("PushSecret", name)
 		w.await(name, pushv1.ReasonErrored, "token does not exist", "to leave it in the store and go on")

@@ -32,6 +32,15 @@ func (p *pass) push(ctx context.Context, d due) error {
 		p.hasSearched = true
 		return p.pushNothing(ctx)
 	}
+	var places []string
+	for _, item := range items {
+		places = append(places, item.Record.Place)
+	}
+	unlock, err := p.locks.lock(ctx, places...)
+	if err != nil {
+		return err
+	}
+	defer unlock()
 	for attempt := 1; ; attempt++ {
 		if err = p.write(ctx, d, slices.Clone(items)); !errors.Is(err, providers.ErrConflict) || attempt == writeAttempts {
 			break

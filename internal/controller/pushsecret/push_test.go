@@ -175,3 +175,21 @@ func TestTwoSourcesCannotShareARemoteKey(t *testing.T) {
 	assert.Equal(t, "other", w.stored("app")["user"])
 	assert.Equal(t, 2, w.version("app"), "the secret is handed over with its versions")
 }
+
+func TestPushSecretsThatShareASecretLoseNoProperty(t *testing.T) {
+	w, mount := newWorld(t), vaultServer.Mount(t, "kv")
+	w.Stop(t)
+	w.apply("SecretStore", "vault", fmt.Sprintf(`spec: {provider: {vault: {server: %q, path: %s, version: v1, auth: {tokenSecretRef: {name: token, key: token}}}}}`, vaultServer.Address, mount))
+	w.secret("source", login)
+	names := []string{"a", "b", "c", "d"}
+	for _, name := range names {
+		w.declare(name, data(entry("user", "app", name)))
+	}
+	w.start()
+	for _, name := range names {
+		w.awaitSynced(name)
+	}
+	secret, err := vaultServer.Client.KVv1(mount).Get(t.Context(), w.folder+"app")
+	require.NoError(t, err)
+	assert.Len(t, secret.Data, len(names)+1, "each property, and the mark")
+}

@@ -115,6 +115,9 @@ func (p *pass) writer(ctx context.Context, key pushv1.StoreKey) (providers.Write
 	if class := store.StoreSpec().Controller; !stores.Serves(p.options.Class, class) {
 		return nil, fmt.Errorf("%s is of the controller class %q", ref, class)
 	}
+	if err := p.pool.CheckWrites(store); err != nil {
+		return nil, err
+	}
 	p.needs.Add(p.key, stores.Dependencies(store, p.ps.Namespace)...)
 	writer, release, err := p.pool.Writer(ctx, ref, p.ps.Namespace)
 	if err != nil {

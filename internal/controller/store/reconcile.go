@@ -118,7 +118,7 @@ func (r *reconciler) report(ctx context.Context, store v1.Store, health error) (
 		Conditions:         before.Conditions.WithReady(ready, reason, message),
 		Capabilities:       "ReadOnly",
 	}
-	if r.pool.Writes(store) {
+	if r.pool.CheckWrites(store) == nil {
 		status.Capabilities = "ReadWrite"
 	}
 	if equality.Semantic.DeepEqual(*before, status) {

@@ -19,7 +19,6 @@ import (
 	"inlay.dev/inlay/internal/secrets/children"
 	"inlay.dev/inlay/internal/secrets/pipeline"
 	"inlay.dev/inlay/internal/secrets/push"
-	"inlay.dev/inlay/internal/secrets/stores"
 	"inlay.dev/inlay/pkg/providers"
 )
 
@@ -164,8 +163,8 @@ func (c *checker) pushSources(ctx context.Context, p pusher) (_ map[string]provi
 
 // pushItems gives none for a store whose credentials are not at hand, which its own check has said.
 func (c *checker) pushItems(ctx context.Context, p pusher, store v1.Store, sources map[string]providers.Source) (items []push.Item, _ error) {
-	if !c.probes.Writes(store) {
-		return nil, fmt.Errorf("%s: %w", store.Reference(), stores.ErrReadOnly)
+	if err := c.probes.CheckWrites(store); err != nil {
+		return nil, err
 	}
 	writer, release, err := cmp.Or(c.readers, c.probes).Writer(ctx, store.Reference(), p.ps.Namespace)
 	if err != nil {

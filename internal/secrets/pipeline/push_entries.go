@@ -137,7 +137,7 @@ func (e expansion) set(path string, entry pushv1.DataTo) (items []push.Item, _ e
 func (e expansion) item(path string, entry pushv1.Data, data map[string][]byte) push.Item {
 	source := e.source
 	source.Data = data
-	return push.Item{Path: path, Entry: providers.Entry{Destination: push.DestinationOf(entry), Source: source}, Record: pushv1.Entry{Store: e.store, Data: entry}}
+	return push.Item{Path: path, Entry: providers.Entry{Destination: push.DestinationOf(entry), Source: source, Namespace: e.variables["namespace"]}, Record: pushv1.Entry{Store: e.store, Data: entry}}
 }
 
 // remoteKey sees no value, so what it gives may be shown.

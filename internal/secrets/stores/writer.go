@@ -12,10 +12,16 @@ import (
 // ErrReadOnly refuses a push to a store whose provider does not write.
 var ErrReadOnly = errors.New("its provider cannot be pushed to")
 
-// Writes reports whether a store's provider can be pushed to.
-func (p *Pool) Writes(store v1.Store) bool {
-	provider, _ := p.provider(store)
-	return provider.Writes
+// CheckWrites refuses a store that cannot be pushed to, without opening it.
+func (p *Pool) CheckWrites(store v1.Store) error {
+	provider, err := p.provider(store)
+	if err == nil && !provider.Writes {
+		err = ErrReadOnly
+	}
+	if err != nil {
+		return fmt.Errorf("%s: %w", store.Reference(), err)
+	}
+	return nil
 }
 
 // Writer gives a store to a PushSecret of namespace, if that namespace may use it. The store stays open until release is called.
