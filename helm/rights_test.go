@@ -1,6 +1,7 @@
 package helm_test
 
 import (
+	"path/filepath"
 	"strings"
 	"testing"
 
@@ -9,6 +10,7 @@ import (
 	authorizationv1 "k8s.io/api/authorization/v1"
 
 	"inlay.dev/inlay/internal/testenv"
+	"inlay.dev/inlay/internal/testenv/kubetest"
 )
 
 func (i installation) testRights(t *testing.T) {
@@ -22,6 +24,7 @@ func (i installation) testRights(t *testing.T) {
 		{"by default only Secrets are written", "",
 			[]string{"update secrets apps", "get configmaps apps", "create serviceaccounts/token apps", "list namespaces apps", "watch buckets.source.toolkit.fluxcd.io apps", "patch daemonsets.apps apps", "update configmaps inlay"},
 			[]string{"create configmaps apps", "impersonate serviceaccounts apps", "create leases.coordination.k8s.io inlay", "delete secretstores.external-secrets.io apps", "delete deployments.apps apps", "state:list statereconcilers.datapio.co apps"}},
+		{"every kind of generator is watched", "", watchesOfGenerators(t), []string{"create webhooks.generators.external-secrets.io apps"}},
 		{"each target kind gets its own rights", widgets,
 			[]string{"update configmaps apps", "patch widgets.example.com apps", "watch gadgets.example.com apps"},
 			[]string{"patch gadgets.example.com apps", "list others.example.com apps"}},
@@ -55,6 +58,17 @@ func (i installation) testRights(t *testing.T) {
 			}, testenv.Patience, testenv.Poll)
 		})
 	}
+}
+
+func watchesOfGenerators(t *testing.T) (rights []string) {
+	paths, err := filepath.Glob(filepath.Join(kubetest.InlayCRDs(), "generators.*.yaml"))
+	require.NoError(t, err)
+	require.NotEmpty(t, paths)
+	for _, path := range paths {
+		group, plural, _ := strings.Cut(strings.TrimSuffix(filepath.Base(path), ".yaml"), "_")
+		rights = append(rights, "watch "+plural+"."+group+" apps")
+	}
+	return rights
 }
 
 func accessReview(right string) *authorizationv1.SubjectAccessReview {

@@ -53,7 +53,7 @@ processPushSecret: true
 processClusterPushSecret: true
 # Lend the controller's own identity to namespaced SecretStores too.
 allowAmbientCredentials: false
-# The hosts that SecretStores of the webhook provider may reach: host, host:port or *.suffix.
+# The hosts that SecretStores of the webhook provider, and Webhook generators, may reach: host, host:port or *.suffix.
 webhookAllowedHosts: []
 # How many ExternalSecrets sync at once.
 concurrent: 16

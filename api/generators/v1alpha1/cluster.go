@@ -28,7 +28,7 @@ func (g *ClusterGenerator) Definition() ClusterGeneratorSpec {
 
 // ClusterGeneratorSpec is a kind of generator and its settings.
 type ClusterGeneratorSpec struct {
-	// `Password`, `UUID` or `VaultDynamicSecret`. Another kind keeps its settings, and fails where it is used.
+	// The kind, such as `Password`. One that Inlay lacks keeps its settings, and fails where it is used.
 	Kind string `json:"kind"`
 	// The settings of that kind.
 	Generator GeneratorSpec `json:"generator"`
@@ -45,4 +45,20 @@ type GeneratorSpec struct {
 	UUIDSpec *UUIDSpec `json:"uuidSpec,omitempty"`
 	// The settings of a VaultDynamicSecret.
 	VaultDynamicSecretSpec *VaultDynamicSecretSpec `json:"vaultDynamicSecretSpec,omitempty"`
+	// The settings of an ACRAccessToken.
+	ACRAccessTokenSpec *ACRAccessTokenSpec `json:"acrAccessTokenSpec,omitempty"`
+	// The settings of an ECRAuthorizationToken.
+	ECRAuthorizationTokenSpec *ECRAuthorizationTokenSpec `json:"ecrAuthorizationTokenSpec,omitempty"`
+	// The settings of a Fake.
+	FakeSpec *FakeSpec `json:"fakeSpec,omitempty"`
+	// The settings of a GCRAccessToken.
+	GCRAccessTokenSpec *GCRAccessTokenSpec `json:"gcrAccessTokenSpec,omitempty"`
+	// The settings of a GithubAccessToken.
+	GithubAccessTokenSpec *GithubAccessTokenSpec `json:"githubAccessTokenSpec,omitempty"`
+	// The settings of an SSHKey.
+	SSHKeySpec *SSHKeySpec `json:"sshKeySpec,omitempty"`
+	// The settings of an STSSessionToken.
+	STSSessionTokenSpec *STSSessionTokenSpec `json:"stsSessionTokenSpec,omitempty"`
+	// The settings of a Webhook.
+	WebhookSpec *WebhookSpec `json:"webhookSpec,omitempty"`
 }

@@ -12,10 +12,18 @@ import (
 
 // The kinds of this API.
 const (
-	PasswordKind           = "Password"
-	UUIDKind               = "UUID"
-	VaultDynamicSecretKind = "VaultDynamicSecret"
-	ClusterGeneratorKind   = "ClusterGenerator"
+	PasswordKind              = "Password"
+	UUIDKind                  = "UUID"
+	VaultDynamicSecretKind    = "VaultDynamicSecret"
+	ACRAccessTokenKind        = "ACRAccessToken"
+	ECRAuthorizationTokenKind = "ECRAuthorizationToken"
+	FakeKind                  = "Fake"
+	GCRAccessTokenKind        = "GCRAccessToken"
+	GithubAccessTokenKind     = "GithubAccessToken"
+	SSHKeyKind                = "SSHKey"
+	STSSessionTokenKind       = "STSSessionToken"
+	WebhookKind               = "Webhook"
+	ClusterGeneratorKind      = "ClusterGenerator"
 )
 
 // GroupVersion names this API.
@@ -27,6 +35,14 @@ func AddToScheme(scheme *runtime.Scheme) error {
 		&Password{}, &PasswordList{},
 		&UUID{}, &UUIDList{},
 		&VaultDynamicSecret{}, &VaultDynamicSecretList{},
+		&ACRAccessToken{}, &ACRAccessTokenList{},
+		&ECRAuthorizationToken{}, &ECRAuthorizationTokenList{},
+		&Fake{}, &FakeList{},
+		&GCRAccessToken{}, &GCRAccessTokenList{},
+		&GithubAccessToken{}, &GithubAccessTokenList{},
+		&SSHKey{}, &SSHKeyList{},
+		&STSSessionToken{}, &STSSessionTokenList{},
+		&Webhook{}, &WebhookList{},
 		&ClusterGenerator{}, &ClusterGeneratorList{},
 	)
 	metav1.AddToGroupVersion(scheme, GroupVersion)

@@ -10,7 +10,7 @@
 - {apiGroups: [""], resources: [secrets, configmaps], verbs: [get, list, watch]}
 - {apiGroups: [""], resources: [serviceaccounts], verbs: [get, list, watch]}
 - {apiGroups: [""], resources: [events], verbs: [create, patch]}
-- {apiGroups: [generators.external-secrets.io], resources: [passwords, uuids, vaultdynamicsecrets], verbs: [list, watch]}
+- {apiGroups: [generators.external-secrets.io], resources: {{ include "inlay.generators" $ }}, verbs: [list, watch]}
 {{- if ne (toString .Values.processPushSecret) "false" }}
 - {apiGroups: [external-secrets.io], resources: [pushsecrets], verbs: [list, watch, patch]}
 - {apiGroups: [external-secrets.io], resources: [pushsecrets/status], verbs: [patch]}
@@ -69,4 +69,9 @@
 {{- define "inlay.externalsecret.ownNamespaceRules" -}}
 - {apiGroups: [""], resources: [secrets], verbs: [create]}
 - {apiGroups: [""], resources: [secrets], verbs: [get], resourceNames: [inlay-fingerprint-key]}
+{{- end }}
+
+{{/* The namespaced kinds of generator. */}}
+{{- define "inlay.generators" -}}
+[acraccesstokens, ecrauthorizationtokens, fakes, gcraccesstokens, githubaccesstokens, passwords, sshkeys, stssessiontokens, uuids, vaultdynamicsecrets, webhooks]
 {{- end }}

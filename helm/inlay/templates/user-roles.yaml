@@ -14,7 +14,7 @@ rules:
     resources: [externalsecrets, pushsecrets, secretstores]
     verbs: {{ toJson $verbs }}
   - apiGroups: [generators.external-secrets.io]
-    resources: [passwords, uuids, vaultdynamicsecrets]
+    resources: {{ include "inlay.generators" $ }}
     verbs: {{ toJson $verbs }}
 {{- end }}
 {{- end }}
