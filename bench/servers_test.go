@@ -47,17 +47,23 @@ func startVault(b *testing.B) auditedVault {
 	return auditedVault{server, log}
 }
 
-func (v auditedVault) reads(b *testing.B) (count float64) {
+func (v auditedVault) reads(b *testing.B) float64 { return v.count(b, "read", "list") }
+
+func (v auditedVault) writes(b *testing.B) float64 {
+	return v.count(b, "create", "update", "patch", "delete")
+}
+
+func (v auditedVault) count(b *testing.B, operations ...string) (count float64) {
 	b.Helper()
 	log, err := os.ReadFile(v.log)
 	require.NoError(b, err)
 	for line := range bytes.Lines(log) {
 		var entry struct {
 			Type    string
-			Request struct{ Path string }
+			Request struct{ Path, Operation string }
 		}
 		require.NoError(b, json.Unmarshal(line, &entry))
-		if entry.Type == "request" && strings.HasPrefix(entry.Request.Path, "secret/") {
+		if entry.Type == "request" && strings.HasPrefix(entry.Request.Path, "secret/") && slices.Contains(operations, entry.Request.Operation) {
 			count++
 		}
 	}

@@ -32,6 +32,7 @@ func TestWhatWaitsForAPersonHasAnAlert(t *testing.T) {
 		assert.Subset(t, queries, map[any]any{
 			"InlayExternalSecretHeld":          "max by (" + namespace + ", name) (inlay_externalsecret_held) == 1",
 			"InlayExternalSecretTargetMissing": "max by (" + namespace + ", name) (inlay_externalsecret_target_missing) == 1",
+			"InlayPushSecretHeld":              "max by (" + namespace + ", name) (inlay_pushsecret_held) == 1",
 			"InlayKustomizationPruneHeld":      "max by (" + namespace + ", name) (inlay_kustomization_held_objects) > 0",
 			"InlayStateReconcilerHeld":         "max by (name) (statereconciler_held) == 1",
 		})

@@ -106,6 +106,8 @@ func TestValuesBecomeFlags(t *testing.T) {
 		{"one replica may", "leaderElection: {enabled: true, id: lock}", "--enable-leader-election --leader-election-id=lock"},
 		{"a large number keeps its digits", "{concurrent: 1000000, client: {qps: 0.5, burst: 2000000}}", "--client-burst=2000000 --client-qps=0.5 --concurrent=1000000"},
 		{"the scope can be narrowed", "{scopedNamespace: apps, controllerClass: blue}", "--controller-class=blue --namespace=apps"},
+		{"it can run beside the other controller", "{controllerClass: inlay, requireControllerClass: true, crdsWithESODefaults: true}", "--controller-class=inlay --require-controller-class"},
+		{"pushing can be turned off", "{processPushSecret: false, processClusterPushSecret: false}", "--enable-cluster-push-secret-reconciler=false --enable-push-secret-reconciler=false"},
 		{"webhook hosts can be listed", "{webhookAllowedHosts: ['keys.example.com:443', '*.example.org']}",
 			"--webhook-allowed-hosts=keys.example.com:443,*.example.org"},
 		{"identities can be chosen", "{allowAmbientCredentials: true, impersonation: {enabled: true, defaultServiceAccount: writer}}",

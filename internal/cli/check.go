@@ -115,7 +115,7 @@ func (f *checkFlags) options() check.Options {
 		Delimiters:   f.delimiters,
 		Allowances:   map[error]string{stores.ErrAmbient: "--allow-ambient-credentials", webhook.ErrHostNotAllowed: "--webhook-allowed-hosts"},
 		Guard:        f.guard,
-		Generators:   allGenerators,
+		Generators:   allGenerators(f.webhookHosts...),
 		Fetch:        f.fetch,
 	}
 }

@@ -36,7 +36,7 @@ func addExternalSecrets(ctx context.Context, running *process) error {
 		return fmt.Errorf("reading the fingerprint key: %w", err)
 	}
 
-	generators := calls.CountedGenerators(allGenerators)
+	generators := calls.CountedGenerators(allGenerators(flags.webhookHosts...))
 	var failures []error
 	// These have no class, so beside another controller they are all its own.
 	clusterWide := flags.namespace == "" && !flags.class.Required

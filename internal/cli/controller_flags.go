@@ -82,7 +82,7 @@ func newControllerFlags(flags *pflag.FlagSet) *controllerFlags {
 	flags.BoolVar(&f.clusterPushSecrets, "enable-cluster-push-secret-reconciler", true, "serve ClusterPushSecrets; turn it off while another controller does")
 	flags.DurationVar(&f.storeInterval, "store-requeue-interval", 5*time.Minute, "the time between health checks of a store")
 	flags.BoolVar(&f.clusterExternalSecrets, "enable-cluster-external-secret-reconciler", true, "serve ClusterExternalSecrets; turn it off while another controller does")
-	flags.StringSliceVar(&f.webhookHosts, "webhook-allowed-hosts", nil, "the hosts that namespaced webhook stores may reach, each as host, host:port or *.suffix")
+	flags.StringSliceVar(&f.webhookHosts, "webhook-allowed-hosts", nil, "the hosts that namespaced webhook stores and generators may reach, each as host, host:port or *.suffix")
 	flags.BoolVar(&f.allowAmbient, "allow-ambient-credentials", false, "let namespaced stores, and Kustomizations under --default-service-account, use the controller's own identity")
 	flags.StringVar(&f.delimiters.Left, "template-left-delimiter", "{{", "what opens an action in a template")
 	flags.StringVar(&f.delimiters.Right, "template-right-delimiter", "}}", "what closes an action in a template")

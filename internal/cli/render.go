@@ -36,7 +36,7 @@ func addRenderFlags(flags *pflag.FlagSet) *renderFlags {
 func (f *renderFlags) load(command *cobra.Command) (render.Options, error) {
 	options := f.options
 	// The list of hosts guards a cluster's network from its tenants. Here the user runs their own files.
-	options.Providers, options.Generators, options.Given = allProviders("*"), allGenerators, map[string][]byte{}
+	options.Providers, options.Generators, options.Given = allProviders("*"), allGenerators(), map[string][]byte{}
 	for _, path := range f.valuesFiles {
 		values, err := manifests.ReadValues(path, command.InOrStdin())
 		if err != nil {

@@ -73,7 +73,7 @@ spec: {secretStoreRefs: [{kind: ClusterSecretStore, name: sdk}], selector: {secr
 apiVersion: external-secrets.io/v1
 kind: ExternalSecret
 metadata: {name: registry}
-spec: {dataFrom: [{sourceRef: {generatorRef: {kind: ECRAuthorizationToken, name: ecr}}}]}
+spec: {dataFrom: [{sourceRef: {generatorRef: {kind: QuayAccessToken, name: quay}}}]}
 ---
 apiVersion: external-secrets.io/v1
 kind: SecretStore

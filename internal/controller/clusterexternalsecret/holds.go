@@ -43,6 +43,17 @@ func holdsOnlyCopy(child *v1.ExternalSecret) bool {
 			return false
 		}
 		generator := entry.SourceRef.GeneratorRef
-		return (!isLeased || generator.Kind != v1alpha1.VaultDynamicSecretKind) && (generator.Keep || !refreshes && spec.Target.Creation() == v1.CreationOwner)
+		return !isReplaceable(generator.Kind, isLeased) && (generator.Keep || !refreshes && spec.Target.Creation() == v1.CreationOwner)
 	})
+}
+
+// isReplaceable reports whether a kind's values are no loss: they are written in its settings, or end anyway.
+func isReplaceable(kind string, isLeased bool) bool {
+	switch kind {
+	case v1alpha1.FakeKind, v1alpha1.ACRAccessTokenKind, v1alpha1.ECRAuthorizationTokenKind, v1alpha1.GCRAccessTokenKind, v1alpha1.GithubAccessTokenKind, v1alpha1.STSSessionTokenKind:
+		return true
+	case v1alpha1.VaultDynamicSecretKind, v1alpha1.WebhookKind:
+		return isLeased
+	}
+	return false
 }

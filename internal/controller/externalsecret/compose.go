@@ -56,6 +56,9 @@ func (p *pass) compose(ctx context.Context, read inputs) (composition, error) {
 	if err := c.recoverValues(ctx, unresolved); err != nil {
 		return composition{}, err
 	}
+	if err := c.completeTogether(ctx, unresolved); err != nil {
+		return composition{}, err
+	}
 	if err := c.recoverEnds(ctx, unresolved); err != nil {
 		return composition{}, err
 	}

@@ -70,19 +70,20 @@ func (r *reconciler) trackStores(ctx context.Context, es *v1.ExternalSecret, fou
 func (r *reconciler) trackGenerators(ctx context.Context, es *v1.ExternalSecret, found *dependencies) {
 	for _, source := range generatedSources(es) {
 		named := source.ref
-		if !named.Keep {
-			// Someone's edit of a shared template or file must not change a password ahead of its time.
-			found.contents = nil
-		}
 		ref, err := r.options.Generators.Reference(named, es.Namespace)
 		if err != nil {
 			continue
 		}
 		r.needs.Add(client.ObjectKeyFromObject(es), ref)
 		found.settings = append(found.settings, ref)
-		if _, generator, _ := r.pipeline.Generator(ctx, es, named); generator.Login != nil {
-			class := generator.Login.Controller
-			found.own, found.foreign = found.own || class == r.options.Class.Name, found.foreign || !stores.ServesGenerator(r.options.Class, class)
+		_, generator, _ := r.pipeline.Generator(ctx, es, named)
+		found.own = found.own || generator.Class == r.options.Class.Name
+		found.foreign = found.foreign || !stores.ServesGenerator(r.options.Class, generator.Class)
+		if !named.Keep && generator.Fixed == nil {
+			// Someone's edit of a shared template or file must not change a password ahead of its time.
+			found.contents = nil
+		}
+		if generator.Login != nil {
 			found.settings = append(found.settings, stores.CallersDependencies(&generator.Login.Provider, es.Namespace)...)
 		}
 	}

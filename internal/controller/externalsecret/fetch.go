@@ -35,6 +35,7 @@ func (p *pass) fetch(ctx context.Context) (inputs, error) {
 		return inputs{}, errChangedMeanwhile
 	}
 	p.attempts.read = time.Now()
+	p.sources = slices.DeleteFunc(p.sources, func(source *generatedSource) bool { return read.Fixed[source.entry] != nil })
 	for _, missing := range read.Missing {
 		if !missing.Optional {
 			p.cluster.Events.Eventf(p.es, corev1.EventTypeNormal, v1.EventMissingProviderSecret, "%s: the store has no secret %q", missing.Path, missing.Key)

@@ -57,8 +57,8 @@ func TestGenerators(t *testing.T) {
 	w.awaitSync("app")
 	assert.Len(t, w.keys(secret)["password"], 13)
 
-	w.declare("app", secret, "", "dataFrom: ["+from("ECRAuthorizationToken", "registry", false)+"]")
-	w.awaitFailure("app", "spec.dataFrom[0]", "ECRAuthorizationToken: Inlay does not have this generator")
+	w.declare("app", secret, "", "dataFrom: ["+from("QuayAccessToken", "registry", false)+"]")
+	w.awaitFailure("app", "spec.dataFrom[0]", "QuayAccessToken: Inlay does not have this generator")
 }
 
 func TestAKeptPasswordStaysWhileOtherKeysRefresh(t *testing.T) {

@@ -9,6 +9,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	v1 "inlay.dev/inlay/api/externalsecrets/v1"
+	"inlay.dev/inlay/api/generators/v1alpha1"
 	"inlay.dev/inlay/internal/secrets/lastsync"
 )
 
@@ -65,7 +66,11 @@ func (p *pass) assumeSync(ctx context.Context, es *v1.ExternalSecret) (*v1.LastS
 	last.Stores = p.storeLocations(ctx, es)
 	for _, source := range generatedSources(es) {
 		values := v1.GeneratedValues{Generator: source.name, Kept: source.ref.Keep}
-		if _, generator, _ := p.pipeline.Generator(ctx, es, source.ref); generator.Login != nil {
+		_, generator, _ := p.pipeline.Generator(ctx, es, source.ref)
+		if generator.Fixed != nil || source.ref.Kind == v1alpha1.FakeKind {
+			continue
+		}
+		if generator.Login != nil {
 			values.RenewalTime = es.Status.RenewalTime
 		}
 		last.Generators = append(last.Generators, values)

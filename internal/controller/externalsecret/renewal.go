@@ -3,11 +3,14 @@ package externalsecret
 import (
 	"context"
 	"encoding/base64"
+	"maps"
 	"slices"
 	"time"
 
 	v1 "inlay.dev/inlay/api/externalsecrets/v1"
+	"inlay.dev/inlay/internal/kube"
 	"inlay.dev/inlay/internal/remote/expiry"
+	"inlay.dev/inlay/internal/secrets/generators"
 	"inlay.dev/inlay/internal/secrets/pipeline"
 	"inlay.dev/inlay/pkg/providers"
 	"inlay.dev/inlay/pkg/targets"
@@ -76,7 +79,7 @@ func (p *pass) learnEnds(ctx context.Context) error {
 		if isComplete = isComplete && err == nil; values == nil || values.RenewalTime != nil || generator.Login == nil {
 			continue
 		}
-		stated, err := p.statedEnd(ctx, source.ref)
+		stated, err := p.assumedEnd(ctx, source.ref, generator.Description)
 		if err != nil {
 			return source.wrap(err)
 		}
@@ -87,37 +90,60 @@ func (p *pass) learnEnds(ctx context.Context) error {
 	return nil
 }
 
-// statedEnd reads the kept output, or else looks in a Secret or ConfigMap for a certificate that was issued for the last sync.
-func (p *pass) statedEnd(ctx context.Context, ref v1.GeneratorRef) (earliest expiry.Validity, _ error) {
+// assumedEnd reads the kept output, or else the target.
+func (p *pass) assumedEnd(ctx context.Context, ref v1.GeneratorRef, generator generators.Description) (none expiry.Validity, _ error) {
 	if ref.Keep {
 		kept, err := p.keptBy(ctx, p.es, ref)
-		if err != nil || kept.document == nil {
-			return earliest, err
+		if err != nil {
+			return none, err
 		}
-		return expiry.Of(kept.document.Data), nil
+		if kept.document != nil {
+			return expiry.Of(kept.document.Data), nil
+		}
 	}
-	if p.history.target == nil {
-		return earliest, nil
+	if p.history.target == nil || ref.Keep && generator.Lifetime == 0 {
+		return none, nil
 	}
 	live, _, err := p.readEarlier(ctx, *p.history.target)
 	if err != nil || live == nil {
-		return earliest, err
+		return none, err
+	}
+	held := map[string][]byte{}
+	data, _ := live.Object["data"].(map[string]any)
+	for key, value := range data {
+		text, _ := value.(string)
+		if held[key] = []byte(text); p.history.target.IsSecret() {
+			held[key], _ = base64.StdEncoding.DecodeString(text)
+		}
 	}
 	synced := timeOrZero(p.status.RefreshTime)
-	data, _ := live.Object["data"].(map[string]any)
-	for _, value := range data {
-		text, _ := value.(string)
-		content := []byte(text)
-		if p.history.target.IsSecret() {
-			content, _ = base64.StdEncoding.DecodeString(text)
-		}
-		stated := expiry.OfCertificate(content)
+	if generator.Lifetime == 0 {
+		return issuedFor(synced, held), nil
+	}
+	// A target that keeps its content is older than its last sync.
+	return tokenEnd(generator, held, kube.Sooner(synced, targets.LastWritten(live))), nil
+}
+
+// issuedFor looks among a target's values for a certificate or a JWT that was issued for a sync.
+func issuedFor(synced time.Time, held map[string][]byte) (earliest expiry.Validity) {
+	for _, value := range held {
+		stated := expiry.Of(map[string][]byte{"": value})
 		isOurs := stated.From.After(synced.Add(-issuedBeforeSync)) && stated.From.Before(synced.Add(issuedAfterSync))
 		if isOurs && (earliest.Until.IsZero() || stated.Until.Before(earliest.Until)) {
 			earliest = stated
 		}
 	}
-	return earliest, nil
+	return earliest
+}
+
+// tokenEnd believes what a target states under the generator's own keys, and otherwise the kind's lifetime.
+// It gives no start, so the token stays for two thirds of what is left of it, and a takeover rewrites none that still works.
+func tokenEnd(generator generators.Description, held map[string][]byte, written time.Time) expiry.Validity {
+	maps.DeleteFunc(held, func(key string, _ []byte) bool { return !slices.Contains(generator.Together, key) })
+	if until := expiry.Of(held).Until; until.After(written) {
+		return expiry.Validity{Until: until}
+	}
+	return expiry.Validity{Until: written.Add(generator.Lifetime)}
 }
 
 // recoverEnds reads the end of recovered values from themselves, where no status tells it. Those that state none, or are due, are replaced.

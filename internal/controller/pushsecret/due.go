@@ -3,6 +3,7 @@ package pushsecret
 import (
 	"cmp"
 	"context"
+	"fmt"
 	"slices"
 	"time"
 
@@ -11,7 +12,9 @@ import (
 	v1 "inlay.dev/inlay/api/externalsecrets/v1"
 	pushv1 "inlay.dev/inlay/api/externalsecrets/v1alpha1"
 	"inlay.dev/inlay/internal/secrets/lastsync"
+	"inlay.dev/inlay/internal/secrets/pipeline"
 	"inlay.dev/inlay/internal/secrets/push"
+	"inlay.dev/inlay/pkg/providers"
 )
 
 type action int
@@ -56,6 +59,17 @@ func (p *pass) findDue(ctx context.Context) (due, error) {
 		}
 		// A Secret that has gone changes no version if it was no longer selected.
 		in.recheck = in.recheck || len(p.sourceNames) == 0 && len(p.status.Entries) > 0 && p.interval > 0
+	}
+	if named := p.ps.Spec.Selector.GeneratorRef; named != nil {
+		// Running it reports a failure.
+		_, generator, _ := p.pipeline.Generator(ctx, pipeline.AsExternalSecret(p.ps), *named)
+		if generator.Fixed != nil {
+			in.content = p.options.FingerprintKey.Of([]byte(in.content), fmt.Appendf(nil, "%q", generator.Fixed))
+		}
+		if status := &p.status; status.LastPush == nil && status.RefreshTime != nil && generator.Lifetime > 0 {
+			// External Secrets Operator has pushed a token, and would let it expire.
+			status.RenewalTime = new(metav1.NewTime(renewalOf(status.RefreshTime.Time, providers.Generated{Lifetime: generator.Lifetime})))
+		}
 	}
 	for _, store := range p.stores.own {
 		versions = append(append(versions, store.Reference().String()), store.StoreSpec().Provider.Location()...)

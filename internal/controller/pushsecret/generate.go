@@ -62,18 +62,24 @@ func (p *pass) generate(ctx context.Context, d due) ([]pushSource, error) {
 		return nil, sourceError(fmt.Errorf("%s: %w", ref, err))
 	}
 	output := &generated{source: pushSource{name: ref.Name}, content: d.next.Content, revoke: made.Revoke, independent: generator.Keys != nil && p.ps.Spec.Template == nil}
-	if lifetime := made.Lifetime; lifetime > 0 {
-		if !made.Rotates {
-			// The last third is for retries, and for the store's readers.
-			lifetime = lifetime / 3 * 2
-		}
-		output.renewal = p.start.Add(max(lifetime, pipeline.ShortestInterval) + time.Second - 1).Truncate(time.Second)
-	}
+	output.renewal = renewalOf(p.start, made)
 	p.memo.generated = output
 	if output.source.Source, err = p.pipeline.RenderPush(ctx, p.ps, templates, providers.Source{Data: made.Data}); err != nil {
 		p.memo.dropGenerated(ctx)
 	}
 	return []pushSource{output.source}, err
+}
+
+// renewalOf gives zero for values that do not end. It leaves the last third of a lifetime for retries, and for the store's readers.
+func renewalOf(from time.Time, made providers.Generated) time.Time {
+	lifetime := made.Lifetime
+	if lifetime <= 0 {
+		return time.Time{}
+	}
+	if !made.Rotates {
+		lifetime = lifetime / 3 * 2
+	}
+	return from.Add(max(lifetime, pipeline.ShortestInterval) + time.Second - 1).Truncate(time.Second)
 }
 
 // isAllStored spares a run of the generator, which may issue a credential, where the last push says which entries there must be.
@@ -143,7 +149,7 @@ func (p *pass) keepStoredValues(ctx context.Context, d due, secrets []remoteSecr
 		}
 	}
 	if d.action == replace {
-		if len(present) == 0 {
+		if !disagrees && !opaque {
 			return nil
 		}
 		return p.hold(present[0].Wrap(errors.New("has a value, which a newly generated one would replace; to keep it, set updatePolicy IfNotExists")), present[0].Record)

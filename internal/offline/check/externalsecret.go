@@ -105,6 +105,8 @@ func (c *checker) checkDynamicSecrets(ctx context.Context, s subject, schedule p
 			c.report.add(s.owner, warning(TopicChange, "%s: would stop being Ready if the values of %s end, since its target is never rewritten", values.DataFromPath(i), ref))
 		case schedule.Interval == 0:
 			c.report.add(s.owner, warning(TopicChange, "%s: if the values of %s end, they would be replaced before that, whatever the refresh policy", values.DataFromPath(i), ref))
+		case generator.Lifetime > 0 && schedule.Interval > generator.Lifetime/3*2:
+			c.report.add(s.owner, warning(TopicChange, "%s: the token of %s would be replaced before it ends, which is sooner than refreshInterval says", values.DataFromPath(i), ref))
 		}
 	}
 }

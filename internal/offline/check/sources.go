@@ -5,7 +5,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"slices"
 	"strings"
 
 	v1 "inlay.dev/inlay/api/externalsecrets/v1"
@@ -13,7 +12,6 @@ import (
 	"inlay.dev/inlay/internal/offline/manifests"
 	"inlay.dev/inlay/internal/secrets/generators"
 	"inlay.dev/inlay/internal/secrets/stores"
-	"inlay.dev/inlay/pkg/providers"
 )
 
 // use is a store or generator, as the ExternalSecrets of one namespace meet it.
@@ -130,23 +128,11 @@ func (c *checker) examineGenerator(ctx context.Context, object manifests.Object,
 	switch {
 	case err != nil:
 		return blocker(TopicGenerator, "%v", err)
-	case generator.Login == nil:
-		return problem{}
-	case !stores.ServesGenerator(c.options.Class, generator.Login.Controller):
-		return otherClass(generator.Login.Controller)
+	case !stores.ServesGenerator(c.options.Class, generator.Class):
+		return otherClass(generator.Class)
 	}
-
-	name := generator.Login.Provider.Name()
-	index := slices.IndexFunc(c.options.Providers, func(provider providers.Provider) bool { return provider.Name == name })
-	client, err := c.options.Providers[index].Open(ctx, providers.Config{
-		Store: reference(object), Spec: generator.Login,
-		Namespace: namespace, Credentials: withheld{c.probes.CallersCredentials(namespace)},
-	})
-	if err == nil {
-		err = client.Close(ctx)
-	}
-	if err != nil {
-		return c.explain(object, TopicGenerator, err, strings.Replace(err.Error(), "spec.provider."+name, "provider", 1))
+	if err := generator.CheckLogin(ctx, withheld{c.probes.CallersCredentials(namespace)}); err != nil {
+		return c.explain(object, TopicGenerator, err, err.Error())
 	}
 	return problem{}
 }

@@ -203,10 +203,10 @@ func (e withPlaceholders) Reader(_ context.Context, store v1.ObjectReference, _ 
 	return givenReader{job: e.job, store: store}, nil
 }
 
-// Generator takes one that is not at hand to have its kind's defaults. For a ClusterGenerator, that leaves the keys unknown.
+// Generator lets one that the files lack have its kind's usual keys. For a ClusterGenerator, that leaves them unknown.
 func (e withPlaceholders) Generator(ctx context.Context, ref v1.ObjectReference, into v1alpha1.Generator) error {
 	if err := e.Files.Generator(ctx, ref, into); !errors.Is(err, ErrAbsent) && !errors.Is(err, ErrUnreadable) {
 		return err
 	}
-	return nil
+	return pipeline.ErrNotAtHand
 }

@@ -9,6 +9,7 @@ import (
 	"net/http"
 	"strings"
 	"sync/atomic"
+	"time"
 
 	"cloud.google.com/go/auth"
 	googlecredentials "cloud.google.com/go/auth/credentials"
@@ -105,11 +106,17 @@ func defaultMethod(access Access) (method, error) {
 
 // Token gives a valid access token.
 func (i *Identity) Token(ctx context.Context) (string, error) {
+	token, _, err := i.ExpiringToken(ctx)
+	return token, err
+}
+
+// ExpiringToken gives a valid access token, and its end if Google has stated one.
+func (i *Identity) ExpiringToken(ctx context.Context) (string, time.Time, error) {
 	token, err := i.token(ctx)
 	if err != nil {
-		return "", storehttp.LoginFailure(fmt.Sprintf("%s: logging in: %s", i.field, storehttp.Cause(err)), err)
+		return "", time.Time{}, storehttp.LoginFailure(fmt.Sprintf("%s: logging in: %s", i.field, storehttp.Cause(err)), err)
 	}
-	return token.Value, nil
+	return token.Value, token.Expiry, nil
 }
 
 func (i *Identity) token(ctx context.Context) (*auth.Token, error) {

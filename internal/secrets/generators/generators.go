@@ -7,9 +7,11 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"time"
 
 	v1 "inlay.dev/inlay/api/externalsecrets/v1"
 	"inlay.dev/inlay/api/generators/v1alpha1"
+	"inlay.dev/inlay/internal/remote/storehttp"
 	"inlay.dev/inlay/pkg/providers"
 )
 
@@ -32,18 +34,47 @@ type Generator interface {
 
 // Description is what a generator's settings tell.
 type Description struct {
-	// Keys is set if the generator runs in this process and makes each key by itself. Otherwise only running it tells the keys.
+	// Keys is set if the generator runs in this process and makes each key by itself. One of them can then be made anew without the others.
 	Keys []string
+	// Together is set in its place if the keys are known, but their values work only with those of the same run, as a key pair's do.
+	Together []string
+	// Derive, if set, gives those of the values that follow from the known ones.
+	Derive func(known map[string][]byte) map[string][]byte
+	// Fixed is set if the settings hold the values themselves. They are then read as a store's are, and nothing needs to keep them.
+	Fixed map[string][]byte
+	// Lifetime is how long the kind's values are known to last. It is for those that someone else has written, and that state no end.
+	Lifetime time.Duration
+	// Class is the controller class that the settings name. Load takes it from Login, if there is one.
+	Class string
+
 	// Login is set if it reaches a service, as a store with this spec would.
 	Login *v1.SecretStoreSpec
+	// Service names that service in metrics, if it is not the one that such a store reads.
+	Service string
+	// Check comes with Login. It finds what would stop a caller from logging in, and sends no request.
+	Check func(ctx context.Context, caller Caller) error
 }
+
+// KnownKeys gives nil if only running the generator would tell its keys, or if they are Fixed.
+func (d Description) KnownKeys() []string { return slices.Concat(d.Keys, d.Together) }
 
 // Caller is the ExternalSecret that runs a generator.
 type Caller struct {
 	// Credentials reads its namespace.
 	Credentials providers.Credentials
-	// Namespaced says that the settings are a tenant's, and not a ClusterGenerator's.
-	Namespaced bool
+	// Generator is the object that holds the settings.
+	Generator v1.ObjectReference
+}
+
+// Namespaced says that the settings are a tenant's, and not a ClusterGenerator's.
+func (c Caller) Namespaced() bool { return c.Generator.Namespace != "" }
+
+// HTTPOptions suit a client for an address in the settings.
+func (c Caller) HTTPOptions() storehttp.Options { return storehttp.Options{Namespaced: c.Namespaced()} }
+
+// Config opens a provider with a generator's Login.
+func (c Caller) Config(login *v1.SecretStoreSpec) providers.Config {
+	return providers.Config{Store: c.Generator, Spec: login, Credentials: c.Credentials}
 }
 
 // List is the kinds that a program has.
@@ -73,29 +104,60 @@ func (l List) Reference(ref v1.GeneratorRef, namespace string) (v1.ObjectReferen
 // Instance is a generator with the settings of one object.
 type Instance struct {
 	Description
-	generator  Generator
-	settings   v1alpha1.GeneratorSpec
-	namespaced bool
+	generator Generator
+	settings  v1alpha1.GeneratorSpec
+	object    v1.ObjectReference
 }
 
 // Load refuses an object that cannot run.
 func (l List) Load(object v1alpha1.Generator) (Instance, error) {
 	definition := object.Definition()
-	index := slices.IndexFunc(l, func(generator Generator) bool { return generator.Object().Definition().Kind == definition.Kind })
-	if index < 0 {
+	generator := l.find(definition.Kind)
+	if generator == nil {
 		return Instance{}, fmt.Errorf("spec.kind: %s: %w", definition.Kind, ErrUnsupported)
 	}
-	description, err := l[index].Describe(definition.Generator)
+	description, err := generator.Describe(definition.Generator)
 	if errors.Is(err, ErrNoSettings) {
 		err = fmt.Errorf("%w for a %s", err, definition.Kind)
 	}
 	if err != nil {
 		return Instance{}, err
 	}
-	return Instance{description, l[index], definition.Generator, object.GetNamespace() != ""}, nil
+	if description.Login != nil {
+		description.Class = description.Login.Controller
+	}
+	ref := v1.ObjectReference{Kind: definition.Kind, Namespace: object.GetNamespace(), Name: object.GetName()}
+	return Instance{description, generator, definition.Generator, ref}, nil
+}
+
+// UsualKeys describes only the keys that a kind has by default, for an object that is not at hand.
+func (l List) UsualKeys(kind string) Description {
+	generator := l.find(kind)
+	if generator == nil {
+		return Description{}
+	}
+	description, _ := generator.Describe(generator.Object().Definition().Generator)
+	return Description{Keys: description.Keys, Together: description.Together}
+}
+
+func (l List) find(kind string) Generator {
+	for _, generator := range l {
+		if generator.Object().Definition().Kind == kind {
+			return generator
+		}
+	}
+	return nil
+}
+
+// CheckLogin finds what would stop a caller with these credentials from logging in. It sends no request.
+func (i Instance) CheckLogin(ctx context.Context, credentials providers.Credentials) error {
+	if i.Check == nil {
+		return nil
+	}
+	return i.Check(ctx, Caller{credentials, i.object})
 }
 
 // Generate makes new values.
 func (i Instance) Generate(ctx context.Context, credentials providers.Credentials) (providers.Generated, error) {
-	return i.generator.Generate(ctx, i.settings, Caller{Credentials: credentials, Namespaced: i.namespaced})
+	return i.generator.Generate(ctx, i.settings, Caller{credentials, i.object})
 }

@@ -1,6 +1,7 @@
 package metrics
 
 import (
+	"cmp"
 	"context"
 	"slices"
 
@@ -50,8 +51,11 @@ func NewCalls(registry prometheus.Registerer) Calls {
 
 // Observe counts the requests that are sent with the context that it gives.
 func (c Calls) Observe(ctx context.Context, settings *v1.Provider, call string) context.Context {
+	return c.observe(ctx, labelsOf(settings).provider, call)
+}
+
+func (c Calls) observe(ctx context.Context, provider, call string) context.Context {
 	return storehttp.WithObserver(ctx, func(failed bool) {
-		provider := labelsOf(settings).provider
 		// Both series exist from the first request on, or increase() would miss the first failure.
 		successes, failures := c.count.WithLabelValues(provider, call, "success"), c.count.WithLabelValues(provider, call, "error")
 		if failed {
@@ -119,7 +123,7 @@ type countedGenerator struct {
 
 func (g countedGenerator) Generate(ctx context.Context, settings v1alpha1.GeneratorSpec, caller generators.Caller) (providers.Generated, error) {
 	if description, _ := g.Describe(settings); description.Login != nil {
-		ctx = g.calls.Observe(ctx, &description.Login.Provider, "Generate")
+		ctx = g.calls.observe(ctx, cmp.Or(description.Service, labelsOf(&description.Login.Provider).provider), "Generate")
 	}
 	return g.Generator.Generate(ctx, settings, caller)
 }

@@ -6,9 +6,13 @@ import (
 	"fmt"
 
 	v1 "inlay.dev/inlay/api/externalsecrets/v1"
+	"inlay.dev/inlay/api/generators/v1alpha1"
 	"inlay.dev/inlay/internal/secrets/generators"
 	"inlay.dev/inlay/internal/secrets/values"
 )
+
+// ErrNotAtHand is what an Environment says of a generator that may well exist, although it cannot read it. Its kind's usual keys are then assumed.
+var ErrNotAtHand = errors.New("the generator is not at hand")
 
 // Outputs is the output of generators, by their index in dataFrom.
 type Outputs = map[int]map[string][]byte
@@ -20,7 +24,9 @@ func (p Pipeline) Generator(ctx context.Context, es *v1.ExternalSecret, named v1
 		return ref, generators.Instance{}, err
 	}
 	object := p.Generators.Objects()[ref.Kind]
-	if err := p.Environment.Generator(ctx, ref, object); err != nil {
+	if err := p.Environment.Generator(ctx, ref, object); errors.Is(err, ErrNotAtHand) {
+		return ref, generators.Instance{Description: p.Generators.UsualKeys(ref.Kind)}, nil
+	} else if err != nil {
 		return ref, generators.Instance{}, err
 	}
 	instance, err := p.Generators.Load(object)
@@ -28,6 +34,25 @@ func (p Pipeline) Generator(ctx context.Context, es *v1.ExternalSecret, named v1
 		err = fmt.Errorf("%s: %w", ref, err)
 	}
 	return ref, instance, err
+}
+
+// fixedOutputs gives the values of the generators that only repeat their settings.
+// The fault of any other shows when it must run, which it need not while its values are kept.
+func (p Pipeline) fixedOutputs(ctx context.Context, es *v1.ExternalSecret) (Outputs, error) {
+	outputs := Outputs{}
+	for i, entry := range es.Spec.DataFrom {
+		if _, usesStore := values.DataFromStore(&es.Spec, entry); usesStore {
+			continue
+		}
+		ref, instance, err := p.Generator(ctx, es, *entry.SourceRef.GeneratorRef)
+		if err != nil && ref.Kind == v1alpha1.FakeKind {
+			return nil, fmt.Errorf("%s: %w", values.DataFromPath(i), err)
+		}
+		if instance.Fixed != nil {
+			outputs[i] = instance.Fixed
+		}
+	}
+	return outputs, nil
 }
 
 // GeneratedKey is one value of the generator of a dataFrom entry. Key is empty where only running the generator would tell the keys.
@@ -49,10 +74,10 @@ func (p Pipeline) GeneratedKeys(ctx context.Context, es *v1.ExternalSecret) (key
 		if err != nil && !errors.Is(err, generators.ErrUnsupported) {
 			return nil, fmt.Errorf("%s: %w", values.DataFromPath(i), err)
 		}
-		if instance.Keys == nil {
+		if instance.KnownKeys() == nil && instance.Fixed == nil {
 			keys = append(keys, GeneratedKey{Entry: i, Generator: named})
 		}
-		for _, key := range instance.Keys {
+		for _, key := range instance.KnownKeys() {
 			keys = append(keys, GeneratedKey{i, named, key})
 		}
 	}

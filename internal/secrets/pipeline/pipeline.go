@@ -76,7 +76,9 @@ type Templates = map[v1.ObjectReference]map[string][]byte
 type Inputs struct {
 	values.Result
 	Templates Templates
-	budget    *budget.Budget
+	// Fixed is the output of the generators whose values are in the Result already, as a store's are.
+	Fixed  Outputs
+	budget *budget.Budget
 }
 
 // Fetch reads the templates, and then the stores. It runs no generator.
@@ -91,6 +93,12 @@ func (p Pipeline) Fetch(ctx context.Context, es *v1.ExternalSecret) (inputs Inpu
 		return p.Environment.Reader(ctx, store.Reference(es.Namespace), es.Namespace)
 	}
 	inputs.Result, err = values.Read(ctx, &es.Spec, open, template.Options{LeftDelimiter: p.Delimiters.Left, RightDelimiter: p.Delimiters.Right})
+	if err == nil {
+		inputs.Fixed, err = p.fixedOutputs(ctx, es)
+	}
+	if len(inputs.Fixed) > 0 {
+		err = inputs.Include(inputs.Fixed)
+	}
 	return inputs, err
 }
 

@@ -8,6 +8,7 @@ import (
 	"errors"
 	"fmt"
 	"maps"
+	"slices"
 
 	"k8s.io/utils/ptr"
 
@@ -88,6 +89,18 @@ func (r Result) With(generated map[int]map[string][]byte) (map[string][]byte, er
 		maps.Copy(data, set)
 	}
 	return data, nil
+}
+
+// Include makes the output of some generators a part of the result, by their index in dataFrom.
+func (r *Result) Include(generated map[int]map[string][]byte) (err error) {
+	rewriter := newRewriter(r.options)
+	for _, i := range slices.Sorted(maps.Keys(generated)) {
+		if r.sets[i], err = finish(rewriter, r.spec, i, generated[i]); err != nil {
+			return err
+		}
+	}
+	r.Data, err = r.With(nil)
+	return err
 }
 
 // DataFromPath is the spec path of a dataFrom entry.

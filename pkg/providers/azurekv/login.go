@@ -118,8 +118,10 @@ func (l login) managedIdentity() (azcore.TokenCredential, error) {
 	}
 	l.options.Transport = machine
 	options := &azidentity.ManagedIdentityCredentialOptions{ClientOptions: l.options}
-	if l.settings.IdentityID != "" {
-		options.ID = azidentity.ClientID(l.settings.IdentityID)
+	if id := l.settings.IdentityID; strings.Contains(id, "/") {
+		options.ID = azidentity.ResourceID(id)
+	} else if id != "" {
+		options.ID = azidentity.ClientID(id)
 	}
 	return made(azidentity.NewManagedIdentityCredential(options))
 }

@@ -49,13 +49,489 @@ spec:
                 maxProperties: 1
                 minProperties: 1
                 properties:
-#eso                   acrAccessTokenSpec:
-#eso                     properties:
-#eso                       environmentType:
+                  acrAccessTokenSpec:
+                    description: The settings of an ACRAccessToken.
+                    properties:
+                      auth:
+                        description: How to log in. Of several methods the first is
+                          used, in the order `servicePrincipal`, `managedIdentity`,
+                          `workloadIdentity`.
+                        properties:
+                          managedIdentity:
+                            description: Uses an identity of the controller's machine,
+                              where its own identity is allowed.
+                            properties:
+                              identityId:
+                                description: The identity's client ID or resource
+                                  ID, for a machine that has several.
+                                type: string
+                            type: object
+                          servicePrincipal:
+                            description: Logs in with a client secret.
+                            properties:
+                              secretRef:
+                                description: The Secrets that hold the ID and the
+                                  secret.
+                                properties:
+                                  clientId:
+                                    description: The application's client ID.
+                                    properties:
+                                      key:
+                                        description: The key in the Secret.
+                                        maxLength: 253
+                                        type: string
+                                      name:
+                                        description: The Secret's name.
+                                        maxLength: 253
+                                        type: string
+                                      namespace:
+                                        description: The Secret's namespace. A SecretStore
+                                          can name only its own. On a ClusterSecretStore
+                                          the default is the ExternalSecret's.
+                                        maxLength: 63
+                                        type: string
+                                    type: object
+                                  clientSecret:
+                                    description: Its client secret.
+                                    properties:
+                                      key:
+                                        description: The key in the Secret.
+                                        maxLength: 253
+                                        type: string
+                                      name:
+                                        description: The Secret's name.
+                                        maxLength: 253
+                                        type: string
+                                      namespace:
+                                        description: The Secret's namespace. A SecretStore
+                                          can name only its own. On a ClusterSecretStore
+                                          the default is the ExternalSecret's.
+                                        maxLength: 63
+                                        type: string
+                                    type: object
+                                type: object
+                            required:
+                            - secretRef
+                            type: object
+                          workloadIdentity:
+                            description: Logs in with a ServiceAccount token.
+                            properties:
+                              serviceAccountRef:
+                                description: A ServiceAccount with Azure's annotations
+                                  for the client and the tenant. By default, the controller's
+                                  own, where its own identity is allowed.
+                                properties:
+                                  audiences:
+                                    description: The token's audiences, beside any
+                                      that the provider needs.
+                                    items:
+                                      type: string
+                                    type: array
+                                  name:
+                                    description: The ServiceAccount's name.
+                                    maxLength: 253
+                                    minLength: 1
+                                    type: string
+                                  namespace:
+                                    description: The ServiceAccount's namespace. A
+                                      SecretStore can name only its own. On a ClusterSecretStore
+                                      the default is the ExternalSecret's.
+                                    maxLength: 63
+                                    type: string
+                                required:
+                                - name
+                                type: object
+                            type: object
+                        type: object
+                      environmentType:
 #eso                         default: PublicCloud
-#eso                         x-kubernetes-preserve-unknown-fields: true
-#eso                     type: object
-#eso                     x-kubernetes-preserve-unknown-fields: true
+                        description: 'The cloud: `PublicCloud` (the default), `USGovernmentCloud`,
+                          `ChinaCloud` or `GermanCloud`.'
+                        enum:
+                        - PublicCloud
+                        - USGovernmentCloud
+                        - ChinaCloud
+                        - GermanCloud
+                        - AzureStackCloud
+                        type: string
+                      registry:
+                        description: The registry's host, such as `shop.azurecr.io`.
+                          With the controller's own identity it must be in the cloud's
+                          domain for registries.
+                        type: string
+                      scope:
+                        description: What the token allows, such as `repository:app:pull`.
+                          By default it is a refresh token, with all the identity's
+                          rights in the registry.
+                        type: string
+                      tenantId:
+                        description: The Entra tenant. A `servicePrincipal` needs
+                          it.
+                        type: string
+                    required:
+                    - auth
+                    - registry
+                    type: object
+                  ecrAuthorizationTokenSpec:
+                    description: The settings of an ECRAuthorizationToken.
+                    properties:
+                      auth:
+                        description: The identity to start from. Without it, the controller's
+                          own is used, where that is allowed.
+                        properties:
+                          jwt:
+                            description: The role of a ServiceAccount. It wins over
+                              `secretRef`.
+                            properties:
+                              serviceAccountRef:
+                                description: A ServiceAccount whose annotation `eks.amazonaws.com/role-arn`
+                                  names the role.
+                                properties:
+                                  audiences:
+                                    description: The token's audiences, beside any
+                                      that the provider needs.
+                                    items:
+                                      type: string
+                                    type: array
+                                  name:
+                                    description: The ServiceAccount's name.
+                                    maxLength: 253
+                                    minLength: 1
+                                    type: string
+                                  namespace:
+                                    description: The ServiceAccount's namespace. A
+                                      SecretStore can name only its own. On a ClusterSecretStore
+                                      the default is the ExternalSecret's.
+                                    maxLength: 63
+                                    type: string
+                                required:
+                                - name
+                                type: object
+                            type: object
+                          secretRef:
+                            description: An access key.
+                            properties:
+                              accessKeyIDSecretRef:
+                                description: A Secret that holds the access key's
+                                  ID.
+                                properties:
+                                  key:
+                                    description: The key in the Secret.
+                                    maxLength: 253
+                                    type: string
+                                  name:
+                                    description: The Secret's name.
+                                    maxLength: 253
+                                    type: string
+                                  namespace:
+                                    description: The Secret's namespace. A SecretStore
+                                      can name only its own. On a ClusterSecretStore
+                                      the default is the ExternalSecret's.
+                                    maxLength: 63
+                                    type: string
+                                type: object
+                              secretAccessKeySecretRef:
+                                description: A Secret that holds the secret access
+                                  key.
+                                properties:
+                                  key:
+                                    description: The key in the Secret.
+                                    maxLength: 253
+                                    type: string
+                                  name:
+                                    description: The Secret's name.
+                                    maxLength: 253
+                                    type: string
+                                  namespace:
+                                    description: The Secret's namespace. A SecretStore
+                                      can name only its own. On a ClusterSecretStore
+                                      the default is the ExternalSecret's.
+                                    maxLength: 63
+                                    type: string
+                                type: object
+                              sessionTokenSecretRef:
+                                description: A Secret that holds the session token
+                                  of a temporary key.
+                                properties:
+                                  key:
+                                    description: The key in the Secret.
+                                    maxLength: 253
+                                    type: string
+                                  name:
+                                    description: The Secret's name.
+                                    maxLength: 253
+                                    type: string
+                                  namespace:
+                                    description: The Secret's namespace. A SecretStore
+                                      can name only its own. On a ClusterSecretStore
+                                      the default is the ExternalSecret's.
+                                    maxLength: 63
+                                    type: string
+                                type: object
+                            type: object
+                        type: object
+                      region:
+                        description: The region, such as `eu-west-1`.
+                        type: string
+                      role:
+                        description: The ARN of a role to assume first.
+                        type: string
+                      scope:
+                        description: '`private` (the default), or `public` for ECR
+                          Public, which gives no `proxy_endpoint`.'
+                        type: string
+                    required:
+                    - region
+                    type: object
+                  fakeSpec:
+                    description: The settings of a Fake.
+                    properties:
+                      controller:
+                        description: The `--controller-class` that serves the ExternalSecrets
+                          which use this generator. By default, any.
+                        type: string
+                      data:
+                        additionalProperties:
+                          type: string
+                        description: The keys and their values.
+                        type: object
+                    type: object
+                  gcrAccessTokenSpec:
+                    description: The settings of a GCRAccessToken.
+                    properties:
+                      auth:
+                        description: How to log in. Without a method, the controller's
+                          default credentials are used, where its own identity is
+                          allowed.
+                        properties:
+                          secretRef:
+                            description: Logs in with a JSON key.
+                            properties:
+                              secretAccessKeySecretRef:
+                                description: A Secret that holds the key file of a
+                                  Google service account.
+                                properties:
+                                  key:
+                                    description: The key in the Secret.
+                                    maxLength: 253
+                                    type: string
+                                  name:
+                                    description: The Secret's name.
+                                    maxLength: 253
+                                    type: string
+                                  namespace:
+                                    description: The Secret's namespace. A SecretStore
+                                      can name only its own. On a ClusterSecretStore
+                                      the default is the ExternalSecret's.
+                                    maxLength: 63
+                                    type: string
+                                type: object
+                            type: object
+                          workloadIdentity:
+                            description: Logs in as a ServiceAccount of a GKE cluster.
+                            properties:
+                              clusterLocation:
+                                description: The cluster's region or zone. By default,
+                                  the one in the issuer of the cluster's tokens.
+                                type: string
+                              clusterName:
+                                description: The cluster's name. By default, the one
+                                  in the issuer of the cluster's tokens.
+                                type: string
+                              clusterProjectID:
+                                description: The ID of the cluster's project. By default,
+                                  the one in the issuer of the cluster's tokens.
+                                type: string
+                              serviceAccountRef:
+                                description: The ServiceAccount. Its annotation `iam.gke.io/gcp-service-account`
+                                  names a Google service account to impersonate.
+                                properties:
+                                  audiences:
+                                    description: The token's audiences, beside any
+                                      that the provider needs.
+                                    items:
+                                      type: string
+                                    type: array
+                                  name:
+                                    description: The ServiceAccount's name.
+                                    maxLength: 253
+                                    minLength: 1
+                                    type: string
+                                  namespace:
+                                    description: The ServiceAccount's namespace. A
+                                      SecretStore can name only its own. On a ClusterSecretStore
+                                      the default is the ExternalSecret's.
+                                    maxLength: 63
+                                    type: string
+                                required:
+                                - name
+                                type: object
+                            required:
+                            - serviceAccountRef
+                            type: object
+                          workloadIdentityFederation:
+                            description: Logs in through a workload identity pool,
+                              from any cluster.
+                            properties:
+                              audience:
+                                description: The pool's provider, as `//iam.googleapis.com/projects/…/providers/…`.
+                                  It wins over that of `credConfig`, and is required
+                                  without it.
+                                type: string
+                              awsSecurityCredentials:
+                                description: AWS keys, with which the proof of identity
+                                  is signed.
+                                properties:
+                                  awsCredentialsSecretRef:
+                                    description: A Secret with the keys `aws_access_key_id`,
+                                      `aws_secret_access_key` and, optionally, `aws_session_token`.
+                                    properties:
+                                      name:
+                                        description: The Secret's name.
+                                        maxLength: 253
+                                        type: string
+                                      namespace:
+                                        description: The Secret's namespace. A SecretStore
+                                          can name only its own. On a ClusterSecretStore
+                                          the default is the ExternalSecret's.
+                                        maxLength: 63
+                                        type: string
+                                    required:
+                                    - name
+                                    type: object
+                                  region:
+                                    description: The AWS region, such as `eu-west-1`.
+                                    type: string
+                                required:
+                                - awsCredentialsSecretRef
+                                - region
+                                type: object
+                              credConfig:
+                                description: A credential configuration of type `external_account`.
+                                  It uses the controller's own identity.
+                                properties:
+                                  key:
+                                    description: The key in the ConfigMap.
+                                    maxLength: 253
+                                    type: string
+                                  name:
+                                    description: The ConfigMap's name.
+                                    maxLength: 253
+                                    type: string
+                                  namespace:
+                                    description: The ConfigMap's namespace. A SecretStore
+                                      can name only its own. On a ClusterSecretStore
+                                      the default is the ExternalSecret's.
+                                    maxLength: 63
+                                    type: string
+                                required:
+                                - key
+                                - name
+                                type: object
+                              externalTokenEndpoint:
+                                description: The URL from which `credConfig` may get
+                                  its token. It must equal the file's `credential_source.url`.
+                                type: string
+                              gcpServiceAccountEmail:
+                                description: A Google service account to impersonate.
+                                  It wins over `credConfig` and the ServiceAccount's
+                                  annotation.
+                                type: string
+                              serviceAccountRef:
+                                description: A ServiceAccount whose token is exchanged.
+                                  Its annotation `iam.gke.io/gcp-service-account`
+                                  names a Google service account to impersonate.
+                                properties:
+                                  audiences:
+                                    description: The token's audiences, beside any
+                                      that the provider needs.
+                                    items:
+                                      type: string
+                                    type: array
+                                  name:
+                                    description: The ServiceAccount's name.
+                                    maxLength: 253
+                                    minLength: 1
+                                    type: string
+                                  namespace:
+                                    description: The ServiceAccount's namespace. A
+                                      SecretStore can name only its own. On a ClusterSecretStore
+                                      the default is the ExternalSecret's.
+                                    maxLength: 63
+                                    type: string
+                                required:
+                                - name
+                                type: object
+                            type: object
+                        type: object
+                      projectID:
+                        description: 'The project. It is kept, and has no effect:
+                          a token is not tied to one.'
+                        type: string
+                    required:
+                    - auth
+                    - projectID
+                    type: object
+                  githubAccessTokenSpec:
+                    description: The settings of a GithubAccessToken.
+                    properties:
+                      appID:
+                        description: The app's ID or client ID.
+                        type: string
+                      auth:
+                        description: The app's credential.
+                        properties:
+                          privateKey:
+                            description: The app's private key.
+                            properties:
+                              secretRef:
+                                description: A Secret that holds the RSA key as PEM.
+                                properties:
+                                  key:
+                                    description: The key in the Secret.
+                                    maxLength: 253
+                                    type: string
+                                  name:
+                                    description: The Secret's name.
+                                    maxLength: 253
+                                    type: string
+                                  namespace:
+                                    description: The Secret's namespace. A SecretStore
+                                      can name only its own. On a ClusterSecretStore
+                                      the default is the ExternalSecret's.
+                                    maxLength: 63
+                                    type: string
+                                type: object
+                            required:
+                            - secretRef
+                            type: object
+                        required:
+                        - privateKey
+                        type: object
+                      installID:
+                        description: The installation's ID.
+                        type: string
+                      permissions:
+                        additionalProperties:
+                          type: string
+                        description: 'The token''s permissions, such as `contents:
+                          read`. By default, all of the installation''s.'
+                        type: object
+                      repositories:
+                        description: The names of the repositories that the token
+                          reaches, without their owner. By default, all of the installation's.
+                        items:
+                          type: string
+                        type: array
+                      url:
+                        description: The API's URL. The default is `https://api.github.com`.
+                          That of GitHub Enterprise Server ends in `/api/v3`.
+                        type: string
+                    required:
+                    - appID
+                    - auth
+                    - installID
+                    type: object
                   passwordSpec:
                     description: The settings of a Password.
                     properties:
@@ -101,13 +577,152 @@ spec:
                         format: int32
                         type: integer
                     type: object
-#eso                   sshKeySpec:
-#eso                     properties:
-#eso                       keyType:
+                  sshKeySpec:
+                    description: The settings of an SSHKey.
+                    properties:
+                      comment:
+                        description: One line of text to put in both keys.
+                        type: string
+                      keySize:
+                        description: The size in bits. For `rsa`, at least 1024, and
+                          by default 2048. For `ecdsa`, 384 or 521, and otherwise
+                          256. `ed25519` has one size.
+                        maximum: 8192
+                        minimum: 256
+                        type: integer
+                      keyType:
 #eso                         default: rsa
-#eso                         x-kubernetes-preserve-unknown-fields: true
-#eso                     type: object
-#eso                     x-kubernetes-preserve-unknown-fields: true
+                        description: '`rsa` (the default), `ecdsa` or `ed25519`.'
+                        enum:
+                        - rsa
+                        - ecdsa
+                        - ed25519
+                        type: string
+                    type: object
+                  stsSessionTokenSpec:
+                    description: The settings of an STSSessionToken.
+                    properties:
+                      auth:
+                        description: An access key, in `secretRef`; `jwt` is refused.
+                          Without it, the controller's own identity is used, where
+                          that is allowed.
+                        properties:
+                          jwt:
+                            description: The role of a ServiceAccount. It wins over
+                              `secretRef`.
+                            properties:
+                              serviceAccountRef:
+                                description: A ServiceAccount whose annotation `eks.amazonaws.com/role-arn`
+                                  names the role.
+                                properties:
+                                  audiences:
+                                    description: The token's audiences, beside any
+                                      that the provider needs.
+                                    items:
+                                      type: string
+                                    type: array
+                                  name:
+                                    description: The ServiceAccount's name.
+                                    maxLength: 253
+                                    minLength: 1
+                                    type: string
+                                  namespace:
+                                    description: The ServiceAccount's namespace. A
+                                      SecretStore can name only its own. On a ClusterSecretStore
+                                      the default is the ExternalSecret's.
+                                    maxLength: 63
+                                    type: string
+                                required:
+                                - name
+                                type: object
+                            type: object
+                          secretRef:
+                            description: An access key.
+                            properties:
+                              accessKeyIDSecretRef:
+                                description: A Secret that holds the access key's
+                                  ID.
+                                properties:
+                                  key:
+                                    description: The key in the Secret.
+                                    maxLength: 253
+                                    type: string
+                                  name:
+                                    description: The Secret's name.
+                                    maxLength: 253
+                                    type: string
+                                  namespace:
+                                    description: The Secret's namespace. A SecretStore
+                                      can name only its own. On a ClusterSecretStore
+                                      the default is the ExternalSecret's.
+                                    maxLength: 63
+                                    type: string
+                                type: object
+                              secretAccessKeySecretRef:
+                                description: A Secret that holds the secret access
+                                  key.
+                                properties:
+                                  key:
+                                    description: The key in the Secret.
+                                    maxLength: 253
+                                    type: string
+                                  name:
+                                    description: The Secret's name.
+                                    maxLength: 253
+                                    type: string
+                                  namespace:
+                                    description: The Secret's namespace. A SecretStore
+                                      can name only its own. On a ClusterSecretStore
+                                      the default is the ExternalSecret's.
+                                    maxLength: 63
+                                    type: string
+                                type: object
+                              sessionTokenSecretRef:
+                                description: A Secret that holds the session token
+                                  of a temporary key.
+                                properties:
+                                  key:
+                                    description: The key in the Secret.
+                                    maxLength: 253
+                                    type: string
+                                  name:
+                                    description: The Secret's name.
+                                    maxLength: 253
+                                    type: string
+                                  namespace:
+                                    description: The Secret's namespace. A SecretStore
+                                      can name only its own. On a ClusterSecretStore
+                                      the default is the ExternalSecret's.
+                                    maxLength: 63
+                                    type: string
+                                type: object
+                            type: object
+                        type: object
+                      region:
+                        description: The region, such as `eu-west-1`.
+                        type: string
+                      requestParameters:
+                        description: The session's length, and a second factor.
+                        properties:
+                          serialNumber:
+                            description: The serial number or ARN of an MFA device.
+                            type: string
+                          sessionDuration:
+                            description: For how many seconds the credentials work,
+                              from 900 to 129600. By default, 43200.
+                            format: int32
+                            type: integer
+                          tokenCode:
+                            description: The code that the device shows.
+                            type: string
+                        type: object
+                      role:
+                        description: The ARN of a role to assume first. AWS itself
+                          gives session tokens only to long-term keys.
+                        type: string
+                    required:
+                    - region
+                    type: object
                   uuidSpec:
                     description: The settings of a UUID.
                     type: object
@@ -861,11 +1476,165 @@ spec:
                     - path
                     - provider
                     type: object
+                  webhookSpec:
+                    description: The settings of a Webhook.
+                    properties:
+                      auth:
+                        description: An authentication protocol that a header cannot
+                          express.
+                        maxProperties: 1
+                        minProperties: 1
+                        properties:
+                          ntlm:
+                            description: NTLM version 2.
+                            properties:
+                              passwordSecret:
+                                description: The user's password.
+                                properties:
+                                  key:
+                                    description: The key in the Secret.
+                                    maxLength: 253
+                                    type: string
+                                  name:
+                                    description: The Secret's name.
+                                    maxLength: 253
+                                    type: string
+                                  namespace:
+                                    description: The Secret's namespace. A SecretStore
+                                      can name only its own. On a ClusterSecretStore
+                                      the default is the ExternalSecret's.
+                                    maxLength: 63
+                                    type: string
+                                type: object
+                              usernameSecret:
+                                description: The user's name, as `user`, `DOMAIN\user`
+                                  or `user@domain`.
+                                properties:
+                                  key:
+                                    description: The key in the Secret.
+                                    maxLength: 253
+                                    type: string
+                                  name:
+                                    description: The Secret's name.
+                                    maxLength: 253
+                                    type: string
+                                  namespace:
+                                    description: The Secret's namespace. A SecretStore
+                                      can name only its own. On a ClusterSecretStore
+                                      the default is the ExternalSecret's.
+                                    maxLength: 63
+                                    type: string
+                                type: object
+                            required:
+                            - passwordSecret
+                            - usernameSecret
+                            type: object
+                        type: object
+                      body:
+                        description: The request's body, as a template.
+                        type: string
+                      caBundle:
+                        description: The PEM certificates to trust, in base64. By
+                          default, those of `caProvider`, or else the system's.
+                        format: byte
+                        type: string
+                      caProvider:
+                        description: An object that holds the PEM certificates to
+                          trust.
+                        properties:
+                          key:
+                            description: The key that holds the certificates.
+                            maxLength: 253
+                            type: string
+                          name:
+                            description: The object's name.
+                            maxLength: 253
+                            minLength: 1
+                            type: string
+                          namespace:
+                            description: The object's namespace. A SecretStore can
+                              name only its own. On a ClusterSecretStore the default
+                              is the ExternalSecret's.
+                            maxLength: 63
+                            type: string
+                          type:
+                            description: '`Secret` or `ConfigMap`.'
+                            enum:
+                            - Secret
+                            - ConfigMap
+                            type: string
+                        required:
+                        - name
+                        - type
+                        type: object
+                      headers:
+                        additionalProperties:
+                          type: string
+                        description: The request's headers. Each value is a template.
+                        type: object
+                      method:
+                        description: The HTTP method. The default is `GET`.
+                        type: string
+                      result:
+                        description: Where the answer holds the value. By default
+                          the whole answer is the value.
+                        properties:
+                          jsonPath:
+                            description: A JSONPath, as a template, such as `$.data.value`.
+                            type: string
+                        type: object
+                      secrets:
+                        description: 'Secrets for the templates. Each needs the label
+                          `external-secrets.io/type: webhook`.'
+                        items:
+                          description: WebhookSecret gives a Secret to a webhook store's
+                            templates.
+                          properties:
+                            name:
+                              description: The Secret's name in templates, which read
+                                its keys as `.<name>.<key>`.
+                              type: string
+                            secretRef:
+                              description: The Secret. All of its keys can be read,
+                                whatever `key` says.
+                              properties:
+                                key:
+                                  description: The key in the Secret.
+                                  maxLength: 253
+                                  type: string
+                                name:
+                                  description: The Secret's name.
+                                  maxLength: 253
+                                  type: string
+                                namespace:
+                                  description: The Secret's namespace. A SecretStore
+                                    can name only its own. On a ClusterSecretStore
+                                    the default is the ExternalSecret's.
+                                  maxLength: 63
+                                  type: string
+                              type: object
+                          required:
+                          - name
+                          - secretRef
+                          type: object
+                        type: array
+                      timeout:
+                        description: The longest that a request may take. The default,
+                          and the most, is `30s`.
+                        pattern: ^(0|(([0-9]+(\.[0-9]*)?|\.[0-9]+)(ns|us|µs|ms|s|m|h))+)$
+                        type: string
+                      url:
+                        description: The URL, as a template. The values under `.remoteRef`
+                          are escaped in it, and cannot change its host.
+                        type: string
+                    required:
+                    - url
+                    type: object
                 type: object
                 x-kubernetes-preserve-unknown-fields: true
               kind:
-                description: '`Password`, `UUID` or `VaultDynamicSecret`. Another
-                  kind keeps its settings, and fails where it is used.'
+                description: The kind, such as `Password`. One that Inlay lacks keeps
+                  its settings, and fails where it is used.
                 type: string
             required:
             - generator

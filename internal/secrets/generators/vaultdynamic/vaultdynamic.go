@@ -24,10 +24,16 @@ func (Generator) Describe(settings v1alpha1.GeneratorSpec) (generators.Descripti
 		return generators.Description{}, generators.ErrNoSettings
 	}
 	login := &v1.SecretStoreSpec{Controller: spec.Controller, Provider: v1.Provider{Vault: &spec.Provider}, RetrySettings: spec.RetrySettings}
-	return generators.Description{Login: login}, nil
+	return generators.Description{Login: login, Check: func(ctx context.Context, caller generators.Caller) error {
+		client, err := vault.Provider.Open(ctx, caller.Config(login))
+		if err != nil {
+			return generators.RenameFields(err, "spec.provider.vault", "provider")
+		}
+		return client.Close(ctx)
+	}}, nil
 }
 
 // Generate implements generators.Generator.
 func (Generator) Generate(ctx context.Context, settings v1alpha1.GeneratorSpec, caller generators.Caller) (providers.Generated, error) {
-	return vault.Generate(ctx, caller.Credentials, settings.VaultDynamicSecretSpec, caller.Namespaced)
+	return vault.Generate(ctx, caller.Credentials, settings.VaultDynamicSecretSpec, caller.Namespaced())
 }
