@@ -18,7 +18,7 @@ const (
 apiVersion: external-secrets.io/v1
 kind: SecretStore
 metadata: {name: other}
-spec: {provider: {doppler: {project: shop, auth: {secretRef: {dopplerToken: {name: token}}}}}}
+spec: {provider: {akeyless: {akeylessGWApiURL: shop, authSecretRef: {secretRef: {accessID: {name: token}}}}}}
 ---
 apiVersion: external-secrets.io/v1
 kind: ExternalSecret

@@ -39,6 +39,18 @@ func (p *Provider) Location() []string {
 		location = append(location, strings.TrimRight(p.AzureKV.VaultURL, "/"))
 	case p.OnePassword != nil:
 		location = append(location, strings.TrimRight(p.OnePassword.ConnectHost, "/"), fmt.Sprint(p.OnePassword.Vaults))
+	case p.OnePasswordSDK != nil:
+		location = append(location, p.OnePasswordSDK.Vault, p.OnePasswordSDK.Environment)
+	case p.Bitwarden != nil:
+		// The SDK server only passes requests on.
+		location = append(location, strings.TrimRight(p.Bitwarden.APIURL, "/"), p.Bitwarden.OrganizationID, p.Bitwarden.ProjectID)
+	case p.Infisical != nil:
+		scope := p.Infisical.SecretsScope
+		location = append(location, p.Infisical.Address(), scope.OrganizationSlug, scope.ProjectSlug, scope.EnvironmentSlug, scope.Folder(), fmt.Sprint(scope.Recursive))
+	case p.Doppler != nil:
+		location = append(location, p.Doppler.Project, p.Doppler.Config)
+	case p.OpenBao != nil:
+		location = append(location, (&Provider{Vault: p.OpenBao.AsVault()}).Location()[1:]...)
 	case p.Webhook != nil:
 		location = append(location, p.Webhook.URL, p.Webhook.Body)
 		if result := p.Webhook.Result; result != nil {

@@ -33,6 +33,21 @@ type Provider struct {
 	// A 1Password Connect server.
 	OnePassword *OnePasswordProvider `json:"onepassword,omitempty"`
 
+	// 1Password, with a service account.
+	OnePasswordSDK *OnePasswordSDKProvider `json:"onepasswordSDK,omitempty"`
+
+	// Bitwarden Secrets Manager.
+	Bitwarden *BitwardenProvider `json:"bitwardensecretsmanager,omitempty"`
+
+	// Infisical.
+	Infisical *InfisicalProvider `json:"infisical,omitempty"`
+
+	// Doppler.
+	Doppler *DopplerProvider `json:"doppler,omitempty"`
+
+	// OpenBao, for reading. `vault` reaches it too, with more ways to log in, and writes.
+	OpenBao *OpenBaoProvider `json:"openBao,omitempty"`
+
 	// Any service that gives a secret in answer to one HTTP request.
 	Webhook *WebhookProvider `json:"webhook,omitempty"`
 

@@ -56,7 +56,7 @@ spec:
 apiVersion: external-secrets.io/v1
 kind: ClusterSecretStore
 metadata: {name: sdk}
-spec: {provider: {onepasswordSDK: {vault: home}}}
+spec: {provider: {akeyless: {akeylessGWApiURL: home}}}
 ---
 apiVersion: external-secrets.io/v1
 kind: ClusterExternalSecret

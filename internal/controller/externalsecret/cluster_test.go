@@ -99,14 +99,14 @@ func TestAStoreThatRecoversWakesItsUsers(t *testing.T) {
 func TestAStoreOfAnUnknownProviderKeepsItsSettings(t *testing.T) {
 	t.Parallel()
 	w := newWorld(t)
-	w.apply(`{apiVersion: external-secrets.io/v1, kind: SecretStore, metadata: {name: other}, spec: {provider: {doppler: {project: shop}}}}`)
-	w.awaitStore("other", metav1.ConditionFalse, v1.ReasonInvalidProviderConfig, "spec.provider.doppler: Inlay does not have this provider")
+	w.apply(`{apiVersion: external-secrets.io/v1, kind: SecretStore, metadata: {name: other}, spec: {provider: {akeyless: {akeylessGWApiURL: shop}}}}`)
+	w.awaitStore("other", metav1.ConditionFalse, v1.ReasonInvalidProviderConfig, "spec.provider.akeyless: Inlay does not have this provider")
 	stored := w.get(targetKind{apiVersion: "external-secrets.io/v1beta1", kind: "SecretStore"}, "other")
-	assert.Equal(t, map[string]any{"provider": map[string]any{"doppler": map[string]any{"project": "shop"}}}, stored.Object["spec"])
+	assert.Equal(t, map[string]any{"provider": map[string]any{"akeyless": map[string]any{"akeylessGWApiURL": "shop"}}}, stored.Object["spec"])
 
 	w.put(secret, "app", foreign)
 	w.declare("app", secret, "deletionPolicy: Delete", "secretStoreRef: {name: other}")
-	w.awaitFailure("app", "spec.provider.doppler")
+	w.awaitFailure("app", "spec.provider.akeyless")
 	assert.Equal(t, foreign, w.keys(secret))
 }
 
