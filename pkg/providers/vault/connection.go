@@ -28,6 +28,8 @@ type access struct {
 	credentials providers.Credentials
 	// store names the store and its identity. It is empty for a generator.
 	store string
+	// tokenVariable, if set, is tried before VAULT_TOKEN.
+	tokenVariable string
 }
 
 // connection sends requests to one Vault.

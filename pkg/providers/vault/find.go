@@ -50,6 +50,9 @@ func (s *store) Find(ctx context.Context, query providers.Query) (map[string][]b
 		return nil, err
 	}
 
+	if s.flatFind {
+		prefix = ""
+	}
 	walk := &finder{store: s, query: query}
 	if err := walk.list(ctx, entry{root, prefix}); errors.Is(err, providers.ErrNotFound) {
 		// Vault has no empty folders: this one's last secret is gone, or it never had one.
@@ -76,10 +79,14 @@ func (s *finder) visitLevel(ctx context.Context) error {
 	level := s.next
 	s.next = nil
 	return search.Each(ctx, level, func(ctx context.Context, entry entry) error {
-		if strings.HasSuffix(entry.key, "/") {
-			return s.list(ctx, entry)
+		switch {
+		case !strings.HasSuffix(entry.key, "/"):
+			return s.collect(ctx, entry)
+		case s.store.flatFind:
+			s.passedOver.Store(true)
+			return nil
 		}
-		return s.collect(ctx, entry)
+		return s.list(ctx, entry)
 	})
 }
 

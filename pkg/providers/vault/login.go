@@ -50,7 +50,7 @@ func chooseLogin(ctx context.Context, access access) (loginMethod, error) {
 		if err = credentials.Ambient(); err != nil {
 			err = fmt.Errorf("is not set, and %w", err)
 		}
-		method.token = strings.TrimSpace(os.Getenv(api.EnvVaultToken))
+		method.token = strings.TrimSpace(cmp.Or(os.Getenv(access.tokenVariable), os.Getenv(api.EnvVaultToken)))
 	case auth.TokenSecretRef != nil:
 		field += ".tokenSecretRef"
 		method.token, err = providers.SecretToken(ctx, credentials, *auth.TokenSecretRef)

@@ -3,19 +3,13 @@ package vault
 import (
 	"cmp"
 	"context"
-	"crypto/sha256"
 	"encoding/base64"
-	"encoding/hex"
 	"encoding/json"
 	"errors"
-	"fmt"
 	"net/http"
 	"strings"
-	"time"
 
 	"github.com/aws/aws-sdk-go-v2/aws"
-	signer "github.com/aws/aws-sdk-go-v2/aws/signer/v4"
-	"github.com/aws/aws-sdk-go-v2/service/sts"
 
 	"inlay.dev/inlay/internal/remote/awsauth"
 )
@@ -23,7 +17,7 @@ import (
 const (
 	// globalRegion is the one for which STS's global endpoint, Vault's default, takes signatures.
 	globalRegion   = "us-east-1"
-	identityQuery  = "Action=GetCallerIdentity&Version=2011-06-15"
+	identityQuery  = awsauth.IdentityQuery
 	serverIDHeader = "X-Vault-AWS-IAM-Server-ID"
 )
 
@@ -68,18 +62,9 @@ func iamLogin(ctx context.Context, access access, field string) (loginMethod, er
 
 // signIdentityQuery signs for AWS's own address. Vault keeps the host name even where it sends the request elsewhere.
 func signIdentityQuery(ctx context.Context, credentials aws.Credentials, region, serverID string) (*http.Request, error) {
-	endpoint, err := sts.NewDefaultEndpointResolverV2().ResolveEndpoint(ctx, sts.EndpointParameters{Region: &region, UseGlobalEndpoint: new(region == globalRegion)})
-	if err != nil {
-		return nil, fmt.Errorf("region: %w", err)
-	}
-	request, err := http.NewRequestWithContext(ctx, http.MethodPost, endpoint.URI.String()+"/", strings.NewReader(identityQuery))
-	if err != nil {
-		return nil, fmt.Errorf("region: %w", err)
-	}
-	request.Header.Set("Content-Type", "application/x-www-form-urlencoded; charset=utf-8")
+	header := http.Header{}
 	if serverID != "" {
-		request.Header.Set(serverIDHeader, serverID)
+		header.Set(serverIDHeader, serverID)
 	}
-	digest := sha256.Sum256([]byte(identityQuery))
-	return request, signer.NewSigner().SignHTTP(ctx, credentials, request, hex.EncodeToString(digest[:]), "sts", region, time.Now())
+	return awsauth.SignIdentityQuery(ctx, credentials, region, region == globalRegion, header)
 }

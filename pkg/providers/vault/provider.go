@@ -17,20 +17,36 @@ var Provider = providers.Provider{Name: "vault", Open: open, Writes: true}
 
 const settingsPath = "spec.provider.vault"
 
-// open sends no request. A refused login then leaves a client behind, which spares Vault the same login from every other sync.
+// Variant is another provider's use of a KV engine.
+type Variant struct {
+	// Field is the spec path of Settings, for errors.
+	Field    string
+	Settings *v1.VaultProvider
+	// TokenVariable is tried before VAULT_TOKEN, where the controller's own token is used.
+	TokenVariable string
+	// FlatFind makes Find give only the secrets right in its path, by their names there.
+	FlatFind bool
+}
+
 func open(ctx context.Context, config providers.Config) (providers.Client, error) {
-	settings := config.Spec.Provider.Vault
+	return Variant{Field: settingsPath, Settings: config.Spec.Provider.Vault}.Open(ctx, config)
+}
+
+// Open sends no request. A refused login then leaves a client behind, which spares Vault the same login from every other sync.
+func (v Variant) Open(ctx context.Context, config providers.Config) (providers.Client, error) {
+	settings := v.Settings
 	if settings.Version != "" && settings.Version != v1.VaultKVv1 && settings.Version != v1.VaultKVv2 {
-		return nil, fmt.Errorf("%s.version: %q is neither v1 nor v2", settingsPath, settings.Version)
+		return nil, fmt.Errorf("%s.version: %q is neither v1 nor v2", v.Field, settings.Version)
 	}
 	if err := checkPath(settings.Path); err != nil {
-		return nil, fmt.Errorf("%s.path: %w", settingsPath, err)
+		return nil, fmt.Errorf("%s.path: %w", v.Field, err)
 	}
 	session, err := newSession(ctx, access{
-		settings: settings, field: settingsPath, http: config.HTTPOptions(), credentials: config.Credentials, store: fmt.Sprint(config.Store, " ", config.Namespace),
+		settings: settings, field: v.Field, http: config.HTTPOptions(), credentials: config.Credentials, store: fmt.Sprint(config.Store, " ", config.Namespace),
+		tokenVariable: v.TokenVariable,
 	})
 	if err != nil {
 		return nil, err
 	}
-	return &store{session: session, engine: engine{mount: settings.Path, versioned: settings.Version != v1.VaultKVv1}}, nil
+	return &store{session: session, flatFind: v.FlatFind, engine: engine{mount: settings.Path, versioned: settings.Version != v1.VaultKVv1}}, nil
 }

@@ -22,6 +22,7 @@ type store struct {
 	documents providers.Reads[read, []byte]
 	// confirmedMounts are those that a push has found to be of the store's version.
 	confirmedMounts sync.Map
+	flatFind        bool
 }
 
 // read is what one request asks for.
