@@ -23,6 +23,8 @@ type inputs struct {
 
 func (p *pass) fetch(ctx context.Context) (inputs, error) {
 	read := inputs{locations: p.storeLocations(ctx, p.es)}
+	asked := later(later(p.signals.edited, p.signals.contentChanged), later(p.attempts.failure.ended, p.attempts.read))
+	ctx = providers.WithRefresh(ctx, p.schedule.Interval, asked)
 	// The budget must outlast the wait, whose context ends with it.
 	err := fairqueue.Wait(providers.WithDue(budget.Start(ctx), later(p.decision.since, p.attempts.read)), func(ctx context.Context) (err error) {
 		read.Inputs, err = p.pipeline.Fetch(ctx, p.es)

@@ -23,6 +23,8 @@ type memoryStore struct {
 	gate  chan struct{}
 	// shared, if set, shares reads as a real provider does.
 	shared *providers.Reads[string, []byte]
+	// onRead, if set, sees the context of each read.
+	onRead func(ctx context.Context, key string)
 }
 
 const hanging = "hanging"
@@ -81,6 +83,9 @@ func (s *memoryStore) readsOf(key string) int {
 }
 
 func (s *memoryStore) Get(ctx context.Context, ref providers.Ref) ([]byte, error) {
+	if s.onRead != nil {
+		s.onRead(ctx, ref.Key)
+	}
 	if s.shared == nil {
 		return s.read(ctx, ref)
 	}

@@ -12,6 +12,13 @@ func WithObserver(ctx context.Context, observe func(failed bool)) context.Contex
 	return context.WithValue(ctx, observerKey{}, observe)
 }
 
+// Observe tells the observer of a request that an SDK sent by itself.
+func Observe(ctx context.Context, failed bool) {
+	if observe, observed := ctx.Value(observerKey{}).(func(bool)); observed {
+		observe(failed)
+	}
+}
+
 // report tells the observer, if there is one. The response is nil where none came.
 func report(request *http.Request, response *http.Response) {
 	if observe, observed := request.Context().Value(observerKey{}).(func(bool)); observed {

@@ -40,6 +40,8 @@ type WriteLacks struct {
 	CheckAndSet bool
 	// Read: the service cannot be asked what it holds, so another's secret is not noticed.
 	Read bool
+	// Retry: a throttled write is not repeated.
+	Retry bool
 	// Faults: no request can be failed, since the service is no server.
 	Faults bool
 }
@@ -212,7 +214,7 @@ func (c writeCase) bytes(t *testing.T) {
 }
 
 func (c writeCase) throttled(t *testing.T) {
-	if !c.Lacks.Faults {
+	if !c.Lacks.Faults && !c.Lacks.Retry {
 		c.BeforeCommit = func() { c.faults.Plan(Throttled, 0, 1) }
 	}
 	c.push(t, firstFields)
