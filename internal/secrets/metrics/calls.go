@@ -33,6 +33,10 @@ func labelsOf(settings *v1.Provider) callLabels {
 		return callLabels{"Azure/KeyVault", "GetSecret", "GetSecrets"}
 	case settings.Kubernetes != nil:
 		return callLabels{"Kubernetes", "GetSecret", "ListSecrets"}
+	case settings.OnePasswordSDK != nil:
+		return callLabels{"1Password/SDK", "Resolve", "ItemsList"}
+	case settings.Infisical != nil:
+		return callLabels{"infisical", "GetSecretByKeyV3", "GetSecretsV3"}
 	case settings.Webhook != nil:
 		return callLabels{"Webhook", "HTTPRequest", "HTTPRequest"}
 	}
