@@ -192,7 +192,7 @@ func (s items) Put(ctx context.Context, item op.Item) (op.Item, error) {
 
 func (s items) Delete(ctx context.Context, _, id string) error {
 	_, err := s.with(ctx, "Delete", id, func(i int) (op.Item, error) {
-		s.account.items, s.version = slices.Delete(s.items, i, i+1), s.version+1
+		s.items, s.version = slices.Delete(s.items, i, i+1), s.version+1
 		return op.Item{}, nil
 	})
 	return err

@@ -52,11 +52,12 @@ func TestAHundredExternalSecretsStayUnderHalfTheDailyQuota(t *testing.T) {
 			refresh := func() {
 				ctx := syncDue(t, time.Now(), lastRead)
 				fields, err := client.Extract(ctx, providers.Ref{Key: title})
-				assert.NoError(t, err)
+				if !assert.NoError(t, err) { //nolint:testifylint // require must not run outside the test's goroutine
+					return
+				}
 				for label, want := range fields {
 					value, err := client.Get(ctx, providers.Ref{Key: title + "/" + label})
-					assert.NoError(t, err)
-					assert.Equal(t, want, value)
+					assert.Equal(t, want, value, err)
 				}
 				if stored := l.fields(t, title)["password"]; stored != string(fields["password"]) {
 					changed, _ := time.Parse(time.RFC3339, stored)
