@@ -115,7 +115,7 @@ func (p *pass) recordFailure(ctx context.Context, cause error) time.Time {
 	next.retryAt = now.Add(p.retryDelay(cause, next.count))
 	if expiry.After(now) {
 		// Then the condition must say so.
-		next.retryAt = sooner(next.retryAt, expiry)
+		next.retryAt = kube.Sooner(next.retryAt, expiry)
 	}
 	if held, is := errors.AsType[storehttp.ThrottledError](cause); is {
 		next.retryAt = held.Until

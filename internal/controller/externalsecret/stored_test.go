@@ -107,6 +107,12 @@ func (s stored) awaitTakeover() {
 			assert.WithinDuration(t, time.Now(), es.Status.RefreshTime.Time, time.Hour, es.Name)
 		})
 	}
+	// A status that needs no write does not show that this process has looked at the target.
+	s.eventually(func(t *assert.CollectT) {
+		listed := &v1.ExternalSecretList{}
+		require.NoError(t, cluster.Client.List(s.Context(), listed, client.InNamespace(s.namespace)))
+		assert.Equal(t, len(listed.Items), s.gauge("externalsecret_reconcile_duration"))
+	})
 	for _, kind := range []targetKind{secret, configMap, widget} {
 		s.settle(kind)
 	}

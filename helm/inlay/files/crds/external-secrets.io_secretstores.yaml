@@ -495,6 +495,95 @@ spec:
 #eso                         x-kubernetes-preserve-unknown-fields: true
 #eso                     type: object
 #eso                     x-kubernetes-preserve-unknown-fields: true
+                  bitwardensecretsmanager:
+                    description: Bitwarden Secrets Manager.
+                    properties:
+                      apiURL:
+                        description: The URL of Bitwarden's API. By default, `https://api.bitwarden.com`.
+                        type: string
+                      auth:
+                        description: How to authenticate.
+                        properties:
+                          secretRef:
+                            description: Credentials that are kept in a Secret.
+                            properties:
+                              credentials:
+                                description: A machine account's access token.
+                                properties:
+                                  key:
+                                    description: The key in the Secret.
+                                    maxLength: 253
+                                    type: string
+                                  name:
+                                    description: The Secret's name.
+                                    maxLength: 253
+                                    type: string
+                                  namespace:
+                                    description: The Secret's namespace. A SecretStore
+                                      can name only its own. On a ClusterSecretStore
+                                      the default is the ExternalSecret's.
+                                    maxLength: 63
+                                    type: string
+                                type: object
+                            required:
+                            - credentials
+                            type: object
+                        required:
+                        - secretRef
+                        type: object
+                      bitwardenServerSDKURL:
+                        description: The URL of the bitwarden-sdk-server, such as
+                          `https://bitwarden-sdk-server.external-secrets.svc:9998`.
+                        type: string
+                      caBundle:
+                        description: The PEM certificates to trust, plain or in base64.
+                          By default, those of `caProvider`, or else the system's.
+                        type: string
+                      caProvider:
+                        description: An object that holds the PEM certificates to
+                          trust.
+                        properties:
+                          key:
+                            description: The key that holds the certificates.
+                            maxLength: 253
+                            type: string
+                          name:
+                            description: The object's name.
+                            maxLength: 253
+                            minLength: 1
+                            type: string
+                          namespace:
+                            description: The object's namespace. A SecretStore can
+                              name only its own. On a ClusterSecretStore the default
+                              is the ExternalSecret's.
+                            maxLength: 63
+                            type: string
+                          type:
+                            description: '`Secret` or `ConfigMap`.'
+                            enum:
+                            - Secret
+                            - ConfigMap
+                            type: string
+                        required:
+                        - name
+                        - type
+                        type: object
+                      identityURL:
+                        description: The URL of Bitwarden's identity service. By default,
+                          `https://identity.bitwarden.com`.
+                        type: string
+                      organizationID:
+                        description: The organization's ID.
+                        type: string
+                      projectID:
+                        description: The ID of the project in which names are looked
+                          up, and secrets are created.
+                        type: string
+                    required:
+                    - auth
+                    - organizationID
+                    - projectID
+                    type: object
 #eso                   crd:
 #eso                     properties:
 #eso                       server:
@@ -506,21 +595,107 @@ spec:
 #eso                         x-kubernetes-preserve-unknown-fields: true
 #eso                     type: object
 #eso                     x-kubernetes-preserve-unknown-fields: true
-#eso                   doppler:
-#eso                     properties:
-#eso                       auth:
-#eso                         properties:
-#eso                           oidcConfig:
-#eso                             properties:
-#eso                               expirationSeconds:
+                  doppler:
+                    description: Doppler.
+                    properties:
+                      auth:
+                        description: How to authenticate.
+                        properties:
+                          oidcConfig:
+                            description: Logs in with a ServiceAccount token.
+                            properties:
+                              expirationSeconds:
 #eso                                 default: 600
-#eso                                 x-kubernetes-preserve-unknown-fields: true
-#eso                             type: object
-#eso                             x-kubernetes-preserve-unknown-fields: true
-#eso                         type: object
-#eso                         x-kubernetes-preserve-unknown-fields: true
-#eso                     type: object
-#eso                     x-kubernetes-preserve-unknown-fields: true
+                                description: The lifetime of the ServiceAccount's
+                                  token, in seconds. By default, 600.
+                                format: int64
+                                type: integer
+                              identity:
+                                description: The identity's ID.
+                                type: string
+                              serviceAccountRef:
+                                description: The ServiceAccount. Its default audience
+                                  is the URL of Doppler's API.
+                                properties:
+                                  audiences:
+                                    description: The token's audiences, beside any
+                                      that the provider needs.
+                                    items:
+                                      type: string
+                                    type: array
+                                  name:
+                                    description: The ServiceAccount's name.
+                                    maxLength: 253
+                                    minLength: 1
+                                    type: string
+                                  namespace:
+                                    description: The ServiceAccount's namespace. A
+                                      SecretStore can name only its own. On a ClusterSecretStore
+                                      the default is the ExternalSecret's.
+                                    maxLength: 63
+                                    type: string
+                                required:
+                                - name
+                                type: object
+                            required:
+                            - identity
+                            - serviceAccountRef
+                            type: object
+                          secretRef:
+                            description: A token that is kept in a Secret.
+                            properties:
+                              dopplerToken:
+                                description: The token. The default key is `dopplerToken`.
+                                properties:
+                                  key:
+                                    description: The key in the Secret.
+                                    maxLength: 253
+                                    type: string
+                                  name:
+                                    description: The Secret's name.
+                                    maxLength: 253
+                                    type: string
+                                  namespace:
+                                    description: The Secret's namespace. A SecretStore
+                                      can name only its own. On a ClusterSecretStore
+                                      the default is the ExternalSecret's.
+                                    maxLength: 63
+                                    type: string
+                                type: object
+                            required:
+                            - dopplerToken
+                            type: object
+                        type: object
+                      config:
+                        description: The config. A service token needs none.
+                        type: string
+                      format:
+                        description: Makes `find` give all secrets as one file in
+                          this format, under the key `DOPPLER_SECRETS_FILE`.
+                        enum:
+                        - json
+                        - dotnet-json
+                        - env
+                        - yaml
+                        - docker
+                        type: string
+                      nameTransformer:
+                        description: How `find` spells names. By default, as they
+                          are.
+                        enum:
+                        - upper-camel
+                        - camel
+                        - lower-snake
+                        - tf-var
+                        - dotnet-env
+                        - lower-kebab
+                        type: string
+                      project:
+                        description: The project. A service token needs none.
+                        type: string
+                    required:
+                    - auth
+                    type: object
                   fake:
                     description: Values written in the store itself, for tests and
                       demonstrations.
@@ -744,23 +919,579 @@ spec:
 #eso                         x-kubernetes-preserve-unknown-fields: true
 #eso                     type: object
 #eso                     x-kubernetes-preserve-unknown-fields: true
-#eso                   infisical:
-#eso                     properties:
-#eso                       hostAPI:
+                  infisical:
+                    description: Infisical.
+                    properties:
+                      auth:
+                        description: How to log in.
+                        properties:
+                          awsAuthCredentials:
+                            description: Logs in with the controller's AWS identity.
+                            properties:
+                              identityId:
+                                description: The machine identity's ID.
+                                properties:
+                                  key:
+                                    description: The key in the Secret.
+                                    maxLength: 253
+                                    type: string
+                                  name:
+                                    description: The Secret's name.
+                                    maxLength: 253
+                                    type: string
+                                  namespace:
+                                    description: The Secret's namespace. A SecretStore
+                                      can name only its own. On a ClusterSecretStore
+                                      the default is the ExternalSecret's.
+                                    maxLength: 63
+                                    type: string
+                                type: object
+                            required:
+                            - identityId
+                            type: object
+                          azureAuthCredentials:
+                            description: Logs in with the controller's managed identity
+                              at Azure.
+                            properties:
+                              identityId:
+                                description: The machine identity's ID.
+                                properties:
+                                  key:
+                                    description: The key in the Secret.
+                                    maxLength: 253
+                                    type: string
+                                  name:
+                                    description: The Secret's name.
+                                    maxLength: 253
+                                    type: string
+                                  namespace:
+                                    description: The Secret's namespace. A SecretStore
+                                      can name only its own. On a ClusterSecretStore
+                                      the default is the ExternalSecret's.
+                                    maxLength: 63
+                                    type: string
+                                type: object
+                              resource:
+                                description: The audience of Azure's token. By default,
+                                  `https://management.azure.com/`.
+                                properties:
+                                  key:
+                                    description: The key in the Secret.
+                                    maxLength: 253
+                                    type: string
+                                  name:
+                                    description: The Secret's name.
+                                    maxLength: 253
+                                    type: string
+                                  namespace:
+                                    description: The Secret's namespace. A SecretStore
+                                      can name only its own. On a ClusterSecretStore
+                                      the default is the ExternalSecret's.
+                                    maxLength: 63
+                                    type: string
+                                type: object
+                            required:
+                            - identityId
+                            type: object
+                          gcpIamAuthCredentials:
+                            description: Logs in with a Google service account's key,
+                              from a file of the controller.
+                            properties:
+                              identityId:
+                                description: The machine identity's ID.
+                                properties:
+                                  key:
+                                    description: The key in the Secret.
+                                    maxLength: 253
+                                    type: string
+                                  name:
+                                    description: The Secret's name.
+                                    maxLength: 253
+                                    type: string
+                                  namespace:
+                                    description: The Secret's namespace. A SecretStore
+                                      can name only its own. On a ClusterSecretStore
+                                      the default is the ExternalSecret's.
+                                    maxLength: 63
+                                    type: string
+                                type: object
+                              serviceAccountKeyFilePath:
+                                description: The path of the key's file in the controller's
+                                  pod.
+                                properties:
+                                  key:
+                                    description: The key in the Secret.
+                                    maxLength: 253
+                                    type: string
+                                  name:
+                                    description: The Secret's name.
+                                    maxLength: 253
+                                    type: string
+                                  namespace:
+                                    description: The Secret's namespace. A SecretStore
+                                      can name only its own. On a ClusterSecretStore
+                                      the default is the ExternalSecret's.
+                                    maxLength: 63
+                                    type: string
+                                type: object
+                            required:
+                            - identityId
+                            - serviceAccountKeyFilePath
+                            type: object
+                          gcpIdTokenAuthCredentials:
+                            description: Logs in with an ID token of the controller's
+                              Google identity.
+                            properties:
+                              identityId:
+                                description: The machine identity's ID.
+                                properties:
+                                  key:
+                                    description: The key in the Secret.
+                                    maxLength: 253
+                                    type: string
+                                  name:
+                                    description: The Secret's name.
+                                    maxLength: 253
+                                    type: string
+                                  namespace:
+                                    description: The Secret's namespace. A SecretStore
+                                      can name only its own. On a ClusterSecretStore
+                                      the default is the ExternalSecret's.
+                                    maxLength: 63
+                                    type: string
+                                type: object
+                            required:
+                            - identityId
+                            type: object
+                          jwtAuthCredentials:
+                            description: Logs in with a signed token.
+                            properties:
+                              identityId:
+                                description: The machine identity's ID.
+                                properties:
+                                  key:
+                                    description: The key in the Secret.
+                                    maxLength: 253
+                                    type: string
+                                  name:
+                                    description: The Secret's name.
+                                    maxLength: 253
+                                    type: string
+                                  namespace:
+                                    description: The Secret's namespace. A SecretStore
+                                      can name only its own. On a ClusterSecretStore
+                                      the default is the ExternalSecret's.
+                                    maxLength: 63
+                                    type: string
+                                type: object
+                              jwt:
+                                description: The token.
+                                properties:
+                                  key:
+                                    description: The key in the Secret.
+                                    maxLength: 253
+                                    type: string
+                                  name:
+                                    description: The Secret's name.
+                                    maxLength: 253
+                                    type: string
+                                  namespace:
+                                    description: The Secret's namespace. A SecretStore
+                                      can name only its own. On a ClusterSecretStore
+                                      the default is the ExternalSecret's.
+                                    maxLength: 63
+                                    type: string
+                                type: object
+                            required:
+                            - identityId
+                            - jwt
+                            type: object
+                          kubernetesAuthCredentials:
+                            description: Logs in with a ServiceAccount token, from
+                              a file of the controller.
+                            properties:
+                              identityId:
+                                description: The machine identity's ID.
+                                properties:
+                                  key:
+                                    description: The key in the Secret.
+                                    maxLength: 253
+                                    type: string
+                                  name:
+                                    description: The Secret's name.
+                                    maxLength: 253
+                                    type: string
+                                  namespace:
+                                    description: The Secret's namespace. A SecretStore
+                                      can name only its own. On a ClusterSecretStore
+                                      the default is the ExternalSecret's.
+                                    maxLength: 63
+                                    type: string
+                                type: object
+                              serviceAccountTokenPath:
+                                description: The path of the token's file in the controller's
+                                  pod. By default, that of the controller's own ServiceAccount.
+                                properties:
+                                  key:
+                                    description: The key in the Secret.
+                                    maxLength: 253
+                                    type: string
+                                  name:
+                                    description: The Secret's name.
+                                    maxLength: 253
+                                    type: string
+                                  namespace:
+                                    description: The Secret's namespace. A SecretStore
+                                      can name only its own. On a ClusterSecretStore
+                                      the default is the ExternalSecret's.
+                                    maxLength: 63
+                                    type: string
+                                type: object
+                            required:
+                            - identityId
+                            type: object
+                          ldapAuthCredentials:
+                            description: Logs in as a user of an LDAP directory.
+                            properties:
+                              identityId:
+                                description: The machine identity's ID.
+                                properties:
+                                  key:
+                                    description: The key in the Secret.
+                                    maxLength: 253
+                                    type: string
+                                  name:
+                                    description: The Secret's name.
+                                    maxLength: 253
+                                    type: string
+                                  namespace:
+                                    description: The Secret's namespace. A SecretStore
+                                      can name only its own. On a ClusterSecretStore
+                                      the default is the ExternalSecret's.
+                                    maxLength: 63
+                                    type: string
+                                type: object
+                              ldapPassword:
+                                description: The user's password.
+                                properties:
+                                  key:
+                                    description: The key in the Secret.
+                                    maxLength: 253
+                                    type: string
+                                  name:
+                                    description: The Secret's name.
+                                    maxLength: 253
+                                    type: string
+                                  namespace:
+                                    description: The Secret's namespace. A SecretStore
+                                      can name only its own. On a ClusterSecretStore
+                                      the default is the ExternalSecret's.
+                                    maxLength: 63
+                                    type: string
+                                type: object
+                              ldapUsername:
+                                description: The user's name.
+                                properties:
+                                  key:
+                                    description: The key in the Secret.
+                                    maxLength: 253
+                                    type: string
+                                  name:
+                                    description: The Secret's name.
+                                    maxLength: 253
+                                    type: string
+                                  namespace:
+                                    description: The Secret's namespace. A SecretStore
+                                      can name only its own. On a ClusterSecretStore
+                                      the default is the ExternalSecret's.
+                                    maxLength: 63
+                                    type: string
+                                type: object
+                            required:
+                            - identityId
+                            - ldapPassword
+                            - ldapUsername
+                            type: object
+                          ociAuthCredentials:
+                            description: Logs in with the API key of an Oracle Cloud
+                              user.
+                            properties:
+                              fingerprint:
+                                description: The key's fingerprint.
+                                properties:
+                                  key:
+                                    description: The key in the Secret.
+                                    maxLength: 253
+                                    type: string
+                                  name:
+                                    description: The Secret's name.
+                                    maxLength: 253
+                                    type: string
+                                  namespace:
+                                    description: The Secret's namespace. A SecretStore
+                                      can name only its own. On a ClusterSecretStore
+                                      the default is the ExternalSecret's.
+                                    maxLength: 63
+                                    type: string
+                                type: object
+                              identityId:
+                                description: The machine identity's ID.
+                                properties:
+                                  key:
+                                    description: The key in the Secret.
+                                    maxLength: 253
+                                    type: string
+                                  name:
+                                    description: The Secret's name.
+                                    maxLength: 253
+                                    type: string
+                                  namespace:
+                                    description: The Secret's namespace. A SecretStore
+                                      can name only its own. On a ClusterSecretStore
+                                      the default is the ExternalSecret's.
+                                    maxLength: 63
+                                    type: string
+                                type: object
+                              privateKey:
+                                description: The user's RSA key, as PEM.
+                                properties:
+                                  key:
+                                    description: The key in the Secret.
+                                    maxLength: 253
+                                    type: string
+                                  name:
+                                    description: The Secret's name.
+                                    maxLength: 253
+                                    type: string
+                                  namespace:
+                                    description: The Secret's namespace. A SecretStore
+                                      can name only its own. On a ClusterSecretStore
+                                      the default is the ExternalSecret's.
+                                    maxLength: 63
+                                    type: string
+                                type: object
+                              privateKeyPassphrase:
+                                description: The key's passphrase, if it has one.
+                                properties:
+                                  key:
+                                    description: The key in the Secret.
+                                    maxLength: 253
+                                    type: string
+                                  name:
+                                    description: The Secret's name.
+                                    maxLength: 253
+                                    type: string
+                                  namespace:
+                                    description: The Secret's namespace. A SecretStore
+                                      can name only its own. On a ClusterSecretStore
+                                      the default is the ExternalSecret's.
+                                    maxLength: 63
+                                    type: string
+                                type: object
+                              region:
+                                description: The region, such as `us-ashburn-1`.
+                                properties:
+                                  key:
+                                    description: The key in the Secret.
+                                    maxLength: 253
+                                    type: string
+                                  name:
+                                    description: The Secret's name.
+                                    maxLength: 253
+                                    type: string
+                                  namespace:
+                                    description: The Secret's namespace. A SecretStore
+                                      can name only its own. On a ClusterSecretStore
+                                      the default is the ExternalSecret's.
+                                    maxLength: 63
+                                    type: string
+                                type: object
+                              tenancyId:
+                                description: The tenancy's OCID.
+                                properties:
+                                  key:
+                                    description: The key in the Secret.
+                                    maxLength: 253
+                                    type: string
+                                  name:
+                                    description: The Secret's name.
+                                    maxLength: 253
+                                    type: string
+                                  namespace:
+                                    description: The Secret's namespace. A SecretStore
+                                      can name only its own. On a ClusterSecretStore
+                                      the default is the ExternalSecret's.
+                                    maxLength: 63
+                                    type: string
+                                type: object
+                              userId:
+                                description: The user's OCID.
+                                properties:
+                                  key:
+                                    description: The key in the Secret.
+                                    maxLength: 253
+                                    type: string
+                                  name:
+                                    description: The Secret's name.
+                                    maxLength: 253
+                                    type: string
+                                  namespace:
+                                    description: The Secret's namespace. A SecretStore
+                                      can name only its own. On a ClusterSecretStore
+                                      the default is the ExternalSecret's.
+                                    maxLength: 63
+                                    type: string
+                                type: object
+                            required:
+                            - fingerprint
+                            - identityId
+                            - privateKey
+                            - region
+                            - tenancyId
+                            - userId
+                            type: object
+                          tokenAuthCredentials:
+                            description: An access token. It is used as it is, and
+                              never renewed or revoked.
+                            properties:
+                              accessToken:
+                                description: The token.
+                                properties:
+                                  key:
+                                    description: The key in the Secret.
+                                    maxLength: 253
+                                    type: string
+                                  name:
+                                    description: The Secret's name.
+                                    maxLength: 253
+                                    type: string
+                                  namespace:
+                                    description: The Secret's namespace. A SecretStore
+                                      can name only its own. On a ClusterSecretStore
+                                      the default is the ExternalSecret's.
+                                    maxLength: 63
+                                    type: string
+                                type: object
+                            required:
+                            - accessToken
+                            type: object
+                          universalAuthCredentials:
+                            description: Logs in with a client ID and secret.
+                            properties:
+                              clientId:
+                                description: The client ID.
+                                properties:
+                                  key:
+                                    description: The key in the Secret.
+                                    maxLength: 253
+                                    type: string
+                                  name:
+                                    description: The Secret's name.
+                                    maxLength: 253
+                                    type: string
+                                  namespace:
+                                    description: The Secret's namespace. A SecretStore
+                                      can name only its own. On a ClusterSecretStore
+                                      the default is the ExternalSecret's.
+                                    maxLength: 63
+                                    type: string
+                                type: object
+                              clientSecret:
+                                description: The client secret.
+                                properties:
+                                  key:
+                                    description: The key in the Secret.
+                                    maxLength: 253
+                                    type: string
+                                  name:
+                                    description: The Secret's name.
+                                    maxLength: 253
+                                    type: string
+                                  namespace:
+                                    description: The Secret's namespace. A SecretStore
+                                      can name only its own. On a ClusterSecretStore
+                                      the default is the ExternalSecret's.
+                                    maxLength: 63
+                                    type: string
+                                type: object
+                            required:
+                            - clientId
+                            - clientSecret
+                            type: object
+                        type: object
+                      caBundle:
+                        description: The PEM certificates to trust, in base64. By
+                          default, those of `caProvider`, or else the system's.
+                        format: byte
+                        type: string
+                      caProvider:
+                        description: An object that holds the PEM certificates to
+                          trust.
+                        properties:
+                          key:
+                            description: The key that holds the certificates.
+                            maxLength: 253
+                            type: string
+                          name:
+                            description: The object's name.
+                            maxLength: 253
+                            minLength: 1
+                            type: string
+                          namespace:
+                            description: The object's namespace. A SecretStore can
+                              name only its own. On a ClusterSecretStore the default
+                              is the ExternalSecret's.
+                            maxLength: 63
+                            type: string
+                          type:
+                            description: '`Secret` or `ConfigMap`.'
+                            enum:
+                            - Secret
+                            - ConfigMap
+                            type: string
+                        required:
+                        - name
+                        - type
+                        type: object
+                      hostAPI:
 #eso                         default: https://app.infisical.com/api
-#eso                         x-kubernetes-preserve-unknown-fields: true
-#eso                       secretsScope:
-#eso                         properties:
-#eso                           expandSecretReferences:
+                        description: Infisical's URL, with or without `/api`. By default,
+                          `https://app.infisical.com/api`.
+                        type: string
+                      secretsScope:
+                        description: Where the secrets are.
+                        properties:
+                          environmentSlug:
+                            description: The environment's slug, such as `prod`.
+                            type: string
+                          expandSecretReferences:
 #eso                             default: true
-#eso                             x-kubernetes-preserve-unknown-fields: true
-#eso                           secretsPath:
+                            description: Whether Infisical replaces references such
+                              as `${NAME}` in values. By default, true.
+                            type: boolean
+                          organizationSlug:
+                            description: The slug of the sub-organization to log in
+                              to.
+                            type: string
+                          projectSlug:
+                            description: The project's slug.
+                            type: string
+                          recursive:
+                            description: Makes `find` include the folders below.
+                            type: boolean
+                          secretsPath:
 #eso                             default: /
-#eso                             x-kubernetes-preserve-unknown-fields: true
-#eso                         type: object
-#eso                         x-kubernetes-preserve-unknown-fields: true
-#eso                     type: object
-#eso                     x-kubernetes-preserve-unknown-fields: true
+                            description: The folder of `find`, and of keys that do
+                              not start with a slash. By default, `/`.
+                            type: string
+                        required:
+                        - environmentSlug
+                        - projectSlug
+                        type: object
+                    required:
+                    - auth
+                    - secretsScope
+                    type: object
                   kubernetes:
                     description: The Secrets of a Kubernetes namespace.
                     properties:
@@ -992,55 +1723,241 @@ spec:
                     - connectHost
                     - vaults
                     type: object
-#eso                   onepasswordSDK:
-#eso                     properties:
-#eso                       cache:
-#eso                         properties:
-#eso                           maxSize:
+                  onepasswordSDK:
+                    description: 1Password, with a service account.
+                    properties:
+                      auth:
+                        description: How to authenticate.
+                        properties:
+                          serviceAccountSecretRef:
+                            description: The service account's token.
+                            properties:
+                              key:
+                                description: The key in the Secret.
+                                maxLength: 253
+                                type: string
+                              name:
+                                description: The Secret's name.
+                                maxLength: 253
+                                type: string
+                              namespace:
+                                description: The Secret's namespace. A SecretStore
+                                  can name only its own. On a ClusterSecretStore the
+                                  default is the ExternalSecret's.
+                                maxLength: 63
+                                type: string
+                            type: object
+                        required:
+                        - serviceAccountSecretRef
+                        type: object
+                      cache:
+                        description: How old a value a periodic refresh may get. Items
+                          that have not changed are never fetched again, with or without
+                          it.
+                        properties:
+                          maxSize:
 #eso                             default: 100
-#eso                             x-kubernetes-preserve-unknown-fields: true
-#eso                           ttl:
+                            description: 'It is kept, and has no effect: every item
+                              that is in use stays in memory.'
+                            minimum: 1
+                            type: integer
+                          ttl:
 #eso                             default: 5m
-#eso                             x-kubernetes-preserve-unknown-fields: true
-#eso                         type: object
-#eso                         x-kubernetes-preserve-unknown-fields: true
-#eso                       integrationInfo:
-#eso                         properties:
-#eso                           name:
+                            description: How long periodic refreshes rely on one look
+                              at the vault. By default, 5m.
+                            pattern: ^(0|(([0-9]+(\.[0-9]*)?|\.[0-9]+)(ns|us|µs|ms|s|m|h))+)$
+                            type: string
+                        type: object
+                      environment:
+                        description: The ID of an Environment, whose variables can
+                          only be read.
+                        type: string
+                      integrationInfo:
+                        description: The name under which 1Password sees the requests.
+                        properties:
+                          name:
 #eso                             default: 1Password SDK
-#eso                             x-kubernetes-preserve-unknown-fields: true
-#eso                           version:
+                            description: By default, `1Password SDK`.
+                            type: string
+                          version:
 #eso                             default: v1.0.0
-#eso                             x-kubernetes-preserve-unknown-fields: true
-#eso                         type: object
-#eso                         x-kubernetes-preserve-unknown-fields: true
-#eso                     type: object
-#eso                     x-kubernetes-preserve-unknown-fields: true
-#eso                   openBao:
-#eso                     properties:
-#eso                       auth:
-#eso                         properties:
-#eso                           appRole:
-#eso                             properties:
-#eso                               path:
+                            description: By default, `v1.0.0`.
+                            type: string
+                        type: object
+                      vault:
+                        description: The vault's title or ID. Set this or `environment`.
+                        type: string
+                    required:
+                    - auth
+                    type: object
+                  openBao:
+                    description: OpenBao, for reading. `vault` reaches it too, with
+                      more ways to log in, and writes.
+                    properties:
+                      auth:
+                        description: How to log in. Without it, the controller's `BAO_TOKEN`
+                          or `VAULT_TOKEN` or a proxy's token is used, where the controller's
+                          own identity is allowed.
+                        properties:
+                          appRole:
+                            description: Logs in with a role ID and a secret ID.
+                            properties:
+                              path:
 #eso                                 default: approle
-#eso                                 x-kubernetes-preserve-unknown-fields: true
-#eso                             type: object
-#eso                             x-kubernetes-preserve-unknown-fields: true
-#eso                           userPass:
-#eso                             properties:
-#eso                               path:
+                                description: Where the method is mounted. By default,
+                                  `approle`.
+                                type: string
+                              roleId:
+                                description: The role ID. It wins over `roleRef`.
+                                type: string
+                              roleRef:
+                                description: A Secret that holds the role ID.
+                                properties:
+                                  key:
+                                    description: The key in the Secret.
+                                    maxLength: 253
+                                    type: string
+                                  name:
+                                    description: The Secret's name.
+                                    maxLength: 253
+                                    type: string
+                                  namespace:
+                                    description: The Secret's namespace. A SecretStore
+                                      can name only its own. On a ClusterSecretStore
+                                      the default is the ExternalSecret's.
+                                    maxLength: 63
+                                    type: string
+                                type: object
+                              secretRef:
+                                description: A Secret that holds the secret ID.
+                                properties:
+                                  key:
+                                    description: The key in the Secret.
+                                    maxLength: 253
+                                    type: string
+                                  name:
+                                    description: The Secret's name.
+                                    maxLength: 253
+                                    type: string
+                                  namespace:
+                                    description: The Secret's namespace. A SecretStore
+                                      can name only its own. On a ClusterSecretStore
+                                      the default is the ExternalSecret's.
+                                    maxLength: 63
+                                    type: string
+                                type: object
+                            required:
+                            - secretRef
+                            type: object
+                          namespace:
+                            description: The namespace to log in to; empty means the
+                              root. By default, the provider's `namespace`.
+                            type: string
+                          tokenSecretRef:
+                            description: A token. It is used as it is, and never renewed
+                              or revoked.
+                            properties:
+                              key:
+                                description: The key in the Secret.
+                                maxLength: 253
+                                type: string
+                              name:
+                                description: The Secret's name.
+                                maxLength: 253
+                                type: string
+                              namespace:
+                                description: The Secret's namespace. A SecretStore
+                                  can name only its own. On a ClusterSecretStore the
+                                  default is the ExternalSecret's.
+                                maxLength: 63
+                                type: string
+                            type: object
+                          userPass:
+                            description: Logs in as one of OpenBao's own users.
+                            properties:
+                              path:
 #eso                                 default: userpass
-#eso                                 x-kubernetes-preserve-unknown-fields: true
-#eso                             type: object
-#eso                             x-kubernetes-preserve-unknown-fields: true
-#eso                         type: object
-#eso                         x-kubernetes-preserve-unknown-fields: true
-#eso                       version:
+                                description: Where the method is mounted. By default,
+                                  `ldap` or `userpass`.
+                                type: string
+                              secretRef:
+                                description: A Secret that holds the password.
+                                properties:
+                                  key:
+                                    description: The key in the Secret.
+                                    maxLength: 253
+                                    type: string
+                                  name:
+                                    description: The Secret's name.
+                                    maxLength: 253
+                                    type: string
+                                  namespace:
+                                    description: The Secret's namespace. A SecretStore
+                                      can name only its own. On a ClusterSecretStore
+                                      the default is the ExternalSecret's.
+                                    maxLength: 63
+                                    type: string
+                                type: object
+                              username:
+                                description: The user's name.
+                                type: string
+                            required:
+                            - username
+                            type: object
+                        type: object
+                      caBundle:
+                        description: The PEM certificates to trust, in base64. By
+                          default, those of `caProvider`, or else the system's.
+                        format: byte
+                        type: string
+                      caProvider:
+                        description: An object that holds the PEM certificates to
+                          trust.
+                        properties:
+                          key:
+                            description: The key that holds the certificates.
+                            maxLength: 253
+                            type: string
+                          name:
+                            description: The object's name.
+                            maxLength: 253
+                            minLength: 1
+                            type: string
+                          namespace:
+                            description: The object's namespace. A SecretStore can
+                              name only its own. On a ClusterSecretStore the default
+                              is the ExternalSecret's.
+                            maxLength: 63
+                            type: string
+                          type:
+                            description: '`Secret` or `ConfigMap`.'
+                            enum:
+                            - Secret
+                            - ConfigMap
+                            type: string
+                        required:
+                        - name
+                        - type
+                        type: object
+                      namespace:
+                        description: The OpenBao namespace that holds the engine.
+                        type: string
+                      path:
+                        description: Where the engine is mounted. By default, `kv`.
+                        type: string
+                      server:
+                        description: OpenBao's URL, such as `https://openbao.example.com:8200`.
+                        type: string
+                      version:
 #eso                         default: v2
-#eso                         x-kubernetes-preserve-unknown-fields: true
-#eso                     type: object
-#eso                     x-kubernetes-preserve-unknown-fields: true
+                        description: 'The engine''s version: `v1` or `v2` (the default).'
+                        enum:
+                        - v1
+                        - v2
+                        type: string
+                    required:
+                    - server
+                    type: object
 #eso                   ovh:
 #eso                     properties:
 #eso                       okmsTimeout:
@@ -2560,6 +3477,95 @@ spec:
 #eso                         x-kubernetes-preserve-unknown-fields: true
 #eso                     type: object
 #eso                     x-kubernetes-preserve-unknown-fields: true
+                  bitwardensecretsmanager:
+                    description: Bitwarden Secrets Manager.
+                    properties:
+                      apiURL:
+                        description: The URL of Bitwarden's API. By default, `https://api.bitwarden.com`.
+                        type: string
+                      auth:
+                        description: How to authenticate.
+                        properties:
+                          secretRef:
+                            description: Credentials that are kept in a Secret.
+                            properties:
+                              credentials:
+                                description: A machine account's access token.
+                                properties:
+                                  key:
+                                    description: The key in the Secret.
+                                    maxLength: 253
+                                    type: string
+                                  name:
+                                    description: The Secret's name.
+                                    maxLength: 253
+                                    type: string
+                                  namespace:
+                                    description: The Secret's namespace. A SecretStore
+                                      can name only its own. On a ClusterSecretStore
+                                      the default is the ExternalSecret's.
+                                    maxLength: 63
+                                    type: string
+                                type: object
+                            required:
+                            - credentials
+                            type: object
+                        required:
+                        - secretRef
+                        type: object
+                      bitwardenServerSDKURL:
+                        description: The URL of the bitwarden-sdk-server, such as
+                          `https://bitwarden-sdk-server.external-secrets.svc:9998`.
+                        type: string
+                      caBundle:
+                        description: The PEM certificates to trust, plain or in base64.
+                          By default, those of `caProvider`, or else the system's.
+                        type: string
+                      caProvider:
+                        description: An object that holds the PEM certificates to
+                          trust.
+                        properties:
+                          key:
+                            description: The key that holds the certificates.
+                            maxLength: 253
+                            type: string
+                          name:
+                            description: The object's name.
+                            maxLength: 253
+                            minLength: 1
+                            type: string
+                          namespace:
+                            description: The object's namespace. A SecretStore can
+                              name only its own. On a ClusterSecretStore the default
+                              is the ExternalSecret's.
+                            maxLength: 63
+                            type: string
+                          type:
+                            description: '`Secret` or `ConfigMap`.'
+                            enum:
+                            - Secret
+                            - ConfigMap
+                            type: string
+                        required:
+                        - name
+                        - type
+                        type: object
+                      identityURL:
+                        description: The URL of Bitwarden's identity service. By default,
+                          `https://identity.bitwarden.com`.
+                        type: string
+                      organizationID:
+                        description: The organization's ID.
+                        type: string
+                      projectID:
+                        description: The ID of the project in which names are looked
+                          up, and secrets are created.
+                        type: string
+                    required:
+                    - auth
+                    - organizationID
+                    - projectID
+                    type: object
 #eso                   crd:
 #eso                     properties:
 #eso                       server:
@@ -2571,21 +3577,107 @@ spec:
 #eso                         x-kubernetes-preserve-unknown-fields: true
 #eso                     type: object
 #eso                     x-kubernetes-preserve-unknown-fields: true
-#eso                   doppler:
-#eso                     properties:
-#eso                       auth:
-#eso                         properties:
-#eso                           oidcConfig:
-#eso                             properties:
-#eso                               expirationSeconds:
+                  doppler:
+                    description: Doppler.
+                    properties:
+                      auth:
+                        description: How to authenticate.
+                        properties:
+                          oidcConfig:
+                            description: Logs in with a ServiceAccount token.
+                            properties:
+                              expirationSeconds:
 #eso                                 default: 600
-#eso                                 x-kubernetes-preserve-unknown-fields: true
-#eso                             type: object
-#eso                             x-kubernetes-preserve-unknown-fields: true
-#eso                         type: object
-#eso                         x-kubernetes-preserve-unknown-fields: true
-#eso                     type: object
-#eso                     x-kubernetes-preserve-unknown-fields: true
+                                description: The lifetime of the ServiceAccount's
+                                  token, in seconds. By default, 600.
+                                format: int64
+                                type: integer
+                              identity:
+                                description: The identity's ID.
+                                type: string
+                              serviceAccountRef:
+                                description: The ServiceAccount. Its default audience
+                                  is the URL of Doppler's API.
+                                properties:
+                                  audiences:
+                                    description: The token's audiences, beside any
+                                      that the provider needs.
+                                    items:
+                                      type: string
+                                    type: array
+                                  name:
+                                    description: The ServiceAccount's name.
+                                    maxLength: 253
+                                    minLength: 1
+                                    type: string
+                                  namespace:
+                                    description: The ServiceAccount's namespace. A
+                                      SecretStore can name only its own. On a ClusterSecretStore
+                                      the default is the ExternalSecret's.
+                                    maxLength: 63
+                                    type: string
+                                required:
+                                - name
+                                type: object
+                            required:
+                            - identity
+                            - serviceAccountRef
+                            type: object
+                          secretRef:
+                            description: A token that is kept in a Secret.
+                            properties:
+                              dopplerToken:
+                                description: The token. The default key is `dopplerToken`.
+                                properties:
+                                  key:
+                                    description: The key in the Secret.
+                                    maxLength: 253
+                                    type: string
+                                  name:
+                                    description: The Secret's name.
+                                    maxLength: 253
+                                    type: string
+                                  namespace:
+                                    description: The Secret's namespace. A SecretStore
+                                      can name only its own. On a ClusterSecretStore
+                                      the default is the ExternalSecret's.
+                                    maxLength: 63
+                                    type: string
+                                type: object
+                            required:
+                            - dopplerToken
+                            type: object
+                        type: object
+                      config:
+                        description: The config. A service token needs none.
+                        type: string
+                      format:
+                        description: Makes `find` give all secrets as one file in
+                          this format, under the key `DOPPLER_SECRETS_FILE`.
+                        enum:
+                        - json
+                        - dotnet-json
+                        - env
+                        - yaml
+                        - docker
+                        type: string
+                      nameTransformer:
+                        description: How `find` spells names. By default, as they
+                          are.
+                        enum:
+                        - upper-camel
+                        - camel
+                        - lower-snake
+                        - tf-var
+                        - dotnet-env
+                        - lower-kebab
+                        type: string
+                      project:
+                        description: The project. A service token needs none.
+                        type: string
+                    required:
+                    - auth
+                    type: object
                   fake:
                     description: Values written in the store itself, for tests and
                       demonstrations.
@@ -2809,23 +3901,579 @@ spec:
 #eso                         x-kubernetes-preserve-unknown-fields: true
 #eso                     type: object
 #eso                     x-kubernetes-preserve-unknown-fields: true
-#eso                   infisical:
-#eso                     properties:
-#eso                       hostAPI:
+                  infisical:
+                    description: Infisical.
+                    properties:
+                      auth:
+                        description: How to log in.
+                        properties:
+                          awsAuthCredentials:
+                            description: Logs in with the controller's AWS identity.
+                            properties:
+                              identityId:
+                                description: The machine identity's ID.
+                                properties:
+                                  key:
+                                    description: The key in the Secret.
+                                    maxLength: 253
+                                    type: string
+                                  name:
+                                    description: The Secret's name.
+                                    maxLength: 253
+                                    type: string
+                                  namespace:
+                                    description: The Secret's namespace. A SecretStore
+                                      can name only its own. On a ClusterSecretStore
+                                      the default is the ExternalSecret's.
+                                    maxLength: 63
+                                    type: string
+                                type: object
+                            required:
+                            - identityId
+                            type: object
+                          azureAuthCredentials:
+                            description: Logs in with the controller's managed identity
+                              at Azure.
+                            properties:
+                              identityId:
+                                description: The machine identity's ID.
+                                properties:
+                                  key:
+                                    description: The key in the Secret.
+                                    maxLength: 253
+                                    type: string
+                                  name:
+                                    description: The Secret's name.
+                                    maxLength: 253
+                                    type: string
+                                  namespace:
+                                    description: The Secret's namespace. A SecretStore
+                                      can name only its own. On a ClusterSecretStore
+                                      the default is the ExternalSecret's.
+                                    maxLength: 63
+                                    type: string
+                                type: object
+                              resource:
+                                description: The audience of Azure's token. By default,
+                                  `https://management.azure.com/`.
+                                properties:
+                                  key:
+                                    description: The key in the Secret.
+                                    maxLength: 253
+                                    type: string
+                                  name:
+                                    description: The Secret's name.
+                                    maxLength: 253
+                                    type: string
+                                  namespace:
+                                    description: The Secret's namespace. A SecretStore
+                                      can name only its own. On a ClusterSecretStore
+                                      the default is the ExternalSecret's.
+                                    maxLength: 63
+                                    type: string
+                                type: object
+                            required:
+                            - identityId
+                            type: object
+                          gcpIamAuthCredentials:
+                            description: Logs in with a Google service account's key,
+                              from a file of the controller.
+                            properties:
+                              identityId:
+                                description: The machine identity's ID.
+                                properties:
+                                  key:
+                                    description: The key in the Secret.
+                                    maxLength: 253
+                                    type: string
+                                  name:
+                                    description: The Secret's name.
+                                    maxLength: 253
+                                    type: string
+                                  namespace:
+                                    description: The Secret's namespace. A SecretStore
+                                      can name only its own. On a ClusterSecretStore
+                                      the default is the ExternalSecret's.
+                                    maxLength: 63
+                                    type: string
+                                type: object
+                              serviceAccountKeyFilePath:
+                                description: The path of the key's file in the controller's
+                                  pod.
+                                properties:
+                                  key:
+                                    description: The key in the Secret.
+                                    maxLength: 253
+                                    type: string
+                                  name:
+                                    description: The Secret's name.
+                                    maxLength: 253
+                                    type: string
+                                  namespace:
+                                    description: The Secret's namespace. A SecretStore
+                                      can name only its own. On a ClusterSecretStore
+                                      the default is the ExternalSecret's.
+                                    maxLength: 63
+                                    type: string
+                                type: object
+                            required:
+                            - identityId
+                            - serviceAccountKeyFilePath
+                            type: object
+                          gcpIdTokenAuthCredentials:
+                            description: Logs in with an ID token of the controller's
+                              Google identity.
+                            properties:
+                              identityId:
+                                description: The machine identity's ID.
+                                properties:
+                                  key:
+                                    description: The key in the Secret.
+                                    maxLength: 253
+                                    type: string
+                                  name:
+                                    description: The Secret's name.
+                                    maxLength: 253
+                                    type: string
+                                  namespace:
+                                    description: The Secret's namespace. A SecretStore
+                                      can name only its own. On a ClusterSecretStore
+                                      the default is the ExternalSecret's.
+                                    maxLength: 63
+                                    type: string
+                                type: object
+                            required:
+                            - identityId
+                            type: object
+                          jwtAuthCredentials:
+                            description: Logs in with a signed token.
+                            properties:
+                              identityId:
+                                description: The machine identity's ID.
+                                properties:
+                                  key:
+                                    description: The key in the Secret.
+                                    maxLength: 253
+                                    type: string
+                                  name:
+                                    description: The Secret's name.
+                                    maxLength: 253
+                                    type: string
+                                  namespace:
+                                    description: The Secret's namespace. A SecretStore
+                                      can name only its own. On a ClusterSecretStore
+                                      the default is the ExternalSecret's.
+                                    maxLength: 63
+                                    type: string
+                                type: object
+                              jwt:
+                                description: The token.
+                                properties:
+                                  key:
+                                    description: The key in the Secret.
+                                    maxLength: 253
+                                    type: string
+                                  name:
+                                    description: The Secret's name.
+                                    maxLength: 253
+                                    type: string
+                                  namespace:
+                                    description: The Secret's namespace. A SecretStore
+                                      can name only its own. On a ClusterSecretStore
+                                      the default is the ExternalSecret's.
+                                    maxLength: 63
+                                    type: string
+                                type: object
+                            required:
+                            - identityId
+                            - jwt
+                            type: object
+                          kubernetesAuthCredentials:
+                            description: Logs in with a ServiceAccount token, from
+                              a file of the controller.
+                            properties:
+                              identityId:
+                                description: The machine identity's ID.
+                                properties:
+                                  key:
+                                    description: The key in the Secret.
+                                    maxLength: 253
+                                    type: string
+                                  name:
+                                    description: The Secret's name.
+                                    maxLength: 253
+                                    type: string
+                                  namespace:
+                                    description: The Secret's namespace. A SecretStore
+                                      can name only its own. On a ClusterSecretStore
+                                      the default is the ExternalSecret's.
+                                    maxLength: 63
+                                    type: string
+                                type: object
+                              serviceAccountTokenPath:
+                                description: The path of the token's file in the controller's
+                                  pod. By default, that of the controller's own ServiceAccount.
+                                properties:
+                                  key:
+                                    description: The key in the Secret.
+                                    maxLength: 253
+                                    type: string
+                                  name:
+                                    description: The Secret's name.
+                                    maxLength: 253
+                                    type: string
+                                  namespace:
+                                    description: The Secret's namespace. A SecretStore
+                                      can name only its own. On a ClusterSecretStore
+                                      the default is the ExternalSecret's.
+                                    maxLength: 63
+                                    type: string
+                                type: object
+                            required:
+                            - identityId
+                            type: object
+                          ldapAuthCredentials:
+                            description: Logs in as a user of an LDAP directory.
+                            properties:
+                              identityId:
+                                description: The machine identity's ID.
+                                properties:
+                                  key:
+                                    description: The key in the Secret.
+                                    maxLength: 253
+                                    type: string
+                                  name:
+                                    description: The Secret's name.
+                                    maxLength: 253
+                                    type: string
+                                  namespace:
+                                    description: The Secret's namespace. A SecretStore
+                                      can name only its own. On a ClusterSecretStore
+                                      the default is the ExternalSecret's.
+                                    maxLength: 63
+                                    type: string
+                                type: object
+                              ldapPassword:
+                                description: The user's password.
+                                properties:
+                                  key:
+                                    description: The key in the Secret.
+                                    maxLength: 253
+                                    type: string
+                                  name:
+                                    description: The Secret's name.
+                                    maxLength: 253
+                                    type: string
+                                  namespace:
+                                    description: The Secret's namespace. A SecretStore
+                                      can name only its own. On a ClusterSecretStore
+                                      the default is the ExternalSecret's.
+                                    maxLength: 63
+                                    type: string
+                                type: object
+                              ldapUsername:
+                                description: The user's name.
+                                properties:
+                                  key:
+                                    description: The key in the Secret.
+                                    maxLength: 253
+                                    type: string
+                                  name:
+                                    description: The Secret's name.
+                                    maxLength: 253
+                                    type: string
+                                  namespace:
+                                    description: The Secret's namespace. A SecretStore
+                                      can name only its own. On a ClusterSecretStore
+                                      the default is the ExternalSecret's.
+                                    maxLength: 63
+                                    type: string
+                                type: object
+                            required:
+                            - identityId
+                            - ldapPassword
+                            - ldapUsername
+                            type: object
+                          ociAuthCredentials:
+                            description: Logs in with the API key of an Oracle Cloud
+                              user.
+                            properties:
+                              fingerprint:
+                                description: The key's fingerprint.
+                                properties:
+                                  key:
+                                    description: The key in the Secret.
+                                    maxLength: 253
+                                    type: string
+                                  name:
+                                    description: The Secret's name.
+                                    maxLength: 253
+                                    type: string
+                                  namespace:
+                                    description: The Secret's namespace. A SecretStore
+                                      can name only its own. On a ClusterSecretStore
+                                      the default is the ExternalSecret's.
+                                    maxLength: 63
+                                    type: string
+                                type: object
+                              identityId:
+                                description: The machine identity's ID.
+                                properties:
+                                  key:
+                                    description: The key in the Secret.
+                                    maxLength: 253
+                                    type: string
+                                  name:
+                                    description: The Secret's name.
+                                    maxLength: 253
+                                    type: string
+                                  namespace:
+                                    description: The Secret's namespace. A SecretStore
+                                      can name only its own. On a ClusterSecretStore
+                                      the default is the ExternalSecret's.
+                                    maxLength: 63
+                                    type: string
+                                type: object
+                              privateKey:
+                                description: The user's RSA key, as PEM.
+                                properties:
+                                  key:
+                                    description: The key in the Secret.
+                                    maxLength: 253
+                                    type: string
+                                  name:
+                                    description: The Secret's name.
+                                    maxLength: 253
+                                    type: string
+                                  namespace:
+                                    description: The Secret's namespace. A SecretStore
+                                      can name only its own. On a ClusterSecretStore
+                                      the default is the ExternalSecret's.
+                                    maxLength: 63
+                                    type: string
+                                type: object
+                              privateKeyPassphrase:
+                                description: The key's passphrase, if it has one.
+                                properties:
+                                  key:
+                                    description: The key in the Secret.
+                                    maxLength: 253
+                                    type: string
+                                  name:
+                                    description: The Secret's name.
+                                    maxLength: 253
+                                    type: string
+                                  namespace:
+                                    description: The Secret's namespace. A SecretStore
+                                      can name only its own. On a ClusterSecretStore
+                                      the default is the ExternalSecret's.
+                                    maxLength: 63
+                                    type: string
+                                type: object
+                              region:
+                                description: The region, such as `us-ashburn-1`.
+                                properties:
+                                  key:
+                                    description: The key in the Secret.
+                                    maxLength: 253
+                                    type: string
+                                  name:
+                                    description: The Secret's name.
+                                    maxLength: 253
+                                    type: string
+                                  namespace:
+                                    description: The Secret's namespace. A SecretStore
+                                      can name only its own. On a ClusterSecretStore
+                                      the default is the ExternalSecret's.
+                                    maxLength: 63
+                                    type: string
+                                type: object
+                              tenancyId:
+                                description: The tenancy's OCID.
+                                properties:
+                                  key:
+                                    description: The key in the Secret.
+                                    maxLength: 253
+                                    type: string
+                                  name:
+                                    description: The Secret's name.
+                                    maxLength: 253
+                                    type: string
+                                  namespace:
+                                    description: The Secret's namespace. A SecretStore
+                                      can name only its own. On a ClusterSecretStore
+                                      the default is the ExternalSecret's.
+                                    maxLength: 63
+                                    type: string
+                                type: object
+                              userId:
+                                description: The user's OCID.
+                                properties:
+                                  key:
+                                    description: The key in the Secret.
+                                    maxLength: 253
+                                    type: string
+                                  name:
+                                    description: The Secret's name.
+                                    maxLength: 253
+                                    type: string
+                                  namespace:
+                                    description: The Secret's namespace. A SecretStore
+                                      can name only its own. On a ClusterSecretStore
+                                      the default is the ExternalSecret's.
+                                    maxLength: 63
+                                    type: string
+                                type: object
+                            required:
+                            - fingerprint
+                            - identityId
+                            - privateKey
+                            - region
+                            - tenancyId
+                            - userId
+                            type: object
+                          tokenAuthCredentials:
+                            description: An access token. It is used as it is, and
+                              never renewed or revoked.
+                            properties:
+                              accessToken:
+                                description: The token.
+                                properties:
+                                  key:
+                                    description: The key in the Secret.
+                                    maxLength: 253
+                                    type: string
+                                  name:
+                                    description: The Secret's name.
+                                    maxLength: 253
+                                    type: string
+                                  namespace:
+                                    description: The Secret's namespace. A SecretStore
+                                      can name only its own. On a ClusterSecretStore
+                                      the default is the ExternalSecret's.
+                                    maxLength: 63
+                                    type: string
+                                type: object
+                            required:
+                            - accessToken
+                            type: object
+                          universalAuthCredentials:
+                            description: Logs in with a client ID and secret.
+                            properties:
+                              clientId:
+                                description: The client ID.
+                                properties:
+                                  key:
+                                    description: The key in the Secret.
+                                    maxLength: 253
+                                    type: string
+                                  name:
+                                    description: The Secret's name.
+                                    maxLength: 253
+                                    type: string
+                                  namespace:
+                                    description: The Secret's namespace. A SecretStore
+                                      can name only its own. On a ClusterSecretStore
+                                      the default is the ExternalSecret's.
+                                    maxLength: 63
+                                    type: string
+                                type: object
+                              clientSecret:
+                                description: The client secret.
+                                properties:
+                                  key:
+                                    description: The key in the Secret.
+                                    maxLength: 253
+                                    type: string
+                                  name:
+                                    description: The Secret's name.
+                                    maxLength: 253
+                                    type: string
+                                  namespace:
+                                    description: The Secret's namespace. A SecretStore
+                                      can name only its own. On a ClusterSecretStore
+                                      the default is the ExternalSecret's.
+                                    maxLength: 63
+                                    type: string
+                                type: object
+                            required:
+                            - clientId
+                            - clientSecret
+                            type: object
+                        type: object
+                      caBundle:
+                        description: The PEM certificates to trust, in base64. By
+                          default, those of `caProvider`, or else the system's.
+                        format: byte
+                        type: string
+                      caProvider:
+                        description: An object that holds the PEM certificates to
+                          trust.
+                        properties:
+                          key:
+                            description: The key that holds the certificates.
+                            maxLength: 253
+                            type: string
+                          name:
+                            description: The object's name.
+                            maxLength: 253
+                            minLength: 1
+                            type: string
+                          namespace:
+                            description: The object's namespace. A SecretStore can
+                              name only its own. On a ClusterSecretStore the default
+                              is the ExternalSecret's.
+                            maxLength: 63
+                            type: string
+                          type:
+                            description: '`Secret` or `ConfigMap`.'
+                            enum:
+                            - Secret
+                            - ConfigMap
+                            type: string
+                        required:
+                        - name
+                        - type
+                        type: object
+                      hostAPI:
 #eso                         default: https://app.infisical.com/api
-#eso                         x-kubernetes-preserve-unknown-fields: true
-#eso                       secretsScope:
-#eso                         properties:
-#eso                           expandSecretReferences:
+                        description: Infisical's URL, with or without `/api`. By default,
+                          `https://app.infisical.com/api`.
+                        type: string
+                      secretsScope:
+                        description: Where the secrets are.
+                        properties:
+                          environmentSlug:
+                            description: The environment's slug, such as `prod`.
+                            type: string
+                          expandSecretReferences:
 #eso                             default: true
-#eso                             x-kubernetes-preserve-unknown-fields: true
-#eso                           secretsPath:
+                            description: Whether Infisical replaces references such
+                              as `${NAME}` in values. By default, true.
+                            type: boolean
+                          organizationSlug:
+                            description: The slug of the sub-organization to log in
+                              to.
+                            type: string
+                          projectSlug:
+                            description: The project's slug.
+                            type: string
+                          recursive:
+                            description: Makes `find` include the folders below.
+                            type: boolean
+                          secretsPath:
 #eso                             default: /
-#eso                             x-kubernetes-preserve-unknown-fields: true
-#eso                         type: object
-#eso                         x-kubernetes-preserve-unknown-fields: true
-#eso                     type: object
-#eso                     x-kubernetes-preserve-unknown-fields: true
+                            description: The folder of `find`, and of keys that do
+                              not start with a slash. By default, `/`.
+                            type: string
+                        required:
+                        - environmentSlug
+                        - projectSlug
+                        type: object
+                    required:
+                    - auth
+                    - secretsScope
+                    type: object
                   kubernetes:
                     description: The Secrets of a Kubernetes namespace.
                     properties:
@@ -3057,55 +4705,241 @@ spec:
                     - connectHost
                     - vaults
                     type: object
-#eso                   onepasswordSDK:
-#eso                     properties:
-#eso                       cache:
-#eso                         properties:
-#eso                           maxSize:
+                  onepasswordSDK:
+                    description: 1Password, with a service account.
+                    properties:
+                      auth:
+                        description: How to authenticate.
+                        properties:
+                          serviceAccountSecretRef:
+                            description: The service account's token.
+                            properties:
+                              key:
+                                description: The key in the Secret.
+                                maxLength: 253
+                                type: string
+                              name:
+                                description: The Secret's name.
+                                maxLength: 253
+                                type: string
+                              namespace:
+                                description: The Secret's namespace. A SecretStore
+                                  can name only its own. On a ClusterSecretStore the
+                                  default is the ExternalSecret's.
+                                maxLength: 63
+                                type: string
+                            type: object
+                        required:
+                        - serviceAccountSecretRef
+                        type: object
+                      cache:
+                        description: How old a value a periodic refresh may get. Items
+                          that have not changed are never fetched again, with or without
+                          it.
+                        properties:
+                          maxSize:
 #eso                             default: 100
-#eso                             x-kubernetes-preserve-unknown-fields: true
-#eso                           ttl:
+                            description: 'It is kept, and has no effect: every item
+                              that is in use stays in memory.'
+                            minimum: 1
+                            type: integer
+                          ttl:
 #eso                             default: 5m
-#eso                             x-kubernetes-preserve-unknown-fields: true
-#eso                         type: object
-#eso                         x-kubernetes-preserve-unknown-fields: true
-#eso                       integrationInfo:
-#eso                         properties:
-#eso                           name:
+                            description: How long periodic refreshes rely on one look
+                              at the vault. By default, 5m.
+                            pattern: ^(0|(([0-9]+(\.[0-9]*)?|\.[0-9]+)(ns|us|µs|ms|s|m|h))+)$
+                            type: string
+                        type: object
+                      environment:
+                        description: The ID of an Environment, whose variables can
+                          only be read.
+                        type: string
+                      integrationInfo:
+                        description: The name under which 1Password sees the requests.
+                        properties:
+                          name:
 #eso                             default: 1Password SDK
-#eso                             x-kubernetes-preserve-unknown-fields: true
-#eso                           version:
+                            description: By default, `1Password SDK`.
+                            type: string
+                          version:
 #eso                             default: v1.0.0
-#eso                             x-kubernetes-preserve-unknown-fields: true
-#eso                         type: object
-#eso                         x-kubernetes-preserve-unknown-fields: true
-#eso                     type: object
-#eso                     x-kubernetes-preserve-unknown-fields: true
-#eso                   openBao:
-#eso                     properties:
-#eso                       auth:
-#eso                         properties:
-#eso                           appRole:
-#eso                             properties:
-#eso                               path:
+                            description: By default, `v1.0.0`.
+                            type: string
+                        type: object
+                      vault:
+                        description: The vault's title or ID. Set this or `environment`.
+                        type: string
+                    required:
+                    - auth
+                    type: object
+                  openBao:
+                    description: OpenBao, for reading. `vault` reaches it too, with
+                      more ways to log in, and writes.
+                    properties:
+                      auth:
+                        description: How to log in. Without it, the controller's `BAO_TOKEN`
+                          or `VAULT_TOKEN` or a proxy's token is used, where the controller's
+                          own identity is allowed.
+                        properties:
+                          appRole:
+                            description: Logs in with a role ID and a secret ID.
+                            properties:
+                              path:
 #eso                                 default: approle
-#eso                                 x-kubernetes-preserve-unknown-fields: true
-#eso                             type: object
-#eso                             x-kubernetes-preserve-unknown-fields: true
-#eso                           userPass:
-#eso                             properties:
-#eso                               path:
+                                description: Where the method is mounted. By default,
+                                  `approle`.
+                                type: string
+                              roleId:
+                                description: The role ID. It wins over `roleRef`.
+                                type: string
+                              roleRef:
+                                description: A Secret that holds the role ID.
+                                properties:
+                                  key:
+                                    description: The key in the Secret.
+                                    maxLength: 253
+                                    type: string
+                                  name:
+                                    description: The Secret's name.
+                                    maxLength: 253
+                                    type: string
+                                  namespace:
+                                    description: The Secret's namespace. A SecretStore
+                                      can name only its own. On a ClusterSecretStore
+                                      the default is the ExternalSecret's.
+                                    maxLength: 63
+                                    type: string
+                                type: object
+                              secretRef:
+                                description: A Secret that holds the secret ID.
+                                properties:
+                                  key:
+                                    description: The key in the Secret.
+                                    maxLength: 253
+                                    type: string
+                                  name:
+                                    description: The Secret's name.
+                                    maxLength: 253
+                                    type: string
+                                  namespace:
+                                    description: The Secret's namespace. A SecretStore
+                                      can name only its own. On a ClusterSecretStore
+                                      the default is the ExternalSecret's.
+                                    maxLength: 63
+                                    type: string
+                                type: object
+                            required:
+                            - secretRef
+                            type: object
+                          namespace:
+                            description: The namespace to log in to; empty means the
+                              root. By default, the provider's `namespace`.
+                            type: string
+                          tokenSecretRef:
+                            description: A token. It is used as it is, and never renewed
+                              or revoked.
+                            properties:
+                              key:
+                                description: The key in the Secret.
+                                maxLength: 253
+                                type: string
+                              name:
+                                description: The Secret's name.
+                                maxLength: 253
+                                type: string
+                              namespace:
+                                description: The Secret's namespace. A SecretStore
+                                  can name only its own. On a ClusterSecretStore the
+                                  default is the ExternalSecret's.
+                                maxLength: 63
+                                type: string
+                            type: object
+                          userPass:
+                            description: Logs in as one of OpenBao's own users.
+                            properties:
+                              path:
 #eso                                 default: userpass
-#eso                                 x-kubernetes-preserve-unknown-fields: true
-#eso                             type: object
-#eso                             x-kubernetes-preserve-unknown-fields: true
-#eso                         type: object
-#eso                         x-kubernetes-preserve-unknown-fields: true
-#eso                       version:
+                                description: Where the method is mounted. By default,
+                                  `ldap` or `userpass`.
+                                type: string
+                              secretRef:
+                                description: A Secret that holds the password.
+                                properties:
+                                  key:
+                                    description: The key in the Secret.
+                                    maxLength: 253
+                                    type: string
+                                  name:
+                                    description: The Secret's name.
+                                    maxLength: 253
+                                    type: string
+                                  namespace:
+                                    description: The Secret's namespace. A SecretStore
+                                      can name only its own. On a ClusterSecretStore
+                                      the default is the ExternalSecret's.
+                                    maxLength: 63
+                                    type: string
+                                type: object
+                              username:
+                                description: The user's name.
+                                type: string
+                            required:
+                            - username
+                            type: object
+                        type: object
+                      caBundle:
+                        description: The PEM certificates to trust, in base64. By
+                          default, those of `caProvider`, or else the system's.
+                        format: byte
+                        type: string
+                      caProvider:
+                        description: An object that holds the PEM certificates to
+                          trust.
+                        properties:
+                          key:
+                            description: The key that holds the certificates.
+                            maxLength: 253
+                            type: string
+                          name:
+                            description: The object's name.
+                            maxLength: 253
+                            minLength: 1
+                            type: string
+                          namespace:
+                            description: The object's namespace. A SecretStore can
+                              name only its own. On a ClusterSecretStore the default
+                              is the ExternalSecret's.
+                            maxLength: 63
+                            type: string
+                          type:
+                            description: '`Secret` or `ConfigMap`.'
+                            enum:
+                            - Secret
+                            - ConfigMap
+                            type: string
+                        required:
+                        - name
+                        - type
+                        type: object
+                      namespace:
+                        description: The OpenBao namespace that holds the engine.
+                        type: string
+                      path:
+                        description: Where the engine is mounted. By default, `kv`.
+                        type: string
+                      server:
+                        description: OpenBao's URL, such as `https://openbao.example.com:8200`.
+                        type: string
+                      version:
 #eso                         default: v2
-#eso                         x-kubernetes-preserve-unknown-fields: true
-#eso                     type: object
-#eso                     x-kubernetes-preserve-unknown-fields: true
+                        description: 'The engine''s version: `v1` or `v2` (the default).'
+                        enum:
+                        - v1
+                        - v2
+                        type: string
+                    required:
+                    - server
+                    type: object
 #eso                   ovh:
 #eso                     properties:
 #eso                       okmsTimeout:
