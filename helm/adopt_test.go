@@ -67,6 +67,20 @@ func (i installation) testAdoption(t *testing.T) {
 	i.upgradeAndUninstall(t)
 	handBack()
 
+	// Side by side, the other release stays and gives up its CRDs.
+	i.run(t, "", "helm", "upgrade", "previous", previous, "--reuse-values", `--set=crds.annotations.helm\.sh/resource-policy=keep`)
+	i.run(t, "", "helm", "upgrade", "previous", previous, "--reuse-values", "--set=installCRDs=false")
+	i.run(t, "", "helm", "install", "inlay", chart, "--take-ownership", "--force-conflicts", "--set=controllerClass=inlay,requireControllerClass=true,crdsWithESODefaults=true")
+	require.EventuallyWithT(t, func(c *assert.CollectT) {
+		const bare = "{apiVersion: external-secrets.io/v1, kind: ExternalSecret, metadata: {name: new}, spec: {dataFrom: [{extract: {key: db}}]}}"
+		policy, err := i.shell.Run(t.Context(), bare, "kubectl", "create", "--dry-run=server", "--filename=-", "--output=jsonpath={.spec.target.creationPolicy}", "--namespace=inlay")
+		require.NoError(c, err)
+		assert.Equal(c, "Owner", policy)
+	}, testenv.Patience, testenv.Poll)
+	i.run(t, "", "helm", "uninstall", "inlay")
+	i.run(t, "", "helm", "uninstall", "previous")
+	handBack()
+
 	release()
 	apply := []string{"apply", "--server-side", "--force-conflicts", "--filename=" + kubetest.InlayCRDs()}
 	storeIn := func(versions string) {

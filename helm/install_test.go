@@ -12,6 +12,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
+	"inlay.dev/inlay/internal/kube/crds"
 	"inlay.dev/inlay/internal/testenv/kubetest"
 )
 
@@ -93,7 +94,8 @@ extraVolumeMounts: [{name: keys, mountPath: /keys}]
 
 func TestCRDsAreThoseOfTheBinary(t *testing.T) {
 	t.Parallel()
-	for values, pattern := range map[string]string{"{}": "*external-secrets.io_*.yaml", "state: {enabled: true}": "*.yaml"} {
+	const withDefaults = "crdsWithESODefaults: true"
+	for values, pattern := range map[string]string{"{}": "*external-secrets.io_*.yaml", withDefaults: "*external-secrets.io_*.yaml", "state: {enabled: true}": "*.yaml"} {
 		rendered := render(t, values, "--set=installCRDs=true", "--show-only=templates/crds.yaml")
 		paths, err := filepath.Glob(filepath.Join(kubetest.InlayCRDs(), pattern))
 		require.NoError(t, err)
@@ -102,6 +104,9 @@ func TestCRDsAreThoseOfTheBinary(t *testing.T) {
 		for i, path := range paths {
 			text, err := os.ReadFile(path)
 			require.NoError(t, err)
+			if values == withDefaults {
+				text = crds.WithOperatorDefaults(text)
+			}
 			assert.Equal(t, parse(t, string(text))[0].Object["spec"], rendered[i].Object["spec"], path)
 		}
 	}

@@ -1,2 +1,3 @@
+installCRDs: true
 crds:
   annotations: {}

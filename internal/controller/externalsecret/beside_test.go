@@ -57,8 +57,10 @@ func TestInlayStandsBackFromAnotherControllersSync(t *testing.T) {
 
 	writes := w.writes(secret)
 	w.patch("v1", "Secret", "app", "{stringData: {a: theirs}}")
+	w.patch(secretsAPI, externalSecrets.kind, "app", "{metadata: {finalizers: ["+v1.FinalizerCleanup+"]}}")
 	w.settle(secret)
 	assert.Equal(t, writes, w.writes(secret))
+	w.await("app", func(t *assert.CollectT, es *v1.ExternalSecret) { assert.NotEmpty(t, es.Finalizers) })
 
 	w.forceSync("app")
 	w.awaitKeys(secret, synced)

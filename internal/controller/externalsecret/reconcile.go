@@ -7,7 +7,6 @@ import (
 
 	"k8s.io/apimachinery/pkg/types"
 	"sigs.k8s.io/controller-runtime/pkg/client"
-	"sigs.k8s.io/controller-runtime/pkg/controller/controllerutil"
 	"sigs.k8s.io/controller-runtime/pkg/reconcile"
 
 	v1 "inlay.dev/inlay/api/externalsecrets/v1"
@@ -75,9 +74,7 @@ func (r *reconciler) Reconcile(ctx context.Context, request reconcile.Request) (
 	if p.es.DeletionTimestamp != nil {
 		return reconcile.Result{}, p.finalize(ctx)
 	}
-	// External Secrets Operator puts its finalizer on the ExternalSecrets of every class, and would put it back.
-	isOperators := r.options.Class.Required && controllerutil.ContainsFinalizer(p.es, v1.FinalizerCleanup)
-	if err := p.setFinalizer(ctx, needsFinalizer(p.es) || isOperators); err != nil {
+	if err := p.setFinalizer(ctx, needsFinalizer(p.es) || p.keepsOperatorsFinalizer()); err != nil {
 		return reconcile.Result{}, err
 	}
 

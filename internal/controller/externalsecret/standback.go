@@ -7,6 +7,7 @@ import (
 	"time"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"sigs.k8s.io/controller-runtime/pkg/controller/controllerutil"
 
 	v1 "inlay.dev/inlay/api/externalsecrets/v1"
 	"inlay.dev/inlay/internal/kube"
@@ -31,14 +32,25 @@ func sightingIn(change kube.Change) (_ sighting, found bool) {
 	return sighting{time.Now(), after.SyncVersion()}, true
 }
 
-// standsBack leaves the target to External Secrets Operator until that has missed a refresh, or the ExternalSecret is edited.
-// Two writers would replace each other's generated values.
-func (p *pass) standsBack(ctx context.Context) bool {
+// isOperators is true until External Secrets Operator has missed a refresh, or the ExternalSecret is edited.
+func (p *pass) isOperators() (_ bool, until time.Time) {
 	seen := p.signals.operator
 	interval, _ := p.es.Spec.Interval()
 	interval = cmp.Or(interval, time.Hour)
-	until := seen.at.Add(interval + min(interval+5*time.Second, operatorSlack))
-	if seen.syncVersion != p.syncVersion || !p.start.Before(until) {
+	until = seen.at.Add(interval + min(interval+5*time.Second, operatorSlack))
+	return seen.syncVersion == p.syncVersion && p.start.Before(until), until
+}
+
+// keepsOperatorsFinalizer reports whether that controller would put its finalizer back. It sets it on the ExternalSecrets of every class.
+func (p *pass) keepsOperatorsFinalizer() bool {
+	isOperators, _ := p.isOperators()
+	return (isOperators || p.options.Class.Required) && controllerutil.ContainsFinalizer(p.es, v1.FinalizerCleanup)
+}
+
+// standsBack leaves the target to that controller, since two writers would replace each other's generated values.
+func (p *pass) standsBack(ctx context.Context) bool {
+	isOperators, until := p.isOperators()
+	if !isOperators {
 		return false
 	}
 	message := fmt.Sprintf("External Secrets Operator writes %s too, so Inlay stands back; stop it, or give the store a class with spec.controller, and then set force-sync", p.es.TargetReference())

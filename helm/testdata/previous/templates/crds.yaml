@@ -1,3 +1,4 @@
+{{- if .Values.installCRDs }}
 {{- range $kind := list "ExternalSecret" "SecretStore" }}
 ---
 apiVersion: apiextensions.k8s.io/v1
@@ -39,4 +40,5 @@ spec:
                     deletionPolicy: {type: string, default: Retain}
               {{- end }}
     {{- end }}
+{{- end }}
 {{- end }}
