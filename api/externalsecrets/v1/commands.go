@@ -15,11 +15,17 @@ const (
 	AnnotationRegenerate = "inlay.dev/regenerate"
 	// AnnotationReplaces names the ExternalSecrets, with commas between them, whose target and generated values this one takes over.
 	AnnotationReplaces = "inlay.dev/replaces"
+	// AnnotationSuspend stops all work on an ExternalSecret or PushSecret, or on the users of a store. Its value is the reason.
+	AnnotationSuspend = "inlay.dev/suspend"
+	// AnnotationRollback holds an ExternalSecret at the versions that a revision in its history names. Its value is that number.
+	AnnotationRollback = "inlay.dev/rollback"
+	// AnnotationSync has the stores read when it gets a new value. Unlike force-sync, it runs no generator.
+	AnnotationSync = "inlay.dev/sync"
 )
 
 // IsCommand reports whether an annotation is one of those above.
 func IsCommand(key string) bool {
-	return slices.Contains([]string{AnnotationAdopt, AnnotationConfirm, AnnotationRegenerate, AnnotationReplaces}, key)
+	return slices.Contains([]string{AnnotationAdopt, AnnotationConfirm, AnnotationRegenerate, AnnotationReplaces, AnnotationSuspend, AnnotationRollback, AnnotationSync}, key)
 }
 
 // maxUsedValues bounds the size of a status.

@@ -1,6 +1,8 @@
 package v1
 
 import (
+	"slices"
+
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
 )
@@ -9,6 +11,8 @@ import (
 type ExternalSecretStatus struct {
 	// The generation that the conditions describe.
 	ObservedGeneration int64 `json:"observedGeneration,omitempty"`
+	// The generation, and a hash of the labels and annotations, that the controller has last dealt with.
+	ObservedVersion string `json:"observedVersion,omitempty"`
 	// When the stores were last read with success.
 	// +nullable
 	RefreshTime *metav1.Time `json:"refreshTime,omitempty"`
@@ -40,7 +44,11 @@ type ExternalSecretStatus struct {
 	Replaced string `json:"replaced,omitempty"`
 	// When the target was deleted or emptied because the stores had no data for it.
 	EmptiedTime *metav1.Time `json:"emptiedTime,omitempty"`
-	// The one condition, Ready.
+	// The last five changes of the target, newest first.
+	History History `json:"history,omitempty"`
+	// The revision whose versions the target has, while `inlay.dev/rollback` holds it there.
+	RolledBackTo int64 `json:"rolledBackTo,omitempty"`
+	// Ready and, where it applies, Suspended.
 	Conditions Conditions `json:"conditions,omitempty"`
 }
 
@@ -111,28 +119,47 @@ type Hold struct {
 // Conditions is the list of an object's conditions.
 type Conditions []Condition
 
-// Ready gives the Ready condition, or a zero one if there is none.
-func (c Conditions) Ready() Condition {
+// Of gives the condition of a type, or a zero one if there is none.
+func (c Conditions) Of(conditionType string) Condition {
 	for _, condition := range c {
-		if condition.Type == ConditionReady {
+		if condition.Type == conditionType {
 			return condition
 		}
 	}
 	return Condition{}
 }
 
-// WithReady gives the conditions after a new outcome. The transition time moves only when the status does.
-func (c Conditions) WithReady(status metav1.ConditionStatus, reason, message string) Conditions {
-	since := metav1.Now().Rfc3339Copy()
-	if before := c.Ready(); before.Status == status {
-		since = before.LastTransitionTime
+// Ready gives the Ready condition, or a zero one if there is none.
+func (c Conditions) Ready() Condition { return c.Of(ConditionReady) }
+
+// Without gives a copy with no condition of a type.
+func (c Conditions) Without(conditionType string) Conditions {
+	return slices.DeleteFunc(slices.Clone(c), func(condition Condition) bool { return condition.Type == conditionType })
+}
+
+// With gives a copy with a condition set, and Ready first. The transition time moves only when the status does.
+func (c Conditions) With(next Condition) Conditions {
+	next.LastTransitionTime = metav1.Now().Rfc3339Copy()
+	if before := c.Of(next.Type); before.Status == next.Status {
+		next.LastTransitionTime = before.LastTransitionTime
 	}
-	return Conditions{{Type: ConditionReady, Status: status, Reason: reason, Message: message, LastTransitionTime: since}}
+	if next.Type == ConditionReady {
+		return append(Conditions{next}, c.Without(next.Type)...)
+	}
+	return append(c.Without(next.Type), next)
+}
+
+// WithReady gives the conditions after a new outcome. Of the others, only Suspended stays.
+func (c Conditions) WithReady(status metav1.ConditionStatus, reason, message string) Conditions {
+	// External Secrets Operator may have left one that nothing would update.
+	return slices.DeleteFunc(c.With(Condition{Type: ConditionReady, Status: status, Reason: reason, Message: message}), func(condition Condition) bool {
+		return condition.Type != ConditionReady && condition.Type != ConditionSuspended
+	})
 }
 
 // Condition is one aspect of an object's state.
 type Condition struct {
-	// The aspect: `Ready`.
+	// The aspect: `Ready` or `Suspended`.
 	Type string `json:"type"`
 	// `True`, `False` or `Unknown`.
 	Status metav1.ConditionStatus `json:"status"`
@@ -144,7 +171,7 @@ type Condition struct {
 	LastTransitionTime metav1.Time `json:"lastTransitionTime,omitempty,omitzero"`
 }
 
-// ConditionReady is the type of the one condition that ExternalSecrets and stores have.
+// ConditionReady is the type of the condition that every object has.
 const ConditionReady = "Ready"
 
 // Reasons of an ExternalSecret's Ready condition, for a Secret and for other targets.

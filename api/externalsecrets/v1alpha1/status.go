@@ -26,6 +26,8 @@ type PushSecretStatus struct {
 	RefreshTime *metav1.Time `json:"refreshTime,omitempty"`
 	// The generation, and a hash of the labels and annotations, at that time.
 	SyncedResourceVersion string `json:"syncedResourceVersion,omitempty"`
+	// The generation, and a hash of the labels and annotations, that the controller has last dealt with.
+	ObservedVersion string `json:"observedVersion,omitempty"`
 	// When a generated credential must be replaced, because it is about to end.
 	RenewalTime *metav1.Time `json:"renewalTime,omitempty"`
 	// The entries by store, and then by remote key and property.

@@ -731,7 +731,7 @@ spec:
                       description: '`True`, `False` or `Unknown`.'
                       type: string
                     type:
-                      description: 'The aspect: `Ready`.'
+                      description: 'The aspect: `Ready` or `Suspended`.'
                       type: string
                   required:
                   - status

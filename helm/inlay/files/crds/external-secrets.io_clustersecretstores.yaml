@@ -2983,7 +2983,7 @@ spec:
                       description: '`True`, `False` or `Unknown`.'
                       type: string
                     type:
-                      description: 'The aspect: `Ready`.'
+                      description: 'The aspect: `Ready` or `Suspended`.'
                       type: string
                   required:
                   - status
@@ -5966,7 +5966,7 @@ spec:
                       description: '`True`, `False` or `Unknown`.'
                       type: string
                     type:
-                      description: 'The aspect: `Ready`.'
+                      description: 'The aspect: `Ready` or `Suspended`.'
                       type: string
                   required:
                   - status

@@ -785,7 +785,7 @@ spec:
                 type: object
                 x-kubernetes-map-type: atomic
               conditions:
-                description: The one condition, Ready.
+                description: Ready and, where it applies, Suspended.
                 items:
                   description: Condition is one aspect of an object's state.
                   properties:
@@ -804,7 +804,7 @@ spec:
                       description: '`True`, `False` or `Unknown`.'
                       type: string
                     type:
-                      description: 'The aspect: `Ready`.'
+                      description: 'The aspect: `Ready` or `Suspended`.'
                       type: string
                   required:
                   - status
@@ -845,6 +845,82 @@ spec:
                     type: string
                 type: object
                 x-kubernetes-map-type: atomic
+              history:
+                description: The last five changes of the target, newest first.
+                items:
+                  description: Revision is one change of a target's content.
+                  properties:
+                    added:
+                      description: The keys or fields that came.
+                      items:
+                        type: string
+                      type: array
+                    cause:
+                      description: 'Why: `refresh`, `spec`, `force`, `repair` or `rollback`.
+                        `takeover` stands for a target that was found as it should
+                        be.'
+                      type: string
+                    changed:
+                      description: Those that got another value.
+                      items:
+                        type: string
+                      type: array
+                    moreKeys:
+                      description: How many more keys or fields there were than these
+                        lists have room for.
+                      type: integer
+                    noRollback:
+                      description: Why the target cannot be rolled back to this revision,
+                        if that is known.
+                      type: string
+                    removed:
+                      description: Those that went.
+                      items:
+                        type: string
+                      type: array
+                    revision:
+                      description: Counts up from 1.
+                      format: int64
+                      type: integer
+                    time:
+                      description: When the target was written.
+                      format: date-time
+                      type: string
+                    versions:
+                      description: The secrets that were read.
+                      items:
+                        description: SecretVersion is a secret as a sync found it.
+                        properties:
+                          fingerprint:
+                            description: A keyed hash, which tells this version from
+                              a namesake in a secret that was deleted and made again,
+                              or on another server.
+                            type: string
+                          key:
+                            description: The secret's key in the store.
+                            type: string
+                          requested:
+                            description: The version that the spec named, if any.
+                            type: string
+                          store:
+                            description: The store, as `Kind/name`.
+                            type: string
+                          version:
+                            description: The version that was read. It is empty for
+                              a secret that did not exist.
+                            type: string
+                        required:
+                        - key
+                        - store
+                        type: object
+                      type: array
+                  required:
+                  - cause
+                  - revision
+                  - time
+                  type: object
+                type: array
+                x-kubernetes-list-type: atomic
               hold:
                 description: The change that waits for `inlay.dev/confirm`.
                 properties:
@@ -935,6 +1011,10 @@ spec:
                 description: The generation that the conditions describe.
                 format: int64
                 type: integer
+              observedVersion:
+                description: The generation, and a hash of the labels and annotations,
+                  that the controller has last dealt with.
+                type: string
               previousTargets:
                 description: Earlier targets that are still to be deleted.
                 items:
@@ -977,6 +1057,11 @@ spec:
                 description: The value of `inlay.dev/replaces`, once the ExternalSecrets
                   that it names can be deleted.
                 type: string
+              rolledBackTo:
+                description: The revision whose versions the target has, while `inlay.dev/rollback`
+                  holds it there.
+                format: int64
+                type: integer
               syncPending:
                 description: A sync was due and has not succeeded yet.
                 type: boolean
@@ -1781,7 +1866,7 @@ spec:
                 type: object
                 x-kubernetes-map-type: atomic
               conditions:
-                description: The one condition, Ready.
+                description: Ready and, where it applies, Suspended.
                 items:
                   description: Condition is one aspect of an object's state.
                   properties:
@@ -1800,7 +1885,7 @@ spec:
                       description: '`True`, `False` or `Unknown`.'
                       type: string
                     type:
-                      description: 'The aspect: `Ready`.'
+                      description: 'The aspect: `Ready` or `Suspended`.'
                       type: string
                   required:
                   - status
@@ -1841,6 +1926,82 @@ spec:
                     type: string
                 type: object
                 x-kubernetes-map-type: atomic
+              history:
+                description: The last five changes of the target, newest first.
+                items:
+                  description: Revision is one change of a target's content.
+                  properties:
+                    added:
+                      description: The keys or fields that came.
+                      items:
+                        type: string
+                      type: array
+                    cause:
+                      description: 'Why: `refresh`, `spec`, `force`, `repair` or `rollback`.
+                        `takeover` stands for a target that was found as it should
+                        be.'
+                      type: string
+                    changed:
+                      description: Those that got another value.
+                      items:
+                        type: string
+                      type: array
+                    moreKeys:
+                      description: How many more keys or fields there were than these
+                        lists have room for.
+                      type: integer
+                    noRollback:
+                      description: Why the target cannot be rolled back to this revision,
+                        if that is known.
+                      type: string
+                    removed:
+                      description: Those that went.
+                      items:
+                        type: string
+                      type: array
+                    revision:
+                      description: Counts up from 1.
+                      format: int64
+                      type: integer
+                    time:
+                      description: When the target was written.
+                      format: date-time
+                      type: string
+                    versions:
+                      description: The secrets that were read.
+                      items:
+                        description: SecretVersion is a secret as a sync found it.
+                        properties:
+                          fingerprint:
+                            description: A keyed hash, which tells this version from
+                              a namesake in a secret that was deleted and made again,
+                              or on another server.
+                            type: string
+                          key:
+                            description: The secret's key in the store.
+                            type: string
+                          requested:
+                            description: The version that the spec named, if any.
+                            type: string
+                          store:
+                            description: The store, as `Kind/name`.
+                            type: string
+                          version:
+                            description: The version that was read. It is empty for
+                              a secret that did not exist.
+                            type: string
+                        required:
+                        - key
+                        - store
+                        type: object
+                      type: array
+                  required:
+                  - cause
+                  - revision
+                  - time
+                  type: object
+                type: array
+                x-kubernetes-list-type: atomic
               hold:
                 description: The change that waits for `inlay.dev/confirm`.
                 properties:
@@ -1931,6 +2092,10 @@ spec:
                 description: The generation that the conditions describe.
                 format: int64
                 type: integer
+              observedVersion:
+                description: The generation, and a hash of the labels and annotations,
+                  that the controller has last dealt with.
+                type: string
               previousTargets:
                 description: Earlier targets that are still to be deleted.
                 items:
@@ -1973,6 +2138,11 @@ spec:
                 description: The value of `inlay.dev/replaces`, once the ExternalSecrets
                   that it names can be deleted.
                 type: string
+              rolledBackTo:
+                description: The revision whose versions the target has, while `inlay.dev/rollback`
+                  holds it there.
+                format: int64
+                type: integer
               syncPending:
                 description: A sync was due and has not succeeded yet.
                 type: boolean

@@ -929,7 +929,7 @@ spec:
                       description: '`True`, `False` or `Unknown`.'
                       type: string
                     type:
-                      description: 'The aspect: `Ready`.'
+                      description: 'The aspect: `Ready` or `Suspended`.'
                       type: string
                   required:
                   - status
@@ -1899,7 +1899,7 @@ spec:
                       description: '`True`, `False` or `Unknown`.'
                       type: string
                     type:
-                      description: 'The aspect: `Ready`.'
+                      description: 'The aspect: `Ready` or `Suspended`.'
                       type: string
                   required:
                   - status

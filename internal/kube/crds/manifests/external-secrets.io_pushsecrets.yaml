@@ -648,7 +648,7 @@ spec:
                       description: '`True`, `False` or `Unknown`.'
                       type: string
                     type:
-                      description: 'The aspect: `Ready`.'
+                      description: 'The aspect: `Ready` or `Suspended`.'
                       type: string
                   required:
                   - status
@@ -814,6 +814,10 @@ spec:
                 description: The generation that the conditions describe.
                 format: int64
                 type: integer
+              observedVersion:
+                description: The generation, and a hash of the labels and annotations,
+                  that the controller has last dealt with.
+                type: string
               pushPending:
                 description: Newly generated values have reached some of the stores,
                   and not yet all.
