@@ -36,6 +36,8 @@ type Change struct {
 	ContentChanged bool
 	// Removed names the keys or fields that go. Print it with List.
 	Removed []string
+	// Keys is what happens to the content, for the history.
+	Keys KeyChanges
 	// Empties means that the target is deleted, or loses its keys, because the stores gave no data.
 	Empties bool
 	// Conflict says whose write the change would undo, if it is a repair.

@@ -96,7 +96,9 @@ func (s PlanInput) planDeletion() (Change, error) {
 		return Change{}, fmt.Errorf("spec.target.deletionPolicy: the stores gave no data, but %s is not this ExternalSecret's to delete", es.TargetReference())
 	}
 	change := PlanRemoval(es, s.Live)
-	change.Empties = change.Action == Delete
+	if change.Empties = change.Action == Delete; change.Empties {
+		change.Keys = s.deletedKeys()
+	}
 	return s.holdIfSurprising(change, nil), nil
 }
 
@@ -125,7 +127,7 @@ func (s PlanInput) planCreation() (Change, error) {
 		setMarks(es, next)
 		body = next
 	}
-	change := Change{Action: Create, ContentChanged: true, manager: es.FieldManager(), body: body, record: edit.recorder(ours, desired)}
+	change := Change{Action: Create, ContentChanged: true, Keys: edit.keyChanges(), manager: es.FieldManager(), body: body, record: edit.recorder(ours, desired)}
 	return s.holdIfSurprising(change, nil), err
 }
 

@@ -62,7 +62,7 @@ func (s PlanInput) planUpdate() (Change, error) {
 		change.Action, change.refused, change.replacement = Recreate, s.Immutable, edit.replacement(next, ours)
 	}
 	if change.Action != Leave {
-		change.Conflict = edit.conflict()
+		change.Conflict, change.Keys = edit.conflict(), edit.keyChanges()
 	}
 	return s.holdIfSurprising(change, edit), nil
 }

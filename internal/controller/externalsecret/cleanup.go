@@ -133,6 +133,6 @@ func (p *pass) changeIfControlled(ctx context.Context, ref v1.TargetReference, p
 	if _, err := targets.Commit(ctx, target.client, change); err != nil {
 		return fmt.Errorf("spec.target: giving up %s: %w", ref, redact.New(nil, live.Object).Error(err))
 	}
-	p.announce(ctx, change, ref, whyDeleted)
+	p.announce(ctx, change, ref, whyDeleted, nil)
 	return nil
 }

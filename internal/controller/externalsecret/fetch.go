@@ -11,6 +11,7 @@ import (
 	"inlay.dev/inlay/internal/budget"
 	"inlay.dev/inlay/internal/kube/fairqueue"
 	"inlay.dev/inlay/internal/secrets/pipeline"
+	"inlay.dev/inlay/internal/secrets/versions"
 	"inlay.dev/inlay/pkg/providers"
 )
 
@@ -19,17 +20,24 @@ type inputs struct {
 	pipeline.Inputs
 	// locations says where the stores pointed.
 	locations []string
+	// versions is nil where no store was read.
+	versions *versions.Log
 }
 
 func (p *pass) fetch(ctx context.Context) (inputs, error) {
-	read := inputs{locations: p.storeLocations(ctx, p.es)}
+	read := inputs{locations: p.storeLocations(ctx, p.es), versions: &versions.Log{Key: p.options.FingerprintKey, Namespace: p.es.Namespace, Rollback: p.rollback}}
+	logged := p.pipeline
+	logged.Environment = loggedEnvironment{logged.Environment, read.versions}
 	asked := later(later(p.signals.edited, p.signals.contentChanged), later(p.attempts.failure.ended, p.attempts.read))
 	ctx = providers.WithRefresh(ctx, p.schedule.Interval, asked)
 	// The budget must outlast the wait, whose context ends with it.
 	err := fairqueue.Wait(providers.WithDue(budget.Start(ctx), later(p.decision.since, p.attempts.read)), func(ctx context.Context) (err error) {
-		read.Inputs, err = p.pipeline.Fetch(ctx, p.es)
+		read.Inputs, err = logged.Fetch(ctx, p.es)
 		return err
 	})
+	if err == nil {
+		err = p.checkRollback(read.versions)
+	}
 	if err != nil {
 		return inputs{}, err
 	}

@@ -24,7 +24,7 @@ func (e heldError) Error() string {
 // plan asks Plan, with all that could make a loss surprising.
 func (p *pass) plan(input targets.PlanInput, read inputs) (targets.Change, error) {
 	risks := &input.Risks
-	risks.SpecChanged, risks.Retargeted = p.edits.Content, p.history.wroteTarget() && !p.isTarget(*p.history.target)
+	risks.SpecChanged, risks.Retargeted = p.edits.Content || p.startsRollback(), p.history.wroteTarget() && !p.isTarget(*p.history.target)
 	// A find reports no single secret as missing. It only gives fewer.
 	finds := slices.ContainsFunc(p.es.Spec.DataFrom, func(entry v1.DataFrom) bool { return entry.Find != nil })
 	if last := p.history.sync; last != nil && len(last.Stores) > 0 && (len(read.Missing) > 0 || input.Desired == nil || finds) {

@@ -13,6 +13,7 @@ import (
 	"inlay.dev/inlay/internal/kube"
 	"inlay.dev/inlay/internal/secrets/lastsync"
 	"inlay.dev/inlay/internal/secrets/pipeline"
+	"inlay.dev/inlay/internal/secrets/suspension"
 )
 
 // errChangedMeanwhile starts a reconcile over, without counting as a failure.
@@ -34,6 +35,10 @@ type pass struct {
 	attempts    attempts
 	// status is the next one. It is written if it differs from stored.
 	status, stored v1.ExternalSecretStatus
+
+	isSuspended bool
+	// rollback, if set, is the revision whose versions are read.
+	rollback *v1.Revision
 
 	schedule     pipeline.Schedule
 	target       *target
@@ -94,11 +99,14 @@ func (p *pass) run(ctx context.Context) error {
 	ctx, cancel := context.WithTimeout(ctx, syncTimeout)
 	defer cancel()
 
-	if p.standsBack(ctx) {
+	if p.standsBack(ctx) || p.followSuspension(ctx) {
 		return nil
 	}
 	p.completeStatus(ctx)
 	if err := p.admit(ctx); err != nil {
+		return err
+	}
+	if err := p.followRollback(); err != nil {
 		return err
 	}
 	if err := p.followPolicy(ctx); err != nil {
@@ -113,13 +121,19 @@ func (p *pass) run(ctx context.Context) error {
 		return err
 	}
 	p.setRenewalTime()
+	// A store is mostly mended during a suspension, so its end calls for a refresh.
+	p.status.SyncPending = p.status.SyncPending || p.schedule.Interval > 0 && suspension.IsResumed(p.status.Conditions)
 	p.decision = decide(dueInput{
-		now: p.start, schedule: p.schedule, slotAfter: p.slotAfter, status: &p.status, edits: p.edits, requested: p.regenerates() || p.startsKeeping(),
-		signals: p.signals, attempts: p.attempts, drift: drift, syncVersion: p.syncVersion, targetVersion: p.live.version(),
+		now: p.start, schedule: p.schedule, slotAfter: p.slotAfter, status: &p.status, edits: p.edits,
+		requested: p.regenerates() || p.startsKeeping() || p.startsRollback(),
+		signals:   p.signals, attempts: p.attempts, drift: drift, syncVersion: p.syncVersion, targetVersion: p.live.version(),
 	})
-	if err := p.act(ctx); err != nil || p.decision.action == wait {
+	if err := p.act(ctx); err != nil && p.startsRollback() {
+		return rollbackError{err}
+	} else if err != nil || p.decision.action == wait {
 		return err
 	}
+	p.recordRollback()
 	if err := p.removePrevious(ctx); err != nil {
 		return err
 	}

@@ -13,6 +13,7 @@ import (
 	v1 "inlay.dev/inlay/api/externalsecrets/v1"
 	"inlay.dev/inlay/internal/kube"
 	"inlay.dev/inlay/internal/secrets/lastsync"
+	"inlay.dev/inlay/internal/secrets/suspension"
 	"inlay.dev/inlay/pkg/targets"
 )
 
@@ -42,6 +43,9 @@ func (p *pass) recordSync(read inputs, written result) {
 		if targetless && p.history.target != nil && (target.Creation() == v1.CreationNone || !p.isTarget(*p.history.target)) {
 			p.carryHistory()
 		}
+	}
+	if written.stored != nil && !noData && !written.change.ContentChanged {
+		p.confirmRevision(read.versions)
 	}
 	if p.regenerates() && p.live.Live != nil && target.KeepsContent() {
 		p.cluster.Events.Eventf(p.es, corev1.EventTypeWarning, v1.EventNotRegenerated,
@@ -118,6 +122,7 @@ func (p *pass) setRenewalTime() {
 
 // finish sets the condition after a reconcile in which nothing failed.
 func (p *pass) finish() error {
+	p.status.Conditions = suspension.Settle(p.status.Conditions)
 	if p.status.Hold != nil {
 		p.status.Hold, p.status.Confirmed = nil, p.status.Confirmed.With(p.es.Annotations[v1.AnnotationConfirm])
 	}

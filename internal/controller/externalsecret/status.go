@@ -60,7 +60,9 @@ func (p *pass) report(ctx context.Context, failure error) (reconcile.Result, err
 		next.RequeueAfter = max(time.Until(again), time.Nanosecond)
 	}
 
-	p.status.ObservedGeneration = p.es.Generation
+	if p.status.ObservedVersion = p.syncVersion; !p.isSuspended {
+		p.status.ObservedGeneration = p.es.Generation
+	}
 	p.metrics.Reconciled(p.key, p.status.Conditions.Ready().Status, p.start)
 	p.metrics.Waiting(p.key, p.status.Conditions.Ready().Reason)
 	if err := p.writeStatus(ctx); err != nil {
@@ -91,6 +93,8 @@ func (p *pass) recordFailure(ctx context.Context, cause error) time.Time {
 	message, reason, event := kube.Message(cause.Error()), p.reason(v1.ReasonSecretSyncedError, v1.ReasonResourceSyncedError), v1.EventUpdateFailed
 	if _, held := errors.AsType[heldError](cause); held {
 		reason, event = v1.ReasonHeld, v1.ReasonHeld
+	} else if _, ofRollback := errors.AsType[rollbackError](cause); ofRollback {
+		reason, event = v1.ReasonRollbackFailed, v1.ReasonRollbackFailed
 	}
 	expiry := timeOrZero(first(p.status.LastSync, func(values v1.GeneratedValues) *metav1.Time { return values.ExpiryTime }))
 	// The cause may be that very end.

@@ -3,8 +3,10 @@ package externalsecret_test
 import (
 	"cmp"
 	"context"
+	"errors"
 	"maps"
 	"slices"
+	"strconv"
 	"strings"
 	"sync"
 
@@ -18,6 +20,8 @@ type memoryStore struct {
 	// failure is that of reads and checks, and readFailure that of reads alone.
 	failure, readFailure error
 	reads                map[string]int
+	// versions holds all that each key has had, from version 1 on.
+	versions map[string][]string
 	// order lists the keys as they were asked for. A read of a key that starts with hanging waits until gate is closed.
 	order []string
 	gate  chan struct{}
@@ -56,6 +60,36 @@ func (s *memoryStore) set(key, value string) {
 	defer s.mutex.Unlock()
 	s.secrets = maps.Collect(maps.All(s.secrets))
 	s.secrets[key] = value
+	s.versions = maps.Collect(maps.All(s.versions))
+	s.versions[key] = append(slices.Clone(s.versions[key]), value)
+}
+
+// destroy forgets a key's versions, so that its next is the first again.
+func (s *memoryStore) destroy(key string) {
+	s.mutex.Lock()
+	defer s.mutex.Unlock()
+	delete(s.secrets, key)
+	delete(s.versions, key)
+}
+
+// versioned serves an earlier version, or gives the current content its number.
+func (s *memoryStore) versioned(ctx context.Context, key string, current func() ([]byte, error)) ([]byte, error) {
+	return providers.ReadVersioned(ctx, key, "", func(version string) (found providers.Versioned, err error) {
+		if version == "" {
+			found.Content, err = current()
+		}
+		s.mutex.Lock()
+		defer s.mutex.Unlock()
+		for i, value := range s.versions[key] {
+			if number := strconv.Itoa(i + 1); number == version || version == "" && err == nil && value == string(found.Content) {
+				found = providers.Versioned{Content: []byte(value), Version: number}
+			}
+		}
+		if version != "" && found.Version == "" {
+			err = providers.ErrNotFound
+		}
+		return found, err
+	})
 }
 
 func (s *memoryStore) remove(key string) {
@@ -86,10 +120,15 @@ func (s *memoryStore) Get(ctx context.Context, ref providers.Ref) ([]byte, error
 	if s.onRead != nil {
 		s.onRead(ctx, ref.Key)
 	}
-	if s.shared == nil {
+	if ref.Metadata {
 		return s.read(ctx, ref)
 	}
-	return s.shared.Do(ctx, ref.Key, func(ctx context.Context) ([]byte, error) { return s.read(ctx, ref) })
+	return s.versioned(ctx, ref.Key, func() ([]byte, error) {
+		if s.shared == nil {
+			return s.read(ctx, ref)
+		}
+		return s.shared.Do(ctx, ref.Key, func(ctx context.Context) ([]byte, error) { return s.read(ctx, ref) })
+	})
 }
 
 func (s *memoryStore) read(ctx context.Context, ref providers.Ref) ([]byte, error) {
@@ -127,13 +166,20 @@ func (s *memoryStore) Extract(ctx context.Context, ref providers.Ref) (map[strin
 	return providers.Split(document)
 }
 
-func (s *memoryStore) Find(_ context.Context, query providers.Query) (map[string][]byte, error) {
+func (s *memoryStore) Find(ctx context.Context, query providers.Query) (map[string][]byte, error) {
 	s.mutex.Lock()
-	defer s.mutex.Unlock()
+	secrets := maps.Clone(s.secrets)
+	s.mutex.Unlock()
 	found := map[string][]byte{}
-	for key, value := range s.secrets {
-		if name, inFolder := strings.CutPrefix(key, query.Path+"/"); inFolder {
-			found[name] = []byte(value)
+	for key, value := range secrets {
+		name, inFolder := strings.CutPrefix(key, query.Path+"/")
+		if !inFolder {
+			continue
+		}
+		if content, err := s.versioned(ctx, key, func() ([]byte, error) { return []byte(value), nil }); err == nil {
+			found[name] = content
+		} else if !errors.Is(err, providers.ErrNotFound) {
+			return nil, err
 		}
 	}
 	if len(found) == 0 {

@@ -14,6 +14,7 @@ import (
 	v1 "inlay.dev/inlay/api/externalsecrets/v1"
 	"inlay.dev/inlay/api/generators/v1alpha1"
 	"inlay.dev/inlay/internal/kube"
+	"inlay.dev/inlay/internal/secrets/suspension"
 )
 
 // sources are all that wakes an ExternalSecret. To wake one is cheap: it reads no store unless a sync is due.
@@ -91,7 +92,7 @@ func (r *reconciler) externalSecretChanged(queue kube.Queue, change kube.Change)
 	if edited || isOperators {
 		kube.Enqueue(queue, request, priority)
 	}
-	if before != nil && change.SpecChanged() {
+	if before != nil && change.SpecChanged() || suspension.Changed(change) {
 		r.lanes.Interrupt(request)
 		// Another ExternalSecret may have been refused this one's target.
 		for _, key := range r.writers.Of(targetObject(before.(*v1.ExternalSecret))) {
@@ -104,7 +105,7 @@ func (r *reconciler) storeChanged(queue kube.Queue, change kube.Change) {
 	ready := func(store client.Object) bool {
 		return store.(v1.Store).StoreStatus().Conditions.Ready().Status == metav1.ConditionTrue
 	}
-	if store := change.Object().(v1.Store).Reference(); change.SpecChanged() {
+	if store := change.Object().(v1.Store).Reference(); change.SpecChanged() || suspension.Changed(change) {
 		r.objectChanged(queue, store)
 	} else if ready(change.After) && !ready(change.Before) {
 		r.storeRecovered(queue, store)

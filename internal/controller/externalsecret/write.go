@@ -12,6 +12,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"sigs.k8s.io/controller-runtime/pkg/log"
 
 	v1 "inlay.dev/inlay/api/externalsecrets/v1"
 	"inlay.dev/inlay/internal/kube"
@@ -113,6 +114,9 @@ func (p *pass) planAndCommit(ctx context.Context, input targets.PlanInput, read 
 		// Commit cannot be cancelled.
 		return change, input.Live, errDeleted
 	}
+	if change.Action.Writes() && p.isStopped(ctx) {
+		return change, input.Live, errChangedMeanwhile
+	}
 	if err == nil {
 		err = p.writeKept(ctx, change.Action == targets.Await)
 	}
@@ -125,14 +129,18 @@ func (p *pass) planAndCommit(ctx context.Context, input targets.PlanInput, read 
 		return p.planAndCommit(ctx, input, read)
 	}
 	if errors.Is(err, targets.ErrDeletedOnly) {
-		p.announce(ctx, targets.Change{Action: targets.Delete}, p.target.ref, "it must be created again")
+		p.announce(ctx, targets.Change{Action: targets.Delete}, p.target.ref, "it must be created again", nil)
 	}
 	if err != nil {
 		p.delivered = !lostRace(err) && p.mayHaveLanded(ctx, err, input.Live)
 		return change, nil, fmt.Errorf("spec.target: writing %s: %w", p.target.ref, p.redactor(read, input).Error(err))
 	}
 	p.delivered = change.ContentChanged
-	p.announce(ctx, change, p.target.ref, "the stores have no data for it")
+	var revision *v1.Revision
+	if change.ContentChanged || change.Empties {
+		revision = p.addRevision(p.cause(), change.Keys, read.versions)
+	}
+	p.announce(ctx, change, p.target.ref, "the stores have no data for it", revision)
 	return change, stored, nil
 }
 
@@ -164,17 +172,26 @@ func (p *pass) redactor(read inputs, input targets.PlanInput) *redact.Redactor {
 	return redact.New(all, objects...)
 }
 
-// announce tells of a write. Whatever deletes or removes is told without a limit, a deletion with its cause.
-func (p *pass) announce(ctx context.Context, change targets.Change, ref v1.TargetReference, whyDeleted string) {
+// announce tells of a write, with its revision if it has one. Whatever deletes or removes is told without a limit, a deletion with its cause.
+func (p *pass) announce(ctx context.Context, change targets.Change, ref v1.TargetReference, whyDeleted string, revision *v1.Revision) {
+	details := ""
+	if revision != nil {
+		details = ": " + revision.String()
+	}
+	tell := func(reason string) {
+		message := kube.Message(fmt.Sprintf("%s %s%s", reason, ref, details))
+		log.FromContext(ctx).Info(message, "reason", reason)
+		p.cluster.Events.Event(p.es, corev1.EventTypeNormal, reason, message)
+	}
 	switch change.Action {
 	case targets.Create:
-		p.cluster.Events.Eventf(p.es, corev1.EventTypeNormal, v1.EventCreated, "Created %s", ref)
+		tell(v1.EventCreated)
 	case targets.Update:
-		p.cluster.Events.Eventf(p.es, corev1.EventTypeNormal, v1.EventUpdated, "Updated %s", ref)
+		tell(v1.EventUpdated)
 	case targets.Delete:
-		p.cluster.Audit(ctx, p.es, v1.EventDeleted, fmt.Sprintf("Deleted %s, because %s", ref, whyDeleted))
+		p.cluster.Audit(ctx, p.es, v1.EventDeleted, fmt.Sprintf("Deleted %s, because %s%s", ref, whyDeleted, details))
 	case targets.Recreate:
-		p.cluster.Audit(ctx, p.es, v1.EventRecreated, fmt.Sprintf("Deleted %s and created it again, because it is immutable", ref))
+		p.cluster.Audit(ctx, p.es, v1.EventRecreated, fmt.Sprintf("Deleted %s and created it again, because it is immutable%s", ref, details))
 	}
 	if len(change.Removed) > 0 {
 		p.cluster.Audit(ctx, p.es, v1.EventKeysRemoved, fmt.Sprintf("Removed %s from %s", targets.List(change.Removed), ref))

@@ -13,6 +13,7 @@ import (
 	"inlay.dev/inlay/internal/budget"
 	"inlay.dev/inlay/internal/kube"
 	"inlay.dev/inlay/internal/kube/fairqueue"
+	"inlay.dev/inlay/internal/secrets/suspension"
 )
 
 // pushTimeout bounds one reconcile, however many requests its stores need.
@@ -28,8 +29,9 @@ type pass struct {
 	status pushv1.PushSecretStatus
 	memo   *memo
 
-	stores   storeSet
-	interval time.Duration
+	isSuspended bool
+	stores      storeSet
+	interval    time.Duration
 	// sourceNames are the Secrets that the selector finds.
 	sourceNames []string
 	// hasSearched means that a push has looked for those, pushed that the stores have all that the spec asks for, and wrote that one was written.
@@ -60,6 +62,11 @@ func (r *reconciler) Reconcile(ctx context.Context, request reconcile.Request) (
 		if err := p.setFinalizer(ctx, deletes); err != nil {
 			return reconcile.Result{}, err
 		}
+	}
+	suspended := suspension.Find(p.ps, p.stores.own...)
+	p.status.Conditions = suspension.Set(r.cluster.Events, p.ps, p.status.Conditions, suspended)
+	if p.isSuspended = suspended != nil; p.isSuspended && !isDeleted {
+		return p.report(ctx, nil)
 	}
 	work := p.run
 	if isDeleted {

@@ -21,6 +21,7 @@ import (
 	"inlay.dev/inlay/internal/secrets/missing"
 	"inlay.dev/inlay/internal/secrets/push"
 	"inlay.dev/inlay/internal/secrets/stores"
+	"inlay.dev/inlay/internal/secrets/suspension"
 )
 
 const (
@@ -65,8 +66,11 @@ func (p *pass) report(ctx context.Context, failure error) (reconcile.Result, err
 		p.memo.recheck.Store(true)
 	case failure != nil:
 		p.recordFailure(ctx, failure)
-	case p.ps.DeletionTimestamp == nil:
-		p.recordSuccess()
+		p.status.ObservedVersion = p.ps.SyncVersion()
+	default:
+		if p.status.ObservedVersion = p.ps.SyncVersion(); p.ps.DeletionTimestamp == nil && !p.isSuspended {
+			p.recordSuccess()
+		}
 	}
 	p.status.DeletedSources = slices.DeleteFunc(p.status.DeletedSources, func(source pushv1.DeletedSource) bool { return time.Since(source.Time.Time) >= missing.Window })
 	ready := p.status.Conditions.Ready()
@@ -115,7 +119,7 @@ func (p *pass) recordSuccess() {
 	if p.wrote || status.Conditions.Ready().Message != message {
 		p.cluster.Events.Event(p.ps, eventType, reason, message)
 	}
-	status.Conditions = status.Conditions.WithReady(ready, reason, message)
+	status.Conditions = suspension.Settle(status.Conditions).WithReady(ready, reason, message)
 	if status.RenewalTime != nil {
 		p.again = kube.Sooner(p.again, status.RenewalTime.Time)
 	}

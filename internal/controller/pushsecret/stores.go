@@ -7,11 +7,14 @@ import (
 	"fmt"
 	"slices"
 
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
 	v1 "inlay.dev/inlay/api/externalsecrets/v1"
 	pushv1 "inlay.dev/inlay/api/externalsecrets/v1alpha1"
 	"inlay.dev/inlay/internal/kube"
 	"inlay.dev/inlay/internal/secrets/pipeline"
 	"inlay.dev/inlay/internal/secrets/stores"
+	"inlay.dev/inlay/internal/secrets/suspension"
 	"inlay.dev/inlay/pkg/providers"
 )
 
@@ -115,6 +118,9 @@ func (p *pass) writer(ctx context.Context, key pushv1.StoreKey) (providers.Write
 	if class := store.StoreSpec().Controller; !stores.Serves(p.options.Class, class) {
 		return nil, fmt.Errorf("%s is of the controller class %q", ref, class)
 	}
+	if suspended := suspension.Find(p.ps, store); suspended != nil {
+		return nil, fmt.Errorf("%s: %s", v1.AnnotationSuspend, suspended.Message)
+	}
 	if err := p.pool.CheckWrites(store); err != nil {
 		return nil, err
 	}
@@ -134,4 +140,11 @@ func (s *storeSet) release() {
 	for _, release := range s.releases {
 		release()
 	}
+}
+
+// isStopped reports whether the PushSecret or one of its stores has been suspended since this reconcile began.
+func (p *pass) isStopped(ctx context.Context, key pushv1.StoreKey) bool {
+	now := &pushv1.PushSecret{}
+	store, err := p.cluster.Store(ctx, key.Reference(p.ps.Namespace))
+	return err == nil && p.cluster.GetCache().Get(ctx, p.key, now, client.UnsafeDisableDeepCopy) == nil && suspension.Find(now, store) != nil
 }

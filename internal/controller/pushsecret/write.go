@@ -109,6 +109,9 @@ func (p *pass) droppedParts(items []push.Item) (parts []string) {
 }
 
 func (p *pass) commit(ctx context.Context, d due, secret remoteSecret) error {
+	if secret.Writes() && p.isStopped(ctx, secret.store()) {
+		return errChangedMeanwhile
+	}
 	entries, err := secret.Commit(ctx)
 	if secret.Writes() && !errors.Is(err, providers.ErrConflict) {
 		p.wrote = true

@@ -19,6 +19,7 @@ import (
 	"inlay.dev/inlay/internal/kube/fairqueue"
 	"inlay.dev/inlay/internal/secrets/metrics"
 	"inlay.dev/inlay/internal/secrets/stores"
+	"inlay.dev/inlay/internal/secrets/suspension"
 )
 
 const (
@@ -68,7 +69,7 @@ func addKind(cluster *kube.Cluster, pool *stores.Pool, options Options, empty v1
 		}
 	}
 	specs := cluster.Changes(empty, func(queue kube.Queue, change kube.Change) {
-		if change.SpecChanged() || cluster.InShard(change.Before) != cluster.InShard(change.After) {
+		if change.SpecChanged() || suspension.Changed(change) || cluster.InShard(change.Before) != cluster.InShard(change.After) {
 			request := reconcile.Request{NamespacedName: client.ObjectKeyFromObject(change.Object())}
 			lanes.Interrupt(request)
 			queue.Add(request)

@@ -21,6 +21,7 @@ import (
 	"inlay.dev/inlay/internal/kube/fairqueue"
 	"inlay.dev/inlay/internal/secrets/metrics"
 	"inlay.dev/inlay/internal/secrets/stores"
+	"inlay.dev/inlay/internal/secrets/suspension"
 	"inlay.dev/inlay/pkg/providers"
 )
 
@@ -56,9 +57,17 @@ func (r *reconciler) Reconcile(ctx context.Context, request reconcile.Request) (
 	r.dependents.Set(request, stores.Dependencies(store, store.GetNamespace())...)
 
 	r.cluster.FollowFluxSource(ctx, ref, r.pool.Contents(store, store.GetNamespace()))
+	suspended := suspension.Find(store)
+	if suspended != nil {
+		// This ends its probes and the renewal of its logins, in every shard.
+		r.pool.Forget(ref)
+	}
 	if !r.cluster.InShard(store) {
 		r.metrics.Forget(request.NamespacedName)
 		return reconcile.Result{}, nil
+	}
+	if suspended != nil {
+		return reconcile.Result{}, r.reportSuspension(ctx, store, suspended, start)
 	}
 	next, health := r.interval(store)
 	if health == nil {
@@ -115,7 +124,7 @@ func (r *reconciler) report(ctx context.Context, store v1.Store, health error) (
 	before := store.StoreStatus()
 	status := v1.SecretStoreStatus{
 		ObservedGeneration: store.GetGeneration(),
-		Conditions:         before.Conditions.WithReady(ready, reason, message),
+		Conditions:         suspension.Settle(suspension.Set(r.cluster.Events, store, before.Conditions, nil)).WithReady(ready, reason, message),
 		Capabilities:       "ReadOnly",
 	}
 	if r.pool.CheckWrites(store) == nil {
@@ -126,4 +135,15 @@ func (r *reconciler) report(ctx context.Context, store v1.Store, health error) (
 	}
 	r.cluster.Events.Event(store, eventType, reason, message)
 	return ready, kube.WriteStatus(ctx, r.cluster.GetClient(), store.DeepCopyObject().(client.Object), status)
+}
+
+// reportSuspension leaves the outcome of the last check as it is.
+func (r *reconciler) reportSuspension(ctx context.Context, store v1.Store, suspended *v1.Condition, start time.Time) error {
+	status := *store.StoreStatus()
+	status.Conditions = suspension.Set(r.cluster.Events, store, status.Conditions, suspended)
+	r.metrics.Reconciled(client.ObjectKeyFromObject(store), status.Conditions.Ready().Status, start)
+	if equality.Semantic.DeepEqual(*store.StoreStatus(), status) {
+		return nil
+	}
+	return kube.WriteStatus(ctx, r.cluster.GetClient(), store.DeepCopyObject().(client.Object), status)
 }

@@ -90,3 +90,19 @@ func hasEntry[Page, Option any](ctx context.Context, session *awsauth.Session, p
 	}
 	return false, err
 }
+
+// add keeps a secret that came with its listing. Only a rollback reads it again.
+func (s *finder) add(ctx context.Context, name string, listed providers.Versioned) error {
+	value, err := providers.ReadVersioned(ctx, name, "", func(version string) (providers.Versioned, error) {
+		if version == "" || version == listed.Version {
+			return listed, nil
+		}
+		return s.store.shared(ctx, read{name: name, version: version})
+	})
+	if errors.Is(err, providers.ErrNotFound) {
+		return nil
+	} else if err != nil {
+		return err
+	}
+	return s.found.Add(name, value)
+}

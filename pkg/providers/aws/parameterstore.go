@@ -5,6 +5,7 @@ import (
 	"context"
 	"maps"
 	"slices"
+	"strconv"
 
 	"github.com/aws/aws-sdk-go-v2/aws"
 	"github.com/aws/aws-sdk-go-v2/service/ssm"
@@ -30,18 +31,26 @@ func newParameterStore(session *awsauth.Session) service {
 
 func (p parameterStore) hasOwnEndpoint() bool { return p.client.Options().BaseEndpoint != nil }
 
-func (p parameterStore) value(ctx context.Context, name, version string) ([]byte, error) {
+func (p parameterStore) value(ctx context.Context, name, version string) (providers.Versioned, error) {
 	if version != "" {
 		name += ":" + version
 	}
 	answer, err := p.client.GetParameter(ctx, &ssm.GetParameterInput{Name: &name, WithDecryption: new(true)})
 	if err == nil {
-		return parameterValue(answer.Parameter)
+		return parameterVersion(answer.Parameter)
 	}
 	if err = p.session.Failure(err); hasCode(err, "ParameterNotFound") {
-		return nil, providers.ErrNotFound
+		err = providers.ErrNotFound
 	}
-	return nil, err
+	return providers.Versioned{}, err
+}
+
+func parameterVersion(parameter *types.Parameter) (secret providers.Versioned, err error) {
+	// A reference to Secrets Manager has no number.
+	if secret.Content, err = parameterValue(parameter); err == nil && parameter.Version > 0 {
+		secret.Version = strconv.FormatInt(parameter.Version, 10)
+	}
+	return secret, err
 }
 
 func parameterValue(parameter *types.Parameter) ([]byte, error) {
@@ -107,8 +116,11 @@ func (p parameterStore) findByPath(ctx context.Context, finder *finder) error {
 			if !finder.matches(name) {
 				continue
 			}
-			value, err := parameterValue(&parameter)
-			if err = cmp.Or(err, finder.found.Add(name, value)); err != nil {
+			value, err := parameterVersion(&parameter)
+			if err == nil {
+				err = finder.add(ctx, name, value)
+			}
+			if err != nil {
 				return err
 			}
 		}

@@ -24,6 +24,9 @@ const (
 	secretBatchSize = 20
 )
 
+// versionIDPrefix tells the ID of a version from a stage.
+const versionIDPrefix = "uuid/"
+
 // A secret's ARN ends in its name and six random characters.
 var secretARN = regexp.MustCompile(`^arn:.*:secret:(.+)-.{6}$`)
 
@@ -40,21 +43,29 @@ func newSecretsManager(session *awsauth.Session) service {
 
 func (m secretsManager) hasOwnEndpoint() bool { return m.client.Options().BaseEndpoint != nil }
 
-func (m secretsManager) value(ctx context.Context, name, version string) ([]byte, error) {
+func (m secretsManager) value(ctx context.Context, name, version string) (providers.Versioned, error) {
 	request := &secretsmanager.GetSecretValueInput{SecretId: &name}
-	if id, isID := strings.CutPrefix(version, "uuid/"); isID {
+	if id, isID := strings.CutPrefix(version, versionIDPrefix); isID {
 		request.VersionId = &id
 	} else {
 		request.VersionStage = new(cmp.Or(version, "AWSCURRENT"))
 	}
 	answer, err := m.client.GetSecretValue(ctx, request)
 	if err == nil {
-		return secretValue(answer.SecretString, answer.SecretBinary)
+		return secretVersion(answer.SecretString, answer.SecretBinary, answer.VersionId)
 	}
 	if err = m.session.Failure(err); isSecretAbsent(err) {
-		return nil, providers.ErrNotFound
+		err = providers.ErrNotFound
 	}
-	return nil, err
+	return providers.Versioned{}, err
+}
+
+func secretVersion(text *string, binary []byte, id *string) (secret providers.Versioned, err error) {
+	if id != nil {
+		secret.Version = versionIDPrefix + *id
+	}
+	secret.Content, err = secretValue(text, binary)
+	return secret, err
 }
 
 func isSecretAbsent(err error) bool {
@@ -101,7 +112,7 @@ func (m secretsManager) find(ctx context.Context, finder *finder) error {
 	}
 	pages := secretsmanager.NewBatchGetSecretValuePaginator(m.client,
 		&secretsmanager.BatchGetSecretValueInput{Filters: filters, MaxResults: aws.Int32(secretBatchSize)})
-	return eachPage(ctx, m.session, pages, func(page *secretsmanager.BatchGetSecretValueOutput) error { return addBatch(finder, page) })
+	return eachPage(ctx, m.session, pages, func(page *secretsmanager.BatchGetSecretValueOutput) error { return addBatch(ctx, finder, page) })
 }
 
 func secretsUnder(path string) types.Filter {
@@ -125,7 +136,7 @@ func (m secretsManager) findInList(ctx context.Context, finder *finder) error {
 	})
 }
 
-func addBatch(finder *finder, batch *secretsmanager.BatchGetSecretValueOutput) error {
+func addBatch(ctx context.Context, finder *finder, batch *secretsmanager.BatchGetSecretValueOutput) error {
 	// To pass over a secret that could not be read would remove its key from the target.
 	for _, failure := range batch.Errors {
 		name := secretARN.ReplaceAllString(aws.ToString(failure.SecretId), "$1")
@@ -139,8 +150,11 @@ func addBatch(finder *finder, batch *secretsmanager.BatchGetSecretValueOutput) e
 		if !finder.matches(name) {
 			continue
 		}
-		value, err := secretValue(secret.SecretString, secret.SecretBinary)
-		if err = cmp.Or(err, finder.found.Add(name, value)); err != nil {
+		value, err := secretVersion(secret.SecretString, secret.SecretBinary, secret.VersionId)
+		if err == nil {
+			err = finder.add(ctx, name, value)
+		}
+		if err != nil {
 			return err
 		}
 	}

@@ -19,7 +19,7 @@ const checkTimeout = 5 * time.Second
 
 // service is Secrets Manager or Parameter Store.
 type service interface {
-	value(ctx context.Context, name, version string) ([]byte, error)
+	value(ctx context.Context, name, version string) (providers.Versioned, error)
 	tags(ctx context.Context, name string) (map[string]string, error)
 	find(ctx context.Context, finder *finder) error
 	// holdsAny reports whether there is a secret under a path.
@@ -34,7 +34,7 @@ type store struct {
 	service service
 	prefix  string
 	config  providers.Config
-	reads   providers.Reads[read, []byte]
+	reads   providers.Reads[read, providers.Versioned]
 }
 
 // read is what one request asks for.
@@ -65,20 +65,30 @@ func (s *store) Extract(ctx context.Context, ref providers.Ref) (map[string][]by
 }
 
 func (s *store) read(ctx context.Context, what read) ([]byte, error) {
-	document, err := s.reads.Do(ctx, what, func(ctx context.Context) ([]byte, error) {
+	if what.tags {
+		tags, err := s.shared(ctx, what)
+		return tags.Content, err
+	}
+	return providers.ReadVersioned(ctx, what.name, what.version, func(version string) (providers.Versioned, error) {
+		return s.shared(ctx, read{name: what.name, version: version})
+	})
+}
+
+func (s *store) shared(ctx context.Context, what read) (providers.Versioned, error) {
+	document, err := s.reads.Do(ctx, what, func(ctx context.Context) (document providers.Versioned, _ error) {
 		if !what.tags {
 			return s.service.value(ctx, what.name, what.version)
 		}
 		tags, err := s.service.tags(ctx, what.name)
-		if err != nil {
-			return nil, err
+		if err == nil {
+			document.Content, err = json.Marshal(tags)
 		}
-		return json.Marshal(tags)
+		return document, err
 	})
 	if err != nil {
-		return nil, fmt.Errorf("%s: %w", what.name, err)
+		err = fmt.Errorf("%s: %w", what.name, err)
 	}
-	return document, nil
+	return document, err
 }
 
 // Check implements providers.Client. It proves the identity, and says nothing of its rights.

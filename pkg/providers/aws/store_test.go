@@ -25,6 +25,18 @@ func TestContract(t *testing.T) {
 		t.Run(string(service), providertest.Contract{
 			Provider: Provider,
 			Put:      func(t *testing.T, entry providertest.Entry) { put(t, service, entry.Name, entry.JSON(), entry.Tags) },
+			Rotate: func(t *testing.T, entry providertest.Entry) {
+				var err error
+				switch {
+				case service == v1.AWSParameterStore:
+					_, err = parameters.PutParameter(t.Context(), &ssm.PutParameterInput{Name: &entry.Name, Value: new(entry.JSON()), Type: "SecureString", Overwrite: new(true)})
+				case describeSecret(t, entry.Name) == nil:
+					put(t, service, entry.Name, entry.JSON(), nil)
+				default:
+					_, err = secrets.PutSecretValue(t.Context(), &secretsmanager.PutSecretValueInput{SecretId: &entry.Name, SecretString: new(entry.JSON())})
+				}
+				require.NoError(t, err)
+			},
 			Config: func(t *testing.T, faults *providertest.Faults) providers.Config {
 				s := newSetupBehind(t, faults)
 				s.Service = service

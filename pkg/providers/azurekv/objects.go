@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/Azure/azure-sdk-for-go/sdk/security/keyvault/azkeys"
+	"k8s.io/utils/ptr"
 
 	"inlay.dev/inlay/pkg/providers"
 )
@@ -31,8 +32,9 @@ type address struct{ kind, name, version string }
 
 // object is a secret, a certificate or a key.
 type object struct {
-	value []byte
-	tags  map[string]string
+	value   []byte
+	version string
+	tags    map[string]string
 	// times has the attributes created, updated, expires and notBefore.
 	times map[string]*time.Time
 }
@@ -69,7 +71,7 @@ func (s *store) readSecret(ctx context.Context, at address) (object, error) {
 	if err != nil || secret.Value == nil {
 		return object{}, missingOr(err, "SecretNotFound")
 	}
-	read := object{value: []byte(*secret.Value), tags: plainTags(secret.Tags)}
+	read := object{value: []byte(*secret.Value), version: versionOf(secret.ID), tags: plainTags(secret.Tags)}
 	if a := secret.Attributes; a != nil {
 		read.times = times(a.Created, a.Updated, a.Expires, a.NotBefore)
 	}
@@ -84,7 +86,7 @@ func (s *store) readCertificate(ctx context.Context, at address) (object, error)
 	if len(certificate.CER) == 0 {
 		return object{}, errors.New("the certificate has not been issued")
 	}
-	read := object{value: certificate.CER, tags: plainTags(certificate.Tags)}
+	read := object{value: certificate.CER, version: versionOf(certificate.ID), tags: plainTags(certificate.Tags)}
 	if a := certificate.Attributes; a != nil {
 		read.times = times(a.Created, a.Updated, a.Expires, a.NotBefore)
 	}
@@ -96,7 +98,7 @@ func (s *store) readKey(ctx context.Context, at address) (object, error) {
 	if err != nil || key.Key == nil {
 		return object{}, missingOr(err, "KeyNotFound")
 	}
-	read := object{tags: plainTags(key.Tags)}
+	read := object{version: versionOf(key.Key.KID), tags: plainTags(key.Tags)}
 	if a := key.Attributes; a != nil {
 		read.times = times(a.Created, a.Updated, a.Expires, a.NotBefore)
 	}
@@ -125,6 +127,15 @@ func (s *store) spell(key *azkeys.JSONWebKey) ([]byte, error) {
 		return nil, err
 	}
 	return json.Marshal(ordered)
+}
+
+// versionOf takes an ID such as https://shop.vault.azure.net/secrets/db/4387e9f3.
+func versionOf[ID ~string](id *ID) string {
+	const versionSegment = 5
+	if segments := strings.Split(string(ptr.Deref(id, "")), "/"); len(segments) > versionSegment {
+		return segments[versionSegment]
+	}
+	return ""
 }
 
 func times(created, updated, expires, notBefore *time.Time) map[string]*time.Time {

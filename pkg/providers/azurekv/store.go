@@ -40,16 +40,21 @@ func (s *store) get(ctx context.Context, ref providers.Ref) ([]byte, error) {
 	if err != nil {
 		return nil, err
 	}
-	read, err := s.shared(ctx, at)
-	switch {
-	case err != nil:
-		return nil, err
-	case ref.Metadata:
+	if ref.Metadata {
+		read, err := s.shared(ctx, at)
+		if err != nil {
+			return nil, err
+		}
 		return s.metadata(read).get(ref.Property)
-	case ref.Property == "" || at.kind == certificateKind:
-		return read.value, nil
 	}
-	value, found := pick(read.value, ref.Property)
+	whole, err := providers.ReadVersioned(ctx, ref.Key, ref.Version, func(version string) (providers.Versioned, error) {
+		read, err := s.shared(ctx, address{at.kind, at.name, version})
+		return providers.Versioned{Content: read.value, Version: read.version}, err
+	})
+	if err != nil || ref.Property == "" || at.kind == certificateKind {
+		return whole, err
+	}
+	value, found := pick(whole, ref.Property)
 	if !found {
 		return nil, fmt.Errorf("has no property %q", ref.Property)
 	}

@@ -1,6 +1,7 @@
 package azurekv
 
 import (
+	"fmt"
 	"io"
 	"net/http"
 	"regexp"
@@ -23,6 +24,12 @@ func TestContract(t *testing.T) {
 		Provider: Provider,
 		Put: func(_ *testing.T, entry providertest.Entry) {
 			content["secrets/"+entry.Name] = fields{"value": entry.JSON(), "tags": entry.Tags, "attributes": enabled}
+		},
+		Rotate: func(_ *testing.T, entry providertest.Entry) {
+			path := "secrets/" + entry.Name
+			version := fmt.Sprint(path, "/", len(content))
+			content[path] = fields{"id": "https://" + vaultHost + "/" + version, "value": entry.JSON(), "attributes": enabled}
+			content[version] = content[path]
 		},
 		Config: func(t *testing.T, faults *providertest.Faults) providers.Config {
 			return newSetupBehind(t, faults, content).config()

@@ -31,13 +31,12 @@ type store struct {
 	connections *http.Client
 	account     string
 
-	documents providers.Reads[providers.Ref, []byte]
+	documents providers.Reads[providers.Ref, providers.Versioned]
 	listings  providers.Reads[struct{}, []listed]
 }
 
 func (s *store) Get(ctx context.Context, ref providers.Ref) ([]byte, error) {
-	whole := providers.Ref{Key: ref.Key, Version: ref.Version, Metadata: ref.Metadata}
-	document, err := s.documents.Do(ctx, whole, func(ctx context.Context) ([]byte, error) { return s.read(ctx, whole) })
+	document, err := s.document(ctx, ref)
 	if err == nil && ref.Property != "" {
 		document, err = pick(document, ref)
 	}
@@ -45,6 +44,18 @@ func (s *store) Get(ctx context.Context, ref providers.Ref) ([]byte, error) {
 		return nil, fmt.Errorf("secret %q: %w", ref.Key, err)
 	}
 	return document, nil
+}
+
+func (s *store) document(ctx context.Context, ref providers.Ref) ([]byte, error) {
+	shared := func(version string) (providers.Versioned, error) {
+		whole := providers.Ref{Key: ref.Key, Version: version, Metadata: ref.Metadata}
+		return s.documents.Do(ctx, whole, func(ctx context.Context) (providers.Versioned, error) { return s.read(ctx, whole) })
+	}
+	if ref.Metadata {
+		metadata, err := shared(ref.Version)
+		return metadata.Content, err
+	}
+	return providers.ReadVersioned(ctx, ref.Key, ref.Version, shared)
 }
 
 func (s *store) Extract(ctx context.Context, ref providers.Ref) (map[string][]byte, error) {
@@ -83,17 +94,18 @@ func (s *store) parent(ctx context.Context) (string, error) {
 	return "projects/" + id, err
 }
 
-func (s *store) read(ctx context.Context, ref providers.Ref) ([]byte, error) {
+func (s *store) read(ctx context.Context, ref providers.Ref) (document providers.Versioned, _ error) {
 	if !secretID.MatchString(ref.Key) {
-		return nil, errKey
+		return document, errKey
 	}
 	parent, err := s.parent(ctx)
 	if err != nil {
-		return nil, err
+		return document, err
 	}
 	name := parent + "/secrets/" + ref.Key
 	if ref.Metadata {
-		return s.metadata(ctx, name)
+		document.Content, err = s.metadata(ctx, name)
+		return document, err
 	}
 	return s.value(ctx, name, ref.Version)
 }

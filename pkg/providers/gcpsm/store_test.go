@@ -24,6 +24,9 @@ func TestContract(t *testing.T) {
 		Put: func(_ *testing.T, entry providertest.Entry) {
 			secrets[entry.Name] = secret{versions: []string{entry.JSON()}, labels: entry.Tags}
 		},
+		Rotate: func(_ *testing.T, entry providertest.Entry) {
+			secrets[entry.Name] = secret{versions: append(secrets[entry.Name].versions, entry.JSON())}
+		},
 		Config: func(t *testing.T, faults *providertest.Faults) providers.Config {
 			return newSetupBehind(t, faults, secrets).config()
 		},

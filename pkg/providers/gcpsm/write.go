@@ -50,7 +50,7 @@ func (s *store) Load(ctx context.Context, to providers.Destination) (providers.D
 	}
 	d := &draft{store: s, parent: parent, id: to.Key}
 	d.stored, err = s.service.GetSecret(ctx, &secretmanagerpb.GetSecretRequest{Name: d.name()})
-	var value []byte
+	var value providers.Versioned
 	if err == nil {
 		value, err = s.access(ctx, d.name(), "latest")
 	}
@@ -60,7 +60,7 @@ func (s *store) Load(ctx context.Context, to providers.Destination) (providers.D
 	if err = missingOr(err); errors.Is(err, providers.ErrNotFound) || errors.Is(err, errAllRetired) {
 		return d, nil
 	}
-	d.TextDraft = providers.NewTextDraft(value, true)
+	d.TextDraft = providers.NewTextDraft(value.Content, true)
 	return d, err
 }
 

@@ -20,6 +20,8 @@ type Contract struct {
 	Provider providers.Provider
 	// Put stores a secret in the service.
 	Put func(t *testing.T, entry Entry)
+	// Rotate gives a secret a new version. It is nil for a service that serves no earlier ones.
+	Rotate func(t *testing.T, entry Entry)
 	// Config gives the settings of a store that reaches the service through faults. Each case calls it.
 	// Keep the store's retries few and quick.
 	Config func(t *testing.T, faults *Faults) providers.Config
@@ -79,6 +81,7 @@ func (c Contract) Run(t *testing.T) {
 	t.Run("extract", c.extract)
 	t.Run("missing", c.missing)
 	t.Run("find", c.find)
+	t.Run("versions", c.versions)
 	for _, fault := range []Fault{Denied, Unauthorized, Throttled, Broken, Garbled, Dropped, TimedOut, Redirected} {
 		if !slices.Contains(c.Lacks.Faults, fault) {
 			t.Run(string(fault), func(t *testing.T) { c.meet(t, fault) })

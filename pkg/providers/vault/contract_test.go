@@ -16,6 +16,7 @@ func TestContractOnV2WithALogin(t *testing.T) {
 			put(t, entry.Name, entry.JSON())
 			write(t, "secret/metadata/"+entry.Name, object{"custom_metadata": entry.Tags})
 		},
+		Rotate: func(t *testing.T, entry providertest.Entry) { put(t, entry.Name, entry.JSON()) },
 		Config: func(t *testing.T, faults *providertest.Faults) providers.Config {
 			store := newSetupBehind(t, faults)
 			store.useAppRole(object{})

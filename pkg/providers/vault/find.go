@@ -120,7 +120,7 @@ func (s *finder) collect(ctx context.Context, secret entry) error {
 		s.passedOver.Store(true)
 		return err
 	}
-	document, err := s.store.document(ctx, secret.location, "")
+	document, err := s.store.document(ctx, secret, "")
 	if err != nil {
 		return err
 	}

@@ -19,7 +19,7 @@ type store struct {
 	engine engine
 	reads  providers.Reads[read, json.RawMessage]
 	// documents are shared once they are parsed, since each property asks for the whole.
-	documents providers.Reads[read, []byte]
+	documents providers.Reads[read, providers.Versioned]
 	// confirmedMounts are those that a push has found to be of the store's version.
 	confirmedMounts sync.Map
 	flatFind        bool
@@ -44,7 +44,7 @@ func (s *store) Get(ctx context.Context, ref providers.Ref) ([]byte, error) {
 			document, err = json.Marshal(metadata)
 		}
 	} else {
-		document, err = s.document(ctx, secret, ref.Version)
+		document, err = s.document(ctx, entry{secret, ref.Key}, ref.Version)
 	}
 	if errors.Is(err, providers.ErrNotFound) {
 		if ref.Metadata {
@@ -68,22 +68,32 @@ func (s *store) Extract(ctx context.Context, ref providers.Ref) (map[string][]by
 }
 
 // document gives a secret as a JSON object.
-func (s *store) document(ctx context.Context, secret location, version string) ([]byte, error) {
-	what := read{path: secret.dataPath(), version: version}
-	return s.documents.Do(ctx, what, func(ctx context.Context) ([]byte, error) {
-		data, err := s.readAlone(ctx, what)
-		if err != nil {
-			return nil, err
-		}
-		if secret.versioned {
-			var versioned struct{ Data json.RawMessage }
-			if json.Unmarshal(data, &versioned) != nil || versioned.Data == nil {
-				return nil, fmt.Errorf("%s: the answer is not that of a KV v2 engine; check %s.version", what.path, s.field)
-			}
-			data = versioned.Data
-		}
-		return normalize(data)
+func (s *store) document(ctx context.Context, secret entry, requested string) ([]byte, error) {
+	return providers.ReadVersioned(ctx, secret.key, requested, func(version string) (providers.Versioned, error) {
+		what := read{path: secret.dataPath(), version: version}
+		return s.documents.Do(ctx, what, func(ctx context.Context) (providers.Versioned, error) {
+			return s.readDocument(ctx, what, secret.versioned)
+		})
 	})
+}
+
+func (s *store) readDocument(ctx context.Context, what read, isVersioned bool) (document providers.Versioned, _ error) {
+	data, err := s.readAlone(ctx, what)
+	if err != nil {
+		return document, err
+	}
+	if isVersioned {
+		var answer struct {
+			Data     json.RawMessage
+			Metadata struct{ Version json.Number }
+		}
+		if json.Unmarshal(data, &answer) != nil || answer.Data == nil {
+			return document, fmt.Errorf("%s: the answer is not that of a KV v2 engine; check %s.version", what.path, s.field)
+		}
+		data, document.Version = answer.Data, answer.Metadata.Version.String()
+	}
+	document.Content, err = normalize(data)
+	return document, err
 }
 
 func (s *store) metadata(ctx context.Context, secret location) (map[string]string, error) {
