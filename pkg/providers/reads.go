@@ -52,7 +52,7 @@ type read[V any] struct {
 }
 
 // Do gives the result of a read of key that started after ctx became due, calling fetch if there is none.
-// A failure is shared only with those who were waiting for it. Callers must not change the value.
+// A failure is shared only with those who were waiting for it, and an answer with a lease with nobody. Callers must not change the value.
 func (r *Reads[K, V]) Do(ctx context.Context, key K, fetch func(context.Context) (V, error)) (V, error) {
 	caller, known := ctx.Value(syncKey{}).(*syncReads)
 	if !known {
@@ -63,9 +63,13 @@ func (r *Reads[K, V]) Do(ctx context.Context, key K, fetch func(context.Context)
 		return earlier.(*read[V]).result(ctx, func(size float64) budget.Cost { return budget.Cost{Steps: size / 1024} })
 	}
 
-	shared := r.join(ctx, key, caller.due, fetch)
+	shared, isFirst := r.join(ctx, key, caller.due, fetch)
 	select {
 	case <-shared.done:
+		if !isFirst && shared.isLeased() {
+			shared = &read[V]{}
+			shared.value, shared.err = guard(func() (V, error) { return fetch(ctx) })
+		}
 		// A failure may mean absence, and a secret that came between two of its properties would give a target only the second.
 		caller.pinned.Store(pin[K, V]{r, key}, shared)
 		return shared.result(ctx, func(size float64) budget.Cost { return budget.Cost{Bytes: size, Steps: size / 32} })
@@ -73,6 +77,12 @@ func (r *Reads[K, V]) Do(ctx context.Context, key K, fetch func(context.Context)
 		var none V
 		return none, context.Cause(ctx)
 	}
+}
+
+// isLeased reports whether the answer was issued for the one who asked, as a dynamic secret is.
+func (r *read[V]) isLeased() bool {
+	secret, _ := any(r.value).(Versioned)
+	return secret.Leased
 }
 
 // result charges the answer to the caller's sync, which holds all of it however little it picks.
@@ -95,11 +105,11 @@ func (r *read[V]) result(ctx context.Context, price func(size float64) budget.Co
 	return r.value, nil
 }
 
-func (r *Reads[K, V]) join(ctx context.Context, key K, due time.Time, fetch func(context.Context) (V, error)) *read[V] {
+func (r *Reads[K, V]) join(ctx context.Context, key K, due time.Time, fetch func(context.Context) (V, error)) (shared *read[V], isFirst bool) {
 	r.mutex.Lock()
 	defer r.mutex.Unlock()
-	shared := r.latest[key]
-	if shared == nil || !shared.started.After(due) {
+	shared = r.latest[key]
+	if isFirst = shared == nil || !shared.started.After(due); isFirst {
 		shared = &read[V]{started: time.Now(), done: make(chan struct{})}
 		if r.latest == nil {
 			r.latest = map[K]*read[V]{}
@@ -107,7 +117,7 @@ func (r *Reads[K, V]) join(ctx context.Context, key K, due time.Time, fetch func
 		r.latest[key] = shared
 		go r.run(budget.Without(context.WithoutCancel(ctx)), key, shared, fetch)
 	}
-	return shared
+	return shared, isFirst
 }
 
 func (r *Reads[K, V]) run(ctx context.Context, key K, shared *read[V], fetch func(context.Context) (V, error)) {
@@ -116,7 +126,7 @@ func (r *Reads[K, V]) run(ctx context.Context, key K, shared *read[V], fetch fun
 	defer cancel()
 
 	shared.value, shared.err = guard(func() (V, error) { return fetch(ctx) })
-	if shared.err != nil {
+	if shared.err != nil || shared.isLeased() {
 		r.forget(key, shared.started)
 		return
 	}

@@ -7,6 +7,8 @@ type Versioned struct {
 	Content []byte
 	// Version, as a Ref's, reads this content again. It is empty if the service gave none.
 	Version string
+	// Leased means that the service has made it for this one read.
+	Leased bool
 }
 
 // Size is what a sync is charged for it.

@@ -46,6 +46,7 @@ type reconciler struct {
 	pipeline pipeline.Pipeline
 	metrics  *metrics.ExternalSecrets
 	memory   memory
+	schedules schedules
 	emptied  missing.Counter
 	lanes    *fairqueue.Lanes
 	watches  *kube.Watches[types.NamespacedName]

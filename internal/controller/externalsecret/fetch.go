@@ -47,7 +47,8 @@ func (p *pass) fetch(ctx context.Context) (inputs, error) {
 	p.attempts.read = time.Now()
 	p.sources = slices.DeleteFunc(p.sources, func(source *generatedSource) bool { return read.Fixed[source.entry] != nil })
 	for _, missing := range read.Missing {
-		if !missing.Optional {
+		// An Event is a write, so one that the condition lists already gets no other.
+		if !missing.Optional && !strings.Contains(p.stored.Conditions.Ready().Message, describeMissing(missing)) {
 			p.cluster.Events.Eventf(p.es, corev1.EventTypeNormal, v1.EventMissingProviderSecret, "%s: the store has no secret %q", missing.Path, missing.Key)
 		}
 	}

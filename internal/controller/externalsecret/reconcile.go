@@ -170,6 +170,10 @@ func (p *pass) sync(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
+	if p.isAsLastSynced(ctx, inputs) {
+		p.recordUnchanged(inputs)
+		return nil
+	}
 	result, err := p.write(ctx, inputs)
 	if err != nil {
 		return err

@@ -14,6 +14,7 @@ import (
 	"inlay.dev/inlay/internal/kube"
 	"inlay.dev/inlay/internal/secrets/lastsync"
 	"inlay.dev/inlay/internal/secrets/suspension"
+	"inlay.dev/inlay/internal/secrets/values"
 	"inlay.dev/inlay/pkg/targets"
 )
 
@@ -45,7 +46,7 @@ func (p *pass) recordSync(read inputs, written result) {
 		}
 	}
 	if written.stored != nil && !noData && !written.change.ContentChanged {
-		p.confirmRevision(read.versions)
+		p.confirmRevision(read.versions, p.live.intact)
 	}
 	if p.regenerates() && p.live.Live != nil && target.KeepsContent() {
 		p.cluster.Events.Eventf(p.es, corev1.EventTypeWarning, v1.EventNotRegenerated,
@@ -54,13 +55,18 @@ func (p *pass) recordSync(read inputs, written result) {
 	if p.regenerates() {
 		p.status.Regenerated = p.status.Regenerated.With(p.es.Annotations[v1.AnnotationRegenerate])
 	}
+	p.attempts.intact = p.seen(versionOf(written.stored))
+	p.recordRefresh(written.change.Action, noData, read)
+}
+
+// recordRefresh notes that the stores have been read with success, and when they are next due.
+func (p *pass) recordRefresh(action targets.Action, noData bool, read inputs) {
 	p.status.SyncedResourceVersion, p.status.SyncPending = p.syncVersion, false
 	p.status.RefreshTime = timeOrNil(p.start)
-	p.setReady(written.change.Action, noData, read)
+	p.setReady(action, noData, read)
 	p.setRenewalTime()
 
 	p.edits, p.attempts.refreshed = lastsync.Edits{}, p.start
-	p.attempts.intact = p.seen(versionOf(written.stored))
 	p.metrics.Synced(p.key, false)
 	p.decision.again = timeOrZero(p.status.RenewalTime)
 	if p.schedule.Interval > 0 {
@@ -187,9 +193,11 @@ func (p *pass) setReady(action targets.Action, noData bool, read inputs) {
 	if len(read.Missing) > 0 {
 		var skipped []string
 		for _, missing := range read.Missing {
-			skipped = append(skipped, fmt.Sprintf("%s (%s)", missing.Path, missing.Key))
+			skipped = append(skipped, describeMissing(missing))
 		}
 		message += "; skipped, as not in the store: " + strings.Join(skipped, ", ")
 	}
 	p.status.Conditions = p.status.Conditions.WithReady(metav1.ConditionTrue, reason, kube.Message(message))
 }
+
+func describeMissing(missing values.Missing) string { return fmt.Sprintf("%s (%s)", missing.Path, missing.Key) }

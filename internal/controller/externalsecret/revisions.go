@@ -41,7 +41,7 @@ func (p *pass) addRevision(cause v1.Cause, keys targets.KeyChanges, log *version
 	if log != nil {
 		next.Versions, next.NoRollback = log.Versions()
 	}
-	if log != nil && p.live.Live != nil && p.es.Spec.Target.KeepsContent() {
+	if log != nil && p.es.Spec.Target.KeepsContent() && p.live.Live != nil {
 		next.NoRollback = "the target kept values from before those versions"
 	}
 	p.status.History = append(v1.History{next}, p.status.History[:min(len(p.status.History), maxRevisions-1)]...)
@@ -49,7 +49,7 @@ func (p *pass) addRevision(cause v1.Cause, keys targets.KeyChanges, log *version
 }
 
 // confirmRevision takes in a sync that found the content as it should be.
-func (p *pass) confirmRevision(log *versions.Log) {
+func (p *pass) confirmRevision(log *versions.Log, wasIntact bool) {
 	if p.es.Spec.Target.KeepsContent() {
 		return
 	}
@@ -59,7 +59,7 @@ func (p *pass) confirmRevision(log *versions.Log) {
 		return
 	}
 	last := &p.status.History[0]
-	if read, noRollback := log.Versions(); p.live.intact {
+	if read, noRollback := log.Versions(); wasIntact {
 		// Stores drop old versions, so the newest that gives this content is the one to keep.
 		last.Versions, last.NoRollback = read, noRollback
 	} else if !slices.Equal(read, last.Versions) {

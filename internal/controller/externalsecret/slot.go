@@ -4,10 +4,13 @@ import (
 	"hash/fnv"
 	"time"
 
+	"k8s.io/utils/ptr"
+
 	v1 "inlay.dev/inlay/api/externalsecrets/v1"
+	"inlay.dev/inlay/internal/secrets/values"
 )
 
-// A refresh moves forward by at most a fifth of its interval, and ten minutes.
+// The first reader of a key refreshes early by at most a fifth of its interval, and ten minutes.
 const (
 	leastSlots     = 5
 	longestPeriod  = 10 * time.Minute
@@ -23,21 +26,45 @@ type slot struct {
 
 func (s slot) start() time.Time { return s.due.Add(s.stagger) }
 
-// slotAfter is the slot that follows a sync. Slots depend only on the ExternalSecret and the clock, so a restart moves none.
+// slotAfter is the slot that follows a sync.
 func (p *pass) slotAfter(synced time.Time) slot {
 	// Windows are the user's own timetable, and taking over from another controller must not bring every refresh forward.
-	if p.schedule.HasWindows() || p.status.LastSync.Assumed && !p.options.FingerprintKey.Made(p.status.Fingerprints.Inputs) {
+	isTakenOver := p.status.LastSync.Assumed && !p.options.FingerprintKey.Made(p.status.Fingerprints.Inputs)
+	// New values must not come early for the sake of a shared read.
+	generates := slices.ContainsFunc(generatedSources(p.es), func(source *generatedSource) bool { return !source.ref.Keep })
+	if p.schedule.HasWindows() || isTakenOver || generates {
 		return slot{due: synced.Add(p.schedule.Interval)}
 	}
-	return nextSlot(synced, p.schedule.Interval, p.es.Spec.SecretStoreRef.Name+"/"+firstKey(p.es), string(p.es.UID))
+	return p.schedules.join(periodicReader{uid: string(p.es.UID), interval: p.schedule.Interval, keys: keysRead(p.es)}, synced, p.start)
 }
 
-// nextSlot is the last point, within an interval of synced, of a grid that key shifts. From one point to the next refresh is a whole interval.
-func nextSlot(synced time.Time, interval time.Duration, key, user string) slot {
-	period := interval / max(leastSlots, (interval+longestPeriod-1)/longestPeriod)
-	shift, stagger := scatter(key, period), scatter(user, min(period/2, longestStagger))
+// periodicReader is an ExternalSecret with an interval.
+type periodicReader struct {
+	uid      string
+	interval time.Duration
+	keys     []storeKey
+}
+
+type storeKey struct {
+	store v1.ObjectReference
+	key   string
+}
+
+// ownSlot depends only on the reader and the clock, so a restart does not move it. It spreads readers that were created together.
+func (r periodicReader) ownSlot(synced time.Time) slot {
+	period := r.interval / max(leastSlots, (r.interval+longestPeriod-1)/longestPeriod)
+	name := r.uid
+	if len(r.keys) > 0 {
+		name = r.keys[0].store.Name + "/" + r.keys[0].key
+	}
+	return r.slotOn(synced, period, time.Time{}.Add(scatter(name, period)), scatter(r.uid, min(period/2, longestStagger)))
+}
+
+// slotOn is the last point, within an interval of synced, of the grid through anchor.
+func (r periodicReader) slotOn(synced time.Time, period time.Duration, anchor time.Time, stagger time.Duration) slot {
+	shift := anchor.Sub(anchor.Truncate(period))
 	// The status rounds the time of a sync down to a second.
-	latest := synced.Add(interval + min(time.Second, period/2) - stagger)
+	latest := synced.Add(r.interval + min(time.Second, period/2) - stagger)
 	return slot{due: latest.Add(-shift).Truncate(period).Add(shift), stagger: stagger}
 }
 
@@ -47,16 +74,24 @@ func scatter(text string, within time.Duration) time.Duration {
 	return time.Duration(hash.Sum64() % uint64(within)) //nolint:gosec // within is positive, and bounds the result
 }
 
-func firstKey(es *v1.ExternalSecret) string {
-	for _, entry := range es.Spec.DataFrom {
-		if entry.Extract != nil {
-			return entry.Extract.Key
+func keysRead(es *v1.ExternalSecret) (keys []storeKey) {
+	add := func(store v1.SecretStoreRef, key string) {
+		if next := (storeKey{store.Reference(es.Namespace), key}); len(keys) == 0 || keys[len(keys)-1] != next {
+			keys = append(keys, next)
 		}
 	}
-	if len(es.Spec.Data) > 0 {
-		return es.Spec.Data[0].RemoteRef.Key
+	for _, entry := range es.Spec.DataFrom {
+		switch store, _ := values.DataFromStore(&es.Spec, entry); {
+		case entry.Extract != nil:
+			add(store, entry.Extract.Key)
+		case entry.Find != nil:
+			add(store, ptr.Deref(entry.Find.Path, "")+"/*")
+		}
 	}
-	return es.Name
+	for _, entry := range es.Spec.Data {
+		add(values.DataStore(&es.Spec, entry), entry.RemoteRef.Key)
+	}
+	return keys
 }
 
 func later(a, b time.Time) time.Time {

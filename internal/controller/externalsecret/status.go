@@ -74,7 +74,7 @@ func (p *pass) report(ctx context.Context, failure error) (reconcile.Result, err
 // writeStatus outlasts a shutdown: a sync that is not recorded runs again.
 func (p *pass) writeStatus(ctx context.Context) error {
 	p.attempts.unwritten = nil
-	if equality.Semantic.DeepEqual(p.status, p.stored) {
+	if !p.needsWrite() {
 		return nil
 	}
 	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), statusTimeout)

@@ -5,6 +5,7 @@ import (
 	"hash/crc32"
 	"maps"
 	"net/http"
+	"path"
 	"regexp"
 	"slices"
 	"strconv"
@@ -74,6 +75,7 @@ func (s secret) access(w http.ResponseWriter, name, version string) {
 	number, _ := strconv.Atoi(version)
 	if version == "latest" {
 		number = len(s.versions)
+		name = path.Join(path.Dir(name), strconv.Itoa(number))
 	}
 	if number < 1 || number > len(s.versions) {
 		cloudtest.GoogleError(w, http.StatusNotFound, "NOT_FOUND", "Secret Version ["+name+"] not found.")

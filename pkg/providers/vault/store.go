@@ -78,10 +78,12 @@ func (s *store) document(ctx context.Context, secret entry, requested string) ([
 }
 
 func (s *store) readDocument(ctx context.Context, what read, isVersioned bool) (document providers.Versioned, _ error) {
-	data, err := s.readAlone(ctx, what)
+	whole, err := s.readAlone(ctx, what)
 	if err != nil {
 		return document, err
 	}
+	data := whole.Data
+	document.Leased = whole.LeaseID != ""
 	if isVersioned {
 		var answer struct {
 			Data     json.RawMessage
@@ -144,10 +146,18 @@ func (s *store) confirmAbsence(ctx context.Context, missing location, notFound e
 
 // read gives the `data` of Vault's answer.
 func (s *store) read(ctx context.Context, what read) (json.RawMessage, error) {
-	return s.reads.Do(ctx, what, func(ctx context.Context) (json.RawMessage, error) { return s.readAlone(ctx, what) })
+	return s.reads.Do(ctx, what, func(ctx context.Context) (json.RawMessage, error) {
+		answer, err := s.readAlone(ctx, what)
+		return answer.Data, err
+	})
 }
 
-func (s *store) readAlone(ctx context.Context, what read) (json.RawMessage, error) {
+type readAnswer struct {
+	Data    json.RawMessage
+	LeaseID string `json:"lease_id"`
+}
+
+func (s *store) readAlone(ctx context.Context, what read) (answer readAnswer, _ error) {
 	query := url.Values{}
 	if what.version != "" {
 		query.Set("version", what.version)
@@ -156,10 +166,9 @@ func (s *store) readAlone(ctx context.Context, what read) (json.RawMessage, erro
 		query.Set("list", "true")
 	}
 	body, err := s.do(ctx, request{path: what.path, query: query})
-	var answer struct{ Data json.RawMessage }
 	switch _, isLoginFailure := errors.AsType[loginError](err); {
 	case isLoginFailure:
-		return nil, err
+		return answer, err
 	case isAbsent(err):
 		err = providers.ErrNotFound
 	case err == nil && (json.Unmarshal(body, &answer) != nil || answer.Data == nil):
@@ -168,5 +177,5 @@ func (s *store) readAlone(ctx context.Context, what read) (json.RawMessage, erro
 	if storehttp.StatusOf(err).Code != 0 || errors.Is(err, providers.ErrNotFound) {
 		err = fmt.Errorf("%s: %w", what.path, err)
 	}
-	return answer.Data, err
+	return answer, err
 }
