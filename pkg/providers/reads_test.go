@@ -3,6 +3,7 @@ package providers
 import (
 	"context"
 	"errors"
+	"fmt"
 	"runtime"
 	"sync"
 	"sync/atomic"
@@ -153,4 +154,28 @@ func TestAPanicIsAnErrorWithoutItsValue(t *testing.T) {
 		_, err := reads.Do(ctx, "a", func(context.Context) (string, error) { panic("hunter2") })
 		assert.EqualError(t, err, "the store's answer could not be read")
 	}
+}
+
+func TestAnAnswerWithALeaseIsNeverShared(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		var reads Reads[string, Versioned]
+		var issued atomic.Int32
+		read := func(ctx context.Context) string {
+			secret, err := reads.Do(ctx, "creds", func(context.Context) (Versioned, error) {
+				time.Sleep(time.Second)
+				return Versioned{Content: fmt.Append(nil, issued.Add(1)), Leased: true}, nil
+			})
+			assert.NoError(t, err)
+			return string(secret.Content)
+		}
+		first, second, late := becomeDue(t), becomeDue(t), becomeDue(t)
+		got := make([]string, 2)
+		var running sync.WaitGroup
+		for i, ctx := range []context.Context{first, second} {
+			running.Go(func() { got[i] = read(ctx) })
+		}
+		running.Wait()
+		assert.ElementsMatch(t, []string{"1", "2", "3"}, append(got, read(late)))
+		assert.Equal(t, got, []string{read(first), read(second)}, "a sync's properties come from one answer")
+	})
 }

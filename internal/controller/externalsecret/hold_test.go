@@ -24,6 +24,18 @@ func (w *world) gauge(name string) (series int) {
 	return series
 }
 
+// total adds up the series of a counter.
+func (w *world) total(name string) (sum float64) {
+	families, err := w.registry.Gather()
+	require.NoError(w, err)
+	for _, family := range families {
+		for i := 0; family.GetName() == name && i < len(family.GetMetric()); i++ {
+			sum += family.GetMetric()[i].GetCounter().GetValue()
+		}
+	}
+	return sum
+}
+
 func (w *world) pointStoreAt(mount, token string) {
 	w.Helper()
 	w.apply(fmt.Sprintf(`{apiVersion: %s, kind: SecretStore, metadata: {name: store},

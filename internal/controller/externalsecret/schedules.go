@@ -46,7 +46,9 @@ func (s *schedules) join(reader periodicReader, synced, now time.Time) slot {
 	for _, key := range reader.keys {
 		s.byKey[scheduleKey{key, reader.interval}] = oldest
 	}
-	shared := reader.slotOn(synced, reader.interval, oldest.anchor, own.stagger)
+	shared := reader.slotOn(synced, reader.interval, oldest.anchor, 0)
+	// Waiting for its turn must not make the reader late.
+	shared.stagger = max(0, min(own.stagger, synced.Add(reader.interval+min(time.Second, reader.interval/2)).Sub(shared.due)))
 	if shared.due.Before(oldest.created) {
 		// Nobody has read at that time, as after a restart. The reader joins after its next refresh.
 		return own

@@ -99,9 +99,10 @@ func TestDynamicSecretsWithNoLease(t *testing.T) {
 					w.patch("external-secrets.io/v1", "ExternalSecret", "app", fmt.Sprintf("{metadata: {annotations: {force-sync: '%d'}}}", time.Now().Unix()))
 				}
 			}
-			w.await("app", func(t *assert.CollectT, later *v1.ExternalSecret) {
+			// The fourth sync is more than a second after the first.
+			w.eventually(func(t *assert.CollectT) {
 				forced()
-				assert.True(t, later.Status.RefreshTime.After(es.Status.RefreshTime.Add(time.Second)))
+				assert.GreaterOrEqual(t, w.total("externalsecret_sync_calls_total"), 4.0)
 			})
 			assert.Equal(t, first, w.get(secret, "app"))
 

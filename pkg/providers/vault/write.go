@@ -187,7 +187,7 @@ type kvMetadata struct {
 
 func (d *draft) metadata(ctx context.Context) (metadata kvMetadata, _ error) {
 	data, err := d.store.readAlone(ctx, read{path: d.secret.metadataPath()})
-	if err == nil && json.Unmarshal(data, &metadata) != nil {
+	if err == nil && json.Unmarshal(data.Data, &metadata) != nil {
 		err = errUnreadable
 	}
 	return metadata, err
