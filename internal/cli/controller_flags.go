@@ -45,6 +45,8 @@ type controllerFlags struct {
 
 	kustomization kustomizationFlags
 	replication   replicationFlags
+
+	reloaderAnnotations bool
 }
 
 func newControllerFlags(flags *pflag.FlagSet) *controllerFlags {
@@ -90,6 +92,8 @@ func newControllerFlags(flags *pflag.FlagSet) *controllerFlags {
 	flags.BoolVar(&f.guard.AllowNonSecret, "unsafe-allow-generic-targets", false, "the same as --unsafe-allow-non-secret-targets")
 	flags.BoolVar(&f.guard.DisableWarnings, "disable-non-secret-target-warnings", false, "leave out the Warning Event about a target that is not a Secret")
 	flags.StringSliceVar(&f.guard.Kinds, "allowed-target-kinds", pipeline.DefaultKinds, "the kinds that --unsafe-allow-non-secret-targets allows, each as Kind, Kind.group, *.group or CustomResources")
+
+	flags.BoolVar(&f.reloaderAnnotations, "reloader-annotations", false, "restart the workloads that ask for it with Stakater Reloader's annotations, Argo Rollouts included")
 
 	f.kustomization.register(flags)
 	f.replication.register(flags)

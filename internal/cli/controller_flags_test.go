@@ -29,6 +29,14 @@ func TestTheFlagsOfExternalSecretsOperatorAreTaken(t *testing.T) {
 	assert.True(t, flags.guard.AllowNonSecret)
 }
 
+func TestReloadersAnnotationsAreServedOnlyOnRequest(t *testing.T) {
+	set := pflag.NewFlagSet("", pflag.ContinueOnError)
+	flags := newControllerFlags(set)
+	assert.False(t, flags.reloaderAnnotations)
+	require.NoError(t, set.Parse([]string{"--reloader-annotations"}))
+	assert.True(t, flags.reloaderAnnotations)
+}
+
 func TestAWrongControllerFlagIsWrongUsage(t *testing.T) {
 	for flag, cause := range map[string]string{
 		"--controllers=externalsecrets":     `"externalsecrets" is not one of externalsecret`,

@@ -9,5 +9,7 @@ import (
 )
 
 func addRollouts(ctx context.Context, running *process) error {
-	return rollout.Add(ctx, running.cluster, rollout.Options{Home: running.home, Concurrent: running.flags.concurrent, Metrics: runtimemetrics.Registry})
+	return rollout.Add(ctx, running.cluster, rollout.Options{
+		Home: running.home, Concurrent: running.flags.concurrent, Metrics: runtimemetrics.Registry, ReloaderAnnotations: running.flags.reloaderAnnotations,
+	})
 }

@@ -3,6 +3,7 @@ package rollout
 import (
 	"context"
 	"maps"
+	"slices"
 	"strings"
 	"sync"
 	"time"
@@ -25,8 +26,48 @@ type activity struct {
 
 type burst struct {
 	first, last time.Time
-	// baselines hold the earliest version of each object, since it may change again before it is first read.
-	baselines map[string]string
+	baselines   baselines
+}
+
+// baselines say which content counts as the first of an object with no record, since it may change again before it is read.
+type baselines struct {
+	// versions hold the earliest version of each object.
+	versions map[string]string
+	// subscribers are the workloads that began to ask for objects, in order.
+	subscribers []*summary
+}
+
+func (b baselines) of(o object) string {
+	if version := b.versions[o.id()]; version != "" {
+		return version
+	}
+	for _, s := range b.subscribers {
+		if s.asksFor(o) && isBefore(s.ResourceVersion, o.GetResourceVersion()) {
+			return s.ResourceVersion
+		}
+	}
+	return o.GetResourceVersion()
+}
+
+func isBefore(version, other string) bool {
+	order, err := resourceversion.CompareResourceVersion(version, other)
+	return err == nil && order < 0
+}
+
+// prolong gives a namespace's burst, which now lasts longer. The caller holds the mutex.
+func (a *activity) prolong(namespace string, now time.Time) *burst {
+	if a.byNamespace[namespace] == nil {
+		a.byNamespace[namespace] = &burst{first: now, baselines: baselines{versions: map[string]string{}}}
+	}
+	a.byNamespace[namespace].last = now
+	return a.byNamespace[namespace]
+}
+
+func (a *activity) noteSubscriber(s *summary) {
+	a.mutex.Lock()
+	defer a.mutex.Unlock()
+	first := &a.prolong(s.Namespace, time.Now()).baselines
+	first.subscribers = append(first.subscribers, s)
 }
 
 func (a *activity) note(kind string, change kube.Change) {
@@ -36,16 +77,12 @@ func (a *activity) note(kind string, change kube.Change) {
 	if a.seen[changed] = now; !isMarked(change.After) {
 		delete(a.seen, changed)
 	}
-	if a.byNamespace[changed.Namespace] == nil {
-		a.byNamespace[changed.Namespace] = &burst{first: now, baselines: map[string]string{}}
-	}
-	ongoing, id := a.byNamespace[changed.Namespace], objectID(kind, changed.Name)
-	if ongoing.last = now; ongoing.baselines[id] == "" {
-		ongoing.baselines[id] = baseline(change)
+	if versions, id := a.prolong(changed.Namespace, now).baselines.versions, objectID(kind, changed.Name); versions[id] == "" {
+		versions[id] = baseline(change)
 	}
 }
 
-// baseline gives the version whose content counts as the first, for an object that has just got its mark.
+// baseline gives the version whose content counts as the first, for an object that has just come to be tracked.
 func baseline(change kube.Change) string {
 	before, after := change.Before, change.After
 	switch {
@@ -59,12 +96,12 @@ func baseline(change kube.Change) string {
 }
 
 // remainingWait says how long the namespace's burst has yet to last, given the sources that are ahead of its copies. One that is over is forgotten.
-func (a *activity) remainingWait(namespace string, ahead []v1.ObjectReference) (wait time.Duration, baselines map[string]string) {
+func (a *activity) remainingWait(namespace string, ahead []v1.ObjectReference) (wait time.Duration, first baselines) {
 	a.mutex.Lock()
 	defer a.mutex.Unlock()
 	ongoing := a.byNamespace[namespace]
 	if ongoing == nil {
-		return 0, nil
+		return 0, baselines{}
 	}
 	longest := longestWait * a.quiet
 	wait = a.quiet - time.Since(ongoing.last)
@@ -77,18 +114,18 @@ func (a *activity) remainingWait(namespace string, ahead []v1.ObjectReference) (
 	if wait = min(wait, longest-time.Since(ongoing.first)); wait <= 0 {
 		delete(a.byNamespace, namespace)
 	}
-	return wait, maps.Clone(ongoing.baselines)
+	return wait, baselines{maps.Clone(ongoing.baselines.versions), slices.Clone(ongoing.baselines.subscribers)}
 }
 
 // sourcesAhead lists the sources that were written after their copies among the objects.
 func (r *reconciler) sourcesAhead(ctx context.Context, objects map[string]object) (ahead []v1.ObjectReference) {
 	for _, o := range objects {
-		namespace, name, isCopy := strings.Cut(o.Annotations[kube.AnnotationReplicaOf], "/")
+		namespace, name, isCopy := strings.Cut(o.GetAnnotations()[kube.AnnotationReplicaOf], "/")
 		if !isCopy {
 			continue
 		}
 		source := v1.ObjectReference{Kind: o.kind, Namespace: namespace, Name: name}
-		if order, err := resourceversion.CompareResourceVersion(r.cluster.Version(ctx, source), o.ResourceVersion); err == nil && order > 0 {
+		if isBefore(o.GetResourceVersion(), r.cluster.Version(ctx, source)) {
 			ahead = append(ahead, source)
 		}
 	}

@@ -2,7 +2,6 @@ package rollout
 
 import (
 	"bytes"
-	"cmp"
 	"context"
 	"strings"
 	"time"
@@ -17,7 +16,7 @@ import (
 // keepDeletedFor is how long a deleted object's record is kept, in case it is made again.
 const keepDeletedFor = 24 * time.Hour
 
-// change is a marked object whose content differs from its record.
+// change is a tracked object whose content differs from its record.
 type change struct {
 	object
 	before, after record
@@ -26,19 +25,19 @@ type change struct {
 }
 
 // recordNew notes the content of the objects that have no record, or one made with a key that is lost. That restarts nothing.
-func (p *pass) recordNew(ctx context.Context, baselines map[string]string) error {
+func (p *pass) recordNew(ctx context.Context, baselines baselines) error {
 	for id, o := range p.objects {
 		if p.key.Made(p.state.Objects[id].Fingerprint) {
 			continue
 		}
 		objects := p.cluster.KeyValues(o.kind, p.namespace)
-		first, err := objects.Get(ctx, o.Name)
+		first, err := objects.Get(ctx, o.GetName())
 		if err != nil && !apierrors.IsNotFound(err) {
 			return err
 		}
-		if version := cmp.Or(baselines[id], o.ResourceVersion); first == nil || first.ResourceVersion != version {
+		if version := baselines.of(o); first == nil || first.ResourceVersion != version {
 			// With no recorded fingerprint, the current content is the baseline.
-			if earlier, err := objects.GetAt(ctx, o.Name, version); err == nil {
+			if earlier, err := objects.GetAt(ctx, o.GetName(), version); err == nil {
 				first = earlier
 			}
 		}
@@ -57,16 +56,16 @@ func (p *pass) recordOf(id string, live *kube.KeyValue) record {
 	}
 }
 
-// findChanges brings the records of the marked objects up to date, and gives those whose content differed.
+// findChanges brings the records of the tracked objects up to date, and gives those whose content differed.
 func (p *pass) findChanges(ctx context.Context) ([]change, error) {
 	var changes []change
 	for id, o := range p.objects {
 		before := p.state.Objects[id]
-		if before.Version == o.ResourceVersion || !p.key.Made(before.Fingerprint) {
+		if before.Version == o.GetResourceVersion() || !p.key.Made(before.Fingerprint) {
 			continue
 		}
-		live, err := p.cluster.KeyValues(o.kind, p.namespace).Get(ctx, o.Name)
-		if apierrors.IsNotFound(err) || err == nil && !isMarked(live) {
+		live, err := p.cluster.KeyValues(o.kind, p.namespace).Get(ctx, o.GetName())
+		if apierrors.IsNotFound(err) || err == nil && !p.isTracked(object{o.kind, live}) {
 			// The cache is about to show it, which brings another pass.
 			continue
 		}
@@ -75,7 +74,7 @@ func (p *pass) findChanges(ctx context.Context) ([]change, error) {
 		}
 		after := p.recordOf(id, live)
 		if p.state.Objects[id] = after; after.Fingerprint != before.Fingerprint {
-			changes = append(changes, change{object: o, before: before, after: after, written: lastWritten(live.ManagedFields)})
+			changes = append(changes, change{object: object{o.kind, new(live.ObjectMeta)}, before: before, after: after, written: lastWritten(live.ManagedFields)})
 		}
 	}
 	return changes, nil
@@ -93,10 +92,10 @@ func lastWritten(managed []metav1.ManagedFieldsEntry) (last time.Time) {
 	return last
 }
 
-// dropOldRecords drops the records of objects that have lost their mark or are long gone. It says when the next one expires, if any does.
+// dropOldRecords drops the records of objects that are no longer tracked or are long gone. It says when the next one expires, if any does.
 func (p *pass) dropOldRecords(ctx context.Context) (next time.Duration, err error) {
 	for id, known := range p.state.Objects {
-		if p.objects[id].ObjectMeta != nil {
+		if p.objects[id].Object != nil {
 			continue
 		}
 		kind, name, _ := strings.Cut(id, " ")
@@ -104,7 +103,7 @@ func (p *pass) dropOldRecords(ctx context.Context) (next time.Duration, err erro
 		if err != nil {
 			return 0, err
 		}
-		if present != nil && isMarked(present) {
+		if present != nil && p.isTracked(object{kind, present}) {
 			// It came during this pass.
 			continue
 		}

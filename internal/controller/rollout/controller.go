@@ -1,4 +1,5 @@
-// Package rollout restarts the workloads that use a marked Secret or ConfigMap when its content changes.
+// Package rollout restarts the workloads that depend on a Secret or ConfigMap when its content changes. An object is tracked
+// if it has a mark, or if a workload asks for it with Stakater Reloader's annotations. No other object is ever read.
 //
 // It works on one namespace at a time, so that changes which land together share a restart. A copy has its source's mark and
 // is judged by itself, which is why a restart never comes before the copy. What has been seen, and which restarts are still queued,
@@ -13,9 +14,6 @@ import (
 	"github.com/prometheus/client_golang/prometheus"
 	"github.com/prometheus/client_golang/prometheus/promauto"
 	corev1 "k8s.io/api/core/v1"
-	"k8s.io/apimachinery/pkg/runtime"
-	appsv1client "k8s.io/client-go/kubernetes/typed/apps/v1"
-	"k8s.io/client-go/rest"
 	"k8s.io/client-go/util/workqueue"
 	"sigs.k8s.io/controller-runtime/pkg/controller"
 	"sigs.k8s.io/controller-runtime/pkg/reconcile"
@@ -40,14 +38,17 @@ type Options struct {
 	// Home is the controller's own namespace, which holds the namespaces' states and the fingerprint key.
 	Home       string
 	Concurrent int
-	// Quiet is how long a namespace's marked objects must rest before their changes are acted on. By default, two seconds.
+	// Quiet is how long a namespace's tracked objects must rest before their changes are acted on. By default, two seconds.
 	Quiet   time.Duration
 	Metrics prometheus.Registerer
+	// ReloaderAnnotations makes it serve Stakater Reloader's annotations and Argo Rollouts, for which it watches all workloads.
+	ReloaderAnnotations bool
 }
 
 type reconciler struct {
 	cluster     *kube.Cluster
-	apps        rest.Interface
+	workloads   workloadClient
+	subscribers subscribers
 	options     Options
 	activity    activity
 	recordStore recordStore
@@ -58,16 +59,15 @@ type reconciler struct {
 
 // Add adds the controller to the cluster's manager.
 func Add(ctx context.Context, cluster *kube.Cluster, options Options) error {
-	protobuf := rest.CopyConfig(cluster.GetConfig())
-	protobuf.ContentType = runtime.ContentTypeProtobuf
-	apps, err := appsv1client.NewForConfigAndClient(protobuf, cluster.GetHTTPClient())
+	workloads, err := newWorkloadClient(cluster)
 	if err != nil {
 		return err
 	}
 	options.Quiet = cmp.Or(options.Quiet, defaultQuiet)
 	metrics := promauto.With(options.Metrics)
 	r := &reconciler{
-		cluster: cluster, apps: apps.RESTClient(), options: options,
+		cluster: cluster, workloads: workloads, options: options,
+		subscribers: subscribers{byNamespace: map[string]map[string]*summary{}},
 		activity:    activity{quiet: options.Quiet, byNamespace: map[string]*burst{}, seen: map[v1.ObjectReference]time.Time{}},
 		recordStore: recordStore{configMaps: cluster.Core.ConfigMaps(options.Home), secrets: cluster.Core.Secrets(options.Home)},
 		restarts: metrics.NewCounterVec(prometheus.CounterOpts{
@@ -78,13 +78,6 @@ func Add(ctx context.Context, cluster *kube.Cluster, options Options) error {
 		}, []string{"namespace"}),
 	}
 
-	restarter, err := controller.New("rollout", cluster.Manager, controller.Options{
-		Reconciler: r, MaxConcurrentReconciles: options.Concurrent, ReconciliationTimeout: passTimeout,
-		RateLimiter: workqueue.NewTypedItemExponentialFailureRateLimiter[reconcile.Request](firstRetry, longestRetry),
-	})
-	if err != nil {
-		return err
-	}
 	sources := []source.Source{source.Func(r.wakeOnlyNamespace)}
 	for _, kind := range kube.KeyValueKinds {
 		cached := kube.Metadata(corev1.SchemeGroupVersion.WithKind(kind))
@@ -93,5 +86,27 @@ func Add(ctx context.Context, cluster *kube.Cluster, options Options) error {
 		}
 		sources = append(sources, cluster.Changes(cached, func(queue kube.Queue, change kube.Change) { r.objectChanged(queue, kind, change) }))
 	}
-	return kube.Watch(restarter, sources)
+	if options.ReloaderAnnotations {
+		watches, err := r.watchWorkloads()
+		if err != nil {
+			return err
+		}
+		sources = append(sources, source.Func(func(_ context.Context, queue kube.Queue) error { return r.followWorkloads(watches, queue) }))
+		pauses := source.Func(func(_ context.Context, queue kube.Queue) error { return followPauses(watches[deploymentKind], queue) })
+		if err := r.run("rollout-pause", reconcile.Func(r.endPause), pauses); err != nil {
+			return err
+		}
+	}
+	return r.run("rollout", r, sources...)
+}
+
+func (r *reconciler) run(name string, work reconcile.Reconciler, sources ...source.Source) error {
+	added, err := controller.New(name, r.cluster.Manager, controller.Options{
+		Reconciler: work, MaxConcurrentReconciles: r.options.Concurrent, ReconciliationTimeout: passTimeout,
+		RateLimiter: workqueue.NewTypedItemExponentialFailureRateLimiter[reconcile.Request](firstRetry, longestRetry),
+	})
+	if err != nil {
+		return err
+	}
+	return kube.Watch(added, sources)
 }

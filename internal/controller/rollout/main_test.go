@@ -22,6 +22,7 @@ import (
 
 const (
 	mark        = `metadata: {annotations: {replizieren.dev/rollout-on-update: "true"}}`
+	argoCRD     = "testdata/rollouts.yaml"
 	secretStamp = "secret.restartedAt"
 )
 
@@ -30,7 +31,7 @@ var cluster *kubetest.Cluster
 func TestMain(m *testing.M) {
 	ctrllog.SetLogger(logr.Discard())
 	var err error
-	if cluster, err = kubetest.Start(); err != nil {
+	if cluster, err = kubetest.Start(argoCRD); err != nil {
 		log.Fatal(err)
 	}
 	defer cluster.Stop()
@@ -43,14 +44,17 @@ type object = controllertest.Object
 type world struct {
 	controllertest.User
 	controllertest.Process
+	server    *kubetest.Cluster
 	namespace string
 	options   rollout.Options
 	markers   int
 }
 
-func stoppedWorld(t *testing.T) *world {
-	w := &world{User: controllertest.User{TB: t, Client: cluster.Client}, namespace: cluster.Namespace(t)}
-	w.options = rollout.Options{Home: cluster.Namespace(t), Quiet: 50 * time.Millisecond}
+func stoppedWorld(t testing.TB) *world { return stoppedWorldOn(t, cluster) }
+
+func stoppedWorldOn(t testing.TB, server *kubetest.Cluster) *world {
+	w := &world{User: controllertest.User{TB: t, Client: server.Client}, server: server, namespace: server.Namespace(t)}
+	w.options = rollout.Options{Home: server.Namespace(t), Quiet: 50 * time.Millisecond}
 	t.Cleanup(func() {
 		if w.Stop(t); t.Failed() {
 			t.Log(w.Logged.String())
@@ -67,7 +71,7 @@ func newWorld(t *testing.T) *world {
 }
 
 func (w *world) start() {
-	w.Start(w, cluster.Config, w.namespace, func(ctx context.Context, connected *kube.Cluster, registry prometheus.Registerer) error {
+	w.Start(w, w.server.Config, w.namespace, func(ctx context.Context, connected *kube.Cluster, registry prometheus.Registerer) error {
 		w.options.Metrics = registry
 		return rollout.Add(ctx, connected, w.options)
 	})

@@ -17,20 +17,26 @@ import (
 type pass struct {
 	*reconciler
 	namespace string
-	// objects are the marked ones, from the cache, by objectID.
+	// objects are the tracked ones, from the cache, by objectID.
 	objects map[string]object
 	key     fingerprint.Key
 	// saved is the state as it is stored, and state what the pass has made of it.
 	saved, state *namespaceState
 }
 
+// object is the metadata of a Secret or ConfigMap.
 type object struct {
 	kind string
-	*metav1.ObjectMeta
+	metav1.Object
 }
 
+func (o object) id() string { return objectID(o.kind, o.GetName()) }
+
 func (r *reconciler) Reconcile(ctx context.Context, request reconcile.Request) (reconcile.Result, error) {
-	objects, err := r.markedObjects(ctx, request.Namespace)
+	if err := r.subscribers.await(ctx); err != nil {
+		return reconcile.Result{}, err
+	}
+	objects, err := r.trackedObjects(ctx, request.Namespace)
 	if err != nil {
 		return reconcile.Result{}, err
 	}
@@ -61,15 +67,21 @@ func (r *reconciler) Reconcile(ctx context.Context, request reconcile.Request) (
 	return reconcile.Result{RequeueAfter: expiry}, nil
 }
 
-func (r *reconciler) markedObjects(ctx context.Context, namespace string) (map[string]object, error) {
+func (r *reconciler) trackedObjects(ctx context.Context, namespace string) (map[string]object, error) {
+	among := []client.ListOption{client.InNamespace(namespace)}
+	if !r.subscribers.anyIn(namespace, (*summary).isActive) {
+		among = append(among, client.MatchingFields{markIndex: marked})
+	}
 	objects := map[string]object{}
 	for _, kind := range kube.KeyValueKinds {
-		listed, err := r.cluster.CachedMetadata(ctx, kind, client.InNamespace(namespace), client.MatchingFields{markIndex: marked})
+		listed, err := r.cluster.CachedMetadata(ctx, kind, among...)
 		if err != nil {
 			return nil, err
 		}
 		for i := range listed {
-			objects[objectID(kind, listed[i].Name)] = object{kind, &listed[i].ObjectMeta}
+			if o := (object{kind, &listed[i].ObjectMeta}); r.isTracked(o) {
+				objects[o.id()] = o
+			}
 		}
 	}
 	return objects, nil

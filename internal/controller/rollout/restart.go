@@ -2,30 +2,28 @@ package rollout
 
 import (
 	"context"
-	"encoding/json"
 	"fmt"
-	"maps"
 	"strings"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/labels"
-	"k8s.io/apimachinery/pkg/runtime"
-	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/apimachinery/pkg/util/sets"
-	"k8s.io/client-go/kubernetes/scheme"
 	"sigs.k8s.io/controller-runtime/pkg/log"
 
 	"inlay.dev/inlay/internal/kube"
-	"inlay.dev/inlay/internal/redact"
 )
 
 const (
 	reasonRestarted = "Restarted"
+	reasonResumed   = "Resumed"
 	reasonFailed    = "RestartFailed"
 	reasonInvalid   = "InvalidAnnotation"
 )
+
+// longestSkew is how far ahead a restartAt may be, and still count as made.
+const longestSkew = 10 * time.Second
 
 // stampKey is secret.restartedAt or configmap.restartedAt.
 func stampKey(kind string) string { return strings.ToLower(kind) + ".restartedAt" }
@@ -38,11 +36,23 @@ func nextStamp(present string, now time.Time) string {
 	return now.UTC().Format(time.RFC3339)
 }
 
+// nextRestartAt does not wait for a restart that someone has planned for later, as Argo would.
+func nextRestartAt(present string, now time.Time) string {
+	if planned, err := time.Parse(time.RFC3339, present); err == nil && planned.Sub(now) > longestSkew {
+		present = ""
+	}
+	return nextStamp(present, now)
+}
+
+func (r restart) isMadeOn(w workload) bool {
+	return labels.ValidatedSetSelector(r.Annotations).Matches(labels.Set(w.template.Annotations)) && (r.RestartAt == "" || r.RestartAt == w.restartAt)
+}
+
 // dropObsolete forgets the restarts that an earlier pass made but could not remove from the record, and those whose workload is gone or has opted out.
 func (p *pass) dropObsolete(workloads []workload) {
 	queued := map[string]restart{}
 	for _, w := range workloads {
-		if r := p.state.Restarts[w.id()]; r.UID == w.UID && !labels.ValidatedSetSelector(r.Annotations).Matches(labels.Set(w.template.Annotations)) {
+		if r := p.state.Restarts[w.id()]; r.UID == w.UID && !r.isMadeOn(w) {
 			queued[w.id()] = r
 		}
 	}
@@ -51,17 +61,19 @@ func (p *pass) dropObsolete(workloads []workload) {
 
 // queueRestart adds the changes that concern a workload to its one queued restart.
 func (p *pass) queueRestart(ctx context.Context, w workload, changes []change, now time.Time) {
-	used := usedBy(&w.template.Spec)
-	for _, c := range changes {
-		id := objectID(c.kind, c.Name)
-		if !used.Has(id) || !p.predates(ctx, w, c) {
+	for _, c := range p.concerning(w, changes) {
+		if !p.predates(ctx, w, c) {
 			continue
 		}
-		queued, key := p.state.Restarts[w.id()], stampKey(c.kind)
-		annotations := map[string]string{}
-		maps.Copy(annotations, queued.Annotations)
-		annotations[key] = nextStamp(w.template.Annotations[key], now)
-		p.state.Restarts[w.id()] = restart{UID: w.UID, Annotations: annotations, Causes: sets.List(sets.New(queued.Causes...).Insert(id))}
+		queued := p.state.Restarts[w.id()]
+		next := restart{UID: w.UID, Causes: sets.List(sets.New(queued.Causes...).Insert(c.id()))}
+		if w.kind == argoKind && w.Annotations[strategyKey] == "restart" {
+			next.RestartAt = nextRestartAt(w.restartAt, now)
+		} else {
+			key := stampKey(c.kind)
+			next.Annotations = labels.Merge(queued.Annotations, labels.Set{key: nextStamp(w.template.Annotations[key], now)})
+		}
+		p.state.Restarts[w.id()] = next
 	}
 }
 
@@ -69,7 +81,7 @@ func (p *pass) queueRestart(ctx context.Context, w workload, changes []change, n
 func (p *pass) predates(ctx context.Context, w workload, c change) bool {
 	created := w.CreationTimestamp.Time
 	switch {
-	case !c.before.Gone.IsZero() && created.After(c.before.Gone) && !c.written.After(c.CreationTimestamp.Time):
+	case !c.before.Gone.IsZero() && created.After(c.before.Gone) && !c.written.After(c.GetCreationTimestamp().Time):
 		// It was made after the old object went, and the new one has not changed since it came.
 		return false
 	case created.Before(c.written):
@@ -77,7 +89,7 @@ func (p *pass) predates(ctx context.Context, w workload, c change) bool {
 	}
 	// Timestamps have whole seconds, and one apply often changes an object and makes a workload. Versions tell their order,
 	// since both kinds are in one etcd. Where they are not, or the version is minutes old, the request fails.
-	if then, err := p.list(ctx, w.kind, kube.AsOf(w.Name, c.after.Version), func(then workload) bool { return then.UID == w.UID }); err == nil {
+	if then, err := p.workloads.list(ctx, w.kind, p.namespace, kube.AsOf(w.Name, c.after.Version), func(then workload) bool { return then.UID == w.UID }); err == nil {
 		return len(then) > 0
 	}
 	// The removal of a key leaves no time behind.
@@ -90,16 +102,16 @@ func (p *pass) applyRestart(ctx context.Context, w workload) error {
 	if !isQueued {
 		return nil
 	}
-	// This is a merge patch under a field manager of its own. Flux and Argo CD leave such fields alone.
-	body, err := json.Marshal(map[string]any{
-		"metadata": metav1.ObjectMeta{UID: queued.UID},
-		"spec":     map[string]any{"template": map[string]any{"metadata": metav1.ObjectMeta{Annotations: queued.Annotations}}},
-	})
-	if err != nil {
-		return err
+	var patch workloadPatch
+	patch.Spec.Template.Metadata.Annotations, patch.Spec.RestartAt = queued.Annotations, queued.RestartAt
+	if p.options.ReloaderAnnotations {
+		beginPause(&patch, w, time.Now())
 	}
-	err = p.apps.Patch(types.MergePatchType).Namespace(p.namespace).Resource(resourceOf(w.kind)).Name(w.Name).
-		VersionedParams(&metav1.PatchOptions{FieldManager: fieldManager}, scheme.ParameterCodec).Body(body).Do(ctx).Error()
+	err := p.workloads.patch(ctx, w, patch)
+	if patch.Metadata.ResourceVersion != "" && apierrors.IsConflict(err) {
+		// A new status is enough for that, so it is worth a retry and no Warning.
+		return fmt.Errorf("%s changed while it was being paused", w.id())
+	}
 
 	cause := strings.Join(queued.Causes, ", ") + " changed"
 	if err != nil {
@@ -113,13 +125,6 @@ func (p *pass) applyRestart(ctx context.Context, w workload) error {
 	p.cluster.EveryEvent.Event(w.subject(), corev1.EventTypeNormal, reasonRestarted, kube.Message("restarted because "+cause))
 	log.FromContext(ctx).Info("restarted", "workload", w.id(), "cause", cause)
 	return nil
-}
-
-// redactedFor allows for values that a Kustomization has substituted into the pod template, which a webhook may quote.
-func redactedFor(w workload, err error) error {
-	// A typed object always converts.
-	template, _ := runtime.DefaultUnstructuredConverter.ToUnstructured(w.template)
-	return redact.New(nil, template).Error(err)
 }
 
 func (p *pass) warnOfDelay(changes []change, err error) {

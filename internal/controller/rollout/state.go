@@ -19,7 +19,7 @@ type namespaceState struct {
 	version string
 }
 
-// record is the last content that was seen of a marked object.
+// record is the last content that was seen of a tracked object.
 type record struct {
 	Fingerprint string `json:"fingerprint"`
 	Keys        int    `json:"keys"`
@@ -29,10 +29,11 @@ type record struct {
 	Gone time.Time `json:"gone,omitzero"`
 }
 
-// restart is a change to a pod template. Making it twice is the same as making it once.
+// restart is a change to a pod template, or to an Argo Rollout's restartAt. Making it twice is the same as making it once.
 type restart struct {
 	UID         types.UID         `json:"uid"`
 	Annotations map[string]string `json:"annotations"`
+	RestartAt   string            `json:"restartAt,omitempty"`
 	Causes      []string          `json:"causes"`
 }
 

@@ -40,7 +40,7 @@ func isClosed(err error) bool {
 	return apierrors.IsForbidden(err) || apierrors.IsNotFound(err) || apierrors.IsInvalid(err) || apierrors.IsBadRequest(err) || apierrors.IsRequestEntityTooLargeError(err)
 }
 
-// loadKey is first called for the first marked object, so that a cluster with none gets no key.
+// loadKey is first called for the first tracked object, so that a cluster with none gets no key.
 func (s *recordStore) loadKey(ctx context.Context) (fingerprint.Key, error) {
 	s.keyMutex.Lock()
 	defer s.keyMutex.Unlock()

@@ -42,15 +42,15 @@ func requestFor(namespace string) reconcile.Request {
 }
 
 func (r *reconciler) objectChanged(queue kube.Queue, kind string, change kube.Change) {
-	object := change.Object()
+	changed := change.Object()
 	r.checkSpelling(kind, change)
-	// A stored state can have queued restarts, or need tidying, where nothing is marked any more.
-	if served := object.GetLabels()[namespaceLabel]; change.Initial && served != "" && object.GetNamespace() == r.options.Home && r.cluster.Namespace == "" {
+	// A stored state can have queued restarts, or need tidying, where nothing is tracked any more.
+	if served := changed.GetLabels()[namespaceLabel]; change.Initial && served != "" && changed.GetNamespace() == r.options.Home && r.cluster.Namespace == "" {
 		queue.Add(requestFor(served))
 	}
-	if isMarked(change.Before) || isMarked(change.After) {
+	if r.isTracked(object{kind, change.Before}) || r.isTracked(object{kind, change.After}) {
 		r.activity.note(kind, change)
-		queue.Add(requestFor(object.GetNamespace()))
+		queue.Add(requestFor(changed.GetNamespace()))
 	}
 }
 

@@ -19,7 +19,7 @@ import (
 	"inlay.dev/inlay/internal/testenv"
 )
 
-// User changes and reads objects of the core and apps groups, written in YAML, and fails the test on an error.
+// User changes and reads objects of the core, apps and batch groups, and Argo Rollouts, written in YAML, and fails the test on an error.
 type User struct {
 	testing.TB
 	Client client.Client
@@ -42,7 +42,12 @@ func (u User) Parse(o Object, fields string) *unstructured.Unstructured {
 	object := &unstructured.Unstructured{}
 	require.NoError(u, yaml.Unmarshal([]byte("{"+fields+"}"), &object.Object))
 	kind := schema.GroupVersionKind{Version: "v1", Kind: o.Kind}
-	if !u.Client.Scheme().Recognizes(kind) {
+	switch {
+	case o.Kind == "Rollout":
+		kind.Group, kind.Version = "argoproj.io", "v1alpha1"
+	case o.Kind == "Job" || o.Kind == "CronJob":
+		kind.Group = "batch"
+	case !u.Client.Scheme().Recognizes(kind):
 		kind.Group = "apps"
 	}
 	object.SetGroupVersionKind(kind)
