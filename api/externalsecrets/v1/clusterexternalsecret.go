@@ -15,8 +15,10 @@ const AnnotationForceSync = "external-secrets.io/force-sync"
 // +kubebuilder:subresource:status
 // +kubebuilder:resource:scope=Cluster,shortName=ces,categories=external-secrets
 // +kubebuilder:printcolumn:name="Store",type=string,JSONPath=`.spec.externalSecretSpec.secretStoreRef.name`
-// +kubebuilder:printcolumn:name="Refresh Interval",type=string,JSONPath=`.spec.refreshTime`
+// +kubebuilder:printcolumn:name="Refresh Interval",type=string,JSONPath=`.spec['refreshTime','default "1h"']`
 // +kubebuilder:printcolumn:name="Ready",type=string,JSONPath=`.status.conditions[?(@.type=="Ready")].status`
+// +kubebuilder:printcolumn:name="Target Kind",type=string,JSONPath=`.spec.externalSecretSpec['target.manifest.kind','target.manifest.Kind','default "Secret"']`
+// +kubebuilder:printcolumn:name="Target",type=string,JSONPath=`.*['externalSecretSpec.target.name','externalSecretName','name']`
 type ClusterExternalSecret struct {
 	metav1.TypeMeta   `json:",inline"`
 	metav1.ObjectMeta `json:"metadata,omitempty"`

@@ -6,17 +6,24 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 )
 
+// A printer column shows the first member of a JSONPath union that exists, and a member that ends in quoted text gives that text.
+// So columns show defaults with no help from a controller. A path cannot start with a union, so `.*` stands for both spec and metadata.
+
 // ExternalSecret reads values from secret stores and keeps one object, its target, up to date with them.
 // +kubebuilder:object:root=true
 // +kubebuilder:storageversion
 // +kubebuilder:subresource:status
 // +kubebuilder:resource:shortName=es,categories=external-secrets
-// +kubebuilder:printcolumn:name="StoreType",type=string,JSONPath=`.spec.secretStoreRef.kind`
+// +kubebuilder:printcolumn:name="StoreType",type=string,JSONPath=`.spec['secretStoreRef.kind','default "SecretStore"']`
 // +kubebuilder:printcolumn:name="Store",type=string,JSONPath=`.spec.secretStoreRef.name`
-// +kubebuilder:printcolumn:name="Refresh Interval",type=string,JSONPath=`.spec.refreshInterval`
+// +kubebuilder:printcolumn:name="Refresh Interval",type=string,JSONPath=`.spec['refreshInterval','default "1h"']`
 // +kubebuilder:printcolumn:name="Status",type=string,JSONPath=`.status.conditions[?(@.type=="Ready")].reason`
 // +kubebuilder:printcolumn:name="Ready",type=string,JSONPath=`.status.conditions[?(@.type=="Ready")].status`
 // +kubebuilder:printcolumn:name="Last Sync",type=date,JSONPath=`.status.refreshTime`
+// +kubebuilder:printcolumn:name="Target Kind",type=string,JSONPath=`.spec['target.manifest.kind','target.manifest.Kind','default "Secret"']`
+// +kubebuilder:printcolumn:name="Target",type=string,JSONPath=`.*['target.name','name']`
+// +kubebuilder:printcolumn:name="Suspension",type=string,JSONPath=`.status.conditions[?(@.type=="Suspended")].reason`
+// +kubebuilder:printcolumn:name="Refresh Policy",type=string,priority=1,JSONPath=`.spec['refreshPolicy','default "Periodic"']`
 // +kubebuilder:selectablefield:JSONPath=`.spec.secretStoreRef.name`
 // +kubebuilder:selectablefield:JSONPath=`.spec.secretStoreRef.kind`
 // +kubebuilder:selectablefield:JSONPath=`.spec.target.name`

@@ -14,6 +14,8 @@ import (
 // +kubebuilder:resource:scope=Cluster,categories=external-secrets
 // +kubebuilder:printcolumn:name="AGE",type=date,JSONPath=`.metadata.creationTimestamp`
 // +kubebuilder:printcolumn:name="Status",type=string,JSONPath=`.status.conditions[?(@.type=="Ready")].reason`
+// +kubebuilder:printcolumn:name="Source",type=string,JSONPath=`.spec.pushSecretSpec.selector['secret.name','generatorRef.name','default "(by label)"']`
+// +kubebuilder:printcolumn:name="First Store",type=string,JSONPath=`.spec.pushSecretSpec.secretStoreRefs[0]['name','default "(by label)"']`
 type ClusterPushSecret struct {
 	metav1.TypeMeta   `json:",inline"`
 	metav1.ObjectMeta `json:"metadata,omitempty"`

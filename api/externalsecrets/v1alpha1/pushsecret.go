@@ -17,6 +17,10 @@ import (
 // +kubebuilder:printcolumn:name="AGE",type=date,JSONPath=`.metadata.creationTimestamp`
 // +kubebuilder:printcolumn:name="Status",type=string,JSONPath=`.status.conditions[?(@.type=="Ready")].reason`
 // +kubebuilder:printcolumn:name="Last Sync",type=date,JSONPath=`.status.refreshTime`
+// +kubebuilder:printcolumn:name="Source",type=string,JSONPath=`.spec.selector['secret.name','generatorRef.name','default "(by label)"']`
+// +kubebuilder:printcolumn:name="First Store",type=string,JSONPath=`.spec.secretStoreRefs[0]['name','default "(by label)"']`
+// +kubebuilder:printcolumn:name="Refresh Interval",type=string,JSONPath=`.spec['refreshInterval','default "1h"']`
+// +kubebuilder:printcolumn:name="Suspension",type=string,JSONPath=`.status.conditions[?(@.type=="Suspended")].reason`
 type PushSecret struct {
 	metav1.TypeMeta   `json:",inline"`
 	metav1.ObjectMeta `json:"metadata,omitempty"`

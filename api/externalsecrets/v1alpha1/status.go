@@ -30,6 +30,8 @@ type PushSecretStatus struct {
 	ObservedVersion string `json:"observedVersion,omitempty"`
 	// When a generated credential must be replaced, because it is about to end.
 	RenewalTime *metav1.Time `json:"renewalTime,omitempty"`
+	// When that credential stops working.
+	ExpiryTime *metav1.Time `json:"expiryTime,omitempty"`
 	// The entries by store, and then by remote key and property.
 	SyncedPushSecrets map[string]map[string]Data `json:"syncedPushSecrets,omitempty"`
 	// The same entries, with what decides whether Inlay may overwrite or delete each.

@@ -389,6 +389,10 @@ func (in *PushSecretStatus) DeepCopyInto(out *PushSecretStatus) {
 		in, out := &in.RenewalTime, &out.RenewalTime
 		*out = (*in).DeepCopy()
 	}
+	if in.ExpiryTime != nil {
+		in, out := &in.ExpiryTime, &out.ExpiryTime
+		*out = (*in).DeepCopy()
+	}
 	if in.SyncedPushSecrets != nil {
 		in, out := &in.SyncedPushSecrets, &out.SyncedPushSecrets
 		*out = make(map[string]map[string]Data, len(*in))

@@ -61,5 +61,5 @@ func TestBetaIsServedWithTheSameSchema(t *testing.T) {
 	for _, column := range specs["ExternalSecret"].Versions[0].AdditionalPrinterColumns {
 		columns = append(columns, column.Name)
 	}
-	assert.Equal(t, []string{"StoreType", "Store", "Refresh Interval", "Status", "Ready", "Last Sync"}, columns)
+	assert.Equal(t, []string{"StoreType", "Store", "Refresh Interval", "Status", "Ready", "Last Sync"}, columns[:6], "External Secrets Operator's come first")
 }

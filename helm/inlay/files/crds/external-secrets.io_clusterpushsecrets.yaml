@@ -24,6 +24,13 @@ spec:
     - jsonPath: .status.conditions[?(@.type=="Ready")].reason
       name: Status
       type: string
+    - jsonPath: .spec.pushSecretSpec.selector['secret.name','generatorRef.name','default
+        "(by label)"']
+      name: Source
+      type: string
+    - jsonPath: .spec.pushSecretSpec.secretStoreRefs[0]['name','default "(by label)"']
+      name: First Store
+      type: string
     name: v1alpha1
     schema:
       openAPIV3Schema:

@@ -29,6 +29,18 @@ spec:
     - jsonPath: .status.refreshTime
       name: Last Sync
       type: date
+    - jsonPath: .spec.selector['secret.name','generatorRef.name','default "(by label)"']
+      name: Source
+      type: string
+    - jsonPath: .spec.secretStoreRefs[0]['name','default "(by label)"']
+      name: First Store
+      type: string
+    - jsonPath: .spec['refreshInterval','default "1h"']
+      name: Refresh Interval
+      type: string
+    - jsonPath: .status.conditions[?(@.type=="Suspended")].reason
+      name: Suspension
+      type: string
     name: v1alpha1
     schema:
       openAPIV3Schema:
@@ -768,6 +780,10 @@ spec:
                   - store
                   type: object
                 type: array
+              expiryTime:
+                description: When that credential stops working.
+                format: date-time
+                type: string
               hold:
                 description: The change that waits for `inlay.dev/confirm`.
                 properties:

@@ -32,6 +32,9 @@ spec:
     - jsonPath: .status.conditions[?(@.type=="Ready")].status
       name: Ready
       type: string
+    - jsonPath: .status.conditions[?(@.type=="Suspended")].reason
+      name: Suspension
+      type: string
     name: v1
     schema:
       openAPIV3Schema:
@@ -3013,6 +3016,9 @@ spec:
       type: string
     - jsonPath: .status.conditions[?(@.type=="Ready")].status
       name: Ready
+      type: string
+    - jsonPath: .status.conditions[?(@.type=="Suspended")].reason
+      name: Suspension
       type: string
     name: v1beta1
     schema:

@@ -23,11 +23,18 @@ spec:
     - jsonPath: .spec.externalSecretSpec.secretStoreRef.name
       name: Store
       type: string
-    - jsonPath: .spec.refreshTime
+    - jsonPath: .spec['refreshTime','default "1h"']
       name: Refresh Interval
       type: string
     - jsonPath: .status.conditions[?(@.type=="Ready")].status
       name: Ready
+      type: string
+    - jsonPath: .spec.externalSecretSpec['target.manifest.kind','target.manifest.Kind','default
+        "Secret"']
+      name: Target Kind
+      type: string
+    - jsonPath: .*['externalSecretSpec.target.name','externalSecretName','name']
+      name: Target
       type: string
     name: v1
     schema:
@@ -993,11 +1000,18 @@ spec:
     - jsonPath: .spec.externalSecretSpec.secretStoreRef.name
       name: Store
       type: string
-    - jsonPath: .spec.refreshTime
+    - jsonPath: .spec['refreshTime','default "1h"']
       name: Refresh Interval
       type: string
     - jsonPath: .status.conditions[?(@.type=="Ready")].status
       name: Ready
+      type: string
+    - jsonPath: .spec.externalSecretSpec['target.manifest.kind','target.manifest.Kind','default
+        "Secret"']
+      name: Target Kind
+      type: string
+    - jsonPath: .*['externalSecretSpec.target.name','externalSecretName','name']
+      name: Target
       type: string
     name: v1beta1
     schema:

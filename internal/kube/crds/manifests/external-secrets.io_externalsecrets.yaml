@@ -20,13 +20,13 @@ spec:
   scope: Namespaced
   versions:
   - additionalPrinterColumns:
-    - jsonPath: .spec.secretStoreRef.kind
+    - jsonPath: .spec['secretStoreRef.kind','default "SecretStore"']
       name: StoreType
       type: string
     - jsonPath: .spec.secretStoreRef.name
       name: Store
       type: string
-    - jsonPath: .spec.refreshInterval
+    - jsonPath: .spec['refreshInterval','default "1h"']
       name: Refresh Interval
       type: string
     - jsonPath: .status.conditions[?(@.type=="Ready")].reason
@@ -38,6 +38,19 @@ spec:
     - jsonPath: .status.refreshTime
       name: Last Sync
       type: date
+    - jsonPath: .spec['target.manifest.kind','target.manifest.Kind','default "Secret"']
+      name: Target Kind
+      type: string
+    - jsonPath: .*['target.name','name']
+      name: Target
+      type: string
+    - jsonPath: .status.conditions[?(@.type=="Suspended")].reason
+      name: Suspension
+      type: string
+    - jsonPath: .spec['refreshPolicy','default "Periodic"']
+      name: Refresh Policy
+      priority: 1
+      type: string
     name: v1
     schema:
       openAPIV3Schema:
@@ -1101,13 +1114,13 @@ spec:
     subresources:
       status: {}
   - additionalPrinterColumns:
-    - jsonPath: .spec.secretStoreRef.kind
+    - jsonPath: .spec['secretStoreRef.kind','default "SecretStore"']
       name: StoreType
       type: string
     - jsonPath: .spec.secretStoreRef.name
       name: Store
       type: string
-    - jsonPath: .spec.refreshInterval
+    - jsonPath: .spec['refreshInterval','default "1h"']
       name: Refresh Interval
       type: string
     - jsonPath: .status.conditions[?(@.type=="Ready")].reason
@@ -1119,6 +1132,19 @@ spec:
     - jsonPath: .status.refreshTime
       name: Last Sync
       type: date
+    - jsonPath: .spec['target.manifest.kind','target.manifest.Kind','default "Secret"']
+      name: Target Kind
+      type: string
+    - jsonPath: .*['target.name','name']
+      name: Target
+      type: string
+    - jsonPath: .status.conditions[?(@.type=="Suspended")].reason
+      name: Suspension
+      type: string
+    - jsonPath: .spec['refreshPolicy','default "Periodic"']
+      name: Refresh Policy
+      priority: 1
+      type: string
     name: v1beta1
     schema:
       openAPIV3Schema:
