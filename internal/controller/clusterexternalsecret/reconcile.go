@@ -61,7 +61,7 @@ func (r *reconciler) Reconcile(ctx context.Context, request reconcile.Request) (
 		status.Conditions = parent.Status.Conditions.WithReady(metav1.ConditionFalse, v1.ReasonProvisionFailed, kube.Message(failure.Error()))
 		next = retryInterval
 	}
-	r.metrics.Reconciled(request.NamespacedName, status.Conditions.Ready().Status, start)
+	r.metrics.Reconciled(request.NamespacedName, status.Conditions, start)
 	if !equality.Semantic.DeepEqual(status, parent.Status) {
 		if err := kube.WriteStatus(ctx, r.cluster.GetClient(), parent, status); err != nil {
 			return reconcile.Result{}, client.IgnoreNotFound(err)

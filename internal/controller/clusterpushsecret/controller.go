@@ -112,7 +112,7 @@ func (r *reconciler) Reconcile(ctx context.Context, request reconcile.Request) (
 		}
 	}
 	status.ObservedGeneration, status.Conditions = parent.Generation, status.Conditions.WithReady(ready, reason, message)
-	r.metrics.Reconciled(request.NamespacedName, ready, start)
+	r.metrics.Reconciled(request.NamespacedName, status.Conditions, start)
 	if !equality.Semantic.DeepEqual(status, parent.Status) {
 		if err := kube.WriteStatus(ctx, r.cluster.GetClient(), parent, status); err != nil {
 			return reconcile.Result{}, client.IgnoreNotFound(err)

@@ -61,8 +61,7 @@ func (p *pass) report(ctx context.Context, failure error) (reconcile.Result, err
 	}
 
 	p.status.ObservedGeneration = p.es.Generation
-	p.metrics.Reconciled(p.key, p.status.Conditions.Ready().Status, p.start)
-	p.metrics.Waiting(p.key, p.status.Conditions.Ready().Reason)
+	p.metrics.Reconciled(p.key, &p.status, p.schedule, p.attempts.refreshed, p.start)
 	if err := p.writeStatus(ctx); err != nil {
 		return reconcile.Result{}, client.IgnoreNotFound(err)
 	}

@@ -69,6 +69,7 @@ func (p *pass) findDue(ctx context.Context) (due, error) {
 		if status := &p.status; status.LastPush == nil && status.RefreshTime != nil && generator.Lifetime > 0 {
 			// External Secrets Operator has pushed a token, and would let it expire.
 			status.RenewalTime = new(metav1.NewTime(renewalOf(status.RefreshTime.Time, providers.Generated{Lifetime: generator.Lifetime})))
+			status.ExpiryTime = new(metav1.NewTime(status.RefreshTime.Add(generator.Lifetime)))
 		}
 	}
 	for _, store := range p.stores.own {

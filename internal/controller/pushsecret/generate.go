@@ -29,9 +29,9 @@ type generated struct {
 	source pushSource
 	// content is the hash of the spec that it was rendered for.
 	content string
-	// renewal is zero for values that do not end.
-	renewal time.Time
-	revoke  func(context.Context) error
+	// renewal is zero for values that do not end, and expiry then means nothing.
+	renewal, expiry time.Time
+	revoke          func(context.Context) error
 	// independent means that no key has anything to do with another.
 	independent bool
 	// delivered means that a store may have it.
@@ -62,7 +62,7 @@ func (p *pass) generate(ctx context.Context, d due) ([]pushSource, error) {
 		return nil, sourceError(fmt.Errorf("%s: %w", ref, err))
 	}
 	output := &generated{source: pushSource{name: ref.Name}, content: d.next.Content, revoke: made.Revoke, independent: generator.Keys != nil && p.ps.Spec.Template == nil}
-	output.renewal = renewalOf(p.start, made)
+	output.renewal, output.expiry = renewalOf(p.start, made), p.start.Add(made.Lifetime)
 	p.memo.generated = output
 	if output.source.Source, err = p.pipeline.RenderPush(ctx, p.ps, templates, providers.Source{Data: made.Data}); err != nil {
 		p.memo.dropGenerated(ctx)

@@ -113,6 +113,9 @@ func TestACredentialIsReplacedBeforeItEndsAndNotIssuedInVain(t *testing.T) {
 	assert.Equal(t, 1, issued())
 
 	w.declare("app", issues, `refreshInterval: "0"`, data(entry("client_token", "app", "token")))
-	assert.NotNil(t, w.awaitSynced("app").Status.RenewalTime)
+	status := w.awaitSynced("app").Status
+	assert.NotNil(t, status.RenewalTime)
+	require.NotNil(t, status.ExpiryTime)
+	assert.GreaterOrEqual(t, w.Metric(w, "inlay_credential_expiry_timestamp_seconds", "app"), float64(status.ExpiryTime.Unix()))
 	w.Eventually(func(t *assert.CollectT) { assert.Greater(t, w.version("app"), 1) })
 }

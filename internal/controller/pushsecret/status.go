@@ -43,8 +43,8 @@ func (p *pass) recordPush(d due) {
 		status.RefreshTime = new(metav1.NewTime(p.start).Rfc3339Copy())
 	}
 	if output := p.memo.generated; d.action == replace || p.ps.Spec.UpdatePolicy == pushv1.UpdateIfNotExists {
-		if status.RenewalTime = nil; output != nil && d.action == replace && !output.renewal.IsZero() {
-			status.RenewalTime = new(metav1.NewTime(output.renewal))
+		if status.RenewalTime, status.ExpiryTime = nil, nil; output != nil && d.action == replace && !output.renewal.IsZero() {
+			status.RenewalTime, status.ExpiryTime = new(metav1.NewTime(output.renewal)), new(metav1.NewTime(output.expiry).Rfc3339Copy())
 		}
 	}
 	d.next.Time = status.RefreshTime
@@ -69,9 +69,7 @@ func (p *pass) report(ctx context.Context, failure error) (reconcile.Result, err
 		p.recordSuccess()
 	}
 	p.status.DeletedSources = slices.DeleteFunc(p.status.DeletedSources, func(source pushv1.DeletedSource) bool { return time.Since(source.Time.Time) >= missing.Window })
-	ready := p.status.Conditions.Ready()
-	p.metrics.Reconciled(p.key, ready.Status, p.start)
-	p.metrics.Held(p.key, ready.Reason == v1.ReasonHeld)
+	p.metrics.Reconciled(p.key, &p.status, p.interval, p.start)
 	if err := p.writeStatus(ctx); err != nil {
 		return reconcile.Result{}, client.IgnoreNotFound(err)
 	}

@@ -68,13 +68,13 @@ func (r *reconciler) Reconcile(ctx context.Context, request reconcile.Request) (
 		// A check that was cut short says nothing of the store.
 		return reconcile.Result{}, nil //nolint:nilerr // nothing is left to retry
 	}
-	ready, err := r.report(ctx, store, health)
-	r.metrics.Reconciled(request.NamespacedName, ready, start)
+	conditions, err := r.report(ctx, store, health)
+	r.metrics.Reconciled(request.NamespacedName, conditions, start)
 	if err != nil {
 		return reconcile.Result{}, err
 	}
 
-	if ready == metav1.ConditionTrue {
+	if conditions.Ready().Status == metav1.ConditionTrue {
 		r.retries.Forget(request)
 	} else if !errors.Is(health, stores.ErrUnsupported) {
 		next = r.retries.When(request)
@@ -104,7 +104,7 @@ func (r *reconciler) interval(store v1.Store) (time.Duration, error) {
 }
 
 // report writes the status, and an Event, if the check's outcome is news.
-func (r *reconciler) report(ctx context.Context, store v1.Store, health error) (metav1.ConditionStatus, error) {
+func (r *reconciler) report(ctx context.Context, store v1.Store, health error) (v1.Conditions, error) {
 	ready, eventType, reason, message := metav1.ConditionTrue, corev1.EventTypeNormal, v1.ReasonStoreValid, "store validated"
 	if errors.Is(health, providers.ErrCannotCheck) {
 		reason, message = v1.ReasonStoreValidationUnknown, kube.Message(health.Error())
@@ -122,8 +122,8 @@ func (r *reconciler) report(ctx context.Context, store v1.Store, health error) (
 		status.Capabilities = "ReadWrite"
 	}
 	if equality.Semantic.DeepEqual(*before, status) {
-		return ready, nil
+		return status.Conditions, nil
 	}
 	r.cluster.Events.Event(store, eventType, reason, message)
-	return ready, kube.WriteStatus(ctx, r.cluster.GetClient(), store.DeepCopyObject().(client.Object), status)
+	return status.Conditions, kube.WriteStatus(ctx, r.cluster.GetClient(), store.DeepCopyObject().(client.Object), status)
 }

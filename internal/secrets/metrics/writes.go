@@ -2,9 +2,9 @@ package metrics
 
 import (
 	"context"
+	"time"
 
 	"github.com/prometheus/client_golang/prometheus"
-	"github.com/prometheus/client_golang/prometheus/promauto"
 	"k8s.io/apimachinery/pkg/types"
 
 	pushv1 "inlay.dev/inlay/api/externalsecrets/v1alpha1"
@@ -12,25 +12,20 @@ import (
 )
 
 // PushSecrets reports on PushSecrets.
-type PushSecrets struct {
-	*Kind
-	held *prometheus.GaugeVec
-}
+type PushSecrets struct{ *Kind }
 
 // NewPushSecrets registers the metrics of PushSecrets.
 func NewPushSecrets(registry prometheus.Registerer) *PushSecrets {
-	return &PushSecrets{NewKind(registry, pushv1.PushSecretKind), promauto.With(registry).NewGaugeVec(prometheus.GaugeOpts{
-		Name: "inlay_pushsecret_held", Help: "1 while a change of the PushSecret to a store waits for a person.",
-	}, []string{"name", "namespace"})}
+	s := seriesOf(pushv1.PushSecretKind)
+	s.held = describe("inlay_pushsecret_held", "1 while a change of the PushSecret to a store waits for a person.", nil)
+	return &PushSecrets{register(registry, s)}
 }
 
-// Held gives a series only to a PushSecret that waits.
-func (p *PushSecrets) Held(object types.NamespacedName, waits bool) { setOrDrop(p.held, object, waits) }
-
-// Forget drops the series of a PushSecret that is gone.
-func (p *PushSecrets) Forget(object types.NamespacedName) {
-	p.Held(object, false)
-	p.Kind.Forget(object)
+// Reconciled records the outcome of a reconcile that began at start. interval is zero where there are no periodic pushes.
+func (p *PushSecrets) Reconciled(object types.NamespacedName, status *pushv1.PushSecretStatus, interval time.Duration, start time.Time) {
+	times := freshnessOf(status.RefreshTime, interval)
+	times.renewal, times.expiry = secondsOf(status.RenewalTime), secondsOf(status.ExpiryTime)
+	p.reconciled(object, status.Conditions, start, times)
 }
 
 // countedWriter is a countedClient whose provider writes.
