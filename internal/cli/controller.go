@@ -3,6 +3,7 @@ package cli
 import (
 	"cmp"
 	"context"
+	"crypto/tls"
 	"errors"
 	"flag"
 	"fmt"
@@ -21,7 +22,6 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/healthz"
 	"sigs.k8s.io/controller-runtime/pkg/log"
 	"sigs.k8s.io/controller-runtime/pkg/manager"
-	metricsserver "sigs.k8s.io/controller-runtime/pkg/metrics/server"
 
 	"inlay.dev/inlay/internal/kube"
 	"inlay.dev/inlay/internal/version"
@@ -35,6 +35,8 @@ type process struct {
 	cluster *kube.Cluster
 	// home is the controller's own namespace.
 	home string
+	// tls is for every listener but that of the probes. It is nil without --metrics-secure.
+	tls *tls.Config
 	// cleanups run once every controller has stopped.
 	cleanups []func()
 }
@@ -92,8 +94,11 @@ func connect(ctx context.Context, flags *controllerFlags) (*process, error) {
 	if !flags.allNamespaces {
 		flags.namespace = cmp.Or(flags.namespace, running.home)
 	}
+	if running.tls, err = flags.serving.tls(ctx); err != nil {
+		return nil, err
+	}
 	running.cluster, err = kube.Connect(restConfig, flags.namespace, manager.Options{
-		Metrics:                       metricsserver.Options{BindAddress: flags.metricsAddress},
+		Metrics:                       running.metricsOptions(),
 		HealthProbeBindAddress:        flags.liveAddress,
 		LeaderElection:                flags.leaderElection,
 		LeaderElectionID:              flags.leaseName(),

@@ -43,6 +43,7 @@ type controllerFlags struct {
 	delimiters                                              v1.Delimiters
 	guard                                                   pipeline.Guard
 
+	serving       servingFlags
 	kustomization kustomizationFlags
 	replication   replicationFlags
 }
@@ -91,6 +92,7 @@ func newControllerFlags(flags *pflag.FlagSet) *controllerFlags {
 	flags.BoolVar(&f.guard.DisableWarnings, "disable-non-secret-target-warnings", false, "leave out the Warning Event about a target that is not a Secret")
 	flags.StringSliceVar(&f.guard.Kinds, "allowed-target-kinds", pipeline.DefaultKinds, "the kinds that --unsafe-allow-non-secret-targets allows, each as Kind, Kind.group, *.group or CustomResources")
 
+	f.serving.register(flags)
 	f.kustomization.register(flags)
 	f.replication.register(flags)
 	return f
@@ -111,6 +113,9 @@ func (f *controllerFlags) validate() (err error) {
 	}
 	if f.logEncoding != "json" && f.logEncoding != "console" {
 		return errors.New("--log-encoding must be json or console")
+	}
+	if err := f.serving.validate(); err != nil {
+		return err
 	}
 	if err := f.kustomization.parse(); err != nil {
 		return err

@@ -33,6 +33,7 @@ func TestAWrongControllerFlagIsWrongUsage(t *testing.T) {
 	for flag, cause := range map[string]string{
 		"--controllers=externalsecrets":     `"externalsecrets" is not one of externalsecret`,
 		"--allowed-target-kinds=configmaps": `"configmaps" is not Kind, Kind.group`,
+		"--metrics-auth":                    "needs --metrics-secure",
 		"--concurrent=0":                    "at least 1",
 		"--loglevel=loud":                   "--loglevel",
 	} {
