@@ -21,13 +21,15 @@ func TestWhatWaitsForAPersonHasAnAlert(t *testing.T) {
 		} `json:"spec"`
 	}
 	for honorLabels, namespace := range map[string]string{"false": "exported_namespace", "true": "namespace"} {
-		all := render(t, "{prometheusRule: {enabled: true, for: 2m}, serviceMonitor: {honorLabels: "+honorLabels+"}}")
+		all := render(t, "{prometheusRule: {enabled: true, for: 7m}, serviceMonitor: {honorLabels: "+honorLabels+"}}")
 		rules := typed[prometheusRule](t, all, "PrometheusRule")
 		require.Len(t, rules, 1)
 		queries := map[any]any{}
 		for _, rule := range rules[0].Spec.Groups[0].Rules {
 			queries[rule["alert"]] = rule["expr"]
-			assert.Equal(t, "2m", rule["for"])
+			if rule["alert"] != "InlayCredentialExpired" {
+				assert.Equal(t, "7m", rule["for"])
+			}
 		}
 		assert.Subset(t, queries, map[any]any{
 			"InlayExternalSecretHeld":          "max by (" + namespace + ", name) (inlay_externalsecret_held) == 1",

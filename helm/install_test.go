@@ -70,7 +70,9 @@ replicaCount: 2
 shards: [a]
 state: {enabled: true}
 podDisruptionBudget: {enabled: true, maxUnavailable: 50%}
-metrics: {service: {enabled: true}}
+metrics: {service: {enabled: true}, listen: {secure: {enabled: true, secretName: tls}, auth: {enabled: true}}}
+networkPolicy: {enabled: true, egress: [{ports: [{port: 443}]}]}
+extraObjects: [{apiVersion: v1, kind: ServiceAccount, metadata: {name: "{{ .Release.Name }}-extra", labels: {app.kubernetes.io/instance: inlay}}}]
 imagePullSecrets: [{name: registry}]
 nodeSelector: {kubernetes.io/os: linux}
 tolerations: [{operator: Exists}]
@@ -87,7 +89,7 @@ extraVolumeMounts: [{name: keys, mountPath: /keys}]
 	i.upgrade(t, "{}")
 
 	i.run(t, "", "helm", "uninstall", "inlay")
-	assert.Empty(t, i.run(t, "", "kubectl", "get", "deployments,serviceaccounts,roles,rolebindings,clusterroles,clusterrolebindings",
+	assert.Empty(t, i.run(t, "", "kubectl", "get", "deployments,networkpolicies,serviceaccounts,roles,rolebindings,clusterroles,clusterrolebindings",
 		"--selector=app.kubernetes.io/instance=inlay", "--output=name"))
 	assert.Empty(t, i.run(t, "", "kubectl", "get", crd, "secretstore/other", "--output=jsonpath={.items[*].metadata.deletionTimestamp}"))
 }

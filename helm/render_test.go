@@ -116,8 +116,12 @@ func TestValuesBecomeFlags(t *testing.T) {
 		{"it may expand an extra argument", "extraArgs: ['--controller-class=$(ZONE)']", "--controller-class=$(ZONE)"},
 		{"replication can take the place of rollouts", "{rollout: {enabled: false}, replication: {enabled: true, sourceNamespaces: [a, b], tokenSecrets: true}}",
 			"--controllers=externalsecret,replication --replicate-token-secrets --replication-source-namespaces=a,b"},
+		{"Reloader's annotations can be obeyed", "{rollout: {reloaderAnnotations: true}, replication: {enabled: true, sourceNamespaces: ['*']}}",
+			"--controllers=externalsecret,rollout,replication --reloader-annotations"},
+		{"metrics can be secured", "metrics: {listen: {secure: {enabled: true, keyFile: key.pem}, auth: {enabled: true}}}",
+			"--metrics-auth --metrics-cert-dir=/etc/tls --metrics-cert-name=tls.crt --metrics-key-name=key.pem --metrics-secure"},
 		{"a star allows every source", "replication: {enabled: true, sourceNamespaces: ['*']}", "--controllers=externalsecret,rollout,replication"},
-		{"--reuse-values can leave newer values out", "{rollout: null, replication: null, shards: null, state: null}", "--controllers=externalsecret"},
+		{"--reuse-values can leave newer values out", "{rollout: null, replication: null, shards: null, state: null, networkPolicy: null, extraObjects: null, metrics: {listen: null}}", "--controllers=externalsecret"},
 		{"defaults can be replaced", "{logLevel: debug, storeRequeueInterval: 1h30m, metrics: {port: 9000}, health: {port: 9001}}",
 			"--live-addr=:9001 --loglevel=debug --metrics-addr=:9000 --store-requeue-interval=1h30m"},
 	} {
@@ -152,6 +156,9 @@ func TestBadValuesAreRefused(t *testing.T) {
 		{"one namespace has no other to copy to", "{scopedNamespace: apps, replication: {enabled: true}}", "cannot be used with scopedNamespace"},
 		{"one namespace has no StateReconcilers", "{scopedNamespace: apps, state: {enabled: true}}", "cannot be used with scopedNamespace"},
 		{"broad rights are not shared", "{state: {enabled: true, serviceAccount: {name: inlay-kustomization}}, kustomization: {enabled: true}}", "must differ"},
+		{"tokens must not travel in the clear", "metrics: {listen: {auth: {enabled: true}}}", "need metrics.listen.secure.enabled"},
+		{"a certificate would go unused", "metrics: {listen: {secure: {secretName: tls}}}", "need metrics.listen.secure.enabled"},
+		{"nothing would read the annotations", "rollout: {enabled: false, reloaderAnnotations: true}", "needs rollout.enabled"},
 		{"a duration needs a unit", "storeRequeueInterval: '300'", "/storeRequeueInterval"},
 	} {
 		t.Run(test.reason, func(t *testing.T) {

@@ -72,6 +72,8 @@ logLevel: info
 # Restart the workloads that use a changed Secret or ConfigMap, where it asks for that.
 rollout:
   enabled: true
+  # Obey Stakater Reloader's annotations too, and restart Argo Rollouts.
+  reloaderAnnotations: false
 # Copy Secrets and ConfigMaps to other namespaces: see docs/replication.md.
 replication:
   enabled: false
@@ -141,6 +143,18 @@ health:
   port: 8082
 metrics:
   port: 8080
+  listen:
+    secure:
+      # Serve HTTPS. With no certificate in certDir, it is self-signed.
+      enabled: false
+      # A Secret in the release's namespace, which every pod mounts at certDir.
+      secretName: ""
+      certDir: /etc/tls
+      certFile: tls.crt
+      keyFile: tls.key
+    auth:
+      # Serve only the tokens that RBAC allows to get /metrics. It needs secure.enabled.
+      enabled: false
   service:
     # Always on with a ServiceMonitor.
     enabled: false
@@ -150,6 +164,19 @@ serviceMonitor:
   interval: 30s
   # Keep a metric's own namespace label, which Prometheus otherwise renames to exported_namespace.
   honorLabels: false
+  # For HTTPS. By default, ca.crt of metrics.listen.secure.secretName and the Service's name; with no such Secret, no check.
+  tlsConfig: {}
+
+# One NetworkPolicy for all of the release's pods.
+networkPolicy:
+  enabled: false
+  # Rules as in a NetworkPolicy. By default, the metrics and health ports from anywhere.
+  ingress: null
+  # With no rule, egress is not limited. Rules must allow DNS, the API server and every store.
+  egress: []
+
+# Further manifests, each a map or a string. They are templates.
+extraObjects: []
 
 # The controller of Flux's Kustomizations, in a Deployment of its own. Stop kustomize-controller first: see docs/kustomization.md.
 # Its pod shares the image, the security contexts, the scheduling, the ports and the monitoring above.

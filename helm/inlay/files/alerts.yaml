@@ -57,6 +57,36 @@ groups:
         annotations:
           summary: "ClusterExternalSecret {{ $labels.name }} is not ready"
           description: Some namespace lacks its ExternalSecret. Its Ready condition gives the cause.
+      - alert: InlayRefreshOverdue
+        expr: max by (kind, NAMESPACE, name) (inlay_refresh_overdue_seconds) > 0
+        for: WAIT
+        labels: {severity: warning}
+        annotations:
+          summary: "{{ $labels.kind }} {{ with $labels.NAMESPACE }}{{ . }}/{{ end }}{{ $labels.name }} is stale"
+          description: "Its refresh is {{ $value | humanizeDuration }} late. If its Ready condition gives no cause, look at the controller's queue and log."
+      # These two compare with the time of the scrape, since a short lease may have been replaced after it.
+      - alert: InlayCredentialNotRenewed
+        expr: max by (kind, NAMESPACE, name) (timestamp(inlay_credential_renewal_timestamp_seconds) - inlay_credential_renewal_timestamp_seconds) > 0
+        for: WAIT
+        labels: {severity: warning}
+        annotations:
+          summary: "The credential of {{ $labels.kind }} {{ with $labels.NAMESPACE }}{{ . }}/{{ end }}{{ $labels.name }} is near its end"
+          description: "It should have been replaced {{ $value | humanizeDuration }} ago. The object fails, is suspended, or has a target that takes no new value."
+      - alert: InlayCredentialExpired
+        expr: max by (kind, NAMESPACE, name) (timestamp(inlay_credential_expiry_timestamp_seconds) - inlay_credential_expiry_timestamp_seconds) > 0
+        for: 2m
+        labels: {severity: critical}
+        annotations:
+          summary: "The credential of {{ $labels.kind }} {{ with $labels.NAMESPACE }}{{ . }}/{{ end }}{{ $labels.name }} has expired"
+          description: "It stopped working {{ $value | humanizeDuration }} ago. The object's conditions give the cause."
+      # A suspended store has one alert, and not one for each of its users.
+      - alert: InlaySuspendedForADay
+        expr: time() - min by (kind, NAMESPACE, name, reason) (inlay_suspended_timestamp_seconds{reason!="StoreSuspended"}) > 86400
+        for: WAIT
+        labels: {severity: warning}
+        annotations:
+          summary: "{{ $labels.kind }} {{ with $labels.NAMESPACE }}{{ . }}/{{ end }}{{ $labels.name }} is still suspended"
+          description: "It has not been refreshed for {{ $value | humanizeDuration }}. To resume, remove inlay.dev/suspend or inlay.dev/rollback."
       - alert: InlayStateReconcilerHeld
         expr: max by (name) (statereconciler_held) == 1
         for: WAIT

@@ -116,3 +116,36 @@ panels:
       - refId: A
         expr: 'sum by (name) (workqueue_depth{name=~"(cluster)?(externalsecret|secretstore)"})'
         legendFormat: '{{name}}'
+  - id: 10
+    type: table
+    title: Longest since a refresh
+    gridPos: {x: 0, "y": 27, w: 8, h: 8}
+    datasource: *datasource
+    fieldConfig: {defaults: {unit: s}}
+    targets:
+      - refId: A
+        expr: 'topk(10, time() - max by (kind, NAMESPACE, name) (inlay_last_refresh_timestamp_seconds{NAMESPACE=~"$namespace"}))'
+        instant: true
+        format: table
+  - id: 11
+    type: table
+    title: Credentials that end next
+    gridPos: {x: 8, "y": 27, w: 8, h: 8}
+    datasource: *datasource
+    fieldConfig: {defaults: {unit: s}}
+    targets:
+      - refId: A
+        expr: 'bottomk(10, min by (kind, NAMESPACE, name) (inlay_credential_expiry_timestamp_seconds{NAMESPACE=~"$namespace"}) - time())'
+        instant: true
+        format: table
+  - id: 12
+    type: table
+    title: Suspended
+    gridPos: {x: 16, "y": 27, w: 8, h: 8}
+    datasource: *datasource
+    fieldConfig: {defaults: {unit: s}}
+    targets:
+      - refId: A
+        expr: 'time() - min by (kind, NAMESPACE, name, reason) (inlay_suspended_timestamp_seconds{NAMESPACE=~"$namespace|"})'
+        instant: true
+        format: table

@@ -1,12 +1,18 @@
 {{/* A workload's arguments. A flag whose value is empty, false or 0 is left out. */}}
 {{- define "inlay.args" -}}
 {{- $values := .root.Values }}
+{{- $secure := include "inlay.secure" .root | fromJson }}
 {{- $shared := dict
   "namespace" $values.scopedNamespace
   "loglevel" $values.logLevel
   "client-qps" $values.client.qps
   "client-burst" (int $values.client.burst)
   "metrics-addr" (printf ":%d" (int $values.metrics.port))
+  "metrics-secure" $secure.enabled
+  "metrics-auth" $secure.auth
+  "metrics-cert-dir" $secure.certDir
+  "metrics-cert-name" $secure.certFile
+  "metrics-key-name" $secure.keyFile
   "live-addr" (printf ":%d" (int $values.health.port))
   "enable-leader-election" (not (empty .lease))
   "leader-election-id" .lease -}}
@@ -24,6 +30,13 @@
 
 {{- define "inlay.deployment" -}}
 {{- $values := .root.Values }}
+{{- $secure := include "inlay.secure" .root | fromJson }}
+{{- $volumes := .settings.extraVolumes | default list }}
+{{- $mounts := .settings.extraVolumeMounts | default list }}
+{{- with $secure.secretName }}
+{{- $volumes = append $volumes (dict "name" "metrics-tls" "secret" (dict "secretName" .)) }}
+{{- $mounts = append $mounts (dict "name" "metrics-tls" "mountPath" $secure.certDir "readOnly" true) }}
+{{- end }}
 ---
 apiVersion: apps/v1
 kind: Deployment
@@ -59,7 +72,7 @@ spec:
         "affinity" .settings.affinity
         "topologySpreadConstraints" .settings.topologySpreadConstraints
         "priorityClassName" .settings.priorityClassName
-        "volumes" .settings.extraVolumes }}
+        "volumes" $volumes }}
       {{- if $value }}
       {{- dict $field $value | toYaml | nindent 6 }}
       {{- end }}
@@ -87,7 +100,7 @@ spec:
           {{- range $field, $value := dict
             "resources" .settings.resources
             "securityContext" .settings.securityContext
-            "volumeMounts" .settings.extraVolumeMounts }}
+            "volumeMounts" $mounts }}
           {{- if $value }}
           {{- dict $field $value | toYaml | nindent 10 }}
           {{- end }}

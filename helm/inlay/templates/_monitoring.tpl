@@ -1,12 +1,14 @@
 {{/* A workload's metrics Service and ServiceMonitor. */}}
 {{- define "inlay.monitoring" -}}
 {{- $values := .root.Values }}
+{{- $service := printf "%s-metrics" (trunc 55 .name) }}
+{{- $secure := include "inlay.secure" .root | fromJson }}
 {{- if or $values.metrics.service.enabled $values.serviceMonitor.enabled }}
 ---
 apiVersion: v1
 kind: Service
 metadata:
-  {{- include "inlay.metadata" (dict "root" .root "component" .component "name" (printf "%s-metrics" (trunc 55 .name))) | nindent 2 }}
+  {{- include "inlay.metadata" (dict "root" .root "component" .component "name" $service) | nindent 2 }}
 spec:
   selector:
     {{- include "inlay.selector" . | nindent 4 }}
@@ -27,6 +29,25 @@ spec:
     - port: metrics
       interval: {{ quote $values.serviceMonitor.interval }}
       honorLabels: {{ $values.serviceMonitor.honorLabels }}
+      {{- if $secure.enabled }}
+      scheme: https
+      {{- if $values.serviceMonitor.tlsConfig }}
+      tlsConfig: {{ toJson $values.serviceMonitor.tlsConfig }}
+      {{- else if $secure.secretName }}
+      tlsConfig:
+        serverName: {{ printf "%s.%s.svc" $service .root.Release.Namespace | quote }}
+        ca:
+          secret: {name: {{ quote $secure.secretName }}, key: ca.crt}
+      {{- else }}
+      # Each pod signs a certificate of its own as it starts.
+      tlsConfig: {insecureSkipVerify: true}
+      {{- end }}
+      {{- end }}
+      {{- if $secure.auth }}
+      authorization:
+        type: Bearer
+        credentials: {name: {{ include "inlay.metricsReader" .root | quote }}, key: token}
+      {{- end }}
 {{- end }}
 {{- end }}
 

@@ -3,6 +3,10 @@
 {{- if .rules }}
 {{ include "inlay.grant" (dict "workload" . "name" .name "namespace" .root.Values.scopedNamespace "rules" .rules) }}
 {{- end }}
+{{- /* A shard has no rules, and the main ServiceAccount. With scopedNamespace, releases of one name may be in many namespaces. */}}
+{{- if and .rules (include "inlay.secure" .root | fromJson).auth }}
+{{ include "inlay.grant" (dict "workload" . "name" (printf "%s-reviews-%s" .name .root.Release.Namespace) "namespace" "" "rules" (include "inlay.reviewRules" . | fromYamlArray)) }}
+{{- end }}
 {{- $rules := .ownNamespaceRules }}
 {{- if .lease }}
 {{- $rules = concat $rules (include "inlay.leaderElectionRules" . | fromYamlArray) }}

@@ -6,6 +6,9 @@
 {{/* The same for the rollout controller. */}}
 {{- define "inlay.rollout.rules" -}}
 - {apiGroups: [apps], resources: [deployments, statefulsets, daemonsets], verbs: [list, patch]}
+{{- if .Values.rollout.reloaderAnnotations }}
+- {apiGroups: [argoproj.io], resources: [rollouts], verbs: [get, list, watch, patch]}
+{{- end }}
 {{- end }}
 
 {{/* Its records of what it has seen are ConfigMaps, one for each namespace. */}}

@@ -14,6 +14,9 @@
 {{- if ne (empty $delimiters.left) (empty $delimiters.right) }}
 {{- fail "templateDelimiters needs both left and right" }}
 {{- end }}
+{{- if and $rollout.reloaderAnnotations (not $rollout.enabled) }}
+{{- fail "rollout.reloaderAnnotations needs rollout.enabled" }}
+{{- end }}
 {{- if and $replication.enabled .Values.scopedNamespace }}
 {{- fail "replication.enabled copies between namespaces, so it cannot be used with scopedNamespace" }}
 {{- end }}
@@ -52,7 +55,7 @@
 {{- end }}
 
 {{- $controllers := list "externalsecret" }}
-{{- $mainFlags := dict }}
+{{- $mainFlags := dict "reloader-annotations" $rollout.reloaderAnnotations }}
 {{- $rules := include "inlay.externalsecret.rules" . | fromYamlArray }}
 {{- $ownNamespaceRules := include "inlay.externalsecret.ownNamespaceRules" . | fromYamlArray }}
 {{- if $rollout.enabled }}
@@ -63,7 +66,7 @@
 {{- if $replication.enabled }}
 {{- $controllers = append $controllers "replication" }}
 {{- $rules = concat $rules (include "inlay.replication.rules" . | fromYamlArray) }}
-{{- $mainFlags = dict "replication-source-namespaces" (join "," (without $sources "*")) "replicate-token-secrets" $replication.tokenSecrets }}
+{{- $mainFlags = merge $mainFlags (dict "replication-source-namespaces" (join "," (without $sources "*")) "replicate-token-secrets" $replication.tokenSecrets) }}
 {{- end }}
 {{- with .Values.shards }}
 {{- $_ := set $mainFlags "watch-label-selector" (printf "inlay.dev/shard notin (%s)" (join "," .)) }}
