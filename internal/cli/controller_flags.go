@@ -43,6 +43,7 @@ type controllerFlags struct {
 	delimiters                                              v1.Delimiters
 	guard                                                   pipeline.Guard
 
+	serving       servingFlags
 	kustomization kustomizationFlags
 	replication   replicationFlags
 
@@ -95,6 +96,7 @@ func newControllerFlags(flags *pflag.FlagSet) *controllerFlags {
 
 	flags.BoolVar(&f.reloaderAnnotations, "reloader-annotations", false, "restart the workloads that ask for it with Stakater Reloader's annotations, Argo Rollouts included")
 
+	f.serving.register(flags)
 	f.kustomization.register(flags)
 	f.replication.register(flags)
 	return f
@@ -115,6 +117,9 @@ func (f *controllerFlags) validate() (err error) {
 	}
 	if f.logEncoding != "json" && f.logEncoding != "console" {
 		return errors.New("--log-encoding must be json or console")
+	}
+	if err := f.serving.validate(); err != nil {
+		return err
 	}
 	if err := f.kustomization.parse(); err != nil {
 		return err
