@@ -29,10 +29,19 @@ func TestTheFlagsOfExternalSecretsOperatorAreTaken(t *testing.T) {
 	assert.True(t, flags.guard.AllowNonSecret)
 }
 
+func TestReloadersAnnotationsAreServedOnlyOnRequest(t *testing.T) {
+	set := pflag.NewFlagSet("", pflag.ContinueOnError)
+	flags := newControllerFlags(set)
+	assert.False(t, flags.reloaderAnnotations)
+	require.NoError(t, set.Parse([]string{"--reloader-annotations"}))
+	assert.True(t, flags.reloaderAnnotations)
+}
+
 func TestAWrongControllerFlagIsWrongUsage(t *testing.T) {
 	for flag, cause := range map[string]string{
 		"--controllers=externalsecrets":     `"externalsecrets" is not one of externalsecret`,
 		"--allowed-target-kinds=configmaps": `"configmaps" is not Kind, Kind.group`,
+		"--metrics-auth":                    "needs --metrics-secure",
 		"--concurrent=0":                    "at least 1",
 		"--loglevel=loud":                   "--loglevel",
 	} {
