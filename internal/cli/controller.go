@@ -76,6 +76,7 @@ func runControllers(ctx context.Context, flags *controllerFlags) error {
 			return err
 		}
 	}
+	go paceCollector(ctx)
 	log.Log.Info("starting", "version", version.Version, "controllers", flags.controllers.String())
 	return running.cluster.Start(ctx)
 }

@@ -9,7 +9,6 @@ import (
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/runtime/serializer"
@@ -17,6 +16,7 @@ import (
 	"k8s.io/client-go/dynamic"
 	corev1client "k8s.io/client-go/kubernetes/typed/core/v1"
 	"k8s.io/client-go/rest"
+	toolscache "k8s.io/client-go/tools/cache"
 	"k8s.io/client-go/tools/record"
 	"k8s.io/client-go/transport"
 	"sigs.k8s.io/controller-runtime/pkg/cache"
@@ -39,7 +39,8 @@ type Cluster struct {
 	manager.Manager
 	// Namespace is the only one that the controllers see. If it is empty they see all, and cluster-scoped objects too.
 	Namespace string
-	// Shard picks, by their labels, the objects that the controllers serve. They see the others too, whose targets are not free.
+	// Shard picks, by their labels, the objects that the controllers serve. They see the others too, whose targets are not free: see Whole.
+	// Set it before Start.
 	Shard labels.Selector
 	// Core reads live.
 	Core   corev1client.CoreV1Interface
@@ -64,7 +65,11 @@ func Connect(config *rest.Config, namespace string, options manager.Options) (*C
 	if err := errors.Join(corev1.AddToScheme(options.Scheme), v1.AddToScheme(options.Scheme), pushv1.AddToScheme(options.Scheme), v1alpha1.AddToScheme(options.Scheme)); err != nil {
 		return nil, err
 	}
-	options.Cache = cache.Options{NewInformer: newInformer, DefaultTransform: slim, ReaderFailOnMissingInformer: true, SyncPeriod: new(time.Duration(0))}
+	cluster := &Cluster{Namespace: namespace, Shard: labels.Everything()}
+	informers := func(source toolscache.ListerWatcher, example runtime.Object, resync time.Duration, indexers toolscache.Indexers) toolscache.SharedIndexInformer {
+		return newInformer(cluster.slimForShard, source, example, resync, indexers)
+	}
+	options.Cache = cache.Options{NewInformer: informers, DefaultTransform: cluster.slimForShard, ReaderFailOnMissingInformer: true, SyncPeriod: new(time.Duration(0))}
 	if namespace != "" {
 		options.Cache.DefaultNamespaces = map[string]cache.Config{namespace: {}}
 	}
@@ -87,18 +92,10 @@ func Connect(config *rest.Config, namespace string, options manager.Options) (*C
 	broadcaster := record.NewBroadcaster(record.WithCorrelatorOptions(record.CorrelatorOptions{SpamKeyFunc: spamKey}))
 	broadcaster.StartRecordingToSink(&corev1client.EventSinkImpl{Interface: core.Events("")})
 	events := broadcaster.NewRecorder(options.Scheme, eventSource)
-	return &Cluster{
-		Manager:         mgr,
-		Namespace:       namespace,
-		Shard:           labels.Everything(),
-		Core:            core,
-		Kinds:           NewKinds(served),
-		Events:          limitEvents(events),
-		EveryEvent:      events,
-		dynamic:         untyped,
-		externalSecrets: externalSecrets,
-		broadcaster:     broadcaster,
-	}, nil
+	cluster.Manager, cluster.Core, cluster.Kinds = mgr, core, NewKinds(served)
+	cluster.Events, cluster.EveryEvent, cluster.broadcaster = limitEvents(events), events, broadcaster
+	cluster.dynamic, cluster.externalSecrets = untyped, externalSecrets
+	return cluster, nil
 }
 
 // Start runs the controllers until ctx ends.
@@ -143,11 +140,6 @@ func (c *Cluster) CachesSynced(request *http.Request) error {
 		return errors.New("the caches have not synced")
 	}
 	return nil
-}
-
-// InShard reports whether an object is this process's to serve.
-func (c *Cluster) InShard(object metav1.Object) bool {
-	return c.Shard.Matches(labels.Set(object.GetLabels()))
 }
 
 // As gives a client that acts as a ServiceAccount or, if name is empty, as the controller.

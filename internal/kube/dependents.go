@@ -20,6 +20,9 @@ type Dependents[Key comparable] struct {
 func (d *Dependents[Key]) Set(key Key, objects ...v1.ObjectReference) {
 	d.mutex.Lock()
 	defer d.mutex.Unlock()
+	if slices.Equal(d.byKey[key], objects) {
+		return
+	}
 	for _, object := range d.byKey[key] {
 		if delete(d.byObject[object], key); len(d.byObject[object]) == 0 {
 			delete(d.byObject, object)

@@ -15,14 +15,11 @@ import (
 	v1 "inlay.dev/inlay/api/externalsecrets/v1"
 )
 
-const pageSize = 100
+const pageSize = 250
 
-// newInformer makes an informer that slims a list of metadata page by page. Where the server cannot stream a list, client-go asks for it
-// in one piece, and the metadata of objects that kubectl applied holds a whole copy of each.
-func newInformer(source toolscache.ListerWatcher, example runtime.Object, resync time.Duration, indexers toolscache.Indexers) toolscache.SharedIndexInformer {
-	if _, isMetadata := example.(*metav1.PartialObjectMetadata); !isMetadata {
-		return toolscache.NewSharedIndexInformer(source, example, resync, indexers)
-	}
+// newInformer makes an informer that lists in pages, and slims each before it asks for the next. client-go would hold a whole list,
+// with a copy of each object that kubectl applied, or ask for a stream, which a server refuses for a second if the kind is not in use yet.
+func newInformer(slim toolscache.TransformFunc, source toolscache.ListerWatcher, example runtime.Object, resync time.Duration, indexers toolscache.Indexers) toolscache.SharedIndexInformer {
 	whole := toolscache.ToListerWatcherWithContext(source)
 	pages := &pager.ListPager{PageSize: pageSize, PageFn: func(ctx context.Context, options metav1.ListOptions) (runtime.Object, error) {
 		page, err := whole.ListWithContext(ctx, options)
@@ -34,26 +31,54 @@ func newInformer(source toolscache.ListerWatcher, example runtime.Object, resync
 			return err
 		})
 	}}
-	return toolscache.NewSharedIndexInformer(&toolscache.ListWatch{
+	return toolscache.NewSharedIndexInformer(unstreamed{&toolscache.ListWatch{
 		ListWithContextFunc: func(ctx context.Context, _ metav1.ListOptions) (runtime.Object, error) {
 			// The server ignores the page size of a list that may be stale.
 			list, _, err := pages.ListWithAlloc(ctx, metav1.ListOptions{})
 			return list, err
 		},
 		WatchFuncWithContext: drained(whole.WatchWithContext),
-	}, example, resync, indexers)
+	}}, example, resync, indexers)
 }
+
+type unstreamed struct{ *toolscache.ListWatch }
+
+// IsWatchListSemanticsUnSupported is what client-go asks.
+func (unstreamed) IsWatchListSemanticsUnSupported() bool { return true }
 
 // slim drops from a cached object what is large and never read from the cache.
 func slim(cached any) (any, error) {
 	if object, isObject := cached.(metav1.Object); isObject {
 		object.SetManagedFields(managersToKeep(object))
 	}
-	// On a Secret this annotation holds the data. On an ExternalSecret it is part of the synced version, and stays.
-	if metadata, isMetadata := cached.(*metav1.PartialObjectMetadata); isMetadata {
-		delete(metadata.Annotations, corev1.LastAppliedConfigAnnotation)
+	switch object := cached.(type) {
+	case *metav1.PartialObjectMetadata:
+		// On a Secret the first holds the data. On an ExternalSecret it is part of the synced version, and stays.
+		object.Annotations = without(object.Annotations, corev1.LastAppliedConfigAnnotation, v1.AnnotationDataHash)
+	case *v1.ExternalSecret:
+		// The decoder leaves room in each list.
+		object.Spec.Data, object.Spec.DataFrom = exact(object.Spec.Data), exact(object.Spec.DataFrom)
+		object.Status.History = exact(object.Status.History)
 	}
 	return cached, nil
+}
+
+// without gives nil for an empty map, which would take as much memory as the rest of an object's metadata.
+func without(annotations map[string]string, keys ...string) map[string]string {
+	for _, key := range keys {
+		delete(annotations, key)
+	}
+	if len(annotations) == 0 {
+		return nil
+	}
+	return annotations
+}
+
+func exact[List ~[]Item, Item any](list List) List {
+	if len(list) == cap(list) {
+		return list
+	}
+	return append(make(List, 0, len(list)), list...)
 }
 
 // managersToKeep leaves WriteSyncStatus a sign that an ExternalSecret has a manager in another version.

@@ -8,7 +8,6 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 	corev1 "k8s.io/api/core/v1"
-	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
 	apiwatch "k8s.io/apimachinery/pkg/watch"
@@ -18,7 +17,7 @@ import (
 func TestAListOfMetadataIsSlimmedPageByPage(t *testing.T) {
 	const count = 2*pageSize + 1
 	var previous *metav1.PartialObjectMetadataList
-	informer := newInformer(&toolscache.ListWatch{
+	informer := newInformer(slim, &toolscache.ListWatch{
 		ListWithContextFunc: func(_ context.Context, options metav1.ListOptions) (runtime.Object, error) {
 			assert.Empty(t, options.ResourceVersion, "or the server would ignore the limit")
 			if previous != nil {
@@ -37,9 +36,7 @@ func TestAListOfMetadataIsSlimmedPageByPage(t *testing.T) {
 			return page, nil
 		},
 		WatchFuncWithContext: func(_ context.Context, options metav1.ListOptions) (apiwatch.Interface, error) {
-			if options.SendInitialEvents != nil {
-				return nil, apierrors.NewBadRequest("this server streams no lists")
-			}
+			assert.Nil(t, options.SendInitialEvents, "a kind that is not in use yet would hold the start up")
 			return apiwatch.NewFake(), nil
 		},
 	}, &metav1.PartialObjectMetadata{}, 0, nil)

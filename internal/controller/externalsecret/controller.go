@@ -50,8 +50,8 @@ type reconciler struct {
 	emptied   missing.Counter
 	lanes     *fairqueue.Lanes
 	watches   *kube.Watches[types.NamespacedName]
-	// needs are the objects whose change may fix a failure, contents those whose change is new data, and writers the targets.
-	needs, contents, writers kube.Dependents[types.NamespacedName]
+	// needs are the objects whose change may fix a failure, and contents those whose change is new data.
+	needs, contents kube.Dependents[types.NamespacedName]
 }
 
 // Add adds the controller to the cluster's manager.

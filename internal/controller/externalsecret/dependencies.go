@@ -36,7 +36,6 @@ func (r *reconciler) track(ctx context.Context, es *v1.ExternalSecret) (served b
 	r.memory.of(key).setSettings(found.settings)
 	r.needs.Set(key, slices.Concat(found.needs, found.settings)...)
 	r.contents.Set(key, found.contents...)
-	r.writers.Set(key, targetObject(es))
 	return !found.foreign && (found.own || !r.options.Class.Required)
 }
 

@@ -25,8 +25,8 @@ const (
 type dueInput struct {
 	now      time.Time
 	schedule pipeline.Schedule
-	// slotAfter gives the slot of the periodic refresh that follows a sync.
-	slotAfter func(synced time.Time) slot
+	// slotAfter gives the time of the periodic refresh that follows a sync.
+	slotAfter func(synced time.Time) time.Time
 	status    *v1.ExternalSecretStatus
 	edits     lastsync.Edits
 	// requested means that a user has asked for something that every refresh policy obeys.
@@ -108,9 +108,9 @@ func wanted(in dueInput) decision {
 	pending := false
 	if in.schedule.Interval > 0 {
 		next := in.refreshSlot()
-		d.again = in.schedule.NextRefresh(later(next.start(), in.now))
+		d.again = in.schedule.NextRefresh(later(next, in.now))
 		if d.again.Equal(in.now) {
-			isDue, d.refresh, d.since = true, true, later(d.since, next.due)
+			isDue, d.refresh, d.since = true, true, later(d.since, next)
 		} else if pending = in.status.SyncPending || in.signals.contentChanged.After(in.attempts.refreshed); pending {
 			d.again = in.schedule.NextRefresh(in.now)
 			isDue = isDue || d.again.Equal(in.now)
@@ -139,12 +139,12 @@ func wanted(in dueInput) decision {
 	return d
 }
 
-// refreshSlot is that of the next periodic refresh, sync windows aside.
-func (in dueInput) refreshSlot() slot {
+// refreshSlot is the time of the next periodic refresh, sync windows aside.
+func (in dueInput) refreshSlot() time.Time {
 	last := in.status.RefreshTime
 	if last == nil || last.After(in.now.Add(in.schedule.Interval)) {
 		// A time far ahead is another clock's, and must not put refreshes off.
-		return slot{}
+		return time.Time{}
 	}
 	return in.slotAfter(later(last.Time, in.attempts.refreshed))
 }

@@ -80,7 +80,7 @@ func TestDecide(t *testing.T) {
 		"a failure whose cause has gone needs no read": {[]change{once, failed, isPending}, decision{}},
 	} {
 		in := dueInput{
-			now: noon, schedule: pipeline.Schedule{OnChange: true, Interval: time.Hour}, slotAfter: func(synced time.Time) slot { return slot{due: synced.Add(time.Hour)} },
+			now: noon, schedule: pipeline.Schedule{OnChange: true, Interval: time.Hour}, slotAfter: func(synced time.Time) time.Time { return synced.Add(time.Hour) },
 			status: &v1.ExternalSecretStatus{SyncedResourceVersion: "v", RefreshTime: new(metav1.NewTime(edited))}, signals: signals{edited: edited},
 			syncVersion: "v", targetVersion: "1",
 		}

@@ -79,7 +79,7 @@ func (p *pass) assumeSync(ctx context.Context, es *v1.ExternalSecret) (*v1.LastS
 }
 
 // recall sets the history.
-func (p *pass) recall(ctx context.Context) {
+func (p *pass) recall(ctx context.Context) error {
 	status := &p.status
 	p.history = history{of: p.es}
 	if status.LastSync != nil {
@@ -87,7 +87,13 @@ func (p *pass) recall(ctx context.Context) {
 	}
 	for _, name := range p.es.Predecessors() {
 		other := &v1.ExternalSecret{}
-		if p.cluster.GetCache().Get(ctx, client.ObjectKey{Namespace: p.es.Namespace, Name: name}, other) != nil || !p.es.Replaces(other) {
+		err := p.cluster.GetCache().Get(ctx, client.ObjectKey{Namespace: p.es.Namespace, Name: name}, other)
+		if err == nil {
+			other, err = p.cluster.Whole(ctx, other)
+		}
+		if client.IgnoreNotFound(err) != nil {
+			return fmt.Errorf("%s: %w", v1.AnnotationReplaces, err)
+		} else if err != nil || !p.es.Replaces(other) {
 			continue
 		}
 		p.predecessors = append(p.predecessors, other)
@@ -106,6 +112,7 @@ func (p *pass) recall(ctx context.Context) {
 	if last := p.history.sync; last != nil && (p.syncVersion != status.SyncedResourceVersion || last.UID != p.es.UID) {
 		p.edits = lastsync.Compare(p.es, last)
 	}
+	return nil
 }
 
 // described is the part of the next LastSync that comes from the ExternalSecret alone.

@@ -112,7 +112,9 @@ func (p *pass) run(ctx context.Context) error {
 	if err := p.followPolicy(ctx); err != nil {
 		return err
 	}
-	p.recall(ctx)
+	if err := p.recall(ctx); err != nil {
+		return err
+	}
 	drift, err := p.findDrift(ctx)
 	if err != nil {
 		return err
@@ -206,7 +208,6 @@ func (r *reconciler) begin(ctx context.Context, key types.NamespacedName) (*pass
 // release drops what is kept for an ExternalSecret that is gone, or is another controller's.
 func (r *reconciler) release(key types.NamespacedName) {
 	r.contents.Set(key)
-	r.writers.Set(key)
 	r.watches.Release(key)
 	r.memory.forget(key)
 	r.metrics.Forget(key)

@@ -70,7 +70,7 @@ func (p *pass) recordRefresh(action targets.Action, noData bool, read inputs) {
 	p.metrics.Synced(p.key, false)
 	p.decision.again = timeOrZero(p.status.RenewalTime)
 	if p.schedule.Interval > 0 {
-		p.decision.again = kube.Sooner(p.decision.again, p.schedule.NextRefresh(p.slotAfter(p.start).start()))
+		p.decision.again = kube.Sooner(p.decision.again, p.schedule.NextRefresh(p.slotAfter(p.start)))
 	}
 }
 

@@ -28,7 +28,7 @@ type schedule struct {
 }
 
 // join gives the slot that follows a reader's sync. A reader of several keys brings them all onto the oldest of their schedules.
-func (s *schedules) join(reader periodicReader, synced, now time.Time) slot {
+func (s *schedules) join(reader periodicReader, synced, now time.Time) time.Time {
 	own := reader.ownSlot(synced)
 	s.mutex.Lock()
 	defer s.mutex.Unlock()
@@ -40,16 +40,14 @@ func (s *schedules) join(reader periodicReader, synced, now time.Time) slot {
 		}
 	}
 	if oldest == nil {
-		oldest = &schedule{anchor: own.due, created: now}
+		oldest = &schedule{anchor: own, created: now}
 	}
 	oldest.used = now
 	for _, key := range reader.keys {
 		s.byKey[scheduleKey{key, reader.interval}] = oldest
 	}
-	shared := reader.slotOn(synced, reader.interval, oldest.anchor, 0)
-	// Waiting for its turn must not make the reader late.
-	shared.stagger = max(0, min(own.stagger, synced.Add(reader.interval+min(time.Second, reader.interval/2)).Sub(shared.due)))
-	if shared.due.Before(oldest.created) {
+	shared := reader.slotOn(synced, reader.interval, oldest.anchor)
+	if shared.Before(oldest.created) {
 		// Nobody has read at that time, as after a restart. The reader joins after its next refresh.
 		return own
 	}

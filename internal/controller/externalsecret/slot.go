@@ -13,35 +13,24 @@ import (
 
 // The first reader of a key refreshes early by at most a fifth of its interval, and ten minutes.
 const (
-	leastSlots     = 5
-	longestPeriod  = 10 * time.Minute
-	longestStagger = 30 * time.Second
+	leastSlots    = 5
+	longestPeriod = 10 * time.Minute
 )
 
-// slot is the time of a refresh. ExternalSecrets that read the same key are due together, so that they share one read,
-// and start one after another, so that they do not write at once.
-type slot struct {
-	due     time.Time
-	stagger time.Duration
-}
-
-func (s slot) start() time.Time { return s.due.Add(s.stagger) }
-
-// slotAfter is the slot that follows a sync.
-func (p *pass) slotAfter(synced time.Time) slot {
+// slotAfter is the time of the refresh that follows a sync.
+func (p *pass) slotAfter(synced time.Time) time.Time {
 	// Windows are the user's own timetable, and taking over from another controller must not bring every refresh forward.
 	isTakenOver := p.status.LastSync.Assumed && !p.options.FingerprintKey.Made(p.status.Fingerprints.Inputs)
 	// New values must not come early for the sake of a shared read.
 	generates := slices.ContainsFunc(generatedSources(p.es), func(source *generatedSource) bool { return !source.ref.Keep })
 	if p.schedule.HasWindows() || isTakenOver || generates {
-		return slot{due: synced.Add(p.schedule.Interval)}
+		return synced.Add(p.schedule.Interval)
 	}
-	return p.schedules.join(periodicReader{uid: string(p.es.UID), interval: p.schedule.Interval, keys: keysRead(p.es)}, synced, p.start)
+	return p.schedules.join(periodicReader{interval: p.schedule.Interval, keys: keysRead(p.es)}, synced, p.start)
 }
 
 // periodicReader is an ExternalSecret with an interval.
 type periodicReader struct {
-	uid      string
 	interval time.Duration
 	keys     []storeKey
 }
@@ -52,21 +41,22 @@ type storeKey struct {
 }
 
 // ownSlot depends only on the reader and the clock, so a restart does not move it. It spreads readers that were created together.
-func (r periodicReader) ownSlot(synced time.Time) slot {
+func (r periodicReader) ownSlot(synced time.Time) time.Time {
 	period := r.interval / max(leastSlots, (r.interval+longestPeriod-1)/longestPeriod)
-	name := r.uid
+	name := ""
 	if len(r.keys) > 0 {
 		name = r.keys[0].store.Name + "/" + r.keys[0].key
 	}
-	return r.slotOn(synced, period, time.Time{}.Add(scatter(name, period)), scatter(r.uid, min(period/2, longestStagger)))
+	// Refreshes that start together cost less than as many that each wake the process.
+	return r.slotOn(synced, period, time.Time{}.Add(scatter(name, period).Truncate(time.Second)))
 }
 
 // slotOn is the last point, within an interval of synced, of the grid through anchor.
-func (r periodicReader) slotOn(synced time.Time, period time.Duration, anchor time.Time, stagger time.Duration) slot {
+func (r periodicReader) slotOn(synced time.Time, period time.Duration, anchor time.Time) time.Time {
 	shift := anchor.Sub(anchor.Truncate(period))
 	// The status rounds the time of a sync down to a second.
-	latest := synced.Add(r.interval + min(time.Second, period/2) - stagger)
-	return slot{due: latest.Add(-shift).Truncate(period).Add(shift), stagger: stagger}
+	latest := synced.Add(r.interval + min(time.Second, period/2))
+	return latest.Add(-shift).Truncate(period).Add(shift)
 }
 
 func scatter(text string, within time.Duration) time.Duration {

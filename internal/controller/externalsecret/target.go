@@ -4,20 +4,16 @@ import (
 	"cmp"
 	"context"
 	"fmt"
-	"slices"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/client-go/dynamic"
-	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	v1 "inlay.dev/inlay/api/externalsecrets/v1"
 	"inlay.dev/inlay/internal/kube"
 	"inlay.dev/inlay/internal/secrets/pipeline"
 )
-
-const targetIndex = "target"
 
 // target is an object that an ExternalSecret writes or wrote, and the client that may reach it.
 type target struct {
@@ -81,23 +77,4 @@ func (p *pass) watchTarget(failure error) {
 func repairsAtOnce(es *v1.ExternalSecret) bool {
 	policy := es.Spec.Target.Creation()
 	return policy != v1.CreationOrphan && policy != v1.CreationNone
-}
-
-func indexByTarget(object client.Object) []string {
-	return []string{targetObject(object.(*v1.ExternalSecret)).String()}
-}
-
-// other writers lists the other ExternalSecrets that write to the target.
-func (p *pass) otherWriters(ctx context.Context) ([]*v1.ExternalSecret, error) {
-	var writers v1.ExternalSecretList
-	err := p.cluster.GetCache().List(ctx, &writers, client.InNamespace(p.es.Namespace),
-		client.MatchingFields{targetIndex: targetObject(p.es).String()}, client.UnsafeDisableDeepCopy)
-	var otherWriters []*v1.ExternalSecret
-	for i, writer := range writers.Items {
-		if writer.Name != p.es.Name && !p.es.Replaces(&writers.Items[i]) && writer.DeletionTimestamp == nil && writer.Spec.Target.Creation() != v1.CreationNone {
-			otherWriters = append(otherWriters, &writers.Items[i])
-		}
-	}
-	slices.SortFunc(otherWriters, func(a, b *v1.ExternalSecret) int { return cmp.Compare(a.Name, b.Name) })
-	return otherWriters, err
 }

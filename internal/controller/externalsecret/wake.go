@@ -67,7 +67,7 @@ func (r *reconciler) objectChanged(queue kube.Queue, object v1.ObjectReference) 
 		r.wake(queue, key)
 	}
 	// Whoever keeps writing to a target must not set the pace of its retries.
-	for _, key := range r.writers.Of(object) {
+	for _, key := range r.ownWriters(object) {
 		kube.Enqueue(queue, reconcile.Request{NamespacedName: key}, kube.PriorityWoken)
 	}
 }
@@ -75,10 +75,21 @@ func (r *reconciler) objectChanged(queue kube.Queue, object v1.ObjectReference) 
 func (r *reconciler) externalSecretChanged(queue kube.Queue, change kube.Change) {
 	request := reconcile.Request{NamespacedName: client.ObjectKeyFromObject(change.Object())}
 	before, after := change.Before, change.After
+	if before != nil && change.SpecChanged() {
+		// Another ExternalSecret may have been refused this one's target.
+		for _, key := range r.ownWriters(targetObject(before.(*v1.ExternalSecret))) {
+			r.wake(queue, key)
+		}
+	}
+	if es := change.Object().(*v1.ExternalSecret); change.Initial {
+		r.emptied.Restore(timeOrZero(es.Status.EmptiedTime), deletionsOf(es)...)
+	}
+	if !r.cluster.InShard(change.Object()) && (before == nil || !r.cluster.InShard(before)) {
+		return
+	}
 	edited := change.SpecChanged() || change.MetadataChanged()
 	priority := kube.PriorityChanged
 	if es := change.Object().(*v1.ExternalSecret); change.Initial {
-		r.emptied.Restore(timeOrZero(es.Status.EmptiedTime), deletionsOf(es)...)
 		// A restart's backlog must not hold up what users change meanwhile.
 		if priority = kube.PriorityPeriodic; es.Status.ObservedGeneration != es.Generation {
 			priority = kube.PriorityWoken
@@ -94,10 +105,6 @@ func (r *reconciler) externalSecretChanged(queue kube.Queue, change kube.Change)
 	}
 	if before != nil && change.SpecChanged() || suspension.Changed(change) {
 		r.lanes.Interrupt(request)
-		// Another ExternalSecret may have been refused this one's target.
-		for _, key := range r.writers.Of(targetObject(before.(*v1.ExternalSecret))) {
-			r.wake(queue, key)
-		}
 	}
 }
 
