@@ -23,6 +23,10 @@ func usagef(format string, args ...any) error { return usageError{fmt.Errorf(for
 
 // Run runs the command that args name, and gives the exit code.
 func Run(ctx context.Context, args []string, stdin io.Reader, stdout, stderr io.Writer) int {
+	return runAs(ctx, "inlay", args, stdin, stdout, stderr)
+}
+
+func runAs(ctx context.Context, name string, args []string, stdin io.Reader, stdout, stderr io.Writer) int {
 	// Whatever cobra refuses before a command starts is a mistake in the arguments.
 	started := false
 	root := &cobra.Command{
@@ -47,6 +51,14 @@ func Run(ctx context.Context, args []string, stdin io.Reader, stdout, stderr io.
 		testCommand(),
 		versionCommand(),
 	)
+	root.AddGroup(&cobra.Group{ID: "cluster", Title: "Commands for a running cluster:"})
+	for _, command := range []*cobra.Command{
+		statusCommand(), whyCommand(), usesCommand(), syncCommand(), suspendCommand(), resumeCommand(), rollbackCommand(), confirmCommand(),
+	} {
+		command.GroupID = "cluster"
+		root.AddCommand(command)
+	}
+	rename(root, name)
 	root.SetArgs(args)
 	root.SetIn(stdin)
 	root.SetOut(stdout)
