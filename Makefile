@@ -11,7 +11,7 @@ CHART := helm/inlay
 build: ## Write bin/inlay
 	go build -ldflags '-s -w -X inlay.dev/inlay/internal/version.Version=$(VERSION)' -o bin/inlay ./cmd/inlay
 
-demo: tools build ## Carry Vault and SOPS values into targets, a Flux Kustomization, copies and a restart, on real servers on loopback
+demo: tools build ## Carry Vault and SOPS values into targets, a Flux Kustomization, copies and a restart, and undo a bad rotation, on real servers on loopback
 	@go build -o bin/demo ./hack/demo
 	@bin/demo
 

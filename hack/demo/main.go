@@ -1,5 +1,5 @@
 // Command demo starts real servers on loopback, and shows Inlay carrying values from Vault and SOPS into three kinds of target,
-// through a Flux Kustomization into a Deployment, and into another namespace, where a Deployment restarts.
+// through a Flux Kustomization into a Deployment, and into another namespace, where a Deployment restarts. Last, it undoes a bad rotation.
 package main
 
 import (

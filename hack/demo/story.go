@@ -73,6 +73,7 @@ func (s *story) tell(ctx context.Context) error {
 	s.await(ctx, readApplied, "https://shop.example.org")
 
 	s.showRestart(ctx)
+	s.showRollback(ctx)
 
 	if s.err != nil {
 		return fmt.Errorf("%w\nThe controllers' logs:\n%s%s", s.err, &controller.Output, &applier.Output)
@@ -96,6 +97,18 @@ func (s *story) showRestart(ctx context.Context) {
 	s.show(ctx, "kubectl -n checkout get deployment checkout -o jsonpath='{.spec.template.metadata.annotations}'")
 }
 
+func (s *story) showRollback(ctx context.Context) {
+	s.say("9. A rotation goes wrong. Ask what changed, and whom it has reached.")
+	s.show(ctx, "vault kv put -field=version secret/shop/database password=mistake")
+	s.await(ctx, readCopy, "mistake")
+	s.show(ctx, "inlay why database")
+
+	s.say("10. Roll back. The Secret and its copy have the last good password again, though Vault still has the bad one.")
+	s.show(ctx, "inlay rollback database")
+	s.await(ctx, readCopy, "password-two")
+	s.show(ctx, "inlay status database")
+}
+
 func (s *story) prepare(ctx context.Context) (*stack.Controller, error) {
 	if err := os.Symlink(stack.Example(""), filepath.Join(s.Home, "examples")); err != nil {
 		return nil, err
@@ -116,7 +129,7 @@ func (s *story) prepare(ctx context.Context) (*stack.Controller, error) {
 }
 
 func (s *story) shell(ctx context.Context, command string) (string, error) {
-	return s.Run(ctx, "", "/bin/sh", "-c", command)
+	return s.Run(ctx, "", "/bin/sh", "-c", `PATH="$0:$PATH"; `+command, filepath.Join(testenv.Root(), "bin"))
 }
 
 func (s *story) say(text string) {
