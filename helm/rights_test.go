@@ -42,7 +42,7 @@ func (i installation) testRights(t *testing.T) {
 			[]string{"list services apps", "update leases.coordination.k8s.io inlay rights-shard-b-controller"}},
 		{"reviews and Argo Rollouts are not granted unasked", "", nil, []string{"create tokenreviews.authentication.k8s.io apps", "patch rollouts.argoproj.io apps"}},
 		{"each identity may review tokens", "metrics: {listen: {secure: {enabled: true}, auth: {enabled: true}}}\nstate: {enabled: true}\nrollout: {reloaderAnnotations: true}",
-			[]string{"create tokenreviews.authentication.k8s.io apps", "state:create subjectaccessreviews.authorization.k8s.io apps", "watch rollouts.argoproj.io apps", "patch rollouts.argoproj.io apps"},
+			[]string{"create tokenreviews.authentication.k8s.io apps", "state:create subjectaccessreviews.authorization.k8s.io apps", "watch deployments.apps apps", "watch rollouts.argoproj.io apps", "patch rollouts.argoproj.io apps"},
 			[]string{"delete rollouts.argoproj.io apps"}},
 		{"the state controller reaches only what is listed", "state: {enabled: true, resources: [{apiGroup: '', resources: [services]}, {apiGroup: apps, resources: [deployments], watchOnly: true}]}",
 			[]string{"state:delete services apps", "state:watch deployments.apps apps", "state:patch statereconcilers.datapio.co/status apps"},

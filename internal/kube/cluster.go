@@ -70,6 +70,7 @@ func Connect(config *rest.Config, namespace string, options manager.Options) (*C
 		return newInformer(cluster.slimForShard, source, example, resync, indexers)
 	}
 	options.Cache = cache.Options{NewInformer: informers, DefaultTransform: cluster.slimForShard, ReaderFailOnMissingInformer: true, SyncPeriod: new(time.Duration(0))}
+	options.NewCache = newCache
 	if namespace != "" {
 		options.Cache.DefaultNamespaces = map[string]cache.Config{namespace: {}}
 	}

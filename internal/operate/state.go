@@ -87,7 +87,9 @@ func (r report) nextRefresh(now time.Time) (next time.Time) {
 		return next
 	}
 	if r.schedule.Interval > 0 && r.refreshed != nil {
-		if next = r.refreshed.Add(r.schedule.Interval); r.schedule.HasWindows() {
+		// The status leaves out the refreshes that follow closely and change nothing.
+		unwritten := max(0, min(now.Sub(r.refreshed.Time), v1.RefreshTimeInterval)).Truncate(r.schedule.Interval)
+		if next = r.refreshed.Add(unwritten + r.schedule.Interval); r.schedule.HasWindows() {
 			next = r.schedule.NextRefresh(slices.MaxFunc([]time.Time{next, now}, time.Time.Compare))
 		}
 	}

@@ -2,10 +2,14 @@ package v1
 
 import (
 	"slices"
+	"time"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
 )
+
+// RefreshTimeInterval is how often a refresh that changes nothing else is written to an ExternalSecret's status.
+const RefreshTimeInterval = 10 * time.Minute
 
 // ExternalSecretStatus is the outcome of the last sync.
 type ExternalSecretStatus struct {
@@ -13,7 +17,7 @@ type ExternalSecretStatus struct {
 	ObservedGeneration int64 `json:"observedGeneration,omitempty"`
 	// The generation, and a hash of the labels and annotations, that the controller has last dealt with.
 	ObservedVersion string `json:"observedVersion,omitempty"`
-	// When the stores were last read with success.
+	// When the stores were last read with success. While nothing else changes, it may be ten minutes behind.
 	// +nullable
 	RefreshTime *metav1.Time `json:"refreshTime,omitempty"`
 	// The generation, and a hash of the labels and annotations, at that time.

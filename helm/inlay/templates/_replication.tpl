@@ -7,7 +7,8 @@
 {{- define "inlay.rollout.rules" -}}
 - {apiGroups: [apps], resources: [deployments, statefulsets, daemonsets], verbs: [list, patch]}
 {{- if .Values.rollout.reloaderAnnotations }}
-- {apiGroups: [argoproj.io], resources: [rollouts], verbs: [get, list, watch, patch]}
+- {apiGroups: [apps], resources: [deployments, statefulsets, daemonsets], verbs: [watch]}
+- {apiGroups: [argoproj.io], resources: [rollouts], verbs: [list, watch, patch]}
 {{- end }}
 {{- end }}
 

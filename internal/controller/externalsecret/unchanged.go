@@ -3,16 +3,13 @@ package externalsecret
 import (
 	"context"
 	"reflect"
-	"time"
 
 	"k8s.io/apimachinery/pkg/api/equality"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
+	v1 "inlay.dev/inlay/api/externalsecrets/v1"
 	"inlay.dev/inlay/pkg/targets"
 )
-
-// refreshTimeInterval is how often a refresh that changes nothing else is written to the status.
-const refreshTimeInterval = 10 * time.Minute
 
 // isAsLastSynced reports whether the inputs, the ExternalSecret and its target are all as the last sync left them.
 // Then there is nothing to plan, and the target need not be read. If the watch is behind, its next event brings the repair.
@@ -37,7 +34,7 @@ func (p *pass) recordUnchanged(read inputs) {
 // needsWrite is false if the next status differs at most by a refreshTime that is recent enough.
 func (p *pass) needsWrite() bool {
 	next, stored := p.status, p.stored.RefreshTime
-	if age := p.start.Sub(timeOrZero(stored)); stored != nil && age >= 0 && age < refreshTimeInterval {
+	if age := p.start.Sub(timeOrZero(stored)); stored != nil && age >= 0 && age < v1.RefreshTimeInterval {
 		next.RefreshTime = stored
 	}
 	// Both are copies of one status, so the quick comparison mostly answers.

@@ -1051,7 +1051,8 @@ spec:
                   x-kubernetes-map-type: atomic
                 type: array
               refreshTime:
-                description: When the stores were last read with success.
+                description: When the stores were last read with success. While nothing
+                  else changes, it may be ten minutes behind.
                 format: date-time
                 nullable: true
                 type: string
@@ -2145,7 +2146,8 @@ spec:
                   x-kubernetes-map-type: atomic
                 type: array
               refreshTime:
-                description: When the stores were last read with success.
+                description: When the stores were last read with success. While nothing
+                  else changes, it may be ten minutes behind.
                 format: date-time
                 nullable: true
                 type: string
