@@ -51,7 +51,7 @@ func (p *pass) compose(ctx context.Context, read inputs) (composition, error) {
 		}
 	}
 	if c.earlier == nil {
-		return c.makeAnew(ctx, unresolved, c.isAwaitedFromBackup(unresolved))
+		return c.makeAnew(ctx, unresolved, c.isAwaitedFromBackup(unresolved) || slices.ContainsFunc(unresolved, c.isRenamed))
 	}
 	if err := c.recoverValues(ctx, unresolved); err != nil {
 		return composition{}, err
@@ -79,13 +79,13 @@ func (c *composer) takeKeptOrFresh(ctx context.Context) (unresolved []*generated
 		if before != nil {
 			source.output, source.missing = output{Renewal: timeOrZero(before.RenewalTime), Expiry: timeOrZero(before.ExpiryTime), Fingerprint: before.Fingerprint}, before.Keys
 		}
-		isKept := false
+		isKept, isRenamed := false, c.isRenamed(source)
 		if source.ref.Keep || before != nil && before.Kept {
 			if err := c.readKept(ctx, source); err != nil {
 				return nil, source.wrap(err)
 			}
-			// A Secret from an earlier time with keep on is out of date.
-			if isKept = source.kept.document != nil && (before == nil || before.Kept); isKept {
+			// A Secret from an earlier time with keep on, or with this generator, is out of date.
+			if isKept = source.kept.document != nil && !isRenamed && (before == nil || before.Kept); isKept {
 				recorded := source.output
 				if source.output, source.missing = source.kept.document.output, nil; source.output.Renewal.IsZero() {
 					// The first stored format has no end for values with no lease.
@@ -95,7 +95,7 @@ func (c *composer) takeKeptOrFresh(ctx context.Context) (unresolved []*generated
 			}
 		}
 
-		isNew := before == nil && c.history.wroteTarget() && !isKept
+		isNew := before == nil && c.history.wroteTarget() && !isKept && !isRenamed
 		ends := !source.output.Renewal.IsZero() && !source.output.Renewal.After(c.start)
 		switch {
 		case isNew, !c.frozen && (requested || ends || c.decision.refresh && !source.ref.Keep):

@@ -219,3 +219,34 @@ func TestAGeneratorOfAnotherClassIsLeftAlone(t *testing.T) {
 	w.patch(generatorsAPI, "VaultDynamicSecret", "db", "{spec: {controller: null}}")
 	assert.Equal(t, v1.ReasonSecretSynced, w.awaitSync("app").Status.Conditions.Ready().Reason)
 }
+
+func TestARenamedGeneratorKeepsItsValueOrIsHeld(t *testing.T) {
+	t.Parallel()
+	w := newWorld(t)
+	declare := func(generator, target string) {
+		w.generator("Password", generator, "{}")
+		w.declare("app", secret, target, "dataFrom: ["+from("Password", generator, true)+"]")
+	}
+	declare("old", "")
+	w.awaitSync("app")
+	first := w.keys(secret)
+	declare("new", "")
+	w.awaitSync("app")
+	assert.Equal(t, first, w.keys(secret))
+
+	w.annotate("app", v1.AnnotationRegenerate)
+	w.awaitSync("app")
+	second := w.keys(secret)
+	require.NotEqual(t, first, second)
+	declare("old", "")
+	w.awaitSync("app")
+	assert.Equal(t, second, w.keys(secret), "what was kept under that name is out of date")
+
+	const hashed = `template: {data: {hash: "{{ .password | sha256sum }}"}}`
+	declare("old", hashed)
+	w.awaitSync("app")
+	hash := w.keys(secret)
+	declare("third", hashed)
+	w.awaitHold("app", "cannot be recovered")
+	assert.Equal(t, hash, w.keys(secret))
+}

@@ -157,3 +157,15 @@ func (p *pass) storeKept(ctx context.Context, kept *keptSecret, document keptDoc
 	kept.secret, kept.written = secret, true
 	return nil
 }
+
+// isRenamed reports whether a source that keeps its output may stand in the place of one of its kind that did so at the last sync.
+// Only the target tells whether it does: the old output, handed to an entry for another key, would be one password for two uses.
+func (p *pass) isRenamed(source *generatedSource) bool {
+	if !source.ref.Keep || !p.history.wroteTarget() || p.history.generated(source.name) != nil {
+		return false
+	}
+	return slices.ContainsFunc(p.history.sync.Generators, func(before v1.GeneratedValues) bool {
+		isUsed := slices.ContainsFunc(p.sources, func(other *generatedSource) bool { return other.name == before.Generator })
+		return before.Kept && before.RenewalTime == nil && !isUsed && strings.HasPrefix(before.Generator, source.ref.Kind+"/")
+	})
+}
