@@ -4,6 +4,7 @@ import (
 	"strings"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/types"
 
 	v1 "inlay.dev/inlay/api/externalsecrets/v1"
 )
@@ -15,12 +16,16 @@ const (
 	ReasonSourceDeleted = "SourceDeleted"
 	// EventLeftInStore tells of an entry that deletionPolicy Delete did not delete.
 	EventLeftInStore = "LeftInStore"
+	// EventValueGone tells of a generated value that a store had, and has no longer.
+	EventValueGone = "ValueGone"
 )
 
 // PushSecretStatus is the outcome of the last push.
 type PushSecretStatus struct {
 	// The generation that the conditions describe.
 	ObservedGeneration int64 `json:"observedGeneration,omitempty"`
+	// The PushSecret that this status is of. Another UID means that it was restored from a backup.
+	UID types.UID `json:"uid,omitempty"`
 	// When the stores were last compared with success.
 	// +nullable
 	RefreshTime *metav1.Time `json:"refreshTime,omitempty"`
@@ -59,6 +64,8 @@ type LastPush struct {
 	Content string `json:"content,omitempty"`
 	// Covers the versions of the source and of the templates, and where the stores point.
 	Sources string `json:"sources,omitempty"`
+	// The path of an expression that matched no key.
+	Unmatched string `json:"unmatched,omitempty"`
 	// Hashes of the last values of `force-sync`.
 	Forced v1.UsedValues `json:"forced,omitempty"`
 }
@@ -104,6 +111,14 @@ type Entry struct {
 	State EntryState `json:"state"`
 	// It is no longer pushed, and waits to be deleted.
 	Obsolete bool `json:"obsolete,omitempty"`
+	// A person has confirmed its deletion.
+	Confirmed bool `json:"confirmed,omitempty"`
+	// It has a generated value that nothing would replace by itself, and that only the stores have.
+	Once bool `json:"once,omitempty"`
+	// It comes from a restored status, and its source has not been seen since.
+	Restored bool `json:"restored,omitempty"`
+	// In a store with no mark, a hash of the secret's ID, which tells it from one that is made anew.
+	Identity string `json:"identity,omitempty"`
 	// Inlay created the secret, so it goes with its last entry.
 	Created bool `json:"created,omitempty"`
 	// A keyed hash of the value in the store.
@@ -120,7 +135,11 @@ func (e Entry) Overlaps(other Entry) bool {
 
 // String names the entry, for messages.
 func (e Entry) String() string {
-	return e.Match.RemoteRef.String() + " in " + strings.Replace(string(e.Store), "/", " ", 1)
+	name := e.Match.RemoteRef.RemoteKey
+	if property := e.Match.RemoteRef.Property; property != "" {
+		name += " (property " + property + ")"
+	}
+	return name + " in " + strings.Replace(string(e.Store), "/", " ", 1)
 }
 
 // EntryState says whose an entry is.

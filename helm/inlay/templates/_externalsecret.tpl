@@ -17,6 +17,10 @@
 {{- end }}
 {{- if not .Values.scopedNamespace }}
 - {apiGroups: [generators.external-secrets.io], resources: [clustergenerators], verbs: [list, watch]}
+{{- if ne (toString .Values.processPushSecret) "false" }}
+# A deleted PushSecret leaves its entries if its parent, whoever serves that, will make another.
+- {apiGroups: [external-secrets.io], resources: [clusterpushsecrets], verbs: [get]}
+{{- end }}
 {{- if and (ne (toString .Values.processClusterPushSecret) "false") (not .Values.requireControllerClass) }}
 - {apiGroups: [external-secrets.io], resources: [clusterpushsecrets], verbs: [list, watch]}
 - {apiGroups: [external-secrets.io], resources: [clusterpushsecrets/status], verbs: [patch]}

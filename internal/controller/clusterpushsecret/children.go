@@ -10,6 +10,7 @@ import (
 	"k8s.io/apimachinery/pkg/api/equality"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/labels"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	v1 "inlay.dev/inlay/api/externalsecrets/v1"
@@ -47,8 +48,9 @@ func (r *reconciler) applyChild(ctx context.Context, parent *pushv1.ClusterPushS
 	return r.cluster.GetClient().Update(ctx, next)
 }
 
-// removeLeftovers deletes the children of other names and namespaces. It holds a deselection that would delete the entries of many.
-func (r *reconciler) removeLeftovers(ctx context.Context, parent *pushv1.ClusterPushSecret, outcomes map[string]error, status *pushv1.ClusterPushSecretStatus) error {
+// removeLeftovers deletes the children of other names and namespaces. It holds a deselection that would delete the entries of many,
+// or that may come from a mistyped selector.
+func (r *reconciler) removeLeftovers(ctx context.Context, parent *pushv1.ClusterPushSecret, outcomes map[string]error, unmatched string, status *pushv1.ClusterPushSecretStatus) error {
 	var all pushv1.PushSecretList
 	if err := r.cluster.GetCache().List(ctx, &all, client.MatchingFields{parentIndex: parent.Name}); err != nil {
 		return err
@@ -67,7 +69,11 @@ func (r *reconciler) removeLeftovers(ctx context.Context, parent *pushv1.Cluster
 	slices.Sort(losing)
 	id, confirm := lastsync.Hash(losing...), parent.Annotations[v1.AnnotationConfirm]
 	isConfirmed := status.Hold != nil && status.Hold.ID == id && status.Confirmed.IsNew(confirm)
-	if status.Hold, status.Confirmed = nil, status.Confirmed.With(confirm); len(losing) > missing.Limit && !isConfirmed {
+	if status.Hold, status.Confirmed = nil, status.Confirmed.With(confirm); !isConfirmed && len(losing) > 0 && unmatched != "" {
+		status.Hold = &v1.Hold{ID: id}
+		return fmt.Errorf("%s matches no namespace, and entries would be deleted from the stores; to go ahead, give the annotation %s a new value: %s",
+			unmatched, v1.AnnotationConfirm, strings.Join(losing, ", "))
+	} else if !isConfirmed && len(losing) > missing.Limit {
 		status.Hold = &v1.Hold{ID: id}
 		return fmt.Errorf("the entries of %d namespaces that are no longer selected would be deleted from the stores; to go ahead, give the annotation %s a new value: %s",
 			len(losing), v1.AnnotationConfirm, strings.Join(losing, ", "))
@@ -80,4 +86,20 @@ func (r *reconciler) removeLeftovers(ctx context.Context, parent *pushv1.Cluster
 		}
 	}
 	return nil
+}
+
+// unmatched gives the path of a selector that matches no namespace, if there is one.
+func unmatched(parent *pushv1.ClusterPushSecret, namespaces []metav1.PartialObjectMetadata) string {
+	if len(parent.Spec.NamespaceSelectors) == 0 {
+		return "spec.namespaceSelectors"
+	}
+	for i := range parent.Spec.NamespaceSelectors {
+		selector, err := metav1.LabelSelectorAsSelector(&parent.Spec.NamespaceSelectors[i])
+		if err != nil || !slices.ContainsFunc(namespaces, func(namespace metav1.PartialObjectMetadata) bool {
+			return selector.Matches(labels.Set(namespace.Labels))
+		}) {
+			return fmt.Sprintf("spec.namespaceSelectors[%d]", i)
+		}
+	}
+	return ""
 }

@@ -137,7 +137,7 @@ func (r *reconciler) reconcileChildren(ctx context.Context, parent *pushv1.Clust
 			outcomes[namespace.Name] = r.applyChild(ctx, parent, children.PushChild(parent, namespace.Name))
 		}
 	}
-	removal := r.removeLeftovers(ctx, parent, outcomes, status)
+	removal := r.removeLeftovers(ctx, parent, outcomes, unmatched(parent, namespaces), status)
 
 	status.PushSecretName, status.ProvisionedNamespaces, status.FailedNamespaces = parent.ChildName(), nil, nil
 	for _, namespace := range slices.Sorted(maps.Keys(outcomes)) {

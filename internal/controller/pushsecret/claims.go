@@ -18,6 +18,8 @@ type claims struct {
 	mutex   sync.Mutex
 	byKey   map[types.NamespacedName]*claim
 	byPlace map[string]map[types.NamespacedName]struct{}
+	// bequests are the entries that deleted PushSecrets have left to each.
+	bequests map[types.NamespacedName][]pushv1.Entry
 	// released is told of each PushSecret that shares a place which another has given up.
 	released func(types.NamespacedName)
 }
@@ -26,7 +28,7 @@ type claims struct {
 type claim struct {
 	key     types.NamespacedName
 	created time.Time
-	// overwrites is false under IfNotExists, which can share an entry with anyone.
+	// overwrites is false under IfNotExists, which can share any entry that another has written.
 	overwrites bool
 	// listed is from its status, and wanted from its last push. granted means that nobody had a better right to those.
 	listed, wanted []pushv1.Entry
@@ -37,6 +39,17 @@ func (c *claim) all() []pushv1.Entry { return slices.Concat(c.listed, c.wanted) 
 
 func (c *claim) holds(entry pushv1.Entry) bool {
 	return slices.ContainsFunc(c.listed, entry.Overlaps) || c.granted && slices.ContainsFunc(c.wanted, entry.Overlaps)
+}
+
+// generated reports whether writing an entry would change a value that this PushSecret has generated once.
+func (c *claim) generated(entry pushv1.Entry) bool {
+	return slices.ContainsFunc(c.listed, func(own pushv1.Entry) bool { return own.Once && !isOthers(own) && own.Overlaps(entry) })
+}
+
+func (c *claim) lists(entry pushv1.Entry) bool {
+	return slices.ContainsFunc(c.listed, func(own pushv1.Entry) bool {
+		return own.Place == entry.Place && own.Part == entry.Part && own.State == pushv1.StateWritten
+	})
 }
 
 func (c *claims) listen(released func(types.NamespacedName)) {
@@ -124,6 +137,9 @@ func (c *claims) rival(own *claim, entry pushv1.Entry) *claim {
 	differs := func(theirs pushv1.Entry) bool { return entry.Overlaps(theirs) && theirs.Origin != entry.Origin }
 	for key := range c.byPlace[entry.Place] {
 		other := c.byKey[key]
+		if other != own && own.overwrites && !other.overwrites && other.generated(entry) && !own.lists(entry) {
+			return other
+		}
 		if other == own || !own.overwrites || !other.overwrites || !other.holds(entry) || !slices.ContainsFunc(other.all(), differs) {
 			continue
 		}

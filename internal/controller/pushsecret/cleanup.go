@@ -8,7 +8,6 @@ import (
 	"slices"
 	"time"
 
-	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/controller/controllerutil"
@@ -38,13 +37,17 @@ func (p *pass) finalize(ctx context.Context) error {
 	if err != nil || len(p.status.Entries) == 0 || p.awaitsSuccessor(ctx) {
 		return err
 	}
+	p.claims.inherit(p.key, p.status.Entries)
+	if err := p.leaveToSuccessors(ctx); err != nil {
+		return err
+	}
 	p.claims.giveUp(p.key)
 	for i := range p.status.Entries {
 		p.status.Entries[i].Obsolete = true
 	}
 	// Of two that share an entry and go together, the last must see that the first has given it up.
 	p.claims.setListed(&pushv1.PushSecret{ObjectMeta: p.ps.ObjectMeta})
-	return p.deleteEntries(ctx, p.status.Entries, "its PushSecret is deleted")
+	return p.deleteEntries(ctx, p.status.Entries)
 }
 
 // isCRDDeleted tells an uninstallation, which deletes every PushSecret, from a user's wish. A controller for one namespace may not ask.
@@ -86,25 +89,28 @@ func (p *pass) cleanUp(ctx context.Context) error {
 			p.forget(entry)
 		case slices.ContainsFunc(p.status.Entries, hasMoved) && errors.Is(p.checkPlace(ctx, entry), errMoved):
 			p.leave(entry, "where the store pointed before")
-		case entry.Source != "" && p.ps.Spec.Selector.Secret != nil && !slices.Contains(p.sourceNames, entry.Source):
+		case p.isOrphaned(entry):
 			orphaned = append(orphaned, entry)
 		default:
 			dropped = append(dropped, entry)
 		}
 	}
+	if err := p.holdDeletions(ctx, dropped, orphaned); err != nil {
+		return err
+	}
 	orphaned, held := p.releaseOrphaned(orphaned)
 	if held != nil {
 		return held
 	}
-	return p.deleteEntries(ctx, append(dropped, orphaned...), "it is no longer pushed")
+	return p.deleteEntries(ctx, append(dropped, orphaned...))
 }
 
 // deleteEntries goes on past a failure. One that a person has confirmed leaves its entries in the store.
-func (p *pass) deleteEntries(ctx context.Context, entries []pushv1.Entry, why string) error {
+func (p *pass) deleteEntries(ctx context.Context, entries []pushv1.Entry) error {
 	var failures []error
 	var failed []pushv1.Entry
 	for _, own := range push.ByPlace(slices.Clone(entries), itself) {
-		if err := p.deleteFrom(ctx, own, why); err != nil {
+		if err := p.deleteFrom(ctx, own); err != nil {
 			failures, failed = append(failures, fmt.Errorf("%s: %w", own[0], err)), append(failed, own...)
 		}
 	}
@@ -125,7 +131,7 @@ func (p *pass) deleteEntries(ctx context.Context, entries []pushv1.Entry, why st
 }
 
 // deleteFrom deletes entries of one secret.
-func (p *pass) deleteFrom(ctx context.Context, entries []pushv1.Entry, why string) error {
+func (p *pass) deleteFrom(ctx context.Context, entries []pushv1.Entry) error {
 	unlock, err := p.locks.lock(ctx, entries[0].Place)
 	if err != nil {
 		return err
@@ -133,14 +139,12 @@ func (p *pass) deleteFrom(ctx context.Context, entries []pushv1.Entry, why strin
 	defer unlock()
 	entries = slices.DeleteFunc(slices.Clone(entries), func(entry pushv1.Entry) bool {
 		other, isShared := p.claims.otherUser(p.key, entry)
-		isOthers := entry.State == pushv1.StateSkipped || entry.State == pushv1.StateEqual
 		if isShared {
-			p.forget(entry)
-			p.cluster.Events.Eventf(p.ps, corev1.EventTypeNormal, pushv1.EventLeftInStore, "%s stays, since PushSecret %s pushes it too", entry, other)
-		} else if isOthers {
+			p.handOver(entry, other, "PushSecret "+other.String()+" pushes it too")
+		} else if isOthers(entry) {
 			p.leave(entry, "since Inlay did not write it")
 		}
-		return isShared || isOthers
+		return isShared || isOthers(entry)
 	})
 	if len(entries) == 0 {
 		return nil
@@ -159,7 +163,7 @@ func (p *pass) deleteFrom(ctx context.Context, entries []pushv1.Entry, why strin
 	if err != nil {
 		return err
 	}
-	p.recordRemoval(ctx, change, why)
+	p.recordRemoval(ctx, change)
 	for _, entry := range entries {
 		p.forget(entry)
 	}

@@ -31,7 +31,7 @@ func TestWhatTheSpecDropsIsDeleted(t *testing.T) {
 	assert.Equal(t, fields{"renamed": "admin", "p": planted}, w.stored("app"))
 	assert.Equal(t, 2, w.version("app"), "a renamed property is one write")
 	assert.Nil(t, w.stored("whole"))
-	assert.Regexp(t, `Deleted \S+/app/u in SecretStore vault(?s:.*)Deleted \S+/whole in`, w.events("app"))
+	assert.Regexp(t, `Deleted \S+/app \(property u\) in SecretStore vault(?s:.*)Deleted \S+/whole in`, w.events("app"))
 
 	w.declare("app", deletes)
 	w.awaitSynced("app")

@@ -35,6 +35,8 @@ type due struct {
 	// refresh moves the time of the next periodic push.
 	refresh bool
 	forced  bool
+	// asked means that a person has asked for new generated values, and edited that the spec says something else of what is pushed.
+	asked, edited bool
 }
 
 // dueInput is all that decides whether a push is due.
@@ -47,6 +49,8 @@ type dueInput struct {
 	content, sources string
 	// recheck means that an entry may have been deleted by another PushSecret.
 	recheck bool
+	// once means that the spec generates values which nothing would replace by itself.
+	once bool
 }
 
 func (p *pass) findDue(ctx context.Context) (due, error) {
@@ -62,13 +66,20 @@ func (p *pass) findDue(ctx context.Context) (due, error) {
 	}
 	if named := p.ps.Spec.Selector.GeneratorRef; named != nil {
 		// Running it reports a failure.
-		_, generator, _ := p.pipeline.Generator(ctx, pipeline.AsExternalSecret(p.ps), *named)
+		_, generator, err := p.pipeline.Generator(ctx, pipeline.AsExternalSecret(p.ps), *named)
 		if generator.Fixed != nil {
 			in.content = p.options.FingerprintKey.Of([]byte(in.content), fmt.Appendf(nil, "%q", generator.Fixed))
 		}
 		if status := &p.status; status.LastPush == nil && status.RefreshTime != nil && generator.Lifetime > 0 {
 			// External Secrets Operator has pushed a token, and would let it expire.
 			status.RenewalTime = new(metav1.NewTime(renewalOf(status.RefreshTime.Time, providers.Generated{Lifetime: generator.Lifetime})))
+		}
+		ends := p.interval > 0 || p.status.RenewalTime != nil || generator.Lifetime > 0
+		p.once = generator.Fixed == nil && (p.ps.Spec.UpdatePolicy == pushv1.UpdateIfNotExists || !ends)
+		in.once = p.once
+		for i, entry := range p.status.Entries {
+			// So it is also with what was pushed by External Secrets Operator, or under another policy.
+			p.status.Entries[i].Once = (entry.Once || p.once && err == nil && entry.Source == "" && !entry.Obsolete) && !hasStore(p.stores.foreign, entry.Store)
 		}
 	}
 	for _, store := range p.stores.own {
@@ -106,6 +117,7 @@ func decide(in dueInput) due {
 	d := due{next: pushv1.LastPush{Content: in.content, Sources: in.sources, Forced: last.Forced.With(request)}, forced: last.Forced.IsNew(request)}
 	periodic := status.RefreshTime == nil || in.interval > 0 && !in.now.Before(nextRefresh(status, in.interval, in.now))
 	moved := last.Sources != in.sources
+	d.edited = last.Content != in.content
 
 	if ps.Spec.Selector.GeneratorRef == nil {
 		d.refresh = edited || periodic || moved && in.interval > 0 || status.Conditions.Ready().Status != metav1.ConditionTrue
@@ -117,8 +129,12 @@ func decide(in dueInput) due {
 	} else {
 		ends := status.RenewalTime != nil && !status.RenewalTime.After(in.now)
 		requested := status.Regenerated.IsNew(ps.Annotations[v1.AnnotationRegenerate])
-		if periodic || ends || requested || d.forced || status.PushPending || last.Content != in.content {
+		d.asked = requested || d.forced || status.PushPending
+		wasOnce := slices.ContainsFunc(status.Entries, func(entry pushv1.Entry) bool { return entry.Once && !entry.Obsolete })
+		if periodic || ends || d.asked || !in.once && (d.edited || wasOnce) {
 			d.action, d.refresh = replace, true
+		} else if d.edited {
+			d.action, d.refresh = fill, true
 		} else if moved || in.recheck || edited && ps.Annotations[v1.AnnotationAdopt] == "true" {
 			d.action = fill
 		}

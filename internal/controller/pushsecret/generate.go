@@ -1,11 +1,9 @@
 package pushsecret
 
 import (
-	"bytes"
 	"context"
 	"errors"
 	"fmt"
-	"maps"
 	"slices"
 	"time"
 
@@ -89,11 +87,12 @@ func (p *pass) isAllStored(ctx context.Context, d due) bool {
 		return false
 	}
 	wanted := slices.DeleteFunc(slices.Clone(p.status.Entries), isObsolete)
+	var stored storedValues
 	for _, entries := range push.ByPlace(wanted, itself) {
 		change, err := p.load(ctx, entries[0])
 		for i := 0; err == nil && i < len(entries); i++ {
 			var found bool
-			if _, found, err = change.Stored(ctx, entries[i].Part); !found {
+			if found, err = stored.read(ctx, change, entries[i]); !found {
 				return false
 			}
 		}
@@ -101,6 +100,7 @@ func (p *pass) isAllStored(ctx context.Context, d due) bool {
 			return false
 		}
 	}
+	p.note = stored.disagreement
 	return len(wanted) > 0
 }
 
@@ -117,53 +117,4 @@ func (m *memo) dropGenerated(ctx context.Context) {
 	if err := dropped.revoke(ctx); err != nil {
 		log.FromContext(ctx).Info("an unused lease could not be revoked, and stays until it expires", "cause", kube.Message(err.Error()))
 	}
-}
-
-// keepStoredValues lets no generated value replace, or disagree with, one that a store has and that nobody asked to replace.
-func (p *pass) keepStoredValues(ctx context.Context, d due, secrets []remoteSecret) error {
-	output := p.memo.generated
-	stored, disagrees, opaque := map[string][]byte{}, false, false
-	var present, absent []*push.Item
-	isFirst := p.interval == 0 && output.renewal.IsZero() && p.status.RefreshTime == nil && len(p.status.Entries) == 0
-	if d.action == replace && !isFirst {
-		return nil
-	}
-	for _, secret := range secrets {
-		for i, item := range secret.items {
-			if d.action == replace && secret.IsWriteOnly() {
-				continue
-			}
-			value, found, err := secret.Stored(ctx, item.Record.Part)
-			switch key := item.Entry.SourceKey; {
-			case err != nil:
-				return item.Wrap(err)
-			case !found:
-				absent = append(absent, &secret.items[i])
-				continue
-			case key == "" || value == nil:
-				opaque = opaque || !output.delivered
-			default:
-				stored[key], disagrees = value, disagrees || !bytes.Equal(value, item.Entry.Source.Data[key])
-			}
-			present = append(present, &secret.items[i])
-		}
-	}
-	if d.action == replace {
-		if !disagrees && !opaque {
-			return nil
-		}
-		return p.hold(present[0].Wrap(errors.New("has a value, which a newly generated one would replace; to keep it, set updatePolicy IfNotExists")), present[0].Record)
-	}
-	for _, item := range absent {
-		if _, isStored := stored[item.Entry.SourceKey]; !isStored && (opaque || disagrees && !output.independent) {
-			return item.Wrap(fmt.Errorf("is missing, and a new value would not belong with the one that %s has; put it into the store, or delete both", present[0].Record))
-		}
-		item.Entry.Source.Data = maps.Clone(item.Entry.Source.Data)
-		for key := range item.Entry.Source.Data {
-			if value, isStored := stored[key]; isStored {
-				item.Entry.Source.Data[key] = value
-			}
-		}
-	}
-	return nil
 }

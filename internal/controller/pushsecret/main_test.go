@@ -30,6 +30,7 @@ import (
 	"inlay.dev/inlay/internal/kube/fingerprint"
 	"inlay.dev/inlay/internal/secrets/generators"
 	"inlay.dev/inlay/internal/secrets/generators/password"
+	"inlay.dev/inlay/internal/secrets/generators/sshkey"
 	"inlay.dev/inlay/internal/secrets/generators/vaultdynamic"
 	"inlay.dev/inlay/internal/secrets/metrics"
 	"inlay.dev/inlay/internal/secrets/stores"
@@ -85,7 +86,7 @@ func newWorld(t *testing.T, configure ...func(*world)) *world {
 	w.scope, w.folder = w.namespace, w.namespace+"/"
 	w.options = pushsecret.Options{
 		Class: stores.Class{Name: "default"}, Concurrent: 4, Grace: grace, FingerprintKey: fingerprint.Random(),
-		Generators: generators.List{password.Generator{}, vaultdynamic.Generator{}},
+		Generators: generators.List{password.Generator{}, sshkey.Generator{}, vaultdynamic.Generator{}},
 	}
 	for _, change := range configure {
 		change(w)
@@ -141,6 +142,7 @@ func (w *world) object(kind, name, rest string) *unstructured.Unstructured {
 	object.SetAPIVersion(cmp.Or(map[string]string{
 		"PushSecret": "external-secrets.io/v1alpha1", "ClusterPushSecret": "external-secrets.io/v1alpha1", "SecretStore": "external-secrets.io/v1",
 		"ClusterSecretStore": "external-secrets.io/v1", "Password": "generators.external-secrets.io/v1alpha1", "VaultDynamicSecret": "generators.external-secrets.io/v1alpha1",
+		"SSHKey": "generators.external-secrets.io/v1alpha1",
 	}[kind], "v1"))
 	object.SetKind(kind)
 	object.SetName(name)

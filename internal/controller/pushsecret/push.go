@@ -7,6 +7,7 @@ import (
 	"slices"
 
 	pushv1 "inlay.dev/inlay/api/externalsecrets/v1alpha1"
+	"inlay.dev/inlay/internal/secrets/pipeline"
 	"inlay.dev/inlay/internal/secrets/push"
 	"inlay.dev/inlay/pkg/providers"
 )
@@ -25,6 +26,11 @@ func (p *pass) push(ctx context.Context, d due) error {
 	if err != nil {
 		return err
 	}
+	var rendered []providers.Source
+	for _, source := range sources {
+		rendered = append(rendered, source.Source)
+	}
+	p.unmatched = pipeline.UnmatchedKeys(ctx, p.ps, rendered)
 	if err := p.claims.take(p.ps, items); err != nil {
 		return err
 	}

@@ -92,22 +92,23 @@ func TestBadInputWritesNothing(t *testing.T) {
 	w.apply("SecretStore", "files", "spec: {provider: {sops: {source: {configMap: {name: files}}}}}")
 	good := entry("user", "good", "user")
 	for want, spec := range map[string][]string{
-		`spec.data[1]: ~/theirs/user in SecretStore vault: the secret is not managed by external-secrets; to take it over, set the annotation inlay.dev/adopt`: {
+		`spec.data[1]: ~/theirs (property user) in SecretStore vault: the secret is not managed by external-secrets; to take it over, set the annotation inlay.dev/adopt`: {
 			data(good, entry("user", "theirs", "user")),
 		},
-		`spec.data[1]: ~/a/b in SecretStore vault: the key "binary" holds bytes that are not UTF-8`: {data(good, entry("binary", "a", "b"))},
-		`the key "password" is not a JSON object`:                                                   {data(good, entry("password", "a", ""))},
-		`spec.data[1].match.secretKey: source has no key "pasword"`:                                 {data(good, entry("pasword", "a", "b"))},
-		`spec.template.data["x"]: line 1`:                                                           {data(good), `template: {data: {x: "{{ .password | mustFromJson }}"}}`},
-		`spec.data[1].match.remoteRef.remoteKey: line 1`:                                            {data(good, entry("user", "{{ .password }}", "b"))},
-		"spec: either data or dataTo must have an entry":                                            {"data: []"},
-		"spec.selector: the source has no keys":                                                     {"selector: {secret: {name: empty}}"},
-		"spec.data[1] (~/good/user) writes there too":                                               {data(good, entry("password", "good", "user"))},
-		"the Secrets one and two would both be pushed there":                                        {"selector: {secret: {selector: {matchLabels: {push: all}}}}"},
-		"spec.secretStoreRefs[1]: SecretStore " + w.namespace + "/typo does not exist":              {data(good), "secretStoreRefs: [{name: vault}, {name: typo}]"},
-		"spec.secretStoreRefs: no store matches":                                                    {"secretStoreRefs: [{labelSelector: {matchLabels: {store: typo}}}]"},
-		"spec.dataTo[0].storeRef: matches none":                                                     {"dataTo: [{storeRef: {name: other}}]"},
-		"files: its provider cannot be pushed to":                                                   {data(good), "secretStoreRefs: [{name: vault}, {name: files}]"},
+		`spec.data[1]: ~/a (property b) in SecretStore vault: the key "binary" holds bytes that are not UTF-8`: {data(good, entry("binary", "a", "b"))},
+		`the key "password" is not a JSON object`:                                                              {data(good, entry("password", "a", ""))},
+		`spec.data[1].match.secretKey: source has no key "pasword"`:                                            {data(good, entry("pasword", "a", "b"))},
+		`spec.template.data["x"]: line 1`:                                                                      {data(good), `template: {data: {x: "{{ .password | mustFromJson }}"}}`},
+		`spec.data[1].match.remoteRef.remoteKey: line 1`:                                                       {data(good, entry("user", "{{ .password }}", "b"))},
+		"spec.selector.secret.selector: has no requirement":                                                    {"selector: {secret: {selector: {}}}"},
+		"spec: either data or dataTo must have an entry":                                                       {"data: []"},
+		"spec.selector: the source has no keys":                                                                {"selector: {secret: {name: empty}}"},
+		"spec.data[1] (~/good/user) writes there too":                                                          {data(good, entry("password", "good", "user"))},
+		"the Secrets one and two would both be pushed there":                                                   {"selector: {secret: {selector: {matchLabels: {push: all}}}}"},
+		"spec.secretStoreRefs[1]: SecretStore " + w.namespace + "/typo does not exist":                         {data(good), "secretStoreRefs: [{name: vault}, {name: typo}]"},
+		"spec.secretStoreRefs: no store matches":                                                               {"secretStoreRefs: [{labelSelector: {matchLabels: {store: typo}}}]"},
+		"spec.dataTo[0].storeRef: matches none":                                                                {"dataTo: [{storeRef: {name: other}}]"},
+		"files: its provider cannot be pushed to":                                                              {data(good), "secretStoreRefs: [{name: vault}, {name: files}]"},
 	} {
 		w.declare("app", spec...)
 		w.await("app", pushv1.ReasonErrored, w.object("Secret", "", fmt.Sprintf("text: %q", want)).Object["text"].(string))

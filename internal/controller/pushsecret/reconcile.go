@@ -36,7 +36,13 @@ type pass struct {
 	sourceNames []string
 	// hasSearched means that a push has looked for those, pushed that the stores have all that the spec asks for, and wrote that one was written.
 	hasSearched, pushed, wrote bool
-	// note says why nothing is pushed.
+	// once means that the spec generates values which nothing would replace by itself.
+	once bool
+	// givesUp means that a person has confirmed the loss of such values.
+	givesUp bool
+	// unmatched is the path of an expression that matches no key.
+	unmatched string
+	// note is a warning for a push that succeeds, such as why nothing is pushed.
 	note string
 	// identities are the services' own, by place.
 	identities map[string]string
@@ -103,6 +109,7 @@ func (p *pass) run(ctx context.Context) (err error) {
 		return err
 	}
 	p.recordPush(due)
+	p.claims.inherit(p.key, p.status.Entries)
 	return p.cleanUp(ctx)
 }
 

@@ -48,7 +48,7 @@ func (p *pass) recordPush(d due) {
 			status.RenewalTime = new(metav1.NewTime(output.renewal))
 		}
 	}
-	d.next.Time = status.RefreshTime
+	d.next.Time, d.next.Unmatched = status.RefreshTime, p.unmatched
 	status.LastPush, status.SyncedResourceVersion, status.PushPending = &d.next, p.ps.SyncVersion(), false
 	status.Regenerated = status.Regenerated.With(p.ps.Annotations[v1.AnnotationRegenerate])
 	p.pushed = true

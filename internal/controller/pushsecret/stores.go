@@ -23,6 +23,8 @@ type storeSet struct {
 	// own are those of the spec that this controller serves, and foreign the others.
 	own, foreign []v1.Store
 	faults       []error
+	// unmatched is the path of a selector that matches no store.
+	unmatched string
 
 	open     map[pushv1.StoreKey]providers.Writer
 	releases []func()
@@ -47,6 +49,8 @@ func (p *pass) findStores(ctx context.Context) {
 		matching, err := p.matchingStores(ctx, ref)
 		if err != nil {
 			found.faults = append(found.faults, fmt.Errorf("spec.secretStoreRefs[%d]: %w", i, err))
+		} else if len(matching) == 0 {
+			found.unmatched = fmt.Sprintf("spec.secretStoreRefs[%d].labelSelector", i)
 		}
 		for _, store := range matching {
 			if !stores.Serves(p.options.Class, store.StoreSpec().Controller) {

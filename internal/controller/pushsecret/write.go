@@ -24,6 +24,9 @@ func (s remoteSecret) store() pushv1.StoreKey { return s.items[0].Record.Store }
 // unless the values are generated, and so must reach all or none.
 func (p *pass) write(ctx context.Context, d due, items []push.Item) error {
 	policy := push.Policy{IfNotExists: d.action == fill, Adopt: p.ps.Annotations[v1.AnnotationAdopt] == "true", Resend: d.forced, Key: p.options.FingerprintKey}
+	for i := range items {
+		items[i].Record.Once = p.once && (d.action == fill || p.memo.generated.renewal.IsZero())
+	}
 	failed := failedStores{}
 	var secrets []remoteSecret
 	for _, own := range push.ByPlace(items, func(item push.Item) pushv1.Entry { return item.Record }) {
@@ -43,8 +46,15 @@ func (p *pass) write(ctx context.Context, d due, items []push.Item) error {
 	} else if !d.forced {
 		err = markCurrent(ctx, secrets)
 	}
+	if errors.Is(err, errReplaceAll) {
+		d.action, d.asked = replace, true
+		return p.write(ctx, d, items)
+	}
+	if err == nil && d.action == replace && !d.asked {
+		err = p.holdOverwrites(ctx, secrets)
+	}
 	if err == nil {
-		err = p.edit(ctx, secrets)
+		err = p.edit(ctx, d, secrets)
 	}
 	if err != nil {
 		return err
@@ -77,7 +87,7 @@ func markCurrent(ctx context.Context, secrets []remoteSecret) error {
 }
 
 // edit makes the changes in memory, and puts the entries that are new into the stored status.
-func (p *pass) edit(ctx context.Context, secrets []remoteSecret) error {
+func (p *pass) edit(ctx context.Context, d due, secrets []remoteSecret) error {
 	var intent []pushv1.Entry
 	for _, secret := range secrets {
 		if err := secret.Remove(ctx, p.droppedParts(secret.items), true); err != nil {
@@ -88,20 +98,24 @@ func (p *pass) edit(ctx context.Context, secrets []remoteSecret) error {
 		}
 		intent = append(intent, secret.Intent()...)
 	}
-	if len(intent) == 0 {
-		return nil
+	if err := p.holdShrinkage(ctx, d, secrets); err != nil || len(intent) == 0 {
+		return err
 	}
 	p.status.Entries = push.Merge(p.status.Entries, intent...)
 	return p.writeStatus(ctx)
 }
 
 // droppedParts lists what the spec no longer has in a secret that it still writes, so that one write does for both.
+// What may have to be held is left to cleanUp.
 func (p *pass) droppedParts(items []push.Item) (parts []string) {
+	if p.unmatched != "" {
+		return nil
+	}
 	for _, entry := range p.status.Entries {
 		_, isShared := p.claims.otherUser(p.key, entry)
 		isKept := slices.ContainsFunc(items, func(item push.Item) bool { return item.Record.Overlaps(entry) })
 		isOfThese := entry.Store == items[0].Record.Store && entry.Place == items[0].Record.Place && entry.Source == items[0].Record.Source
-		if p.ps.Spec.DeletionPolicy == pushv1.DeletionDelete && isOfThese && !isKept && !isShared {
+		if p.ps.Spec.DeletionPolicy == pushv1.DeletionDelete && isOfThese && !isKept && !isShared && !entry.Once {
 			parts = append(parts, entry.Part)
 		}
 	}
@@ -122,8 +136,9 @@ func (p *pass) commit(ctx context.Context, d due, secret remoteSecret) error {
 	if err != nil {
 		return secret.items[0].Wrap(err)
 	}
+	secret.Identify(ctx, entries)
 	p.status.Entries = push.Merge(p.status.Entries, entries...)
-	p.recordRemoval(ctx, secret.Change, "the spec no longer has it")
+	p.recordRemoval(ctx, secret.Change)
 	return nil
 }
 

@@ -40,3 +40,8 @@ func IsForTools(key string) bool {
 	domain, _, hasDomain := strings.Cut(key, "/")
 	return hasDomain && slices.ContainsFunc(toolDomains, func(tool string) bool { return strings.HasSuffix("."+domain, "."+tool) })
 }
+
+// IsManifestCopy reports whether kubectl, kapp, Fleet, an operator or the like keeps the whole object, with its data, in an annotation of this key.
+func IsManifestCopy(key string) bool {
+	return strings.Contains(key, "last-applied") || strings.HasPrefix(key, "kapp.k14s.io/original") || key == "objectset.rio.cattle.io/applied"
+}

@@ -17,6 +17,7 @@ import (
 	v1 "inlay.dev/inlay/api/externalsecrets/v1"
 	pushv1 "inlay.dev/inlay/api/externalsecrets/v1alpha1"
 	"inlay.dev/inlay/internal/budget"
+	"inlay.dev/inlay/internal/kube/tracking"
 	"inlay.dev/inlay/pkg/providers"
 	"inlay.dev/inlay/pkg/targets"
 )
@@ -75,8 +76,10 @@ func (p Pipeline) AdmitPush(ps *pushv1.PushSecret) (time.Duration, error) {
 	case secret == nil || secret.Name == "" && secret.Selector == nil:
 		refuse(true, "spec.selector", "needs a secret's name or selector, or a generatorRef")
 	default:
-		_, err := SourceSelector(secret)
+		selector, err := SourceSelector(secret)
 		check("spec.selector.secret.selector", err)
+		refuse(selector != nil && selector.Empty(), "spec.selector.secret.selector",
+			"has no requirement, so it would push every Secret of the namespace; to mean that, write matchExpressions: [{key: no-push, operator: DoesNotExist}]")
 	}
 	return schedule.Interval, errors.Join(faults...)
 }
@@ -122,6 +125,9 @@ func (p Pipeline) RenderPush(ctx context.Context, ps *pushv1.PushSecret, templat
 	if len(source.Data) == 0 {
 		return source, errors.New("spec.selector: the source has no keys")
 	}
+	// A copy of the manifest has the keys that are not to be pushed too.
+	source.Annotations = maps.Clone(source.Annotations)
+	maps.DeleteFunc(source.Annotations, func(key, _ string) bool { return tracking.IsManifestCopy(key) })
 	b, size := budget.From(ctx), 0
 	for key, value := range source.Data {
 		size += len(key) + len(value)

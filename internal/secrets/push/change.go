@@ -32,6 +32,7 @@ type Policy struct {
 
 // Change is the work on one secret. Load it, then Set and Remove, then Commit.
 type Change struct {
+	writer providers.Writer
 	draft  providers.Draft
 	state  providers.State
 	policy Policy
@@ -39,12 +40,16 @@ type Change struct {
 	known []pushv1.Entry
 	// ours means that the secret lacks its mark only because the write of that was cut off.
 	ours bool
+	// identity is that of a secret which exists in a service with no marks.
+	identity string
 
 	entries        []pushv1.Entry
 	write, destroy bool
 
 	// Removed lists the entries that Commit deletes, and Left those that it does not, because they are someone else's.
 	Removed, Left []pushv1.Entry
+	// Shrunk lists the entries from which Commit takes most of their keys.
+	Shrunk []Shrinkage
 }
 
 // Load reads the secret of an entry. listed is all that the status has.
@@ -53,7 +58,10 @@ func Load(ctx context.Context, writer providers.Writer, entry pushv1.Entry, list
 	if err != nil {
 		return nil, err
 	}
-	c := &Change{draft: draft, state: draft.State(), policy: policy}
+	c := &Change{writer: writer, draft: draft, state: draft.State(), policy: policy}
+	if c.identity, err = unmarkedIdentity(ctx, draft); err != nil {
+		return nil, err
+	}
 	for _, known := range listed {
 		if known.Place != entry.Place {
 			continue
@@ -69,6 +77,9 @@ func Load(ctx context.Context, writer providers.Writer, entry pushv1.Entry, list
 // verify settles the states that only the store can tell.
 func (c *Change) verify(ctx context.Context, known pushv1.Entry) (pushv1.Entry, error) {
 	switch {
+	case known.Identity != "" && c.identity != "" && known.Identity != c.identity:
+		// Someone has made the secret anew.
+		known.State, known.Created = pushv1.StateSkipped, false
 	case known.State == pushv1.StateListed && c.state.Marked:
 		known.State = pushv1.StateWritten
 	case known.State == pushv1.StateListed:
@@ -122,14 +133,6 @@ func (c *Change) find(part string) pushv1.Entry {
 	return pushv1.Entry{}
 }
 
-// mayOverwrite is for a service with no marks. A whole secret holds the parts of others too, unless Inlay created it.
-func (c *Change) mayOverwrite(part string) bool {
-	return slices.ContainsFunc(c.known, func(known pushv1.Entry) bool {
-		covers := known.Part == part || known.Part == "" || part == "" && known.Created
-		return covers && (known.State == pushv1.StateWritten || known.State == pushv1.StateEqual)
-	})
-}
-
 func (c *Change) isStrangers() bool {
 	return c.state.Exists && c.state.CanMark && !c.state.Marked && !c.ours
 }
@@ -178,7 +181,7 @@ func (c *Change) skips(item Item, before stored) bool {
 // record says whose an entry is once the edits are saved.
 func (c *Change) record(ctx context.Context, item Item, before stored) error {
 	next, known := item.Record, c.find(item.Record.Part)
-	next.State, next.Fingerprint = known.State, known.Fingerprint
+	next.State, next.Fingerprint, next.Identity = known.State, known.Fingerprint, c.identity
 	next.Created = !c.state.Exists && !c.state.WriteOnly || slices.ContainsFunc(c.known, func(known pushv1.Entry) bool {
 		return known.Created && known.State == pushv1.StateWritten
 	})
@@ -187,6 +190,8 @@ func (c *Change) record(ctx context.Context, item Item, before stored) error {
 			next.State, next.Fingerprint = pushv1.StateWritten, c.fingerprint(next, before.value)
 		} else if known.State != pushv1.StateWritten && known.State != pushv1.StateEqual {
 			next.State, next.Fingerprint = pushv1.StateSkipped, ""
+		} else if c.policy.IfNotExists && !c.policy.Key.Made(known.Fingerprint) && !c.state.WriteOnly {
+			next.Fingerprint = c.fingerprint(next, before.value)
 		}
 		c.add(next, c.ours)
 		return nil
@@ -202,9 +207,21 @@ func (c *Change) record(ctx context.Context, item Item, before stored) error {
 		differs = c.policy.Resend || c.policy.IfNotExists || known.State != pushv1.StateWritten || known.Fingerprint != next.Fingerprint
 	}
 	isOpen := c.state.CanMark || c.policy.Adopt
+	isFollowed := false
+	if differs && before.found && !isOpen {
+		right, err := c.rightToOverwrite(next.Part, before.value, value)
+		if err != nil {
+			return err
+		}
+		isFollowed = right == pushv1.StateEqual
+	}
+	if keys := removedKeys(before.value, value); len(keys) >= 2 && 2*len(keys) > len(members(before.value)) && known.State == pushv1.StateWritten && (next.Part == "" || item.Entry.SourceKey == "") {
+		c.Shrunk = append(c.Shrunk, Shrinkage{next, keys})
+	}
 	switch {
-	case differs && before.found && !isOpen && !c.mayOverwrite(next.Part):
-		return ErrNotOurs
+	case isFollowed:
+		// To follow the source does not make it Inlay's.
+		next.State = pushv1.StateEqual
 	case differs && (known.State != pushv1.StateWritten || !c.state.Exists && !c.state.WriteOnly):
 		next.State = pushv1.StatePending
 	case !differs && isOpen:
@@ -249,14 +266,20 @@ func (c *Change) Remove(ctx context.Context, parts []string, othersFollow bool) 
 	return nil
 }
 
+// Owns reports whether Remove would take out a part.
+func (c *Change) Owns(ctx context.Context, part string) (bool, error) {
+	isOurs, found, err := c.wrote(ctx, c.find(part))
+	return isOurs && found, err
+}
+
 func (c *Change) wrote(ctx context.Context, known pushv1.Entry) (isOurs, found bool, _ error) {
 	isOurs = known.State == pushv1.StateWritten && !c.isStrangers()
 	if c.state.WriteOnly {
 		return isOurs, true, nil
 	}
 	value, found, err := c.draft.Get(ctx, known.Part)
-	if !c.state.CanMark && c.policy.Key.Made(known.Fingerprint) {
-		// With no mark, only the value tells Inlay's entry from one that someone has put in its place.
+	if (!c.state.CanMark || c.policy.IfNotExists) && c.policy.Key.Made(known.Fingerprint) {
+		// With no mark, or where Inlay puts no value back, only the value tells Inlay's entry from one that someone has put in its place.
 		isOurs = isOurs && c.fingerprint(known, value) == known.Fingerprint
 	}
 	return isOurs, found, err

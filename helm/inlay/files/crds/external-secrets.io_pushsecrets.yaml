@@ -690,6 +690,9 @@ spec:
                 items:
                   description: Entry is a value in a store.
                   properties:
+                    confirmed:
+                      description: A person has confirmed its deletion.
+                      type: boolean
                     conversionStrategy:
                       description: '`ReverseUnicode` turns each `_U002f_` in the source''s
                         keys back into its character. Default `None`.'
@@ -703,6 +706,10 @@ spec:
                       type: boolean
                     fingerprint:
                       description: A keyed hash of the value in the store.
+                      type: string
+                    identity:
+                      description: In a store with no mark, a hash of the secret's
+                        ID, which tells it from one that is made anew.
                       type: string
                     inputs:
                       description: A keyed hash of what its template was given, so
@@ -738,6 +745,10 @@ spec:
                     obsolete:
                       description: It is no longer pushed, and waits to be deleted.
                       type: boolean
+                    once:
+                      description: It has a generated value that nothing would replace
+                        by itself, and that only the stores have.
+                      type: boolean
                     origin:
                       description: A hash of the source, its key and the template.
                         Entries with one origin have one value.
@@ -750,6 +761,10 @@ spec:
                       description: A hash of the server and of the secret's full name
                         there. It is empty until the store has been opened.
                       type: string
+                    restored:
+                      description: It comes from a restored status, and its source
+                        has not been seen since.
+                      type: boolean
                     source:
                       description: The name of the Secret that it comes from. It is
                         empty for a generator, or if that is not known.
@@ -807,6 +822,9 @@ spec:
                     description: The refreshTime that went with it. It differs once
                       External Secrets Operator has pushed.
                     format: date-time
+                    type: string
+                  unmatched:
+                    description: The path of an expression that matched no key.
                     type: string
                 type: object
                 x-kubernetes-map-type: atomic
@@ -886,6 +904,10 @@ spec:
               syncedResourceVersion:
                 description: The generation, and a hash of the labels and annotations,
                   at that time.
+                type: string
+              uid:
+                description: The PushSecret that this status is of. Another UID means
+                  that it was restored from a backup.
                 type: string
             type: object
         required:
