@@ -49,7 +49,7 @@ func TestCheckOfPushSecrets(t *testing.T) {
 
 	stdout, stderr, _ = runOffline(t, input, "check", "-", "--fetch")
 	assert.Regexp(t, `blocker +push +PushSecret default/theirs +would be refused: .* inlay.dev/adopt`, stdout)
-	assert.Regexp(t, `warning +change +PushSecret default/changed +changed/a in SecretStore vault would be written`, stdout)
+	assert.Regexp(t, `warning +change +PushSecret default/changed +changed \(property a\) in SecretStore vault would be written`, stdout)
 	assert.NotRegexp(t, `PushSecret default/equal  `, stdout)
 	assert.NotContains(t, stdout+stderr, "planted")
 	for _, request := range faults.Requests() {
@@ -80,4 +80,27 @@ func TestCheckBesideTheOperator(t *testing.T) {
 		assert.Contains(t, stderr, want, stdout)
 		assert.Contains(t, stderr, "stay with External Secrets Operator")
 	}
+}
+
+func TestCheckNamesWhatNeitherControllerWouldDo(t *testing.T) {
+	input := `---
+{apiVersion: external-secrets.io/v1, kind: SecretStore, metadata: {name: typo}, spec: {controller: inlya, provider: {fake: {data: []}}}}
+---
+{apiVersion: external-secrets.io/v1, kind: SecretStore, metadata: {name: stays}, spec: {controller: default, provider: {fake: {data: []}}}}
+---
+{apiVersion: external-secrets.io/v1, kind: ExternalSecret, metadata: {name: kept}, spec: {dataFrom: [{sourceRef: {generatorRef: {kind: Password, name: a, keep: true}}}]}}
+---
+{apiVersion: external-secrets.io/v1, kind: ExternalSecret, metadata: {name: plain}, spec: {dataFrom: [{sourceRef: {generatorRef: {kind: Password, name: a}}}]}}
+`
+	stdout, stderr, _ := runOffline(t, input, "check", "-", "--controller-class=inlay", "--require-controller-class")
+	assert.Regexp(t, `warning +class +SecretStore default/typo +names the controller class "inlya"`, stdout)
+	assert.Regexp(t, `warning +class +ExternalSecret default/kept +.*ignores spec.dataFrom\[\].sourceRef.generatorRef.keep`, stdout)
+	assert.Contains(t, stderr, "2 warnings")
+}
+
+func TestCheckMissesNoStoreWhereNoNamespaceIsSelected(t *testing.T) {
+	stdout, stderr, _ := runOffline(t, `{apiVersion: external-secrets.io/v1alpha1, kind: ClusterPushSecret, metadata: {name: all}, spec: {namespaceSelectors: [{matchLabels: {a: b}}],
+  pushSecretSpec: {secretStoreRefs: [{name: vault}], selector: {secret: {name: source}}, data: [{match: {remoteRef: {remoteKey: a}}}]}}}`, "check", "-")
+	assert.NotContains(t, stdout+stderr, "default/vault")
+	assert.Contains(t, stderr, "selects no namespace")
 }

@@ -57,6 +57,9 @@ func (c *checker) expand(ctx context.Context, owner manifests.Object) (subjects 
 func (c *checker) checkExternalSecret(ctx context.Context, s subject) {
 	sources := c.checkSources(ctx, s)
 	if c.isLeftAlone(s.owner, sources) {
+		if !sources.foreign {
+			c.checkOperatorsFields(s)
+		}
 		return
 	}
 	// A flag can lift the guard, so what else is wrong matters too.

@@ -26,6 +26,14 @@ import (
 type pusher struct {
 	ps    *pushv1.PushSecret
 	owner manifests.Object
+	// assumed means that its ClusterPushSecret selects no namespace, so that what this one lacks says nothing.
+	assumed bool
+}
+
+// lacks reports whether an assumed namespace is without a store or generator.
+func (c *checker) lacks(p pusher, group string, ref v1.ObjectReference) bool {
+	_, exists := c.input.index[identity{group, ref}]
+	return p.assumed && ref.Namespace != "" && !exists
 }
 
 // pushed is an entry that a PushSecret overwrites.
@@ -44,7 +52,7 @@ func (c *checker) expandPush(ctx context.Context, owner manifests.Object) (pushe
 	}
 	var err error
 	if owner.GetKind() == pushv1.PushSecretKind {
-		pushers = []pusher{{&pushv1.PushSecret{}, owner}}
+		pushers = []pusher{{ps: &pushv1.PushSecret{}, owner: owner}}
 		err = decode(owner, pushers[0].ps)
 	} else {
 		var parent pushv1.ClusterPushSecret
@@ -52,13 +60,14 @@ func (c *checker) expandPush(ctx context.Context, owner manifests.Object) (pushe
 		if err = decode(owner, &parent); err == nil {
 			namespaces, err = c.input.Selected(ctx, &v1.ClusterExternalSecretSpec{NamespaceSelectors: parent.Spec.NamespaceSelectors})
 		}
-		if len(namespaces) == 0 {
+		assumed := len(namespaces) == 0
+		if assumed {
 			namespaces = []string{c.input.namespace}
 		}
 		for _, namespace := range namespaces {
 			child := v1.ObjectReference{Kind: pushv1.PushSecretKind, Namespace: namespace, Name: parent.ChildName()}
 			if _, exists := c.input.index[identity{pushv1.GroupVersion.Group, child}]; !exists {
-				pushers = append(pushers, pusher{children.PushChild(&parent, namespace), owner})
+				pushers = append(pushers, pusher{children.PushChild(&parent, namespace), owner, assumed})
 			}
 		}
 	}
@@ -81,8 +90,9 @@ func (c *checker) checkPushSecret(ctx context.Context, p pusher) {
 	}
 	if named := p.ps.Spec.Selector.GeneratorRef; named != nil {
 		// Admitting it has checked the kind.
-		ref, _ := c.options.Generators.Reference(*named, p.ps.Namespace)
-		c.checkSource(ctx, p.owner, p.ps.Namespace, v1alpha1.GroupVersion.String(), ref)
+		if ref, _ := c.options.Generators.Reference(*named, p.ps.Namespace); !c.lacks(p, v1alpha1.GroupVersion.Group, ref) {
+			c.checkSource(ctx, p.owner, p.ps.Namespace, v1alpha1.GroupVersion.String(), ref)
+		}
 	}
 	sources, areReal, err := c.pushSources(ctx, p)
 	if err != nil {
@@ -124,6 +134,10 @@ func (c *checker) checkPushStores(ctx context.Context, p pusher) (working []v1.S
 		}
 	}
 	for i, ref := range refs {
+		if c.lacks(p, v1.GroupVersion.Group, ref) {
+			c.report.skip(p.owner, "its SecretStores, since it selects no namespace")
+			continue
+		}
 		one := c.checkSource(ctx, p.owner, p.ps.Namespace, v1.GroupVersion.String(), ref)
 		if store, err := c.input.Store(ctx, ref); err == nil && one.own && !one.blocked && slices.Index(refs, ref) == i {
 			working = append(working, store)

@@ -52,6 +52,7 @@ func (c *checker) judge(ctx context.Context, object manifests.Object, namespace 
 		outcome = verdict{blocked: found.severity == Blocker, foreign: found.topic == TopicClass, flag: found.flag}
 		if outcome.foreign && c.options.Class.Required {
 			c.report.skip(object, "it is not of the class %s, so it and its users stay with External Secrets Operator", c.options.Class.Name)
+			c.checkThirdClass(ctx, object)
 		} else {
 			c.report.add(object, found)
 		}
