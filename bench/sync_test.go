@@ -1,7 +1,6 @@
 package bench
 
 import (
-	"context"
 	"fmt"
 	"testing"
 	"time"
@@ -9,8 +8,6 @@ import (
 	"github.com/go-logr/logr"
 	"github.com/stretchr/testify/require"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/types"
-	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/log"
 
 	v1 "inlay.dev/inlay/api/externalsecrets/v1"
@@ -35,20 +32,31 @@ spec:
 // BenchmarkSync makes one run whatever b.N is, and reports its own figures.
 func BenchmarkSync(b *testing.B) {
 	log.SetLogger(logr.Discard())
-	for _, count := range []int{1000, 10000} {
-		for _, kind := range targetKinds {
+	for _, size := range []struct {
+		count int
+		kinds []targetKind
+	}{{1000, targetKinds}, {10000, targetKinds[:1]}, {50000, targetKinds[:1]}} {
+		count := size.count
+		for _, kind := range size.kinds {
 			b.Run(fmt.Sprint(kind.kind, "/", count), func(b *testing.B) {
-				plain := timePlainClient(b, kind, count)
+				var plain time.Duration
+				if count <= 10000 {
+					plain = timePlainClient(b, kind, count)
+				}
 				r := prepare(b)
 				r.declared = declare(b, r.cluster.Client, kind, count, nil)
 				ready := r.firstSync()
 				b.ReportMetric(0, "ns/op")
-				b.ReportMetric(plain.Seconds(), "plain-s")
 				b.ReportMetric(ready.Seconds(), "ready-s")
-				b.ReportMetric(ready.Seconds()/plain.Seconds(), "ready/plain")
-				if count == 1000 {
-					r.refresh()
+				if plain > 0 {
+					b.ReportMetric(plain.Seconds(), "plain-s")
+					b.ReportMetric(ready.Seconds()/plain.Seconds(), "ready/plain")
+				}
+				switch count {
+				case 1000:
 					r.restart()
+				case 10000:
+					r.shard()
 				}
 			})
 		}
@@ -86,8 +94,6 @@ func prepare(b *testing.B) run {
 	r.shell, err = r.cluster.NewShell(b.TempDir())
 	require.NoError(b, err)
 	r.kubectl(r.store(), "create", "--filename=-")
-	// The server sets a custom kind up at its first use, and meanwhile asks clients to wait a second. In a running cluster that is long past.
-	r.kubectl("", "get", "external-secrets,external-secrets-generators,widgets")
 	return r
 }
 
@@ -118,23 +124,11 @@ func (r run) firstSync() time.Duration {
 	return ready
 }
 
-// refresh makes every ExternalSecret due, with nothing changed in Vault.
-func (r run) refresh() {
-	overdue := fmt.Appendf(nil, `{"status": {"refreshTime": %q}}`, time.Now().Add(-2*time.Hour).Format(time.RFC3339))
-	inParallel(r.B, len(r.declared), func(ctx context.Context, index int) error {
-		return r.cluster.Client.Status().Patch(ctx, r.declared[index], client.RawPatch(types.MergePatchType, overdue))
-	})
-	allBefore, statusesBefore := writes(r.B, r.cluster)
-	readsBefore := r.vault.reads(r.B)
-	await := watchSyncs(r.B, r.cluster.Client, len(r.declared))
-	running := startController(r.B, r.shell)
-	await()
-	running.Stop()
-
-	all, statuses := writes(r.B, r.cluster)
-	r.ReportMetric((statuses-statusesBefore)/float64(len(r.declared)), "refresh-statuses/each")
-	r.ReportMetric(all-statuses-(allBefore-statusesBefore), "refresh-other-writes")
-	r.ReportMetric(r.vault.reads(r.B)-readsBefore, "refresh-vault-reads")
+// shard starts the controller for a quarter of the ExternalSecrets.
+func (r run) shard() {
+	running := startController(r.B, r.shell, "--watch-label-selector="+shardLabel)
+	defer running.Stop()
+	r.ReportMetric(running.awaitReconciles(r.B, len(r.declared)/shards), "shard-MiB")
 }
 
 // restart starts the controller with nothing due, first alone and then among unrelated objects.
@@ -153,4 +147,17 @@ func (r run) restart() {
 
 	addUnrelated(r.B, r.cluster.Client)
 	r.ReportMetric(idleMemory()-alone, "unrelated-MiB")
+}
+
+// BenchmarkStart times the first sync of a process whose CRDs have just been installed.
+func BenchmarkStart(b *testing.B) {
+	log.SetLogger(logr.Discard())
+	r := prepare(b)
+	r.declared = declare(b, r.cluster.Client, targetKinds[0], 1, nil)
+	await := watchSyncs(b, r.cluster.Client, 1)
+	start := time.Now()
+	startController(b, r.shell)
+	await()
+	b.ReportMetric(0, "ns/op")
+	b.ReportMetric(time.Since(start).Seconds(), "first-sync-s")
 }

@@ -23,6 +23,9 @@ const (
 	// workers is the controller's default for --concurrent.
 	workers = 16
 
+	// One in so many ExternalSecrets has the label.
+	shards, shardLabel = 4, "inlay.dev/shard"
+
 	unrelatedCount = 5000
 	unrelatedSize  = 20 << 10
 )
@@ -60,7 +63,7 @@ func inParallel(b *testing.B, count int, each func(ctx context.Context, index in
 }
 
 // declare creates the ExternalSecrets.
-func declare(b *testing.B, admin client.Client, kind targetKind, count int, template *v1.Template) []*v1.ExternalSecret {
+func declare(b *testing.B, admin client.Client, kind targetKind, count int, template *v1.Template, edits ...func(*v1.ExternalSecret)) []*v1.ExternalSecret {
 	b.Helper()
 	declared := make([]*v1.ExternalSecret, count)
 	inParallel(b, count, func(ctx context.Context, index int) error {
@@ -71,6 +74,12 @@ func declare(b *testing.B, admin client.Client, kind targetKind, count int, temp
 		}
 		for property := range secretAt(secretPath(index)) {
 			es.Spec.Data = append(es.Spec.Data, v1.Data{SecretKey: property, RemoteRef: v1.RemoteRef{Key: secretPath(index), Property: property}})
+		}
+		if index%shards == 0 {
+			es.Labels = map[string]string{shardLabel: "a"}
+		}
+		for _, edit := range edits {
+			edit(es)
 		}
 		declared[index] = es
 		return admin.Create(ctx, es)
