@@ -6,6 +6,7 @@ import (
 
 	"github.com/go-logr/logr"
 	"github.com/stretchr/testify/require"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"sigs.k8s.io/controller-runtime/pkg/log"
 
 	v1 "inlay.dev/inlay/api/externalsecrets/v1"
@@ -16,7 +17,7 @@ func BenchmarkShortInterval(b *testing.B) {
 	const count, interval, rounds = 1000, 10 * time.Second, 3
 	log.SetLogger(logr.Discard())
 	r := prepare(b)
-	running, await := startController(b, r.shell), watchSyncs(b, r.cluster.Client, count)
+	running, await := startController(b, r.shell), watchFor(b, r.cluster.Client, count, readyIs(metav1.ConditionTrue))
 	declare(b, r.cluster.Client, targetKinds[0], count, nil, func(es *v1.ExternalSecret) { es.Spec.RefreshInterval = v1.Duration(interval.String()) })
 	await()
 	syncs := func() float64 {

@@ -1,8 +1,11 @@
 package e2e
 
 import (
+	"fmt"
 	"os"
+	"os/signal"
 	"strings"
+	"syscall"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
@@ -85,12 +88,39 @@ func TestOperatorRollsBack(t *testing.T) {
 	controller.Stop()
 	assertOneLine(t, n.inlay(1, "rollback db --to 3 --timeout 100ms"), "no controller answered.*suspended again")
 	assert.Equal(t, before, n.annotations("db"))
-	waiting := n.begin("rollback db --to 3")
-	eventually(t, func(c *assert.CollectT) { assert.NotContains(c, n.annotations("db"), v1.AnnotationSuspend) })
-	require.NoError(t, waiting.Process.Signal(os.Interrupt))
-	assertOneLine(t, n.finished(1, waiting), "interrupted.*suspended again")
-	assert.Equal(t, before, n.annotations("db"))
+	stops := []os.Signal{os.Interrupt}
+	// A process that nohup has started passes that on.
+	if !signal.Ignored(syscall.SIGHUP) {
+		stops = append(stops, syscall.SIGHUP)
+	}
+	for _, stop := range stops {
+		waiting := n.begin("rollback db --to 3")
+		eventually(t, func(c *assert.CollectT) { assert.NotContains(c, n.annotations("db"), v1.AnnotationSuspend) })
+		require.NoError(t, waiting.Process.Signal(stop))
+		assertOneLine(t, n.finished(1, waiting), "interrupted.*suspended again")
+		assert.Equal(t, before, n.annotations("db"))
+	}
 	assertOneLine(t, n.inlay(1, "resume db --timeout 100ms"), "the request stands; check that")
+	assert.Contains(t, n.inlay(0, "status"), "Pending")
+}
+
+func TestOperatorsSuspensionOutlastsAnEditOfTheParent(t *testing.T) {
+	install(t, withReplication)
+	start(t)
+	n := newTenant(t)
+	n.rotate(n.key("db"))
+	declare := func(interval string) {
+		n.apply(fmt.Sprintf(`{apiVersion: external-secrets.io/v1, kind: ClusterExternalSecret, metadata: {name: db}, spec: {namespaces: [%s],
+			externalSecretSpec: {refreshInterval: %s, secretStoreRef: {name: vault}, dataFrom: [{extract: {key: %s}}]}}}`, n.namespace, interval, n.key("db")))
+		eventually(t, func(c *assert.CollectT) {
+			assert.Equal(c, interval, n.run("", "kubectl", "get", "externalsecrets", "--namespace="+n.namespace, "--output=jsonpath={.items[*].spec.refreshInterval}"))
+		})
+	}
+	declare("1h")
+	defer n.run("", "kubectl", "delete", "clusterexternalsecret/db")
+	n.inlay(0, "suspend db --reason fixing")
+	declare("2h")
+	assert.Equal(t, "fixing", n.annotations("db")[v1.AnnotationSuspend])
 }
 
 func TestOperatorConfirms(t *testing.T) {

@@ -60,6 +60,8 @@ func printHistory(out io.Writer, cluster *operate.Cluster, es *v1.ExternalSecret
 			remark = "no rollback: " + revision.NoRollback
 		} else if revision.Number == es.Status.RolledBackTo {
 			remark = "← rolled back to this"
+		} else if revision.RolledBackFrom {
+			remark = "rolled back from"
 		}
 		rows = append(rows, cells(fmt.Sprint(revision.Number), relative(revision.Time.Time), string(revision.Cause), cmp.Or(revision.Keys(), "-"), cmp.Or(strings.Join(versions, ", "), "-"), remark))
 	}

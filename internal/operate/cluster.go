@@ -26,7 +26,7 @@ import (
 
 const (
 	// fieldManager does not start with kubectl, whose fields Flux removes.
-	fieldManager   = "inlay"
+	fieldManager   = "inlay-cli"
 	requestTimeout = 30 * time.Second
 	pageSize       = 1000
 )

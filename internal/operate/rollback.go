@@ -4,8 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"slices"
-	"strconv"
 	"strings"
 	"time"
 
@@ -26,34 +24,19 @@ func ChooseRevision(es *v1.ExternalSecret, number int64) (*v1.Revision, error) {
 	}
 	chosen := history.Find(number)
 	if number == 0 {
-		chosen = previous(es)
+		chosen = history.Previous()
 	}
 	switch {
 	case chosen == nil && number != 0:
-		return nil, fmt.Errorf("its history has no revision %d, only %d to %d", number, history[len(history)-1].Number, history[0].Number)
+		return nil, fmt.Errorf("its history has no revision %d; the newest is %d", number, history[0].Number)
 	case chosen == nil && history[0].NoRollback != "":
 		return nil, fmt.Errorf("it cannot be rolled back: %s", history[0].NoRollback)
 	case chosen == nil:
-		return nil, errors.New("its history has no earlier revision with other versions")
+		return nil, errors.New("its history has no earlier revision with other versions, but for those that were rolled back from; name one with --to, or set a version in the spec")
 	case chosen.NoRollback != "":
 		return nil, fmt.Errorf("revision %d cannot be restored: %s", chosen.Number, chosen.NoRollback)
 	}
 	return chosen, nil
-}
-
-func previous(es *v1.ExternalSecret) *v1.Revision {
-	history, limit := es.Status.History, es.Status.RolledBackTo
-	if limit == 0 {
-		// A suspension may hide that it is rolled back.
-		limit, _ = strconv.ParseInt(es.Annotations[v1.AnnotationRollback], 10, 64)
-	}
-	for i, revision := range history {
-		// The revisions after the one that it is rolled back to have the value that was bad.
-		if (limit <= 0 || revision.Number < limit) && !slices.Equal(revision.Versions, history[0].Versions) {
-			return &history[i]
-		}
-	}
-	return nil
 }
 
 // Rollback holds an ExternalSecret at a revision. Unless that succeeds, the annotations are left as they were.
@@ -123,6 +106,8 @@ func (c *Cluster) awaitRollback(ctx context.Context, es *v1.ExternalSecret, numb
 		return "", fmt.Errorf("not rolled back: %s", cause)
 	case status.RolledBackTo != number:
 		return "", fmt.Errorf("something has changed the annotation %s", v1.AnnotationRollback)
+	case len(status.History) > 0 && status.History[0].Number > es.Status.History[0].Number:
+		return fmt.Sprintf("rolled back, and %s: %s", suspension.Message, status.History[0]), nil
 	default:
 		return "rolled back, and " + suspension.Message, nil
 	}

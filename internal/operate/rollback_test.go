@@ -11,26 +11,27 @@ import (
 
 func TestChooseRevision(t *testing.T) {
 	// Each character is the version that a revision read, from the oldest on.
-	with := func(versions string, rolledBackTo int64) *v1.ExternalSecret {
-		es := &v1.ExternalSecret{Status: v1.ExternalSecretStatus{RolledBackTo: rolledBackTo}}
+	with := func(versions string, rolledBackFrom rune) *v1.ExternalSecret {
+		es := &v1.ExternalSecret{}
 		for i, version := range versions {
-			es.Status.History = append(v1.History{{Number: int64(i + 1), Versions: []v1.SecretVersion{{Key: "db", Version: string(version)}}}}, es.Status.History...)
+			es.Status.History = append(v1.History{{Number: int64(i + 1), RolledBackFrom: version == rolledBackFrom, Versions: []v1.SecretVersion{{Key: "db", Version: string(version)}}}}, es.Status.History...)
 		}
 		return es
 	}
 	for _, test := range []struct {
-		versions           string
-		rolledBackTo, want int64
-	}{{"12", 0, 1}, {"1222", 0, 1}, {"1232", 2, 1}, {"1213", 0, 3}} {
-		revision, err := ChooseRevision(with(test.versions, test.rolledBackTo), 0)
+		versions       string
+		rolledBackFrom rune
+		want           int64
+	}{{"12", 0, 1}, {"1222", 0, 1}, {"1232", '3', 1}, {"1213", '2', 3}, {"12134", '3', 3}} {
+		revision, err := ChooseRevision(with(test.versions, test.rolledBackFrom), 0)
 		require.NoError(t, err)
 		assert.Equal(t, test.want, revision.Number, test.versions)
 	}
 
-	_, err := ChooseRevision(with("121", 1), 0)
+	_, err := ChooseRevision(with("121", '2'), 0)
 	require.ErrorContains(t, err, "no earlier revision")
 	_, err = ChooseRevision(with("12", 0), 7)
-	require.EqualError(t, err, "its history has no revision 7, only 1 to 2")
+	require.EqualError(t, err, "its history has no revision 7; the newest is 2")
 	es := with("123", 0)
 	es.Status.History[1].NoRollback = "the store keeps no versions"
 	_, err = ChooseRevision(es, 0)

@@ -108,6 +108,8 @@ func (r report) state(object client.Object, now time.Time) (State, string) {
 	ready := r.conditions.Ready()
 	suspension, isSuspended := r.suspension()
 	switch next := r.nextRefresh(now); {
+	case r.observed != "" && r.observed != r.version:
+		return Pending, "no controller has dealt with its last edit yet"
 	case isSuspended && suspension.Reason != v1.ReasonRolledBack:
 		if ready.Status == metav1.ConditionFalse {
 			return Suspended, suspension.Message + "; it was not ready: " + ready.Message

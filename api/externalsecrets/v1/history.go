@@ -20,6 +20,17 @@ func (h History) Find(number int64) *Revision {
 	return nil
 }
 
+// Previous is the newest revision that undoes a change in the stores, and that nobody has rolled back from. It may be nil.
+func (h History) Previous() *Revision {
+	if i := slices.IndexFunc(h, func(revision Revision) bool { return !revision.RolledBackFrom && !revision.ReadSame(h[0]) }); i >= 0 {
+		return &h[i]
+	}
+	return nil
+}
+
+// ReadSame reports whether two revisions have the same versions.
+func (r Revision) ReadSame(other Revision) bool { return slices.Equal(r.Versions, other.Versions) }
+
 // Revision is one change of a target's content.
 type Revision struct {
 	// Counts up from 1.
@@ -38,6 +49,8 @@ type Revision struct {
 	MoreKeys int `json:"moreKeys,omitempty"`
 	// The secrets that were read.
 	Versions []SecretVersion `json:"versions,omitempty"`
+	// A rollback has taken the target away from these versions.
+	RolledBackFrom bool `json:"rolledBackFrom,omitempty"`
 	// Why the target cannot be rolled back to this revision, if that is known.
 	NoRollback string `json:"noRollback,omitempty"`
 }

@@ -97,6 +97,10 @@ func (p *pass) recall(ctx context.Context) error {
 			continue
 		}
 		p.predecessors = append(p.predecessors, other)
+		_, isSuspended := v1.Suspension(other)
+		if _, isRolledBack := other.Annotations[v1.AnnotationRollback]; (isSuspended || isRolledBack) && status.Replaced != p.es.Annotations[v1.AnnotationReplaces] {
+			return fmt.Errorf("%s: ExternalSecret %s is suspended or rolled back, and taking its place would undo that; resume it first", v1.AnnotationReplaces, name)
+		}
 		// The later of two syncs wrote what the target holds.
 		isLater := p.history.target == nil || p.history.of.Status.RefreshTime.Before(other.Status.RefreshTime)
 		if !isLater || lastsync.Target(other) == nil || status.Replaced == p.es.Annotations[v1.AnnotationReplaces] {

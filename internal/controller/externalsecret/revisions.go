@@ -44,8 +44,30 @@ func (p *pass) addRevision(cause v1.Cause, keys targets.KeyChanges, log *version
 	if log != nil && p.es.Spec.Target.KeepsContent() && p.live.Live != nil {
 		next.NoRollback = "the target kept values from before those versions"
 	}
-	p.status.History = append(v1.History{next}, p.status.History[:min(len(p.status.History), maxRevisions-1)]...)
+	p.status.History = withRevision(p.status.History, next)
 	return &next
+}
+
+func withRevision(earlier v1.History, next v1.Revision) v1.History {
+	history := append(v1.History{next}, earlier...)
+	for i, revision := range earlier {
+		switch marked := &history[i+1].RolledBackFrom; {
+		case next.Cause != v1.CauseRollback:
+			history[0].RolledBackFrom = history[0].RolledBackFrom || revision.RolledBackFrom && revision.ReadSame(next)
+		case revision.ReadSame(next):
+			*marked = false
+		case revision.ReadSame(earlier[0]):
+			*marked = true
+		}
+	}
+	if len(history) <= maxRevisions {
+		return history
+	}
+	// Repairs and generated values must not push out the last way back.
+	if history.Previous() == &history[maxRevisions] {
+		history[maxRevisions-1] = history[maxRevisions]
+	}
+	return history[:maxRevisions]
 }
 
 // confirmRevision takes in a sync that found the content as it should be.
@@ -59,11 +81,11 @@ func (p *pass) confirmRevision(log *versions.Log, wasIntact bool) {
 		return
 	}
 	last := &p.status.History[0]
-	if read, noRollback := log.Versions(); wasIntact {
+	if read, noRollback := log.Versions(); wasIntact && last.Cause != v1.CauseRollback {
 		// Stores drop old versions, so the newest that gives this content is the one to keep.
 		last.Versions, last.NoRollback = read, noRollback
 	} else if !slices.Equal(read, last.Versions) {
-		// A write whose status was lost, or a person, has made the change.
+		// A rollback has ended, or a person or a write whose status was lost has made the change.
 		p.addRevision(p.cause(), targets.KeyChanges{}, log)
 	}
 }

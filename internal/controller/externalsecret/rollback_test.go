@@ -112,3 +112,42 @@ func TestARollbackThatCannotBeExactChangesNothing(t *testing.T) {
 		})
 	}
 }
+
+func TestTheWayBackOutlastsRepairsAndSkipsWhatWasLeft(t *testing.T) {
+	t.Parallel()
+	w := newWorld(t)
+	w.store.set("app", `{"a": "good"}`)
+	w.declare("app", secret, "")
+	w.awaitSync("app")
+	w.rotate(`{"a": "bad"}`)
+	for range 5 {
+		w.restart()
+		w.put(secret, "app", keys{"a": "by hand"})
+		w.awaitKeys(secret, keys{"a": "bad"})
+	}
+	history := w.rotate(`{"a": "bad"}`).Status.History
+	require.Len(t, history, 5)
+	require.Equal(t, int64(1), history[4].Number)
+
+	w.command(v1.AnnotationRollback, `"1"`)
+	assert.True(t, w.command(v1.AnnotationRollback, "null").Status.History[0].RolledBackFrom, "it is resumed too early")
+	assert.Equal(t, "1", w.rotate(`{"a": "mended"}`).Status.History.Previous().Versions[0].Version)
+}
+
+func TestASuccessorWaitsForOneThatIsStopped(t *testing.T) {
+	t.Parallel()
+	for _, annotation := range []string{v1.AnnotationSuspend, v1.AnnotationRollback} {
+		w := newWorld(t, withoutRetries)
+		w.store.set("app", `{"a": "good"}`)
+		w.declare("app", secret, "")
+		w.awaitSync("app")
+		w.command(annotation, `"1"`)
+		w.store.set("app", `{"a": "new"}`)
+		w.apply(`{apiVersion: external-secrets.io/v1, kind: ExternalSecret, metadata: {name: renamed, annotations: {inlay.dev/replaces: app}},
+			spec: {secretStoreRef: {name: store}, target: {name: app}, dataFrom: [{extract: {key: app}}]}}`)
+		w.awaitFailure("renamed", "resume it first")
+		assert.Equal(t, keys{"a": "good"}, w.keys(secret))
+		w.command(annotation, "null")
+		assert.Equal(t, "app", w.awaitSync("renamed").Status.Replaced)
+	}
+}

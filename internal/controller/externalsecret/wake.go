@@ -75,10 +75,12 @@ func (r *reconciler) objectChanged(queue kube.Queue, object v1.ObjectReference) 
 func (r *reconciler) externalSecretChanged(queue kube.Queue, change kube.Change) {
 	request := reconcile.Request{NamespacedName: client.ObjectKeyFromObject(change.Object())}
 	before, after := change.Before, change.After
-	if before != nil && change.SpecChanged() {
+	if before != nil && (change.SpecChanged() || isResumed(change)) {
 		// Another ExternalSecret may have been refused this one's target.
 		for _, key := range r.ownWriters(targetObject(before.(*v1.ExternalSecret))) {
-			r.wake(queue, key)
+			if key != request.NamespacedName {
+				r.wake(queue, key)
+			}
 		}
 	}
 	if es := change.Object().(*v1.ExternalSecret); change.Initial {
@@ -137,4 +139,9 @@ func (r *reconciler) crdChanged(queue kube.Queue, change kube.Change) {
 		r.cluster.Kinds.Forget(group)
 		r.objectChanged(queue, crdsOf(group))
 	}
+}
+
+// isResumed reports whether an update has ended a suspension or a rollback.
+func isResumed(change kube.Change) bool {
+	return suspension.Changed(change) || change.Before.GetAnnotations()[v1.AnnotationRollback] != "" && change.After.GetAnnotations()[v1.AnnotationRollback] == ""
 }

@@ -60,7 +60,7 @@ func (t *tracer) indexUsers(namespace string) userIndex {
 	}
 	for _, kind := range workloadKinds {
 		for _, object := range t.list(kind, namespace) {
-			add(usedByPod(workloadOf(object).pod), func() *Node { return t.workload("used by", object) })
+			add(append(usedByPod(workloadOf(object).pod), reloadedFor(object)...), func() *Node { return t.workload("used by", object) })
 		}
 	}
 	for _, object := range t.list(operate.Kustomizations, namespace) {

@@ -3,6 +3,7 @@ package trace
 import (
 	"fmt"
 	"slices"
+	"strings"
 
 	appsv1 "k8s.io/api/apps/v1"
 	batchv1 "k8s.io/api/batch/v1"
@@ -45,6 +46,9 @@ func (t *tracer) workload(link string, object client.Object) *Node {
 	node := &Node{Link: link, Object: operate.Object(ref), State: operate.Exists}
 	if counts.observed {
 		node.State, node.Detail = operate.Ready, fmt.Sprintf("%d/%d pods", counts.ready, counts.wanted)
+	}
+	if deployment, isDeployment := object.(*appsv1.Deployment); isDeployment && deployment.Spec.Paused {
+		node.Detail = strings.TrimPrefix(node.Detail+", paused, so no restart takes effect", ", ")
 	}
 	if counts.observed && counts.ready < counts.wanted {
 		node.State, node.Remedy = operate.Unready, "see whether its pods refuse the value: "+t.cluster.Kubectl("logs", ref)
@@ -94,4 +98,15 @@ func usedByPod(pod *corev1.PodSpec) (used []v1.ObjectReference) {
 		}
 	}
 	return used
+}
+
+// reloadedFor lists the objects that a workload names for Reloader, although it need not use them. A pattern counts as a name.
+func reloadedFor(object client.Object) (named []v1.ObjectReference) {
+	for _, kind := range []string{v1.SecretKind, v1.ConfigMapKind} {
+		list := object.GetAnnotations()[strings.ToLower(kind)+".reloader.stakater.com/reload"]
+		for _, name := range strings.Fields(strings.ReplaceAll(list, ",", " ")) {
+			named = append(named, v1.ObjectReference{Kind: kind, Name: name})
+		}
+	}
+	return named
 }

@@ -895,6 +895,10 @@ spec:
                       description: Counts up from 1.
                       format: int64
                       type: integer
+                    rolledBackFrom:
+                      description: A rollback has taken the target away from these
+                        versions.
+                      type: boolean
                     time:
                       description: When the target was written.
                       format: date-time
@@ -1990,6 +1994,10 @@ spec:
                       description: Counts up from 1.
                       format: int64
                       type: integer
+                    rolledBackFrom:
+                      description: A rollback has taken the target away from these
+                        versions.
+                      type: boolean
                     time:
                       description: When the target was written.
                       format: date-time
