@@ -10,6 +10,7 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
 	v1 "inlay.dev/inlay/api/externalsecrets/v1"
+	"inlay.dev/inlay/internal/testenv/stack"
 )
 
 func TestAFailureLeavesTheTargetAsItWas(t *testing.T) {
@@ -83,7 +84,10 @@ func replaceAgeKey(n *tenant) func() {
 func revokeRights(n *tenant) func() {
 	install(n.t, "nonSecretTargets: {resources: []}")
 	// The authorizer learns of the change through a watch.
-	n.awaitReady(toCustomResource.externalSecret, "False")
+	eventually(n.t, func(c *assert.CollectT) {
+		_, err := servers.Run(n.t.Context(), "", "kubectl", "auth", "can-i", "get", "oidcclients", "--namespace="+n.namespace, "--as=system:serviceaccount:"+stack.Namespace+":inlay")
+		assert.Error(c, err)
+	})
 	n.rotateVault()
 	n.awaitValues(toSecret, toConfigMap)
 	return func() { install(n.t, "") }

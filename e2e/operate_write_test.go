@@ -37,7 +37,7 @@ func TestOperatorSyncsAndSuspends(t *testing.T) {
 	}
 	assert.Equal(t, b, n.password("b"))
 	assert.Empty(t, n.annotations("once"))
-	assert.Contains(t, n.run("", "kubectl", "get", "es/a", "-n", n.namespace, "-o", "jsonpath={..managedFields[?(@.manager=='inlay')].fieldsV1}"), v1.AnnotationSync)
+	assert.Contains(t, n.run("", "kubectl", "get", "es/a", "-n", n.namespace, "-o", "jsonpath={..managedFields[?(@.manager=='inlay-cli')].fieldsV1}"), v1.AnnotationSync)
 
 	n.inlay(0, "suspend -l app=shop --reason incident")
 	a = n.rotate("a")

@@ -50,6 +50,11 @@ broken link and its remedy, and the last changes of the target. No value is show
 
 func printHistory(out io.Writer, cluster *operate.Cluster, es *v1.ExternalSecret) error {
 	rows := [][]cell{nil, cells("REVISION", "WHEN", "CAUSE", "KEYS", "VERSIONS", "")}
+	heldAt := es.Status.RolledBackTo
+	if heldAt != 0 && es.Status.History.Find(heldAt) == nil {
+		// The newest revision has the same versions.
+		heldAt = es.Status.History[0].Number
+	}
 	for _, revision := range es.Status.History {
 		var versions []string
 		for _, secret := range revision.Versions {
@@ -58,7 +63,7 @@ func printHistory(out io.Writer, cluster *operate.Cluster, es *v1.ExternalSecret
 		remark := ""
 		if revision.NoRollback != "" {
 			remark = "no rollback: " + revision.NoRollback
-		} else if revision.Number == es.Status.RolledBackTo {
+		} else if revision.Number == heldAt {
 			remark = "← rolled back to this"
 		} else if revision.RolledBackFrom {
 			remark = "rolled back from"

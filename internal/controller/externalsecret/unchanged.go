@@ -13,9 +13,10 @@ import (
 
 // isAsLastSynced reports whether the inputs, the ExternalSecret and its target are all as the last sync left them.
 // Then there is nothing to plan, and the target need not be read. If the watch is behind, its next event brings the repair.
+// A refresh that is written to the status never goes by the watch alone.
 func (p *pass) isAsLastSynced(ctx context.Context, read inputs) bool {
 	isSettled := p.history.of == p.es && !p.edits.Any && p.attempts.failure.count == 0 && p.status.Conditions.Ready().Status == metav1.ConditionTrue
-	if !isSettled || p.live != nil || len(p.sources) > 0 || len(read.Data) == 0 || p.status.LastSync.Assumed {
+	if !isSettled || !p.isRefreshTimeRecent() || p.live != nil || len(p.sources) > 0 || len(read.Data) == 0 || p.status.LastSync.Assumed {
 		return false
 	}
 	version := p.watchedVersion(ctx)
@@ -33,10 +34,15 @@ func (p *pass) recordUnchanged(read inputs) {
 
 // needsWrite is false if the next status differs at most by a refreshTime that is recent enough.
 func (p *pass) needsWrite() bool {
-	next, stored := p.status, p.stored.RefreshTime
-	if age := p.start.Sub(timeOrZero(stored)); stored != nil && age >= 0 && age < v1.RefreshTimeInterval {
-		next.RefreshTime = stored
+	next := p.status
+	if p.isRefreshTimeRecent() {
+		next.RefreshTime = p.stored.RefreshTime
 	}
 	// Both are copies of one status, so the quick comparison mostly answers.
 	return !reflect.DeepEqual(&next, &p.stored) && !equality.Semantic.DeepEqual(&next, &p.stored)
+}
+
+func (p *pass) isRefreshTimeRecent() bool {
+	age := p.start.Sub(timeOrZero(p.stored.RefreshTime))
+	return age >= 0 && age < v1.RefreshTimeInterval
 }
