@@ -11,6 +11,7 @@ import (
 	"errors"
 	"fmt"
 	"regexp"
+	"time"
 
 	v1 "inlay.dev/inlay/api/externalsecrets/v1"
 	"inlay.dev/inlay/internal/remote/storehttp"
@@ -44,6 +45,10 @@ type Provider struct {
 	PerNamespace func(settings *v1.Provider) bool
 	// Writes says that its Clients are Writers.
 	Writes bool
+	// Watches says that its Clients are Watchers.
+	Watches bool
+	// RefreshSpacing, if set, is the time between the refreshes that a lasting stream of notifications may cause. It is for a small quota.
+	RefreshSpacing time.Duration
 	// Contents, if set, lists the objects that hold the store's secrets. A change to one refreshes the store's users,
 	// but does not close the Client, which must read these objects anew.
 	Contents func(settings *v1.Provider) []v1.ObjectReference

@@ -50,6 +50,9 @@ func (t *transport) RoundTrip(request *http.Request) (*http.Response, error) {
 		return nil, err
 	}
 
+	if isStream(request.Context()) {
+		return t.stream(request)
+	}
 	return t.sendWithRetries(request, content)
 }
 

@@ -112,6 +112,13 @@ func (c countedClient) Check(ctx context.Context) error {
 	return c.Client.Check(c.calls.Observe(ctx, c.settings, "Check"))
 }
 
+// Watch implements providers.Watcher, for the clients that do.
+func (c countedClient) Watch(ctx context.Context, interest providers.Interest, changed func(key string)) {
+	if watcher, watches := c.Client.(providers.Watcher); watches {
+		watcher.Watch(c.calls.Observe(ctx, c.settings, "Watch"), interest, changed)
+	}
+}
+
 // CountedGenerators does the same for the generators that reach a service.
 func (c Calls) CountedGenerators(all generators.List) (counted generators.List) {
 	for _, generator := range all {

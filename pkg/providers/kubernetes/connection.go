@@ -60,13 +60,19 @@ func connect(access access, options storehttp.Options) (*connection, error) {
 	return &connection{access: access, http: limited, client: core.RESTClient()}, nil
 }
 
-// send decodes the answer to a request into answer.
-func (c *connection) send(ctx context.Context, request *rest.Request, answer any) error {
+// authorize gives the token that the request will carry.
+func (c *connection) authorize(ctx context.Context, request *rest.Request) (string, error) {
 	token, err := c.config.BearerToken, request.Error()
 	if err == nil && c.account != nil {
 		token, err = c.account.token(ctx)
 		request.SetHeader("Authorization", "Bearer "+token)
 	}
+	return token, err
+}
+
+// send decodes the answer to a request into answer.
+func (c *connection) send(ctx context.Context, request *rest.Request, answer any) error {
+	token, err := c.authorize(ctx, request)
 	if err != nil {
 		return err
 	}

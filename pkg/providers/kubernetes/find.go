@@ -46,6 +46,9 @@ func (s *store) Find(ctx context.Context, query providers.Query) (map[string][]b
 		if err != nil {
 			return nil, err
 		}
+		for _, secret := range page.Items {
+			s.versions.noteRead(secret.Name, secret.ResourceVersion)
+		}
 		if options.Continue = page.Continue; options.Continue == "" {
 			break
 		}

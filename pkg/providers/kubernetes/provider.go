@@ -16,7 +16,7 @@ import (
 )
 
 // Provider is the `kubernetes` provider.
-var Provider = providers.Provider{Name: "kubernetes", Open: open, Writes: true}
+var Provider = providers.Provider{Name: "kubernetes", Open: open, Writes: true, Watches: true}
 
 const settingsPath = "spec.provider.kubernetes"
 

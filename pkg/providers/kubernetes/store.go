@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"maps"
 	"net/http"
+	"sync"
 
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -25,6 +26,9 @@ type store struct {
 	namespace     string
 	clusterScoped bool
 	reads         providers.Reads[string, *corev1.Secret]
+	versions      versions
+	// denials maps the name of a Secret, or "" for all, to its watch's denial.
+	denials sync.Map
 }
 
 // Get implements providers.Reader. As in External Secrets Operator, a missing Secret is an ordinary error here, and deletes nothing.
@@ -76,7 +80,13 @@ func isAbsent(err error, resource, name string) bool {
 }
 
 func (s *store) read(ctx context.Context, name string) (*corev1.Secret, error) {
-	return s.reads.Do(ctx, name, func(ctx context.Context) (*corev1.Secret, error) { return s.get(ctx, s.namespace, name) })
+	return s.reads.Do(ctx, name, func(ctx context.Context) (*corev1.Secret, error) {
+		secret, err := s.get(ctx, s.namespace, name)
+		if err == nil || isAbsent(err, secretsResource, name) {
+			s.versions.noteRead(name, secret.ResourceVersion)
+		}
+		return secret, err
+	})
 }
 
 func (s *store) get(ctx context.Context, namespace, name string) (*corev1.Secret, error) {

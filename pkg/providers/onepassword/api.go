@@ -27,7 +27,10 @@ type api struct {
 	unshared bool
 }
 
-type vault struct{ ID, Name string }
+type vault struct {
+	ID, Name       string
+	ContentVersion *int64
+}
 
 // item has no fields or files when it comes from a list.
 type item struct {

@@ -69,6 +69,7 @@ func (s *store) visibleVaults(ctx context.Context) ([]vault, error) {
 	if err != nil {
 		return nil, fmt.Errorf("listing the vaults: %w", err)
 	}
+	s.noteVersions(visible)
 	return visible, nil
 }
 

@@ -12,6 +12,7 @@ import (
 	"net/url"
 	"slices"
 	"strings"
+	"sync"
 
 	"golang.org/x/net/http/httpguts"
 
@@ -21,7 +22,7 @@ import (
 )
 
 // Provider is the `onepassword` provider.
-var Provider = providers.Provider{Name: "onepassword", Open: open, Writes: true}
+var Provider = providers.Provider{Name: "onepassword", Open: open, Writes: true, Watches: true}
 
 const settingsPath = "spec.provider.onepassword"
 
@@ -51,7 +52,7 @@ func open(ctx context.Context, config providers.Config) (providers.Client, error
 	if err != nil {
 		return nil, fmt.Errorf("%s.auth.secretRef.connectTokenSecretRef: %w", settingsPath, err)
 	}
-	return &store{server: server.Host + server.Path, vaults: vaults, api: &api{address: address, token: token, client: client}}, nil
+	return &store{server: server.Host + server.Path, vaults: vaults, versions: &sync.Map{}, checkInterval: checkInterval, api: &api{address: address, token: token, client: client}}, nil
 }
 
 func byRank(ranks map[string]int) ([]string, error) {

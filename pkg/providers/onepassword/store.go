@@ -7,6 +7,8 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"sync"
+	"time"
 
 	"inlay.dev/inlay/pkg/providers"
 )
@@ -22,6 +24,9 @@ type store struct {
 	// vaults holds names or IDs, lowest rank first.
 	vaults []string
 	api    *api
+	// versions maps each of vaults to the vaultVersion that was last seen.
+	versions      *sync.Map
+	checkInterval time.Duration
 }
 
 func (s *store) Get(ctx context.Context, ref providers.Ref) ([]byte, error) {

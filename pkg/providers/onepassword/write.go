@@ -53,7 +53,7 @@ type draft struct {
 
 // Load implements providers.Writer.
 func (s *store) Load(ctx context.Context, to providers.Destination) (_ providers.Draft, err error) {
-	alone := &store{server: s.server, vaults: s.vaults, api: &api{address: s.api.address, token: s.api.token, client: s.api.client, unshared: true}}
+	alone := &store{server: s.server, vaults: s.vaults, versions: s.versions, api: &api{address: s.api.address, token: s.api.token, client: s.api.client, unshared: true}}
 	d := &draft{store: alone, key: to.Key, edits: map[string]*string{}}
 	if d.visible, err = alone.visibleVaults(ctx); err != nil {
 		return nil, err

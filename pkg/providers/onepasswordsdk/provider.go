@@ -23,6 +23,8 @@ var Provider = newProvider(&core{signIn: signIn, turn: semaphore.NewWeighted(1),
 const (
 	settingsPath = "spec.provider.onepasswordSDK"
 	defaultTTL   = 5 * time.Minute
+	// refreshSpacing allows 72 notified refreshes a day. One costs a request if nothing has changed, and about three otherwise.
+	refreshSpacing = 20 * time.Minute
 )
 
 // signIn compiles the SDK's WebAssembly when it first runs in the process.
@@ -31,7 +33,7 @@ func signIn(ctx context.Context, token string, info v1.OnePasswordIntegrationInf
 }
 
 func newProvider(sdk *core) providers.Provider {
-	return providers.Provider{Name: "onepasswordSDK", Writes: true, Open: func(ctx context.Context, config providers.Config) (providers.Client, error) {
+	return providers.Provider{Name: "onepasswordSDK", Writes: true, RefreshSpacing: refreshSpacing, Open: func(ctx context.Context, config providers.Config) (providers.Client, error) {
 		return open(ctx, config, sdk)
 	}}
 }
