@@ -36,6 +36,11 @@ func addExternalSecrets(ctx context.Context, running *process) error {
 		return fmt.Errorf("reading the fingerprint key: %w", err)
 	}
 
+	notifications, err := addRefresh(ctx, running)
+	if err != nil {
+		return err
+	}
+
 	generators := calls.CountedGenerators(allGenerators(flags.webhookHosts...))
 	var failures []error
 	// These have no class, so beside another controller they are all its own.
@@ -61,6 +66,7 @@ func addExternalSecrets(ctx context.Context, running *process) error {
 			Delimiters:            flags.delimiters,
 			Generators:            generators,
 			FingerprintKey:        key,
+			Notifications:         notifications,
 			Metrics:               runtimemetrics.Registry,
 		}),
 	)...)

@@ -44,6 +44,7 @@ type controllerFlags struct {
 	guard                                                   pipeline.Guard
 
 	serving       servingFlags
+	refresh       refreshFlags
 	kustomization kustomizationFlags
 	replication   replicationFlags
 
@@ -97,6 +98,7 @@ func newControllerFlags(flags *pflag.FlagSet) *controllerFlags {
 	flags.BoolVar(&f.reloaderAnnotations, "reloader-annotations", false, "restart the workloads that ask for it with Stakater Reloader's annotations, Argo Rollouts included")
 
 	f.serving.register(flags)
+	f.refresh.register(flags)
 	f.kustomization.register(flags)
 	f.replication.register(flags)
 	return f
@@ -119,6 +121,9 @@ func (f *controllerFlags) validate() (err error) {
 		return errors.New("--log-encoding must be json or console")
 	}
 	if err := f.serving.validate(); err != nil {
+		return err
+	}
+	if err := f.refresh.validate(f.controllers); err != nil {
 		return err
 	}
 	if err := f.kustomization.parse(); err != nil {

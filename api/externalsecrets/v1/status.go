@@ -217,6 +217,8 @@ const (
 	EventWriteConflict         = "WriteConflict"
 	EventTargetMissing         = "TargetMissing"
 	EventNotRegenerated        = "NotRegenerated"
-	EventNonSecretTarget       = "NonSecretTarget"
-	EventUnprotectedDocument   = "UnprotectedDocument"
+	// EventRefreshDeferred tells of a notified refresh that is left to the periodic one.
+	EventRefreshDeferred     = "RefreshDeferred"
+	EventNonSecretTarget     = "NonSecretTarget"
+	EventUnprotectedDocument = "UnprotectedDocument"
 )

@@ -198,7 +198,7 @@ func (c *composer) recoverValues(ctx context.Context, unresolved []*generatedSou
 func (c *composer) findKeys(ctx context.Context, source *generatedSource) error {
 	before := source.missing
 	source.output.Data, source.missing = map[string][]byte{}, slices.Clone(before)
-	if !c.isLocal(ctx, source) && before != nil {
+	if (c.decision.storesOnly || !c.isLocal(ctx, source)) && before != nil {
 		return nil
 	}
 	if err := c.runGenerator(ctx, source); err != nil {

@@ -3,6 +3,7 @@ package externalsecret
 
 import (
 	"context"
+	"sync/atomic"
 	"time"
 
 	"github.com/prometheus/client_golang/prometheus"
@@ -15,6 +16,7 @@ import (
 	"inlay.dev/inlay/internal/secrets/generators"
 	"inlay.dev/inlay/internal/secrets/metrics"
 	"inlay.dev/inlay/internal/secrets/missing"
+	"inlay.dev/inlay/internal/secrets/notify"
 	"inlay.dev/inlay/internal/secrets/pipeline"
 	"inlay.dev/inlay/internal/secrets/stores"
 )
@@ -37,6 +39,8 @@ type Options struct {
 	Generators     generators.List
 	FingerprintKey fingerprint.Key
 	Metrics        prometheus.Registerer
+	// Notifications, if set, brings what the refresh endpoint of any process is told.
+	Notifications *notify.Follower
 }
 
 type reconciler struct {
@@ -52,6 +56,11 @@ type reconciler struct {
 	watches   *kube.Watches[types.NamespacedName]
 	// needs are the objects whose change may fix a failure, and contents those whose change is new data.
 	needs, contents kube.Dependents[types.NamespacedName]
+
+	notifications *notifications
+	// hasWatchable means that a store which can be watched has been seen.
+	hasWatchable     atomic.Bool
+	interestsChanged nudge
 }
 
 // Add adds the controller to the cluster's manager.
@@ -59,6 +68,10 @@ func Add(ctx context.Context, cluster *kube.Cluster, pool *stores.Pool, options 
 	r := &reconciler{cluster: cluster, pool: pool, options: options, metrics: metrics.NewExternalSecrets(options.Metrics)}
 	r.pipeline = pipeline.Pipeline{Environment: pipeline.Cluster{Cluster: cluster, Pool: pool}, Guard: options.Guard, Generators: options.Generators, Delimiters: options.Delimiters}
 	if err := cluster.GetFieldIndexer().IndexField(ctx, &v1.ExternalSecret{}, targetIndex, indexByTarget); err != nil {
+		return err
+	}
+	r.notifications, r.interestsChanged = newNotifications(r), make(nudge, 1)
+	if err := cluster.Add(r.notifications); err != nil {
 		return err
 	}
 	r.lanes = &fairqueue.Lanes{Reconciler: r, PlaceOf: r.placeOf, Width: options.Concurrent}

@@ -7,6 +7,7 @@ import (
 	"inlay.dev/inlay/internal/kube"
 	"inlay.dev/inlay/internal/secrets/lastsync"
 	"inlay.dev/inlay/internal/secrets/pipeline"
+	"inlay.dev/inlay/internal/secrets/suspension"
 )
 
 // drift is how a target differs from what the last sync left.
@@ -59,6 +60,8 @@ type decision struct {
 	since time.Time
 	// refresh means that the refresh policy asks for new generated values, and rerender for new salted ones too.
 	refresh, rerender bool
+	// storesOnly means that only a notification, or a refresh left pending, calls for the read. It must run no generator.
+	storesOnly bool
 	// repair means that only drift calls for the action.
 	repair bool
 	// conflict means that someone else's write to the target is why a failed sync is tried again or, with wait, that it has had to be slowed down.
@@ -74,7 +77,7 @@ func decide(in dueInput) decision {
 		return d
 	}
 	failed := in.attempts.failure
-	isFixed := failed.syncVersion != in.syncVersion || !later(in.signals.dependencyChanged, in.signals.contentChanged).Before(failed.began)
+	isFixed := failed.syncVersion != in.syncVersion || !later(in.signals.dependencyChanged, in.signals.newData()).Before(failed.began)
 	until := in.attempts.repairs.Until(in.now)
 	switch {
 	case failed.count == 0 && d.repair && !until.IsZero():
@@ -93,7 +96,7 @@ func decide(in dueInput) decision {
 // wanted is the decision, backoffs aside.
 func wanted(in dueInput) decision {
 	// A retry needs a read from after the failure: the same values would fail the same way.
-	d := decision{action: read, since: later(later(in.signals.edited, in.signals.contentChanged), in.attempts.failure.ended)}
+	d := decision{action: read, since: later(later(in.signals.edited, in.signals.newData()), in.attempts.failure.ended)}
 	if in.status.SyncedResourceVersion == "" {
 		return d
 	}
@@ -113,6 +116,7 @@ func wanted(in dueInput) decision {
 			isDue, d.refresh, d.since = true, true, later(d.since, next)
 		} else if pending = in.status.SyncPending || in.signals.contentChanged.After(in.attempts.refreshed); pending {
 			d.again = in.schedule.NextRefresh(in.now)
+			d.storesOnly = !isDue && d.again.Equal(in.now) && in.isOnlyNotified()
 			isDue = isDue || d.again.Equal(in.now)
 		}
 	}
@@ -120,7 +124,7 @@ func wanted(in dueInput) decision {
 	// A value that is about to stop working is replaced whatever the policy and the windows say.
 	if renewal := in.status.RenewalTime; renewal != nil {
 		if d.again = kube.Sooner(d.again, renewal.Time); !renewal.After(in.now) {
-			isDue, d.since = true, in.now
+			isDue, d.since, d.storesOnly = true, in.now, false
 		}
 	}
 
@@ -137,6 +141,12 @@ func wanted(in dueInput) decision {
 		return decision{action: rest, again: d.again}
 	}
 	return d
+}
+
+// isOnlyNotified rules out the other causes of a pending refresh. The status does not name the cause, and this must hold after a restart too.
+func (in dueInput) isOnlyNotified() bool {
+	awaitsApproval := in.status.Hold != nil && in.status.Hold.Regenerates
+	return in.drift != damaged && !awaitsApproval && !suspension.IsResumed(in.status.Conditions) && !in.signals.contentChanged.After(in.attempts.refreshed)
 }
 
 // refreshSlot is the time of the next periodic refresh, sync windows aside.

@@ -2,6 +2,7 @@ package externalsecret
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"maps"
 	"slices"
@@ -19,6 +20,9 @@ import (
 )
 
 const revokeTimeout = 10 * time.Second
+
+// errNeedsGenerator ends a notified refresh before it has written anything.
+var errNeedsGenerator = errors.New("the target cannot be rendered without running a generator")
 
 // generatedSource is a dataFrom entry that names a generator, during one sync.
 type generatedSource struct {
@@ -74,6 +78,9 @@ func (s *generatedSource) wrap(err error) error {
 func (p *pass) runGenerator(ctx context.Context, source *generatedSource) error {
 	if source.fresh != nil {
 		return nil
+	}
+	if p.decision.storesOnly {
+		return errNeedsGenerator
 	}
 	object, generator, err := p.pipeline.Generator(ctx, p.es, source.ref)
 	if err != nil {

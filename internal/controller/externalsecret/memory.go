@@ -21,18 +21,25 @@ type signals struct {
 	edited time.Time
 	// contentChanged is when a template source, or an object that holds a store's secrets, last changed.
 	contentChanged time.Time
+	// storeChanged is when a notification or a store's watch last called for a refresh.
+	storeChanged time.Time
 	// dependencyChanged is when anything but the target last changed that could fix a failure.
 	dependencyChanged time.Time
 	// operator is the last sync by External Secrets Operator.
 	operator sighting
 }
 
+// newData is when a read was last known to give something else than before.
+func (s signals) newData() time.Time { return later(s.contentChanged, s.storeChanged) }
+
 // attempts is what earlier reconciles found. A reconcile takes it at its start, and puts it back at its end.
 type attempts struct {
 	// refreshed is when the last successful sync began. The status has only its second.
 	refreshed time.Time
 	// read is when the last sync had its values. A read that began before could have been answered first, with older ones.
-	read    time.Time
+	read time.Time
+	// heeded is the last storeChanged that has led to a refresh, or to syncPending in the stored status.
+	heeded  time.Time
 	failure failure
 	repairs conflicts.Backoff
 	// intact is the state in which the target was last seen without drift.
@@ -123,6 +130,12 @@ func (m *memo) contentChanged() {
 	m.signals.contentChanged = time.Now()
 }
 
+func (m *memo) storeChanged(at time.Time) {
+	m.mutex.Lock()
+	defer m.mutex.Unlock()
+	m.signals.storeChanged = at
+}
+
 func (m *memo) dependencyChanged() {
 	m.mutex.Lock()
 	defer m.mutex.Unlock()
@@ -206,6 +219,19 @@ func (m *memory) of(key types.NamespacedName) *memo {
 		m.memos[key] = &memo{}
 	}
 	return m.memos[key]
+}
+
+// hasYetToHeed reports whether the storeChanged of that time would be lost with the process.
+func (m *memory) hasYetToHeed(key types.NamespacedName, at time.Time) bool {
+	m.mutex.Lock()
+	found := m.memos[key]
+	m.mutex.Unlock()
+	if found == nil {
+		return false
+	}
+	found.mutex.Lock()
+	defer found.mutex.Unlock()
+	return !found.signals.storeChanged.Before(at) && found.attempts.heeded.Before(at)
 }
 
 func (m *memory) forget(key types.NamespacedName) {

@@ -103,6 +103,8 @@ func (p *pass) run(ctx context.Context) error {
 		return nil
 	}
 	p.completeStatus(ctx)
+	// A refresh that succeeds in this reconcile clears it before it is written.
+	p.status.SyncPending = p.status.SyncPending || p.signals.storeChanged.After(p.attempts.heeded)
 	if err := p.admit(ctx); err != nil {
 		return err
 	}
@@ -177,7 +179,10 @@ func (p *pass) sync(ctx context.Context) error {
 		return nil
 	}
 	result, err := p.write(ctx, inputs)
-	if err != nil {
+	if errors.Is(err, errNeedsGenerator) {
+		p.leaveToPeriodicRefresh()
+		return nil
+	} else if err != nil {
 		return err
 	}
 	if p.decision.repair && p.attempts.failure.count == 0 {

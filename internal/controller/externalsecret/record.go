@@ -62,15 +62,30 @@ func (p *pass) recordSync(read inputs, written result) {
 // recordRefresh notes that the stores have been read with success, and when they are next due.
 func (p *pass) recordRefresh(action targets.Action, noData bool, read inputs) {
 	p.status.SyncedResourceVersion, p.status.SyncPending = p.syncVersion, false
-	p.status.RefreshTime = timeOrNil(p.start)
+	// Generators run an interval after the last refresh, which notifications must not put off.
+	if !p.decision.storesOnly || !slices.ContainsFunc(p.sources, func(source *generatedSource) bool { return !source.ref.Keep }) {
+		p.status.RefreshTime, p.attempts.refreshed = timeOrNil(p.start), p.start
+	}
 	p.setReady(action, noData, read)
 	p.setRenewalTime()
 
-	p.edits, p.attempts.refreshed = lastsync.Edits{}, p.start
+	p.edits = lastsync.Edits{}
 	p.metrics.Synced(p.key, false)
+	p.planNextRefresh()
+}
+
+// leaveToPeriodicRefresh gives up a notified refresh that would have replaced a generated value.
+func (p *pass) leaveToPeriodicRefresh() {
+	p.status.SyncPending = false
+	p.cluster.Events.Eventf(p.es, corev1.EventTypeNormal, v1.EventRefreshDeferred,
+		"a store has changed, but %s cannot be rendered again without running a generator, so it waits for the periodic refresh", p.target.ref)
+	p.planNextRefresh()
+}
+
+func (p *pass) planNextRefresh() {
 	p.decision.again = timeOrZero(p.status.RenewalTime)
-	if p.schedule.Interval > 0 {
-		p.decision.again = kube.Sooner(p.decision.again, p.schedule.NextRefresh(p.slotAfter(p.start)))
+	if refreshed := later(timeOrZero(p.status.RefreshTime), p.attempts.refreshed); p.schedule.Interval > 0 {
+		p.decision.again = kube.Sooner(p.decision.again, p.schedule.NextRefresh(later(p.slotAfter(refreshed), p.start)))
 	}
 }
 

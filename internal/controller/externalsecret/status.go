@@ -66,6 +66,7 @@ func (p *pass) report(ctx context.Context, failure error) (reconcile.Result, err
 	if err := p.writeStatus(ctx); err != nil {
 		return reconcile.Result{}, client.IgnoreNotFound(err)
 	}
+	p.attempts.heeded = p.signals.storeChanged
 	return next, nil
 }
 

@@ -27,6 +27,8 @@ type memoryStore struct {
 	gate  chan struct{}
 	// shared, if set, shares reads as a real provider does.
 	shared *providers.Reads[string, []byte]
+	// watch, if set, makes fake stores ones that tell of changes.
+	watch func(context.Context, providers.Interest, func(string))
 	// onRead, if set, sees the context of each read.
 	onRead func(ctx context.Context, key string)
 }
@@ -52,7 +54,11 @@ func (s *memoryStore) readOrder(prefix string) []string {
 // providers has the store stand behind Vault stores too, which unlike fake ones can point elsewhere.
 func (s *memoryStore) providers() []providers.Provider {
 	open := func(context.Context, providers.Config) (providers.Client, error) { return s, nil }
-	return []providers.Provider{{Name: "fake", Open: open}, {Name: "vault", Open: open}}
+	return []providers.Provider{{Name: "fake", Open: open, Watches: s.watch != nil}, {Name: "vault", Open: open}}
+}
+
+func (s *memoryStore) Watch(ctx context.Context, interest providers.Interest, changed func(string)) {
+	s.watch(ctx, interest, changed)
 }
 
 func (s *memoryStore) set(key, value string) {

@@ -42,6 +42,7 @@ func (r *reconciler) sources() []source.Source {
 }
 
 func (r *reconciler) startWatches(ctx context.Context, queue kube.Queue) (err error) {
+	r.notifications.queues <- queue
 	r.pool.Resumed.Listen(func(store v1.ObjectReference) { r.storeRecovered(queue, store) })
 	r.watches, err = kube.NewWatches(ctx, r.cluster,
 		func(object v1.ObjectReference) { r.objectChanged(queue, object) },
@@ -65,6 +66,7 @@ func (r *reconciler) objectChanged(queue kube.Queue, object v1.ObjectReference) 
 			r.lanes.Interrupt(reconcile.Request{NamespacedName: key})
 		}
 		r.wake(queue, key)
+		r.reviewInterests()
 	}
 	// Whoever keeps writing to a target must not set the pace of its retries.
 	for _, key := range r.ownWriters(object) {
@@ -88,6 +90,9 @@ func (r *reconciler) externalSecretChanged(queue kube.Queue, change kube.Change)
 		return
 	}
 	edited := change.SpecChanged() || change.MetadataChanged()
+	if edited || suspension.Changed(change) {
+		r.reviewInterests()
+	}
 	priority := kube.PriorityChanged
 	if es := change.Object().(*v1.ExternalSecret); change.Initial {
 		// A restart's backlog must not hold up what users change meanwhile.
@@ -113,6 +118,10 @@ func (r *reconciler) storeChanged(queue kube.Queue, change kube.Change) {
 		return store.(v1.Store).StoreStatus().Conditions.Ready().Status == metav1.ConditionTrue
 	}
 	if store := change.Object().(v1.Store).Reference(); change.SpecChanged() || suspension.Changed(change) {
+		if r.pool.CanWatch(change.Object().(v1.Store)) {
+			r.hasWatchable.Store(true)
+		}
+		r.reviewInterests()
 		r.objectChanged(queue, store)
 	} else if ready(change.After) && !ready(change.Before) {
 		r.storeRecovered(queue, store)

@@ -88,6 +88,9 @@ func (p *pass) lookBeforeWriting(ctx context.Context, read inputs, attempt int) 
 
 // tryGenerators shows the faults of the generators of an ExternalSecret that writes nothing.
 func (p *pass) tryGenerators(ctx context.Context) error {
+	if p.decision.storesOnly {
+		return nil
+	}
 	for _, source := range p.sources {
 		if err := p.runGenerator(ctx, source); err != nil {
 			return err

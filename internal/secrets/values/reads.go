@@ -34,13 +34,18 @@ func ReadsKey(spec *v1.ExternalSecretSpec, store v1.SecretStoreRef, provider *v1
 	for _, entry := range spec.DataFrom {
 		switch own, usesStore := DataFromStore(spec, entry); {
 		case !usesStore || own != store:
-		case entry.Extract != nil && (SameKey(provider, entry.Extract.Key, key) || provider.OnePasswordSDK != nil && provider.OnePasswordSDK.Environment != ""):
+		case entry.Extract != nil && (SameKey(provider, entry.Extract.Key, key) || extractsAll(provider)):
 			return Matches
 		case entry.Find != nil:
 			match = max(match, finds(provider, entry.Find, key))
 		}
 	}
 	return match
+}
+
+// extractsAll reports whether an extract gives the whole store, whatever its key.
+func extractsAll(provider *v1.Provider) bool {
+	return provider.OnePasswordSDK != nil && provider.OnePasswordSDK.Environment != ""
 }
 
 // SameKey reports whether a key in a spec names the secret that key does, which may also be spelled as the store's own tools do.
