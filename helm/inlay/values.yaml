@@ -81,6 +81,14 @@ replication:
   sourceNamespaces: []
   # Copy ServiceAccount and bootstrap tokens too, which are credentials of the cluster.
   tokenSecrets: false
+# POST /refresh, which refreshes the readers of a key at once: see docs/prompt-refresh.md. It is HTTPS when the metrics are.
+refresh:
+  enabled: false
+  port: 8083
+  # Required with enabled: a Secret in the release's namespace, and its key that holds the bearer token.
+  tokenSecret:
+    name: ""
+    key: token
 # For each name, one more Deployment serves the ExternalSecrets labelled inlay.dev/shard=<name>. The main one serves the rest.
 shards: []
 
@@ -170,7 +178,7 @@ serviceMonitor:
 # One NetworkPolicy for all of the release's pods.
 networkPolicy:
   enabled: false
-  # Rules as in a NetworkPolicy. By default, the metrics and health ports from anywhere.
+  # Rules as in a NetworkPolicy. By default, the metrics, health and refresh ports from anywhere.
   ingress: null
   # With no rule, egress is not limited. Rules must allow DNS, the API server and every store.
   egress: []

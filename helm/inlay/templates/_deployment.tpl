@@ -37,6 +37,13 @@
 {{- $volumes = append $volumes (dict "name" "metrics-tls" "secret" (dict "secretName" .)) }}
 {{- $mounts = append $mounts (dict "name" "metrics-tls" "mountPath" $secure.certDir "readOnly" true) }}
 {{- end }}
+{{- $tokenFile := get .flags "refresh-token-file" }}
+{{- if $tokenFile }}
+{{- $token := $values.refresh.tokenSecret }}
+{{- $items := list (dict "key" ($token.key | default "token") "path" (base $tokenFile)) }}
+{{- $volumes = append $volumes (dict "name" "refresh-token" "secret" (dict "secretName" $token.name "items" $items)) }}
+{{- $mounts = append $mounts (dict "name" "refresh-token" "mountPath" (dir $tokenFile) "readOnly" true) }}
+{{- end }}
 ---
 apiVersion: apps/v1
 kind: Deployment
@@ -93,6 +100,9 @@ spec:
           ports:
             - {name: metrics, containerPort: {{ int $values.metrics.port }}}
             - {name: health, containerPort: {{ int $values.health.port }}}
+            {{- if $tokenFile }}
+            - {name: refresh, containerPort: {{ include "inlay.refreshPort" .root }}}
+            {{- end }}
           livenessProbe:
             httpGet: {path: /healthz, port: health}
           readinessProbe:

@@ -58,6 +58,17 @@
 {{- $mainFlags := dict "reloader-annotations" $rollout.reloaderAnnotations }}
 {{- $rules := include "inlay.externalsecret.rules" . | fromYamlArray }}
 {{- $ownNamespaceRules := include "inlay.externalsecret.ownNamespaceRules" . | fromYamlArray }}
+{{- if (.Values.refresh).enabled }}
+{{- if not (.Values.refresh.tokenSecret).name }}
+{{- fail "refresh.enabled needs refresh.tokenSecret.name: a Secret with the bearer token" }}
+{{- end }}
+{{- $port := include "inlay.refreshPort" . }}
+{{- if has (int $port) (list (int .Values.metrics.port) (int .Values.health.port)) }}
+{{- fail "refresh.port must differ from metrics.port and health.port" }}
+{{- end }}
+{{- $flags = merge $flags (dict "refresh-addr" (printf ":%s" $port) "refresh-token-file" "/etc/inlay-refresh/token") }}
+{{- $ownNamespaceRules = concat $ownNamespaceRules (include "inlay.refresh.ownNamespaceRules" . | fromYamlArray) }}
+{{- end }}
 {{- if $rollout.enabled }}
 {{- $ownNamespaceRules = concat $ownNamespaceRules (include "inlay.rollout.ownNamespaceRules" . | fromYamlArray) }}
 {{- $controllers = append $controllers "rollout" }}

@@ -17,6 +17,9 @@ spec:
     - ports:
         - {protocol: TCP, port: {{ int .Values.metrics.port }}}
         - {protocol: TCP, port: {{ int .Values.health.port }}}
+        {{- if (.Values.refresh).enabled }}
+        - {protocol: TCP, port: {{ include "inlay.refreshPort" . }}}
+        {{- end }}
   {{- end }}
   {{- with $policy.egress }}
   egress: {{ toJson . }}
