@@ -27,12 +27,13 @@ type controller struct {
 	metrics string
 }
 
-func startController(b *testing.B, shell kubetest.Shell) controller {
+func startController(b *testing.B, shell kubetest.Shell, flags ...string) controller {
 	b.Helper()
 	metrics, err := testenv.FreeAddress()
 	require.NoError(b, err)
 	command := shell.Command(context.Background(), filepath.Join(testenv.Root(), "bin", "inlay"),
 		"controller", "--metrics-addr="+metrics, "--live-addr=0", "--unsafe-allow-non-secret-targets", "--disable-non-secret-target-warnings")
+	command.Args = append(command.Args, flags...)
 	// The shell tunes the garbage collector of its programs.
 	command.Env = []string{"KUBECONFIG=" + shell.Kubeconfig()}
 	process, err := testenv.StartProcess(command, func(context.Context) error { return nil })

@@ -1,6 +1,7 @@
 package e2e
 
 import (
+	"context"
 	"flag"
 	"fmt"
 	"io"
@@ -60,15 +61,49 @@ type storm struct {
 	vault, api *proxytest.Proxy
 	apiAddress *rest.Config
 	controller *stack.Controller
+	// notified is the controller again, for the goroutine that sends notifications.
+	notified atomic.Pointer[stack.Controller]
+}
+
+func (s *storm) startController(t *testing.T) {
+	s.controller = startPod(t, stack.Pod{APIServer: s.apiAddress})
+	s.notified.Store(s.controller)
+}
+
+// keepNotifying tells of every path four times a second. The faults make some of that fail.
+func (s *storm) keepNotifying() (stop func()) {
+	ctx, cancel := context.WithCancel(s.t.Context())
+	var notifying sync.WaitGroup
+	s.t.Cleanup(notifying.Wait)
+	notifying.Go(func() {
+		for ticks := time.Tick(250 * time.Millisecond); ctx.Err() == nil; <-ticks {
+			for path := range s.latest {
+				_ = notify(ctx, s.notified.Load(), "rotating/"+path)
+			}
+		}
+	})
+	return func() {
+		cancel()
+		notifying.Wait()
+	}
+}
+
+// rotateByNotification leaves it to notifications alone to bring a new version.
+func (s *storm) rotateByNotification() {
+	for path := range s.latest {
+		require.NoError(s.t, s.put(s.t.Context(), path))
+		eventually(s.t, func(c *assert.CollectT) { assert.NoError(c, notify(s.t.Context(), s.controller, "rotating/"+path)) })
+	}
+	s.awaitLatest()
 }
 
 // The seed decides the faults. Which request meets one depends on timing too.
 func TestFaults(t *testing.T) {
 	t.Logf("seed %d", *seed)
-	install(t, "")
+	installWithRefresh(t, "")
 	s := &storm{random: rand.New(rand.NewPCG(*seed, 0)), vault: proxytest.Start(t, servers.Vault.Address)}
 	s.api, s.apiAddress = proxytest.StartForCluster(t, servers.Cluster.Config)
-	s.controller = startPod(t, stack.Pod{APIServer: s.apiAddress})
+	s.startController(t)
 	paths := 3
 	if *soak > 0 {
 		paths = 15
@@ -78,7 +113,7 @@ func TestFaults(t *testing.T) {
 	before := usageOf(t, s.controller, s.api)
 
 	s.refreshEvery("1s")
-	stopRotating := s.rotate()
+	stopRotating, stopNotifying := s.rotate(), s.keepNotifying()
 	begin := time.Now()
 	for round := 0; round == 0 || time.Since(begin) < *soak && !t.Failed(); round++ {
 		// The last process lives through at least a round, and half of a soak, so that a leak can show.
@@ -88,9 +123,12 @@ func TestFaults(t *testing.T) {
 		s.round()
 	}
 	stopRotating()
+	stopNotifying()
 
 	s.awaitLatest()
 	s.rest()
+	s.rotateByNotification()
+	s.vault.Disconnect()
 	var after usage
 	settled := assert.EventuallyWithT(t, func(c *assert.CollectT) {
 		after = usageOf(t, s.controller, s.api)
@@ -232,7 +270,7 @@ func (s *storm) killController() func() {
 	})
 	eventually(s.t, func(c *assert.CollectT) { assert.True(c, killed.Load(), "no target was written") })
 	s.api.Intercept(nil)
-	s.controller = startPod(s.t, stack.Pod{APIServer: s.apiAddress})
+	s.startController(s.t)
 	return func() {}
 }
 

@@ -6,7 +6,9 @@ import (
 	"fmt"
 	"io"
 	"net/http"
+	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 
 	appsv1 "k8s.io/api/apps/v1"
@@ -83,6 +85,11 @@ func (s *Stack) StartPod(ctx context.Context, wanted Pod) (*Controller, error) {
 		}
 		replacements = append(replacements, fmt.Sprintf("=:%d", port.ContainerPort), "="+controller.addresses[port.Name])
 	}
+	mounts, err := s.mountSecrets(ctx, pod)
+	if err != nil {
+		return nil, err
+	}
+	replacements = append(replacements, mounts...)
 	command := s.Command(context.WithoutCancel(ctx), filepath.Join(testenv.Root(), "bin", "inlay"))
 	for _, arg := range container.Args {
 		command.Args = append(command.Args, strings.NewReplacer(replacements...).Replace(arg))
@@ -113,6 +120,31 @@ func (s *Stack) StartPod(ctx context.Context, wanted Pod) (*Controller, error) {
 	}
 	return controller, nil
 }
+
+// mountSecrets writes the listed items of the pod's Secret volumes. It gives pairs of a path in an argument and the one that stands for it.
+func (s *Stack) mountSecrets(ctx context.Context, pod corev1.PodSpec) (replacements []string, _ error) {
+	for _, mount := range pod.Containers[0].VolumeMounts {
+		source := pod.Volumes[slices.IndexFunc(pod.Volumes, func(volume corev1.Volume) bool { return volume.Name == mount.Name })].Secret
+		if source == nil {
+			continue
+		}
+		for _, item := range source.Items {
+			var secret corev1.Secret
+			if err := s.Cluster.Client.Get(ctx, client.ObjectKey{Namespace: Namespace, Name: source.SecretName}, &secret); err != nil {
+				return nil, err
+			}
+			file := filepath.Join(s.Home, mount.Name+"-"+item.Path)
+			if err := os.WriteFile(file, secret.Data[item.Key], 0o600); err != nil {
+				return nil, err
+			}
+			replacements = append(replacements, "="+mount.MountPath+"/"+item.Path, "="+file)
+		}
+	}
+	return replacements, nil
+}
+
+// Address gives the host:port that stands for the container port of that name.
+func (c *Controller) Address(port string) string { return c.addresses[port] }
 
 // Get reads a path from the container port of that name.
 func (c *Controller) Get(ctx context.Context, port, path string) (string, error) {
