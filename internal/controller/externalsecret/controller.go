@@ -40,16 +40,16 @@ type Options struct {
 }
 
 type reconciler struct {
-	cluster  *kube.Cluster
-	pool     *stores.Pool
-	options  Options
-	pipeline pipeline.Pipeline
-	metrics  *metrics.ExternalSecrets
-	memory   memory
+	cluster   *kube.Cluster
+	pool      *stores.Pool
+	options   Options
+	pipeline  pipeline.Pipeline
+	metrics   *metrics.ExternalSecrets
+	memory    memory
 	schedules schedules
-	emptied  missing.Counter
-	lanes    *fairqueue.Lanes
-	watches  *kube.Watches[types.NamespacedName]
+	emptied   missing.Counter
+	lanes     *fairqueue.Lanes
+	watches   *kube.Watches[types.NamespacedName]
 	// needs are the objects whose change may fix a failure, contents those whose change is new data, and writers the targets.
 	needs, contents, writers kube.Dependents[types.NamespacedName]
 }

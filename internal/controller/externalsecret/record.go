@@ -200,4 +200,6 @@ func (p *pass) setReady(action targets.Action, noData bool, read inputs) {
 	p.status.Conditions = p.status.Conditions.WithReady(metav1.ConditionTrue, reason, kube.Message(message))
 }
 
-func describeMissing(missing values.Missing) string { return fmt.Sprintf("%s (%s)", missing.Path, missing.Key) }
+func describeMissing(missing values.Missing) string {
+	return fmt.Sprintf("%s (%s)", missing.Path, missing.Key)
+}

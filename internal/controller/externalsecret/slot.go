@@ -2,6 +2,7 @@ package externalsecret
 
 import (
 	"hash/fnv"
+	"slices"
 	"time"
 
 	"k8s.io/utils/ptr"

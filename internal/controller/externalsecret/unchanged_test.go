@@ -30,7 +30,9 @@ func TestAnUnchangedRefreshAsksNothingOfTheAPIServer(t *testing.T) {
 		w.store.set("app", `{"a": "2"}`)
 		w.awaitKeys(kind, keys{"a": "2"})
 		w.await("app", func(t *assert.CollectT, es *v1.ExternalSecret) { assert.Len(t, es.Status.History, 2) })
-		w.editStatus(func(status *v1.ExternalSecretStatus) { status.RefreshTime = new(metav1.NewTime(time.Now().Add(-10 * time.Minute))) })
+		w.editStatus(func(status *v1.ExternalSecretStatus) {
+			status.RefreshTime = new(metav1.NewTime(time.Now().Add(-10 * time.Minute)))
+		})
 		w.await("app", func(t *assert.CollectT, es *v1.ExternalSecret) {
 			assert.WithinDuration(t, time.Now(), es.Status.RefreshTime.Time, 5*time.Minute)
 		})
