@@ -186,8 +186,8 @@ type kvMetadata struct {
 }
 
 func (d *draft) metadata(ctx context.Context) (metadata kvMetadata, _ error) {
-	data, err := d.store.readAlone(ctx, read{path: d.secret.metadataPath()})
-	if err == nil && json.Unmarshal(data, &metadata) != nil {
+	answer, err := d.store.readAlone(ctx, read{path: d.secret.metadataPath()})
+	if err == nil && json.Unmarshal(answer.Data, &metadata) != nil {
 		err = errUnreadable
 	}
 	return metadata, err
