@@ -131,7 +131,10 @@ func (f *repositoryFlags) open(command *cobra.Command, space *workspace) (err er
 			options.Existing[i].Position.File = name
 		}
 	}
-	return f.openSources(command.Context(), space)
+	if err := f.openSources(command.Context(), space); err != nil {
+		return err
+	}
+	return space.openSettings(command.Context(), f.path)
 }
 
 func (f *repositoryFlags) openSources(ctx context.Context, space *workspace) (err error) {

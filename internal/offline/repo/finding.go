@@ -28,7 +28,15 @@ const (
 	DependenciesCheck   = "dependencies"
 	OwnershipCheck      = "ownership"
 	FilesCheck          = "files"
+	ReferencesCheck     = "references"
+	SchemaCheck         = "schema"
 )
+
+// CheckNames lists the checks whose level .inlay.yaml can set. Every check belongs here.
+var CheckNames = []string{
+	BuildCheck, VariablesCheck, SubstitutionCheck, SubstituteFromCheck, TemplateCheck, DependenciesCheck,
+	OwnershipCheck, FilesCheck, ReferencesCheck, SchemaCheck, stateCheck,
+}
 
 // Finding is something wrong with a repository. It holds no secret.
 type Finding struct {

@@ -16,6 +16,7 @@ import (
 	"inlay.dev/inlay/internal/flux/build"
 	"inlay.dev/inlay/internal/offline/manifests"
 	"inlay.dev/inlay/internal/offline/render"
+	"inlay.dev/inlay/internal/offline/repo/settings"
 	"inlay.dev/inlay/internal/offline/repo/tree"
 	"inlay.dev/inlay/internal/remote/sops"
 )
@@ -26,6 +27,8 @@ type Options struct {
 	Files *tree.Tree
 	// Root is the folder that the cluster syncs. If it is empty, Load finds it.
 	Root string
+	// Settings are those of .inlay.yaml. The caller has added its sources and objects to Sources and Existing.
+	Settings settings.Settings
 	// Remotes gives the URLs that the work tree stands for. It may be nil.
 	Remotes func() []string
 	// Sources gives the files of Flux sources, and wins over all else.

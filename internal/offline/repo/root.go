@@ -33,7 +33,10 @@ func (e *RootsError) Error() string {
 // createRoot makes the first Unit.
 func (l *loader) createRoot(ctx context.Context) error {
 	if l.folder = l.options.Root; l.folder == "" {
-		roots := l.scan.roots()
+		roots := l.options.Settings.Roots
+		if len(roots) == 0 {
+			roots = l.scan.roots()
+		}
 		if len(roots) > 1 {
 			return &RootsError{Candidates: roots}
 		}

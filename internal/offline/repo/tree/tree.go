@@ -93,6 +93,9 @@ func (t *Tree) Names() []string {
 	return slices.DeleteFunc(slices.Sorted(maps.Keys(t.files)), func(name string) bool { return t.unlisted[name] })
 }
 
+// AllNames lists the files in order, hidden or not.
+func (t *Tree) AllNames() []string { return slices.Sorted(maps.Keys(t.files)) }
+
 // Select gives the files for which rename gives a path, under that path.
 func (t *Tree) Select(rename func(name string) (string, bool)) *Tree {
 	files, unlisted := map[string]*File{}, map[string]bool{}
