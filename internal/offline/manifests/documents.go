@@ -112,6 +112,9 @@ func (d document) syntaxError(err error) error {
 		line, _ := strconv.Atoi(match[1])
 		return &Error{d.position(d.faultyLine(line, match[2])), errors.New("invalid YAML: " + match[2] + d.hint())}
 	}
+	if match := unknownAnchor.FindStringSubmatch(message); match != nil {
+		return d.aliasError(match[1])
+	}
 	if strings.Contains(message, "anchor") {
 		return &Error{d.start, errors.New("invalid YAML: an alias has no anchor or contains itself; quote a value that starts with *")}
 	}

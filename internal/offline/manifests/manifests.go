@@ -10,10 +10,13 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"strings"
 
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+
+	"inlay.dev/inlay/internal/plaintext"
 )
 
 // maxFileSize leaves room for a large cluster's objects in one List.
@@ -21,6 +24,8 @@ const maxFileSize = 64 << 20
 
 // Stdin is the path that stands for standard input.
 const Stdin = "-"
+
+var typeField = regexp.MustCompile(`\b(?:apiVersion|kind)\W?\s*:`)
 
 // Position is a place in a file. Line counts from 1, and is 0 for the file as a whole.
 type Position struct {
@@ -67,6 +72,10 @@ func Read(paths []string, stdin io.Reader) (objects []Object, faults []error) {
 				continue
 			}
 			found, errs := Parse(name, data)
+			if file != path && len(found) == 0 && !typeField.Match(plaintext.Decode(data)) {
+				// A folder also has the settings of other tools, such as JSON with comments.
+				continue
+			}
 			objects, faults = append(objects, found...), append(faults, errs...)
 		}
 	}

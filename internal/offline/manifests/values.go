@@ -8,6 +8,9 @@ import (
 	"regexp"
 
 	yamlnode "go.yaml.in/yaml/v3"
+
+	"inlay.dev/inlay/internal/plaintext"
+	"inlay.dev/inlay/internal/remote/sops"
 )
 
 // canonical matches the scalars that JSON prints again as they were typed.
@@ -23,6 +26,9 @@ func ReadValues(path string, stdin io.Reader) (map[string][]byte, error) {
 	if len(bytes.TrimSpace(data)) == 0 {
 		// A failed export must not pass for a request to use the stores' values.
 		return nil, fileError(name, errors.New("is empty"))
+	}
+	if _, encrypted := sops.Detect(data); encrypted || sops.HoldsValue(string(plaintext.Decode(data))) {
+		return nil, fileError(name, errors.New("is encrypted with SOPS; pipe the output of sops decrypt to --values -"))
 	}
 	documents, err := split(name, data)
 	if err != nil {
