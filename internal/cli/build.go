@@ -7,6 +7,7 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
 	"inlay.dev/inlay/internal/offline/repo"
+	"inlay.dev/inlay/internal/offline/repo/report"
 )
 
 func buildCommand() *cobra.Command {
@@ -29,20 +30,21 @@ unless --show-secrets.`,
 	command.RunE = func(command *cobra.Command, names []string) error {
 		return flags.run(command, func(repository *repo.Repository) error {
 			units := repository.Units
+			var faults []repo.Finding
 			if len(names) > 0 {
 				unit, err := repository.Find(names[0])
 				if err != nil {
 					// It may be among what a failed parent would apply.
 					return errors.Join(err, asError(remark(command, units)))
 				}
-				units = []*repo.Unit{unit}
+				units, faults = []*repo.Unit{unit}, repository.UpstreamFaults(unit)
 			}
-			faults := remark(command, units)
+			faults = append(faults, remark(command, units)...)
 			var objects []*unstructured.Unstructured
 			for _, object := range repo.Objects(units) {
 				objects = append(objects, object.Shown)
 			}
-			return errors.Join(printObjects(command.OutOrStdout(), format, objects), asError(faults))
+			return errors.Join(printObjects(command.OutOrStdout(), format, objects, report.NotBuilt(units)...), asError(faults))
 		})
 	}
 	return command

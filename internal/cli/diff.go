@@ -1,7 +1,6 @@
 package cli
 
 import (
-	"context"
 	"errors"
 	"fmt"
 	"io"
@@ -41,7 +40,7 @@ A changed secret shows as changed, without its value.`,
 		if err := flags.open(command, space); err != nil {
 			return err
 		}
-		baseFiles, err := space.openBase(command.Context(), flags.path, *base)
+		baseFiles, err := space.openBase(command, flags.path, *base)
 		if err != nil {
 			return fmt.Errorf("--base %s: %w", report.Printable(*base), err)
 		}
@@ -56,6 +55,7 @@ A changed secret shows as changed, without its value.`,
 
 		out := command.OutOrStdout()
 		result := report.Diff{Changes: diff.Compare(before, head.Units), Gaps: diff.Gaps(before, head.Units), Faults: remark(command, head.Units)}
+		result.NotBuilt = report.NotBuilt(head.Units)
 		result.Color = color.value == "always" || color.value == "auto" && isTerminal(out) && os.Getenv("NO_COLOR") == ""
 		write := map[string]func(io.Writer) error{"text": result.Text, "markdown": result.Markdown, "json": result.JSON}[format.value]
 		if err := errors.Join(write(out), asError(result.Faults)); err != nil || !*exitCode || len(result.Changes)+len(result.Gaps) == 0 {
@@ -67,7 +67,8 @@ A changed secret shows as changed, without its value.`,
 }
 
 // openBase gives the base's files. A base that is a folder of the work tree is taken out of that.
-func (w *workspace) openBase(ctx context.Context, path, base string) (*tree.Tree, error) {
+func (w *workspace) openBase(command *cobra.Command, path, base string) (*tree.Tree, error) {
+	ctx := command.Context()
 	info, err := os.Stat(base)
 	isFolder := err == nil && info.IsDir()
 	// No ref starts with a dot or a slash.
@@ -88,7 +89,11 @@ func (w *workspace) openBase(ctx context.Context, path, base string) (*tree.Tree
 	if inner, inside := within(path, base); inside && inner != "." {
 		w.options.Files = w.options.Files.Select(func(name string) (string, bool) { return name, !strings.HasPrefix(name, inner+"/") })
 	}
-	return w.openFolder(ctx, base, "")
+	if !w.moved {
+		return w.openFolder(ctx, base, "")
+	}
+	_, files, err := w.openTop(command, base, true)
+	return files, err
 }
 
 // loadBase gives no Units for a base from before the cluster was added. Its faults are only notes, or no change could fix them.

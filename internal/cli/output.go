@@ -2,6 +2,7 @@ package cli
 
 import (
 	"bytes"
+	"fmt"
 	"io"
 	"runtime"
 
@@ -17,7 +18,8 @@ func outputFlag(command *cobra.Command) *choice {
 	return choiceFlag(command, "output", "o", "the format, as documents or as one List", "yaml", "json")
 }
 
-func printObjects(out io.Writer, format *choice, objects []*unstructured.Unstructured) error {
+// printObjects names what is not built in the output itself, which is often kept without the notes.
+func printObjects(out io.Writer, format *choice, objects []*unstructured.Unstructured, notBuilt ...report.Unbuilt) error {
 	items := make([]map[string]any, len(objects))
 	for i, object := range objects {
 		items[i] = object.Object
@@ -27,7 +29,8 @@ func printObjects(out io.Writer, format *choice, objects []*unstructured.Unstruc
 			APIVersion string           `json:"apiVersion"`
 			Kind       string           `json:"kind"`
 			Items      []map[string]any `json:"items"`
-		}{"v1", "List", items})
+			NotBuilt   []report.Unbuilt `json:"notBuilt,omitempty"`
+		}{"v1", "List", items, notBuilt})
 	}
 	// This encoder quotes what kubectl would read as another type. Going through JSON first would refuse some control characters.
 	documents := make([][]byte, len(items))
@@ -42,6 +45,10 @@ func printObjects(out io.Writer, format *choice, objects []*unstructured.Unstruc
 	if err := group.Wait(); err != nil {
 		return err
 	}
-	_, err := out.Write(bytes.Join(documents, []byte("---\n")))
+	text := bytes.Join(documents, []byte("---\n"))
+	for _, unbuilt := range notBuilt {
+		text = fmt.Appendf(text, "# %s\n", unbuilt)
+	}
+	_, err := out.Write(text)
 	return err
 }

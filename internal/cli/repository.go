@@ -9,7 +9,6 @@ import (
 	"maps"
 	"os"
 	"path/filepath"
-	"runtime/debug"
 	"slices"
 	"strings"
 	"sync"
@@ -24,8 +23,6 @@ import (
 	"inlay.dev/inlay/internal/remote/sops"
 )
 
-const collectAtPercent = 400
-
 // repositoryFlags are the flags of every command that works on a Flux repository.
 type repositoryFlags struct {
 	path, root                 string
@@ -37,7 +34,7 @@ type repositoryFlags struct {
 func addRepositoryFlags(command *cobra.Command) *repositoryFlags {
 	flags := command.Flags()
 	f := &repositoryFlags{render: addRenderFlags(flags)}
-	flags.StringVar(&f.path, "path", ".", "the top folder of the `REPO`")
+	flags.StringVar(&f.path, "path", ".", "the `REPO`, or a folder in it")
 	flags.StringVar(&f.root, "root", "", "the `DIR` that the cluster syncs, relative to --path; found if only one could be")
 	flags.StringArrayVar(&f.sources, "source", nil, "a folder that stands for a Flux source, as `KIND/NAMESPACE/NAME=DIR`")
 	flags.StringArrayVar(&f.existing, "existing", nil, "a `FILE` or folder of objects that the cluster has from elsewhere, such as a substituteFrom Secret")
@@ -52,6 +49,8 @@ type workspace struct {
 	// inner has the sources whose folders are in the work tree, with their paths there.
 	inner   map[v1.ObjectReference]string
 	closers []io.Closer
+	// moved says that the top is not the folder that was given.
+	moved bool
 }
 
 func (w *workspace) close() {
@@ -102,6 +101,9 @@ func (f *repositoryFlags) open(command *cobra.Command, space *workspace) (err er
 	if err := space.silenceKustomize(command); err != nil {
 		return err
 	}
+	if err := f.findTop(command, space); err != nil {
+		return err
+	}
 	if f.root != "" {
 		root, inside := within(f.path, f.root)
 		if !filepath.IsAbs(f.root) {
@@ -116,9 +118,6 @@ func (f *repositoryFlags) open(command *cobra.Command, space *workspace) (err er
 	}
 	if options.Render.AgeKeys, err = f.readAgeKeys(); err != nil {
 		return err
-	}
-	if options.Files, err = space.openFolder(command.Context(), f.path, ""); err != nil {
-		return fmt.Errorf("--path: %w", err)
 	}
 	options.RemoteBases = f.remoteBases
 	options.Remotes = sync.OnceValue(func() []string { return tree.Remotes(command.Context(), f.path) })
@@ -195,10 +194,7 @@ func (f *repositoryFlags) readAgeKeys() (map[string][]byte, error) {
 }
 
 func loadRepository(command *cobra.Command, options repo.Options) (*repo.Repository, error) {
-	if os.Getenv("GOGC") == "" {
-		// kustomize makes much garbage and keeps little, and the process is soon over.
-		debug.SetGCPercent(collectAtPercent)
-	}
+	paceCollector()
 	progress := newProgress(command.ErrOrStderr())
 	defer progress.clear()
 	options.Progress = progress.show
@@ -206,8 +202,10 @@ func loadRepository(command *cobra.Command, options repo.Options) (*repo.Reposit
 	if _, ambiguous := errors.AsType[*repo.RootsError](err); ambiguous {
 		return nil, usageError{err}
 	}
+	if progress.clear(); err == nil {
+		err = checkForFlux(command, options, repository)
+	}
 	if err == nil && repository.MissesAllPaths() {
-		progress.clear()
 		command.PrintErrln("note: no Kustomization's spec.path is in --path, which must be the repository's top; give the cluster's folder with --root")
 	}
 	return repository, err

@@ -77,6 +77,7 @@ func (p *progress) show(done, known int) {
 
 func (p *progress) clear() {
 	if p.shown {
+		p.shown = false
 		_, _ = fmt.Fprint(p.out, "\r\x1b[K")
 	}
 }

@@ -119,12 +119,13 @@ func TestOnlyStrictFailsOnWarnings(t *testing.T) {
 	assert.Contains(t, stdout, "kind: Deployment", "the others are printed")
 }
 
-func TestAPathBelowTheTopGetsAHint(t *testing.T) {
+func TestAPathBelowTheTopLeadsToIt(t *testing.T) {
 	folder, run := copyFleet(t)
-	_, stderr, _ := run("get")
+	want, stderr, _ := run("get")
 	assert.NotContains(t, stderr, "repository's top")
-	_, stderr, code := run("get", "--path", filepath.Join(folder, "clusters/production"), "--root", ".")
-	assert.Equal(t, exitFailed, code)
+	stdout, stderr, code := run("get", "--path", filepath.Join(folder, "clusters/production"), "--root", ".")
+	assert.Zero(t, code)
+	assert.Equal(t, want, stdout)
 	assert.Contains(t, stderr, "repository's top")
 }
 

@@ -2,6 +2,7 @@ package repo
 
 import (
 	"context"
+	"maps"
 	"path"
 	"slices"
 	"strings"
@@ -9,13 +10,12 @@ import (
 	"sigs.k8s.io/kustomize/api/konfig"
 
 	"inlay.dev/inlay/internal/offline/manifests"
-	"inlay.dev/inlay/internal/offline/render"
 	"inlay.dev/inlay/internal/offline/repo/tree"
 	"inlay.dev/inlay/internal/remote/sops"
 )
 
 // checkFiles finds the manifests that no cluster gets, and the links that work only here.
-func checkFiles(ctx context.Context, r *Repository) (findings []Finding) {
+func checkFiles(_ context.Context, r *Repository) (findings []Finding) {
 	report := func(origin, message string) {
 		findings = append(findings, Finding{Severity: Warning, Check: FilesCheck, Position: manifests.Position{File: origin, Line: 1}, Message: message})
 	}
@@ -33,16 +33,9 @@ func checkFiles(ctx context.Context, r *Repository) (findings []Finding) {
 	unreached := slices.DeleteFunc(scan.files.Names(), func(name string) bool { return reached[name] || !scan.isForClusters(name) })
 
 	// What another cluster gets is reached too.
-	for _, root := range scan.roots() {
-		if root == r.Root || len(unreached) == 0 {
-			continue
-		}
-		options := r.snapshot.options
-		options.Root, options.RemoteBases, options.Render = root, false, render.Options{Providers: options.Render.Providers, Generators: options.Render.Generators, ShowSecrets: true}
-		if other, err := Load(ctx, options); err == nil {
-			other.eachRead(func(file *tree.File) { reached[file.Origin] = true })
-			unreached = slices.DeleteFunc(unreached, isReached)
-		}
+	if len(unreached) > 0 {
+		maps.Copy(reached, r.snapshot.ofOtherClusters())
+		unreached = slices.DeleteFunc(unreached, isReached)
 	}
 	for _, name := range unreached {
 		report(name, "no Kustomization reaches this file; add it to one, delete it, or list it in .krmignore")

@@ -35,7 +35,7 @@ const (
 // CheckNames lists the checks whose level .inlay.yaml can set. Every check belongs here.
 var CheckNames = []string{
 	BuildCheck, VariablesCheck, SubstitutionCheck, SubstituteFromCheck, TemplateCheck, DependenciesCheck,
-	OwnershipCheck, FilesCheck, ReferencesCheck, SchemaCheck, stateCheck,
+	OwnershipCheck, FilesCheck, SourcesCheck, ReferencesCheck, SchemaCheck, stateCheck,
 }
 
 // Finding is something wrong with a repository. It holds no secret.
@@ -79,7 +79,7 @@ func (r *Repository) Test(ctx context.Context, further ...Check) (findings []Fin
 	for _, unit := range r.Units {
 		findings = append(findings, unit.Findings...)
 	}
-	for _, check := range append([]Check{checkDependencies, checkOwnership, checkTargets, checkItems, checkFiles}, further...) {
+	for _, check := range append([]Check{checkSources, checkDependencies, checkOwnership, checkTargets, checkItems, checkFiles}, further...) {
 		findings = append(findings, check(ctx, r)...)
 	}
 	slices.SortStableFunc(findings, func(a, b Finding) int {

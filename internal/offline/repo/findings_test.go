@@ -65,7 +65,7 @@ func TestEveryFaultHasItsFileAndLine(t *testing.T) {
 		}},
 		"a missing substituteFrom object, and not the variables that it would have": {files{"c/ks.yaml": ks("app", "app", from("Secret", "vars")), "app/a.yaml": configMap("a", "${A}")},
 			[]string{"c/ks.yaml:6 error substitute-from: ...spec.postBuild.substituteFrom[0]: Secret flux-system/vars is missing..."}},
-		"one that a skipped dependency may make": {files{"c/ks.yaml": ks("app", "app", from("Secret", "vars"), "dependsOn: [{name: far}]") + strings.Replace(ks("far", ""), "GitRepository", "Bucket", 1)},
+		"one that a skipped dependency may make": {files{"c/ks.yaml": ks("app", "app", from("Secret", "vars"), "dependsOn: [{name: far}]") + ksOf("far", "far", "") + object("GitRepository", "far", "spec: {interval: 1h, url: https://example.com/far}")},
 			[]string{"c/ks.yaml:6 warning substitute-from: ..."}},
 		"a missing dependency": {files{"c/ks.yaml": ks("app", "app", "dependsOn: [{name: flux-system},\n{name: app, namespace: other}]")},
 			[]string{"c/ks.yaml:7 error dependencies: ...spec.dependsOn[1]: Kustomization other/app is missing; there is one in the namespace flux-system"}},

@@ -17,6 +17,7 @@ import (
 
 // finish fills a Unit's exported fields from its last build.
 func (w *snapshot) finish(ctx context.Context, unit *Unit) {
+	unit.snapshot = w
 	unit.describe()
 	for _, fault := range unit.outcome.faults {
 		finding := cmp.Or(fault.object, unit.Definition).finding(fault.position, fault.message)

@@ -29,6 +29,8 @@ type Options struct {
 	Root string
 	// Settings are those of .inlay.yaml. The caller has added its sources and objects to Sources and Existing.
 	Settings settings.Settings
+	// Near is the folder that the user is in, which may settle which of several roots is meant.
+	Near string
 	// Remotes gives the URLs that the work tree stands for. It may be nil.
 	Remotes func() []string
 	// Sources gives the files of Flux sources, and wins over all else.

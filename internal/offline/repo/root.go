@@ -1,6 +1,7 @@
 package repo
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -33,10 +34,7 @@ func (e *RootsError) Error() string {
 // createRoot makes the first Unit.
 func (l *loader) createRoot(ctx context.Context) error {
 	if l.folder = l.options.Root; l.folder == "" {
-		roots := l.options.Settings.Roots
-		if len(roots) == 0 {
-			roots = l.scan.roots()
-		}
+		roots := nearest(l.roots(), cmp.Or(l.options.Near, "."))
 		if len(roots) > 1 {
 			return &RootsError{Candidates: roots}
 		}
@@ -63,11 +61,8 @@ func (l *loader) createRoot(ctx context.Context) error {
 			"decryption": map[string]any{"provider": "sops"},
 		},
 	}}
-	for _, instance := range l.scan.instances(l.scan.files.Names()) {
-		if instance.folder == l.folder {
-			definition, l.rootSources[instance.source] = instance.patched(ctx, definition), true
-			break
-		}
+	if instance, found := l.rootInstance(); found {
+		definition = instance.patched(ctx, definition)
 	}
 	object := l.newObject(definition, definition, "", homeNamespace)
 	object.origin = fixed(position)

@@ -1,13 +1,10 @@
 package repo
 
 import (
-	"cmp"
 	"maps"
 	"path"
 	"regexp"
 	"slices"
-
-	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
 	"inlay.dev/inlay/internal/flux/build"
 	"inlay.dev/inlay/internal/offline/repo/resourceset"
@@ -18,6 +15,14 @@ var (
 	bootstrapFile = regexp.MustCompile(`^(?:(.*)/)?[^/]+/gotk-sync\.yaml$`)
 	clusterFolder = regexp.MustCompile(`^((?:.*/)?clusters/[^/]+)/`)
 )
+
+// roots gives those of the settings, or else those that the files suggest.
+func (l *loader) roots() []string {
+	if len(l.options.Settings.Roots) > 0 {
+		return l.options.Settings.Roots
+	}
+	return l.scan.roots()
+}
 
 // roots lists the folders that a cluster could sync: those that the repository says one does,
 // or else those with Kustomizations that nothing applies, or else the top.
@@ -35,7 +40,9 @@ func (s *scanner) roots() []string {
 
 	roots := map[string]bool{}
 	for _, instance := range s.instances(names) {
-		roots[instance.folder] = true
+		if instance.folder != "" {
+			roots[instance.folder] = true
+		}
 	}
 	for _, name := range names {
 		if match := bootstrapFile.FindStringSubmatch(name); match != nil && len(appliers[name]) == 0 {
@@ -125,24 +132,11 @@ func (s *scanner) outermost(folders map[string]bool) (roots []string) {
 	return roots
 }
 
-// instance is the settings of a FluxInstance that syncs a folder of the tree.
-type instance struct {
-	folder   string
-	source   ID
-	settings map[string]any
-}
-
-// instances finds FluxInstances, and the HelmReleases of their chart.
-func (s *scanner) instances(names []string) (instances []instance) {
-	for _, object := range s.find(names, instanceKind, "flux-instance") {
-		place := map[string][]string{instanceKind: {"spec"}, "HelmRelease": {"spec", "values", "instance"}}[object.GetKind()]
-		settings, _, _ := unstructured.NestedMap(object.Object, place...)
-		if synced, found, _ := unstructured.NestedString(settings, "sync", "path"); found && s.files.IsFolder(build.Folder(synced)) {
-			kind, _, _ := unstructured.NestedString(settings, "sync", "kind")
-			name, _, _ := unstructured.NestedString(settings, "sync", "name")
-			namespace := cmp.Or(object.GetNamespace(), homeNamespace)
-			instances = append(instances, instance{build.Folder(synced), ID{"", sourceGroup, cmp.Or(kind, gitKind), namespace, cmp.Or(name, namespace)}, settings})
-		}
+// nearest narrows several roots to those that a folder is in, or that are in it, if there are any.
+func nearest(roots []string, folder string) []string {
+	near := slices.DeleteFunc(slices.Clone(roots), func(root string) bool { return !isBelow(root+"/", folder) && !isBelow(folder, root) })
+	if len(near) == 0 {
+		return roots
 	}
-	return instances
+	return near
 }

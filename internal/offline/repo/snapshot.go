@@ -41,6 +41,7 @@ type snapshot struct {
 	closers []func()
 	mutex   sync.Mutex
 	lost    func() map[ID]bool
+	unread  func() map[string]bool
 }
 
 func (l *loader) newSnapshot(units []*Unit) *snapshot {
@@ -49,7 +50,7 @@ func (l *loader) newSnapshot(units []*Unit) *snapshot {
 	for _, unit := range units {
 		w.live[unit.key] = unit
 	}
-	w.lost = sync.OnceValue(w.findLost)
+	w.lost, w.unread = sync.OnceValue(w.findLost), sync.OnceValue(w.findUnread)
 	// The root has the objects of its folder without what a Kustomization of that folder does to them.
 	for _, unit := range slices.Concat(units[1:], units[:1]) {
 		w.add(unit.built())

@@ -49,6 +49,8 @@ type Unit struct {
 	outcome *outcome
 	crds    *crdUse
 	builds  int
+	// snapshot is set once all is built.
+	snapshot *snapshot
 }
 
 // Variable is a post-build variable, without its value. The name * stands for those that are not known.

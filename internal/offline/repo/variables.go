@@ -18,6 +18,7 @@ import (
 	"inlay.dev/inlay/internal/offline/placeholder"
 	"inlay.dev/inlay/internal/offline/render"
 	"inlay.dev/inlay/internal/offline/repo/resourceset"
+	"inlay.dev/inlay/internal/remote/sops"
 	"inlay.dev/inlay/internal/replication"
 )
 
@@ -141,6 +142,14 @@ func (c *content) add(object *Object) {
 	for name, value := range dataOf(object.Real) {
 		if strings.HasPrefix(name, render.UnknownKeys) {
 			c.more = true
+			continue
+		}
+		if undecrypted := object.remark.Err != nil || object.Real.Object["sops"] != nil; undecrypted && strings.Contains(value, sops.ValuePrefix) {
+			// A cluster has the value, or keeps the one from before the fault.
+			c.actual[name] = placeholder.Sealed(name, value)
+			if _, known := twin[name]; known {
+				c.twin[name] = c.actual[name]
+			}
 			continue
 		}
 		c.actual[name] = value

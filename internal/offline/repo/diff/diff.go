@@ -2,6 +2,7 @@
 package diff
 
 import (
+	"cmp"
 	"maps"
 	"slices"
 	"strings"
@@ -35,31 +36,26 @@ type Change struct {
 	Fields []Field
 	// Kept says why a Removed object stays in the cluster. It is empty for one that is pruned.
 	Kept string
-}
-
-// key tells apart the several writers of one object.
-type key struct {
-	id     repo.ID
-	repeat int
+	// Replaces is the former name of a generated object, whose hash has changed.
+	Replaces string
+	// MovedFrom is its former Owner. Recreated says that this one may prune it before the new one applies it.
+	MovedFrom string
+	Recreated bool
 }
 
 type side struct {
-	keys    []key
-	objects map[key]*repo.Object
+	objects []*repo.Object
+	byID    map[repo.ID][]*repo.Object
 	units   map[repo.ID]*repo.Unit
 }
 
 func newSide(units []*repo.Unit, objects []*repo.Object) side {
-	s := side{objects: map[key]*repo.Object{}, units: map[repo.ID]*repo.Unit{}}
+	s := side{objects: objects, byID: map[repo.ID][]*repo.Object{}, units: map[repo.ID]*repo.Unit{}}
 	for _, unit := range units {
 		s.units[unit.Definition.Key()] = unit
 	}
 	for _, object := range objects {
-		next := key{id: object.Key()}
-		for s.objects[next] != nil {
-			next.repeat++
-		}
-		s.keys, s.objects[next] = append(s.keys, next), object
+		s.byID[object.Key()] = append(s.byID[object.Key()], object)
 	}
 	return s
 }
@@ -71,22 +67,19 @@ func Compare(base, head []*repo.Unit) (changes []Change) {
 		// These are the best guess at what the cluster got before the fault came in.
 		old = append(old, unit.Partial()...)
 	}
-	before, after := newSide(base, old), newSide(head, repo.Objects(head))
-	for _, key := range after.keys {
-		if object, earlier := after.objects[key], before.objects[key]; earlier == nil {
+	after := newSide(head, repo.Objects(head))
+	earlier, gone := pair(newSide(base, old), after)
+	for _, object := range after.objects {
+		if earlier[object] == nil {
 			changes = append(changes, whole(Added, object))
-		} else if fields := compareFields(content(earlier), content(object)); len(fields) > 0 {
-			change := whole(Changed, object)
-			change.Object, change.Fields = nil, fields
+		} else if change, differs := after.changed(earlier[object], object); differs {
 			changes = append(changes, change)
 		}
 	}
-	for _, key := range before.keys {
-		if object := before.objects[key]; after.objects[key] == nil && after.knowsOf(object) {
-			change := whole(Removed, object)
-			change.Kept = after.keeps(object)
-			changes = append(changes, change)
-		}
+	for _, object := range gone {
+		change := whole(Removed, object)
+		change.Kept = cmp.Or(after.otherOwner(object), after.keeps(object))
+		changes = append(changes, change)
 	}
 	slices.SortStableFunc(changes, func(a, b Change) int { return strings.Compare(a.Owner, b.Owner) })
 	return changes
@@ -115,9 +108,10 @@ func content(object *repo.Object) map[string]any {
 // knowsOf reports whether this side could tell that an object of the other is gone.
 func (s side) knowsOf(object *repo.Object) bool {
 	if writer := object.ExternalSecret; writer != nil {
-		now := s.objects[key{id: writer.Key()}]
-		if now != nil && slices.ContainsFunc(now.Owner.Findings, func(finding repo.Finding) bool { return finding.Subject == now.ID().String() }) {
-			return false
+		for _, now := range s.byID[writer.Key()] {
+			if slices.ContainsFunc(now.Owner.Findings, func(finding repo.Finding) bool { return finding.Subject == now.ID().String() }) {
+				return false
+			}
 		}
 	}
 	for owner := object.Owner; owner != nil; owner = owner.Parent {
@@ -135,7 +129,7 @@ func (s side) keeps(object *repo.Object) string {
 		if policy := text(writer, "spec", "target", "creationPolicy"); policy != "" && policy != string(v1.CreationOwner) {
 			return "its creationPolicy is " + policy
 		}
-		if s.objects[key{id: writer.Key()}] == nil && s.keeps(writer) != "" {
+		if len(s.byID[writer.Key()]) == 0 && s.keeps(writer) != "" {
 			return "its ExternalSecret stays"
 		}
 		return ""

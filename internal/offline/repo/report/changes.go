@@ -16,13 +16,18 @@ import (
 // contextLines is how many unchanged lines of a long text stand around a change.
 const contextLines = 2
 
+// maxInputs is how many of a gap's changed inputs are named.
+const maxInputs = 20
+
 // Diff is the outcome of inlay diff.
 type Diff struct {
 	Changes []diff.Change
 	Gaps    []diff.Gap
 	// Faults are what did not build, and so was not compared.
 	Faults []repo.Finding
-	Color  bool
+	// NotBuilt is what the work tree lacks, whether or not it changes.
+	NotBuilt []Unbuilt
+	Color    bool
 }
 
 func (d Diff) summary() string {
@@ -34,7 +39,9 @@ func (d Diff) summary() string {
 	}
 	summary := fmt.Sprintf("%d added, %d changed, %d removed", actions[diff.Added], actions[diff.Changed], actions[diff.Removed])
 	switch {
-	case len(d.Changes) == 0 && len(d.Faults)+len(d.Gaps) > 0:
+	case len(d.Changes) == 0 && len(d.Gaps) > 0:
+		return "No changes in what builds, but more may change."
+	case len(d.Changes) == 0 && len(d.Faults)+len(d.NotBuilt) > 0:
 		return "No changes in what builds."
 	case len(d.Changes) == 0:
 		return "No changes."
@@ -52,6 +59,12 @@ func gapLines(gap diff.Gap) (lines []string) {
 	if gap.After != "" {
 		lines = append(lines, "+ "+Printable(gap.After))
 	}
+	for i, input := range gap.Changed {
+		if i == maxInputs {
+			return append(lines, fmt.Sprintf("~ and %d more", len(gap.Changed)-i))
+		}
+		lines = append(lines, "~ "+Printable(input))
+	}
 	return lines
 }
 
@@ -61,6 +74,12 @@ func title(change diff.Change) string {
 		text += ", the target of " + change.Writer
 	}
 	switch {
+	case change.Replaces != "":
+		return text + ": changed, and replaces " + change.Replaces
+	case change.Recreated:
+		return text + ": moved from " + change.MovedFrom + ", so Flux may delete it and create it again"
+	case change.MovedFrom != "":
+		return text + ": moved from " + change.MovedFrom
 	case change.Kept != "":
 		return text + ": removed, but stays in the cluster, since " + change.Kept
 	case change.Action == diff.Removed:
@@ -161,6 +180,9 @@ func (d Diff) Text(out io.Writer) error {
 		}
 		text.WriteString("\n")
 	}
+	for _, unbuilt := range d.NotBuilt {
+		add("", "", unbuilt.String())
+	}
 	add("", "", d.summary())
 	return write(out, &text)
 }
@@ -168,25 +190,30 @@ func (d Diff) Text(out io.Writer) error {
 type changeEntry struct {
 	Action diff.Action `json:"action"`
 	identity
-	Owner  string         `json:"owner"`
-	Writer string         `json:"targetOf,omitempty"`
-	Pruned *bool          `json:"pruned,omitempty"`
-	Kept   string         `json:"kept,omitempty"`
-	Fields []diff.Field   `json:"fields,omitempty"`
-	Object map[string]any `json:"object,omitempty"`
+	Owner     string         `json:"owner"`
+	Writer    string         `json:"targetOf,omitempty"`
+	Pruned    *bool          `json:"pruned,omitempty"`
+	Kept      string         `json:"kept,omitempty"`
+	Replaces  string         `json:"replaces,omitempty"`
+	MovedFrom string         `json:"movedFrom,omitempty"`
+	Recreated bool           `json:"mayBeRecreated,omitempty"`
+	Fields    []diff.Field   `json:"fields,omitempty"`
+	Object    map[string]any `json:"object,omitempty"`
 }
 
 // JSON writes one object.
 func (d Diff) JSON(out io.Writer) error {
 	document := struct {
-		Changes []changeEntry `json:"changes"`
-		Gaps    []diff.Gap    `json:"gaps,omitempty"`
-		Errors  []string      `json:"errors"`
-	}{[]changeEntry{}, d.Gaps, []string{}}
+		Changes  []changeEntry `json:"changes"`
+		Gaps     []diff.Gap    `json:"gaps,omitempty"`
+		NotBuilt []Unbuilt     `json:"notBuilt,omitempty"`
+		Errors   []string      `json:"errors"`
+	}{[]changeEntry{}, d.Gaps, d.NotBuilt, []string{}}
 	for _, change := range d.Changes {
 		entry := changeEntry{
 			Action: change.Action, identity: identity(change.ID), Owner: change.Owner, Writer: change.Writer,
 			Kept: change.Kept, Fields: change.Fields, Object: change.Object,
+			Replaces: change.Replaces, MovedFrom: change.MovedFrom, Recreated: change.Recreated,
 		}
 		if change.Action == diff.Removed {
 			entry.Pruned = new(change.Kept == "")

@@ -83,6 +83,13 @@ func (t Test) GitHub(out io.Writer) error {
 		fmt.Fprintf(&text, "::%s file=%s,line=%d,title=%s::%s\n", severity, githubProperty.Replace(path.Join(t.Folder, finding.Position.File)),
 			max(finding.Position.Line, 1), githubProperty.Replace("inlay "+finding.Check), githubData.Replace(Printable(finding.Text())))
 	}
+	for _, unit := range t.Units {
+		if unit.Reason != "" {
+			position := unit.Definition.Position("")
+			fmt.Fprintf(&text, "::notice file=%s,line=%d,title=inlay %s::%s\n", githubProperty.Replace(path.Join(t.Folder, position.File)),
+				max(position.Line, 1), unit.State, githubData.Replace(Printable(unit.ID.String()+": "+unit.Reason)))
+		}
+	}
 	return t.end(out, &text)
 }
 
@@ -140,7 +147,7 @@ func (t Test) JUnit(out io.Writer) error {
 			added.Skipped, added.Output = &junitDetail{Message: unit.Reason}, ""
 			suite.Skipped++
 		}
-		if !failed[unit] || added.Skipped != nil {
+		if !failed[unit] || unit.Reason != "" {
 			suite.Cases = append(suite.Cases, added)
 		}
 	}

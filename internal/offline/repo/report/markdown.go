@@ -66,6 +66,7 @@ func (d Diff) Markdown(out io.Writer) error {
 		}
 		return text
 	})
+	writeList(&head, "Not built in full", d.NotBuilt, func(unbuilt Unbuilt) string { return code(unbuilt.String()) })
 
 	room, unnamed, brief := maxMarkdown-head.Len(), 0, 0
 	for i, change := range d.Changes {

@@ -15,15 +15,15 @@ import (
 
 const krmIgnoreFile = ".krmignore"
 
-// AsArtifact leaves out what source-controller would: its default exclusions and those of .sourceignore files.
-// A source's spec.ignore, if not empty, comes in the place of the defaults.
+// AsArtifact leaves out what source-controller would: what .sourceignore files and the source's spec.ignore match or,
+// only if those have no pattern at all, its default exclusions.
 // What .krmignore files match is left out of listings only, so a kustomization file can still name it.
 func (t *Tree) AsArtifact(specIgnore string) *Tree {
-	patterns := sourceignore.VCSPatterns(nil)
-	if specIgnore == "" {
-		patterns = append(patterns, sourceignore.DefaultPatterns(nil)...)
+	patterns := append(t.patterns(sourceignore.IgnoreFile), sourceignore.ReadPatterns(strings.NewReader(specIgnore), nil)...)
+	if len(patterns) == 0 {
+		patterns = sourceignore.DefaultPatterns(nil)
 	}
-	excluded := gitignore.NewMatcher(slices.Concat(patterns, t.patterns(sourceignore.IgnoreFile), sourceignore.ReadPatterns(strings.NewReader(specIgnore), nil)))
+	excluded := gitignore.NewMatcher(append(sourceignore.VCSPatterns(nil), patterns...))
 	hidden := gitignore.NewMatcher(t.patterns(krmIgnoreFile))
 
 	files, unlisted := map[string]*File{}, map[string]bool{}

@@ -8,6 +8,7 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
+	"iter"
 	"maps"
 	"path"
 	"slices"
@@ -87,6 +88,9 @@ func (t *Tree) IsFolder(name string) bool {
 	_, found := t.folders()[name]
 	return found
 }
+
+// Folders gives every folder, in no order.
+func (t *Tree) Folders() iter.Seq[string] { return maps.Keys(t.folders()) }
 
 // Names lists the files in order, apart from those that .krmignore hides.
 func (t *Tree) Names() []string {
