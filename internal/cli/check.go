@@ -2,9 +2,7 @@ package cli
 
 import (
 	"errors"
-	"fmt"
 	"slices"
-	"strings"
 
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
@@ -12,7 +10,6 @@ import (
 	"k8s.io/client-go/tools/clientcmd"
 
 	"inlay.dev/inlay/internal/offline/check"
-	"inlay.dev/inlay/internal/offline/manifests"
 	"inlay.dev/inlay/internal/offline/repo/report"
 	"inlay.dev/inlay/internal/secrets/stores"
 	"inlay.dev/inlay/internal/version"
@@ -27,7 +24,8 @@ var policyFlags = []string{
 
 type checkFlags struct {
 	*controllerFlags
-	fetch                          bool
+	repository                     repositoryFlags
+	fetch, asFiles                 bool
 	format                         *choice
 	namespace, kubeconfig, context string
 }
@@ -39,8 +37,10 @@ func checkCommand() *cobra.Command {
 		Long: `List what would stop working or change in a move from External Secrets Operator.
 
 It reads files, folders or standard input (-), or else the cluster, and changes
-nothing. Give it the flags that the controller will have. It exits 1 on a blocker.`,
+nothing. A folder that is a Flux repository is built first. Give it the flags
+that the controller will have. It exits 1 on a blocker.`,
 		Example: `  inlay check
+  inlay check .
   inlay check --fetch --allow-ambient-credentials
   kustomize build . | inlay check - -o json`,
 	}
@@ -52,6 +52,12 @@ nothing. Give it the flags that the controller will have. It exits 1 on a blocke
 		}
 	})
 	flags.BoolVar(&f.fetch, "fetch", false, "read the stores, and list every key that would change")
+	flags.BoolVar(&f.asFiles, "files", false, "check a Flux repository's files as they are written, and build nothing")
+	f.repository.render = &renderFlags{}
+	flags.StringVar(&f.repository.root, "root", "", "the `DIR` that one cluster of a Flux repository syncs; by default all are checked")
+	flags.StringArrayVar(&f.repository.sources, "source", nil, "a folder that stands for a Flux source, as `KIND/NAMESPACE/NAME=DIR`")
+	flags.StringArrayVar(&f.repository.existing, "existing", nil, "a `FILE` or folder of objects that a Flux repository's cluster has from elsewhere")
+	flags.BoolVar(&f.repository.remoteBases, "remote-bases", false, "let kustomize download files and clone repositories")
 	f.format = choiceFlag(command, "output", "o", "the format", "table", "json")
 	flags.StringVarP(&f.namespace, "namespace", "n", "default", "the namespace of objects in files that name none")
 	flags.StringVar(&f.kubeconfig, "kubeconfig", "", "the cluster's kubeconfig `FILE`, in the place of KUBECONFIG and ~/.kube/config")
@@ -68,14 +74,20 @@ nothing. Give it the flags that the controller will have. It exits 1 on a blocke
 		case len(paths) == 0 && flags.Changed("namespace"):
 			return usagef("--namespace is for files; a cluster is checked as a whole")
 		}
-		input, faults := f.read(command, paths)
-		if input == nil {
+		read, err := f.read(command, paths)
+		faults := append(read.faults, err)
+		if err != nil || len(read.inputs) == 0 {
 			return errors.Join(faults...)
 		}
-		found, err := check.Run(command.Context(), input, f.options())
-		if err != nil {
-			return err
+		found := check.Report{Findings: []check.Finding{}, Gaps: []check.Gap{}}
+		for _, input := range read.inputs {
+			one, err := check.Run(command.Context(), input, f.options())
+			if err != nil {
+				return err
+			}
+			found.Join(one)
 		}
+		found.Join(read.left)
 		if found.Blockers > 0 {
 			faults = append(faults, errors.New(report.Count(found.Blockers, "blocker")))
 		}
@@ -85,13 +97,14 @@ nothing. Give it the flags that the controller will have. It exits 1 on a blocke
 }
 
 // read gives no input if there is nothing to check. A broken document does not stop the others.
-func (f *checkFlags) read(command *cobra.Command, paths []string) (*check.Input, []error) {
-	if len(paths) > 0 {
-		objects, faults := manifests.Read(paths, command.InOrStdin())
-		if len(objects) == 0 {
-			return nil, append(faults, fmt.Errorf("no Kubernetes object in %s", strings.Join(paths, ", ")))
-		}
-		return check.FromFiles(objects, f.namespace), faults
+func (f *checkFlags) read(command *cobra.Command, paths []string) (checkInputs, error) {
+	switch {
+	case f.isRepository(command, paths):
+		return f.readRepository(command, paths[0])
+	case slices.ContainsFunc([]string{"root", "source", "existing", "remote-bases"}, command.Flags().Changed):
+		return checkInputs{}, usagef("--root, --source, --existing and --remote-bases are for one folder that is a Flux repository")
+	case len(paths) > 0:
+		return f.readFiles(command, paths), nil
 	}
 	rules := clientcmd.NewDefaultClientConfigLoadingRules()
 	rules.ExplicitPath, rules.MigrationRules = f.kubeconfig, nil
@@ -100,11 +113,14 @@ func (f *checkFlags) read(command *cobra.Command, paths []string) (*check.Input,
 		err = errors.New("no cluster is configured: set --kubeconfig or KUBECONFIG, or name files")
 	}
 	if err != nil {
-		return nil, []error{err}
+		return checkInputs{}, err
 	}
 	config.UserAgent = "inlay-check/" + version.Version
 	input, err := check.FromCluster(command.Context(), config)
-	return input, []error{err}
+	if input == nil {
+		return checkInputs{}, err
+	}
+	return checkInputs{inputs: []*check.Input{input}, faults: []error{err}}, nil
 }
 
 func (f *checkFlags) options() check.Options {

@@ -19,6 +19,8 @@ const (
 // usageError is a mistake in the arguments that a command finds for itself.
 type usageError struct{ error }
 
+func (e usageError) Unwrap() error { return e.error }
+
 func usagef(format string, args ...any) error { return usageError{fmt.Errorf(format, args...)} }
 
 // Run runs the command that args name, and gives the exit code.

@@ -116,7 +116,11 @@ func Run(ctx context.Context, input *Input, options Options) (Report, error) {
 	return c.report, context.Cause(ctx)
 }
 
+// isOfAPI leaves out the group of OperatorConfig, which only installs External Secrets Operator.
 func isOfAPI(group string) bool {
+	if group == "operator."+v1.GroupVersion.Group {
+		return false
+	}
 	return group == v1.GroupVersion.Group || strings.HasSuffix(group, "."+v1.GroupVersion.Group)
 }
 

@@ -39,7 +39,7 @@ func (c *checker) expand(ctx context.Context, owner manifests.Object) (subjects 
 			objects, err = c.input.Children(ctx, owner, c.input.namespace)
 		}
 		if err != nil {
-			c.report.add(owner, blocker(TopicField, "%v", err))
+			c.addUnlessUnknown(owner, blocker(TopicField, "%v", err))
 		}
 	}
 	for _, object := range objects {
@@ -73,7 +73,7 @@ func (c *checker) checkExternalSecret(ctx context.Context, s subject) {
 		c.report.add(s.owner, blocker(TopicTarget, "%v", pipeline.KindError{Cause: refusal}).withFlag(flag))
 	}
 	if err != nil {
-		c.report.add(s.owner, blocker(TopicField, "%v", err))
+		c.addUnlessUnknown(s.owner, blocker(TopicField, "%v", err))
 		return
 	}
 
@@ -83,7 +83,9 @@ func (c *checker) checkExternalSecret(ctx context.Context, s subject) {
 		c.report.skip(s.owner, "%v", errors.Unwrap(err))
 		return
 	}
-	if c.options.Fetch && s.compared && !sources.blocked && c.compareFetched(ctx, s) {
+	if c.options.Fetch && (sources.unknown || c.input.hasVariable(s.owner, inRemoteKey)) {
+		c.report.skip(s.owner, unknownValues)
+	} else if c.options.Fetch && s.compared && !sources.blocked && c.compareFetched(ctx, s) {
 		return
 	}
 	names := mask.NewKeys(s.es, templates, nil)

@@ -54,7 +54,12 @@ type Input struct {
 // FromFiles takes over objects, and puts those that name no namespace into namespace.
 func FromFiles(objects []manifests.Object, namespace string) *Input {
 	input := &Input{objects: objects, index: map[identity]manifests.Object{}, namespace: namespace}
-	for _, object := range objects {
+	for i, object := range objects {
+		if Concerns(object) {
+			// What is not known is written in one way.
+			object = replaceIn(object, standIn, "${unknown}")
+			objects[i] = object
+		}
 		if isClusterScoped(object.GetKind()) {
 			object.SetNamespace("")
 		} else if object.GetNamespace() == "" {
@@ -80,6 +85,8 @@ func (in *Input) find(ctx context.Context, apiVersion string, ref v1.ObjectRefer
 		return object, outOfReach{fmt.Errorf("%s %w", ref, render.ErrAbsent), true}
 	case object.Object["sops"] != nil:
 		return object, outOfReach{error: fmt.Errorf("%s is encrypted with SOPS", ref)}
+	case in.cluster == nil && kind.Group == "" && hasStandIns(object):
+		return object, outOfReach{error: fmt.Errorf("%s has placeholders for values", ref)}
 	}
 	return object, nil
 }

@@ -36,7 +36,7 @@ func (c *checker) compareInterpolations(s subject, names *mask.Keys, renderUnder
 		if open && pastedErr == nil {
 			c.report.add(s.owner, blocker(TopicInterpolation, "renders only with values pasted as text (%v): %s", err, interpolationRemedy))
 		} else {
-			c.report.add(s.owner, blocker(TopicTemplate, "%v", err))
+			c.addUnlessUnknown(s.owner, blocker(TopicTemplate, "%v", err))
 		}
 		return nil, false
 	}

@@ -105,12 +105,27 @@ func (r *Report) add(object manifests.Object, found problem) {
 }
 
 func (r *Report) skip(object manifests.Object, format string, args ...any) {
-	reason := fmt.Sprintf(format, args...)
+	r.Skip(reference(object).String(), fmt.Sprintf(format, args...))
+}
+
+// Skip notes that something is not checked.
+func (r *Report) Skip(subject, reason string) {
 	index := slices.IndexFunc(r.Gaps, func(gap Gap) bool { return gap.Reason == reason })
 	if index < 0 {
 		index, r.Gaps = len(r.Gaps), append(r.Gaps, Gap{Reason: reason})
 	}
-	r.Gaps[index].Objects = append(r.Gaps[index].Objects, reference(object).String())
+	r.Gaps[index].Objects = append(r.Gaps[index].Objects, subject)
+}
+
+// Join adds the report on another cluster. What both have is listed once.
+func (r *Report) Join(other Report) {
+	r.Checked, r.Findings = r.Checked+other.Checked, append(r.Findings, other.Findings...)
+	for _, gap := range other.Gaps {
+		for _, subject := range gap.Objects {
+			r.Skip(subject, gap.Reason)
+		}
+	}
+	r.finish()
 }
 
 // finish puts blockers first, and says once what was found for each of several namespaces.
@@ -118,7 +133,7 @@ func (r *Report) finish() {
 	slices.SortFunc(r.Findings, func(a, b Finding) int {
 		return cmp.Or(cmp.Compare(a.Severity, b.Severity), cmp.Compare(a.Object(), b.Object()), cmp.Compare(a.Message, b.Message), cmp.Compare(a.Position, b.Position))
 	})
-	r.Findings = slices.Compact(r.Findings)
+	r.Findings, r.Blockers = slices.Compact(r.Findings), 0
 	for _, finding := range r.Findings {
 		if finding.Severity == Blocker {
 			r.Blockers++

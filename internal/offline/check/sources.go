@@ -10,6 +10,7 @@ import (
 	v1 "inlay.dev/inlay/api/externalsecrets/v1"
 	"inlay.dev/inlay/api/generators/v1alpha1"
 	"inlay.dev/inlay/internal/offline/manifests"
+	"inlay.dev/inlay/internal/offline/placeholder"
 	"inlay.dev/inlay/internal/secrets/generators"
 	"inlay.dev/inlay/internal/secrets/stores"
 )
@@ -25,12 +26,15 @@ type verdict struct {
 	blocked bool
 	// foreign means that a controller of another class serves it, and own that it is a store of this one.
 	foreign, own bool
+	// unknown means that its settings have a variable, so that it cannot be read.
+	unknown bool
 	// flag would lift the block.
 	flag string
 }
 
 func (v *verdict) add(one verdict) {
 	v.blocked, v.foreign, v.own = v.blocked || one.blocked, v.foreign || one.foreign, v.own || one.own
+	v.unknown = v.unknown || one.unknown
 }
 
 // isLeftAlone reports whether Inlay would not serve an object with these stores and generators. It names one that nobody would.
@@ -57,6 +61,7 @@ func (c *checker) judge(ctx context.Context, object manifests.Object, namespace 
 		}
 	}
 	outcome.own = !outcome.foreign && object.GroupVersionKind().Group == v1.GroupVersion.Group
+	outcome.unknown = c.input.hasVariable(object, inSpec)
 	c.verdicts[key] = outcome
 	return outcome
 }
@@ -113,7 +118,15 @@ func (c *checker) validate(ctx context.Context, object manifests.Object) (bool, 
 		c.report.skip(object, "encrypted with SOPS")
 		return false, problem{}
 	}
-	if err := c.input.Admit(ctx, object); err != nil {
+	err := c.input.Admit(ctx, object)
+	if err != nil && c.input.hasVariable(object, anyField) {
+		// The faults of a placeholder are passed over.
+		if err = c.input.Admit(ctx, replaceIn(object, variable, placeholder.For("variable"))); err == nil {
+			c.report.skip(object, unknownValues)
+			return false, problem{}
+		}
+	}
+	if err != nil {
 		return false, blocker(TopicField, "Inlay's CRD would drop or refuse: %v", err)
 	}
 	return true, problem{}
@@ -160,6 +173,9 @@ func (c *checker) explain(object manifests.Object, topic Topic, err error, messa
 		return problem{}
 	case unreachable:
 		c.report.skip(object, "%s", message)
+		return problem{}
+	case c.input.hasVariable(object, inSpec):
+		c.report.skip(object, unknownValues)
 		return problem{}
 	}
 	return blocker(topic, "%s", message)
