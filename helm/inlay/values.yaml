@@ -109,6 +109,8 @@ leaderElection:
   id: ""
 podDisruptionBudget:
   enabled: false
+  # If it is set, it wins over maxUnavailable.
+  minAvailable: null
   maxUnavailable: 1
 
 resources:

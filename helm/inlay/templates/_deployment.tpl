@@ -58,7 +58,7 @@ spec:
         {{- include "inlay.labels" (dict "root" .root "component" .component "extraLabels" .settings.podLabels) | nindent 8 }}
       {{- with .settings.podAnnotations }}
       annotations:
-        {{- toYaml . | nindent 8 }}
+        {{- include "inlay.textMap" . | fromJson | toYaml | nindent 8 }}
       {{- end }}
     spec:
       serviceAccountName: {{ quote .serviceAccountName }}
@@ -67,7 +67,7 @@ spec:
       {{- range $field, $value := dict
         "imagePullSecrets" $values.imagePullSecrets
         "securityContext" .settings.podSecurityContext
-        "nodeSelector" .settings.nodeSelector
+        "nodeSelector" (include "inlay.textMap" .settings.nodeSelector | fromJson)
         "tolerations" .settings.tolerations
         "affinity" .settings.affinity
         "topologySpreadConstraints" .settings.topologySpreadConstraints
@@ -87,8 +87,10 @@ spec:
             - name: RUNTIME_NAMESPACE
               valueFrom:
                 fieldRef: {fieldPath: metadata.namespace}
-            {{- with .settings.extraEnv }}
-            {{- toYaml . | nindent 12 }}
+            {{- range .settings.extraEnv }}
+            {{- $variable := deepCopy . }}
+            {{- if not (kindIs "invalid" .value) }}{{ $_ := set $variable "value" (include "inlay.text" .value) }}{{ end }}
+            {{- list $variable | toYaml | nindent 12 }}
             {{- end }}
           ports:
             - {name: metrics, containerPort: {{ int $values.metrics.port }}}

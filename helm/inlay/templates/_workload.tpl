@@ -26,7 +26,7 @@ metadata:
   {{- include "inlay.metadata" . | nindent 2 }}
   {{- with $account.annotations }}
   annotations:
-    {{- toYaml . | nindent 4 }}
+    {{- include "inlay.textMap" . | fromJson | toYaml | nindent 4 }}
   {{- end }}
 {{- end }}
 {{- if .root.Values.rbac.create }}
@@ -40,7 +40,15 @@ kind: PodDisruptionBudget
 metadata:
   {{- include "inlay.metadata" . | nindent 2 }}
 spec:
-  maxUnavailable: {{ toJson .settings.podDisruptionBudget.maxUnavailable }}
+  {{- with .settings.podDisruptionBudget }}
+  {{- if not (kindIs "invalid" .minAvailable) }}
+  minAvailable: {{ toJson .minAvailable }}
+  {{- else if not (kindIs "invalid" .maxUnavailable) }}
+  maxUnavailable: {{ toJson .maxUnavailable }}
+  {{- else }}
+  {{- fail "podDisruptionBudget needs minAvailable or maxUnavailable" }}
+  {{- end }}
+  {{- end }}
   selector:
     matchLabels:
       {{- include "inlay.selector" . | nindent 6 }}
