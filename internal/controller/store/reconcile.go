@@ -141,7 +141,7 @@ func (r *reconciler) report(ctx context.Context, store v1.Store, health error) (
 func (r *reconciler) reportSuspension(ctx context.Context, store v1.Store, suspended *v1.Condition, start time.Time) error {
 	status := *store.StoreStatus()
 	status.Conditions = suspension.Set(r.cluster.Events, store, status.Conditions, suspended)
-	r.metrics.Reconciled(client.ObjectKeyFromObject(store), status.Conditions.Ready().Status, start)
+	r.metrics.Reconciled(client.ObjectKeyFromObject(store), status.Conditions, start)
 	if equality.Semantic.DeepEqual(*store.StoreStatus(), status) {
 		return nil
 	}
