@@ -106,7 +106,7 @@ func (u *Unit) unbuiltFiles() map[string]*tree.File {
 		own.components = append(own.components, path.Join(own.folder, component))
 	}
 
-	names := map[string]bool{}
+	var names map[string]bool
 	switch {
 	case u.State == Partial:
 		// The manifests that it did read are compared as objects.
