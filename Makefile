@@ -41,12 +41,13 @@ lint-release: release-tools ## Run actionlint on the workflows, and check GoRele
 	bin/release-tools/actionlint
 	bin/release-tools/goreleaser check
 
-generate: ## Write the deep-copy methods, the CRDs, the chart's copy of them, and the field reference
+generate: tools ## Write the deep-copy methods, the CRDs, the chart's copy of them, Flux's schemas, and the field reference
 	rm -f $(CRDS)/*.yaml $(CHART)/files/crds/*.yaml
 	go tool controller-gen object crd paths=./api/... output:crd:dir=$(CRDS)
 	go run ./hack/finishcrds $(CRDS)/*external-secrets.io_*.yaml
 	cp $(CRDS)/*.yaml $(CHART)/files/crds/
 	go run ./hack/apidoc $(CRDS)/*.yaml >docs/api.md
+	go run ./hack/fluxschemas >internal/offline/apischema/flux.jsonl
 
 check-generated: generate ## Fail if a generated file is out of date
 	@test -z "$$(git status --porcelain | tee -a /dev/stderr)" || { echo "Run make generate and commit the result." >&2; exit 1; }

@@ -17,12 +17,13 @@ const kustomizeController = "github.com/fluxcd/kustomize-controller@v1.9.6"
 
 // CRDs writes Flux's CRDs into a file in folder, and gives its path, for kubetest.Start.
 // They are those of `flux install --export`, but the Kustomization's is that of the pinned API, which is newer.
-func CRDs(folder string) (string, error) {
+// extra names components that Flux does not install by default.
+func CRDs(folder string, extra ...string) (string, error) {
 	flux, err := testenv.FindProgram("flux")
 	if err != nil {
 		return "", err
 	}
-	export := exec.Command(flux, "install", "--export")
+	export := exec.Command(flux, "install", "--export", "--components-extra="+strings.Join(extra, ","))
 	export.Env = []string{"HOME=" + folder}
 	manifests, err := export.Output()
 	if err != nil {
