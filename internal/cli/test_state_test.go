@@ -123,6 +123,7 @@ func TestTestJudgesByStateReconcilers(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			folder := t.TempDir()
 			for path, content := range map[string]string{
+				".inlay.yaml":       "checks: [{references: off, schema: off}]",
 				"cluster/sync.yaml": stateSync,
 				"apps/rule.yaml":    "{apiVersion: datapio.co/v1, kind: StateReconciler, metadata: {name: rule}, spec: {" + test.rule + "}}",
 				"apps/objects.yaml": strings.Join(test.objects, "\n---\n"),

@@ -3,6 +3,8 @@ package repo
 import (
 	"context"
 	"fmt"
+	"maps"
+	"reflect"
 	"slices"
 	"strings"
 
@@ -38,12 +40,28 @@ func checkOwnership(_ context.Context, r *Repository) (findings []Finding) {
 			case earlier == nil:
 				first[key] = object
 			case earlier.Owner != unit:
-				findings = append(findings, object.Finding(Error, OwnershipCheck,
-					fmt.Sprintf("both %s and %s apply it; the former has it from %s", earlier.Owner.ID, unit.ID, earlier.Position(""))))
+				findings = append(findings, appliedTwice(earlier, object))
 			}
 		}
 	}
 	return findings
+}
+
+// appliedTwice is an error only where the two would undo each other's content. With equal copies a cluster runs.
+func appliedTwice(earlier, object *Object) Finding {
+	both := fmt.Sprintf("both %s and %s apply it", earlier.Owner.ID, object.Owner.ID)
+	// Each owner adds labels of its own.
+	content := func(of *Object) map[string]any {
+		fields := maps.Clone(of.Real.Object)
+		delete(fields, "metadata")
+		return fields
+	}
+	if !reflect.DeepEqual(content(earlier), content(object)) {
+		return object.Finding(Error, OwnershipCheck, fmt.Sprintf("%s; the former has it from %s", both, earlier.Position("")))
+	}
+	finding := object.Finding(Warning, OwnershipCheck, both+", with equal content; if one drops it, Flux may delete it until the other applies it again")
+	finding.cause = finding.Position.File
+	return finding
 }
 
 // checkTargets finds the targets that two ExternalSecrets would own, of which the later would fail.

@@ -47,6 +47,9 @@ type Finding struct {
 	Subject, Message string
 	// Unit is nil for a Finding that is about none.
 	Unit *Unit
+
+	// cause, if set, is the same for the Findings that are shown as one.
+	cause string
 }
 
 func (f Finding) String() string { return f.Position.String() + ": " + f.Text() }
@@ -82,8 +85,10 @@ func (r *Repository) Test(ctx context.Context, further ...Check) (findings []Fin
 	for _, check := range append([]Check{checkSources, checkDependencies, checkOwnership, checkTargets, checkItems, checkFiles}, further...) {
 		findings = append(findings, check(ctx, r)...)
 	}
-	slices.SortStableFunc(findings, func(a, b Finding) int {
-		return cmp.Or(cmp.Compare(a.Position.File, b.Position.File), cmp.Compare(a.Position.Line, b.Position.Line), cmp.Compare(a.Text(), b.Text()))
-	})
-	return slices.Compact(findings)
+	slices.SortStableFunc(findings, compareFindings)
+	return withoutEchoes(slices.Compact(findings))
+}
+
+func compareFindings(a, b Finding) int {
+	return cmp.Or(cmp.Compare(a.Position.File, b.Position.File), cmp.Compare(a.Position.Line, b.Position.Line), cmp.Compare(a.Text(), b.Text()))
 }

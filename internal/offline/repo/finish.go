@@ -98,11 +98,13 @@ func (w *snapshot) findMissingObjects(unit *Unit) {
 			continue
 		}
 		message := fmt.Sprintf("spec.postBuild.substituteFrom[%d]: %s %s/%s is missing", index, ref.Kind, unit.key.Namespace, ref.Name)
-		severity, hint := Error, "; if it is made outside the repository, give it with --existing"
+		severity, hint := Error, "; if it is made outside the repository, give it with --existing or in .inlay.yaml"
 		if w.followsUnknown(unit, map[*Unit]bool{}) {
 			severity, hint = Warning, ", unless it comes from a dependency that is not built here"
 		}
-		unit.Findings = append(unit.Findings, unit.Definition.Finding(severity, SubstituteFromCheck, redactSecrets(message, unit.Definition)+hint))
+		finding := unit.Definition.Finding(severity, SubstituteFromCheck, redactSecrets(message, unit.Definition)+hint)
+		finding.cause = absenceOf(ID{unit.key.Cluster, "", ref.Kind, unit.key.Namespace, ref.Name})
+		unit.Findings = append(unit.Findings, finding)
 	}
 }
 

@@ -18,6 +18,8 @@ type Test struct {
 	Strict bool
 	// Folder goes before the files' paths, where a program needs them from its own working folder.
 	Folder string
+	// LeftOut counts the findings that are not shown, for each reason.
+	LeftOut []string
 }
 
 func (t Test) fails(finding repo.Finding) bool { return t.Strict || finding.Severity == repo.Error }
@@ -49,6 +51,9 @@ func (t Test) end(out io.Writer, text *strings.Builder) error {
 		if unit.Reason != "" {
 			fmt.Fprintf(text, "%s: %s: %s\n", unit.State, Printable(unit.ID.String()), Printable(unit.Reason))
 		}
+	}
+	for _, count := range t.LeftOut {
+		fmt.Fprintln(text, "left out:", count)
 	}
 	fmt.Fprintln(text, t.summary())
 	return write(out, text)

@@ -1,0 +1,77 @@
+package cli
+
+import (
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+
+	"github.com/spf13/cobra"
+
+	"inlay.dev/inlay/internal/offline/repo"
+	"inlay.dev/inlay/internal/offline/repo/report"
+	"inlay.dev/inlay/internal/offline/repo/settings"
+	"inlay.dev/inlay/internal/offline/repo/tree"
+)
+
+// test judges the root that was given or found, or else each that .inlay.yaml lists. base may be nil.
+func (w *workspace) test(command *cobra.Command, base *tree.Tree) (result report.Test, err error) {
+	roots := w.options.Settings.Roots
+	if w.options.Root != "" || len(roots) == 0 {
+		roots = []string{w.options.Root}
+	}
+	var byRoot [][]repo.Finding
+	var off, old int
+	for _, root := range roots {
+		options := w.options
+		options.Root = root
+		head, err := loadRepository(command, options)
+		if err != nil {
+			return result, err
+		}
+		all, dropped := repo.AtLevels(head.Test(command.Context(), repositoryChecks()...), options.Settings)
+		findings := all
+		if base != nil && len(all) > 0 {
+			before, err := w.testBase(command, base, head.Root)
+			if err != nil {
+				return result, fmt.Errorf("--base: %w", err)
+			}
+			findings = repo.NewSince(before, all)
+		}
+		off, old = off+dropped, old+len(all)-len(findings)
+		result.Units, byRoot = append(result.Units, head.Units...), append(byRoot, findings)
+	}
+	result.Findings = repo.Group(roots, byRoot)
+	if off > 0 {
+		result.LeftOut = append(result.LeftOut, report.Count(off, "finding")+" that "+settings.FileName+" turns off")
+	}
+	if old > 0 {
+		result.LeftOut = append(result.LeftOut, report.Count(old, "finding")+" that the base has too")
+	}
+	return result, nil
+}
+
+// testBase gives nothing for a base from before the cluster was added.
+func (w *workspace) testBase(command *cobra.Command, files *tree.Tree, root string) ([]repo.Finding, error) {
+	options := w.options
+	options.Files, options.Root, options.Sources = files, root, maps.Clone(options.Sources)
+	for source, folder := range w.inner {
+		if files.IsFolder(folder) {
+			options.Sources[source] = files.Sub(folder)
+		}
+	}
+	// What a new Kubernetes version or a lost existing object breaks is new. Settings that the base cannot read say nothing of it.
+	if own, err := settings.Read(files, repo.CheckNames); err == nil && files.File(settings.FileName) != nil {
+		byFlags := options.Existing[:len(options.Existing)-len(options.Settings.Existing)]
+		options.Existing, options.Settings.KubernetesVersion = slices.Concat(byFlags, own.Existing), own.KubernetesVersion
+	}
+	base, err := loadRepository(command, options)
+	if errors.Is(err, repo.ErrNoRoot) {
+		command.PrintErrf("note: the base has nothing in %s, so all is new\n", report.Printable(root))
+		return nil, nil
+	} else if err != nil {
+		return nil, err
+	}
+	findings, _ := repo.AtLevels(base.Test(command.Context(), repositoryChecks()...), options.Settings)
+	return findings, nil
+}

@@ -1,0 +1,4 @@
+resources:
+- releases.yaml
+- secret.yaml
+- web.yaml
