@@ -30,7 +30,7 @@
 
 {{- define "inlay.image" -}}
 {{- with .Values.image }}
-{{- if regexMatch "@|:[^/]*$" .repository }}
+{{- if regexMatch "@|:[-_.A-Za-z0-9]*$" .repository }}
 {{- fail "image.repository must have no tag or digest; set image.tag or image.digest" }}
 {{- end }}
 {{- if and (kindIs "float64" .tag) (lt (int64 .tag) 100) }}
