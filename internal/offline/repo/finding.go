@@ -28,7 +28,15 @@ const (
 	DependenciesCheck   = "dependencies"
 	OwnershipCheck      = "ownership"
 	FilesCheck          = "files"
+	ReferencesCheck     = "references"
+	SchemaCheck         = "schema"
 )
+
+// CheckNames lists the checks whose level .inlay.yaml can set. Every check belongs here.
+var CheckNames = []string{
+	BuildCheck, VariablesCheck, SubstitutionCheck, SubstituteFromCheck, TemplateCheck, DependenciesCheck,
+	OwnershipCheck, FilesCheck, SourcesCheck, ReferencesCheck, SchemaCheck, stateCheck,
+}
 
 // Finding is something wrong with a repository. It holds no secret.
 type Finding struct {
@@ -39,6 +47,9 @@ type Finding struct {
 	Subject, Message string
 	// Unit is nil for a Finding that is about none.
 	Unit *Unit
+
+	// cause, if set, is the same for the Findings that are shown as one.
+	cause string
 }
 
 func (f Finding) String() string { return f.Position.String() + ": " + f.Text() }
@@ -71,11 +82,13 @@ func (r *Repository) Test(ctx context.Context, further ...Check) (findings []Fin
 	for _, unit := range r.Units {
 		findings = append(findings, unit.Findings...)
 	}
-	for _, check := range append([]Check{checkDependencies, checkOwnership, checkTargets, checkItems, checkFiles}, further...) {
+	for _, check := range append([]Check{checkSources, checkDependencies, checkOwnership, checkTargets, checkItems, checkFiles}, further...) {
 		findings = append(findings, check(ctx, r)...)
 	}
-	slices.SortStableFunc(findings, func(a, b Finding) int {
-		return cmp.Or(cmp.Compare(a.Position.File, b.Position.File), cmp.Compare(a.Position.Line, b.Position.Line), cmp.Compare(a.Text(), b.Text()))
-	})
-	return slices.Compact(findings)
+	slices.SortStableFunc(findings, compareFindings)
+	return withoutEchoes(slices.Compact(findings))
+}
+
+func compareFindings(a, b Finding) int {
+	return cmp.Or(cmp.Compare(a.Position.File, b.Position.File), cmp.Compare(a.Position.Line, b.Position.Line), cmp.Compare(a.Text(), b.Text()))
 }

@@ -18,6 +18,8 @@ type Test struct {
 	Strict bool
 	// Folder goes before the files' paths, where a program needs them from its own working folder.
 	Folder string
+	// LeftOut counts the findings that are not shown, for each reason.
+	LeftOut []string
 }
 
 func (t Test) fails(finding repo.Finding) bool { return t.Strict || finding.Severity == repo.Error }
@@ -49,6 +51,9 @@ func (t Test) end(out io.Writer, text *strings.Builder) error {
 		if unit.Reason != "" {
 			fmt.Fprintf(text, "%s: %s: %s\n", unit.State, Printable(unit.ID.String()), Printable(unit.Reason))
 		}
+	}
+	for _, count := range t.LeftOut {
+		fmt.Fprintln(text, "left out:", count)
 	}
 	fmt.Fprintln(text, t.summary())
 	return write(out, text)
@@ -82,6 +87,13 @@ func (t Test) GitHub(out io.Writer) error {
 		}
 		fmt.Fprintf(&text, "::%s file=%s,line=%d,title=%s::%s\n", severity, githubProperty.Replace(path.Join(t.Folder, finding.Position.File)),
 			max(finding.Position.Line, 1), githubProperty.Replace("inlay "+finding.Check), githubData.Replace(Printable(finding.Text())))
+	}
+	for _, unit := range t.Units {
+		if unit.Reason != "" {
+			position := unit.Definition.Position("")
+			fmt.Fprintf(&text, "::notice file=%s,line=%d,title=inlay %s::%s\n", githubProperty.Replace(path.Join(t.Folder, position.File)),
+				max(position.Line, 1), unit.State, githubData.Replace(Printable(unit.ID.String()+": "+unit.Reason)))
+		}
 	}
 	return t.end(out, &text)
 }
@@ -140,7 +152,7 @@ func (t Test) JUnit(out io.Writer) error {
 			added.Skipped, added.Output = &junitDetail{Message: unit.Reason}, ""
 			suite.Skipped++
 		}
-		if !failed[unit] || added.Skipped != nil {
+		if !failed[unit] || unit.Reason != "" {
 			suite.Cases = append(suite.Cases, added)
 		}
 	}

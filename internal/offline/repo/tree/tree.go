@@ -8,6 +8,7 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
+	"iter"
 	"maps"
 	"path"
 	"slices"
@@ -88,10 +89,16 @@ func (t *Tree) IsFolder(name string) bool {
 	return found
 }
 
+// Folders gives every folder, in no order.
+func (t *Tree) Folders() iter.Seq[string] { return maps.Keys(t.folders()) }
+
 // Names lists the files in order, apart from those that .krmignore hides.
 func (t *Tree) Names() []string {
 	return slices.DeleteFunc(slices.Sorted(maps.Keys(t.files)), func(name string) bool { return t.unlisted[name] })
 }
+
+// AllNames lists the files in order, hidden or not.
+func (t *Tree) AllNames() []string { return slices.Sorted(maps.Keys(t.files)) }
 
 // Select gives the files for which rename gives a path, under that path.
 func (t *Tree) Select(rename func(name string) (string, bool)) *Tree {
