@@ -62,6 +62,7 @@ func TestAgainstVault(t *testing.T) {
 			put(entry.Name, entry.JSON())
 			write("kv/metadata/"+entry.Name, object{"custom_metadata": entry.Tags})
 		},
+		Rotate: func(_ *testing.T, entry providertest.Entry) { put(entry.Name, entry.JSON()) },
 		Config: func(t *testing.T, faults *providertest.Faults) providers.Config {
 			config := credentials.Config(v1.Provider{OpenBao: &v1.OpenBaoProvider{
 				Server: faults.Serve(providertest.Proxy(t, server.Address, nil)),
