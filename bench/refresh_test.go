@@ -6,7 +6,6 @@ import (
 
 	"github.com/go-logr/logr"
 	"github.com/stretchr/testify/require"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"sigs.k8s.io/controller-runtime/pkg/log"
 
 	v1 "inlay.dev/inlay/api/externalsecrets/v1"
@@ -17,9 +16,11 @@ func BenchmarkShortInterval(b *testing.B) {
 	const count, interval, rounds = 1000, 10 * time.Second, 3
 	log.SetLogger(logr.Discard())
 	r := prepare(b)
-	running, await := startController(b, r.shell), watchFor(b, r.cluster.Client, count, readyIs(metav1.ConditionTrue))
+	running := startController(b, r.shell)
 	declare(b, r.cluster.Client, targetKinds[0], count, nil, func(es *v1.ExternalSecret) { es.Spec.RefreshInterval = v1.Duration(interval.String()) })
-	await()
+	running.awaitReconciles(b, count)
+	// In this round the readers of each path come together.
+	time.Sleep(interval)
 	syncs := func() float64 {
 		text, err := running.scrape(b.Context())
 		require.NoError(b, err)
