@@ -35,6 +35,8 @@ func checkOwnership(_ context.Context, r *Repository) (findings []Finding) {
 				key.Namespace = ""
 			}
 			switch earlier, policy := first[key], object.text("metadata", "annotations", "kustomize.toolkit.fluxcd.io/ssa"); {
+			case unit.IsRelease():
+				// helm-controller takes an object over, and many charts have the same CRDs.
 			case strings.EqualFold(policy, "IfNotPresent") || strings.EqualFold(policy, "Ignore"):
 				// It leaves an object that exists to its owner.
 			case earlier == nil:

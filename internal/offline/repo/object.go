@@ -62,6 +62,8 @@ type Object struct {
 	// origin gives the start of the document that it comes from.
 	origin func() manifests.Position
 	loader *loader
+	// fromCRDs says that it is from a chart's crds/.
+	fromCRDs bool
 }
 
 // newObject takes over actual and twin, which may be the same.

@@ -36,10 +36,11 @@ type plan struct {
 	// inputs are a ResourceSet and the providers of its namespace.
 	inputs    []*Object
 	artifacts resourceset.Artifacts
+	release   *releasePlan
 }
 
 func (p *plan) sameBuild(other *plan) bool {
-	return p.skip == other.skip && p.files == other.files && slices.EqualFunc(p.inputs, other.inputs, (*Object).equal) && p.variables.equal(other.variables) &&
+	return p.release.same(other.release) && p.skip == other.skip && p.files == other.files && slices.EqualFunc(p.inputs, other.inputs, (*Object).equal) && p.variables.equal(other.variables) &&
 		(p.fault == nil) == (other.fault == nil) && (p.fault == nil || *p.fault == *other.fault) &&
 		reflect.DeepEqual(p.actual, other.actual) && reflect.DeepEqual(p.twin, other.twin) && reflect.DeepEqual(p.artifacts, other.artifacts)
 }
@@ -61,6 +62,9 @@ func (w *snapshot) plan(ctx context.Context, unit *Unit) *plan {
 			return &plan{skip: "its name has a variable, which whatever applies the root may set"}
 		}
 		return &plan{fault: &fault{message: "metadata.name: it has a variable, and its parent substitutes none"}}
+	}
+	if unit.IsRelease() {
+		return w.planRelease(ctx, unit)
 	}
 	if !unit.isKustomization() {
 		providers := w.groups[ID{unit.key.Cluster, resourceset.Group, resourceset.ProviderKind, unit.key.Namespace, ""}]

@@ -11,6 +11,7 @@ import (
 	"context"
 	"fmt"
 	"slices"
+	"strings"
 
 	v1 "inlay.dev/inlay/api/externalsecrets/v1"
 	"inlay.dev/inlay/internal/flux/build"
@@ -41,6 +42,8 @@ type Options struct {
 	Render render.Options
 	// RemoteBases lets kustomize download files and clone repositories.
 	RemoteBases bool
+	// Charts, if set, has HelmReleases rendered.
+	Charts *Charts
 	// Progress, if set, is told of each finished build. It is called from one goroutine at a time.
 	Progress func(done, known int)
 }
@@ -58,17 +61,27 @@ type Repository struct {
 func Load(ctx context.Context, options Options) (*Repository, error) {
 	go build.Prepare()
 	l := newLoader(options)
-	if len(options.Render.AgeKeys) > 0 || options.Render.Fetch {
-		keyring, err := sops.NewKeyring(options.Render.AgeKeys, sops.Options{Ambient: options.Render.Fetch, SkipMAC: true})
-		if err != nil {
-			return nil, err
-		}
-		defer keyring.Close()
-		l.keyring = keyring
+	closeKeyring, err := l.openKeyring()
+	if err != nil {
+		return nil, err
 	}
+	defer closeKeyring()
 	if err := l.createRoot(ctx); err != nil {
 		return nil, err
 	}
+	return l.settle(ctx)
+}
+
+func (l *loader) openKeyring() (closeKeyring func(), err error) {
+	given := l.options.Render
+	if len(given.AgeKeys) == 0 && !given.Fetch {
+		return func() {}, nil
+	}
+	l.keyring, err = sops.NewKeyring(given.AgeKeys, sops.Options{Ambient: given.Fetch, SkipMAC: true})
+	return func() { l.keyring.Close() }, err
+}
+
+func (l *loader) settle(ctx context.Context) (*Repository, error) {
 	snapshot, err := l.buildUntilStable(ctx)
 	if err != nil {
 		return nil, err
@@ -103,9 +116,13 @@ func Objects(units []*Unit) (objects []*Object) {
 	return objects
 }
 
-// Find takes NAME or NAMESPACE/NAME. A Kustomization comes before a ResourceSet of that name.
+func (u *Unit) isCalled(name string) bool {
+	return name == u.ID.Name || name == u.ID.Path() || strings.EqualFold(name, u.ID.Kind+"/"+u.ID.Path())
+}
+
+// Find takes NAME, NAMESPACE/NAME or KIND/NAMESPACE/NAME. A Kustomization comes before anything else of that name.
 func (r *Repository) Find(name string) (*Unit, error) {
-	found := slices.DeleteFunc(slices.Clone(r.Units), func(unit *Unit) bool { return name != unit.ID.Name && name != unit.ID.Path() })
+	found := slices.DeleteFunc(slices.Clone(r.Units), func(unit *Unit) bool { return !unit.isCalled(name) })
 	if slices.ContainsFunc(found, (*Unit).isKustomization) {
 		found = slices.DeleteFunc(found, func(unit *Unit) bool { return !unit.isKustomization() })
 	}

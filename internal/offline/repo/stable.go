@@ -42,6 +42,9 @@ type loader struct {
 	existing    []*Object
 	known       map[ID]*Unit
 
+	apis         servedAPIs
+	madeReleases memo[*Object, *Object]
+
 	trees     memo[treeKey, source]
 	validated memo[*Object, error]
 	crdTypes  memo[crdVersion, template.Schema]
@@ -71,6 +74,9 @@ func (l *loader) buildUntilStable(ctx context.Context) (*snapshot, error) {
 			return nil, err
 		}
 		w := l.newSnapshot(units)
+		if l.options.Charts != nil {
+			l.apis.add(w.objects)
+		}
 		due, plans := w.due(ctx)
 		if len(due) == 0 {
 			return w, nil
@@ -97,7 +103,7 @@ func (l *loader) buildUntilStable(ctx context.Context) (*snapshot, error) {
 func (w *snapshot) due(ctx context.Context) ([]*Unit, map[*Unit]*plan) {
 	plans := map[*Unit]*plan{}
 	for _, unit := range w.units {
-		if next := w.plan(ctx, unit); unit.plan != nil && next.sameBuild(unit.plan) && unit.crds.holds(w.crds) || unit.builds > maxBuilds {
+		if next := w.plan(ctx, unit); unit.plan != nil && next.sameBuild(unit.plan) && unit.crds.holds(w.crds) && w.apisHold(unit) || unit.builds > maxBuilds {
 			unit.plan = next
 		} else {
 			plans[unit] = next
@@ -132,6 +138,8 @@ func (w *snapshot) build(ctx context.Context, unit *Unit, plan *plan) {
 		unit.outcome = &outcome{faults: []fault{*plan.fault}}
 	case plan.skip != "":
 		unit.outcome = &outcome{skipped: true, lacks: plan.skip}
+	case unit.IsRelease():
+		unit.outcome = w.install(ctx, unit)
 	case unit.isKustomization():
 		unit.crds = &crdUse{cluster: unit.parsed.cluster, known: w.crds, types: &w.crdTypes}
 		unit.outcome = w.kustomize(ctx, unit)
@@ -178,7 +186,7 @@ func (l *loader) definitions(parent *Unit) (found []*Object) {
 			found = append(found, object)
 		}
 	}
-	return found
+	return append(found, l.releaseDefinitions(parent)...)
 }
 
 func inParallel[T any](items []T, work func(T)) {

@@ -25,6 +25,9 @@ func (u *Unit) ChangedInputs(earlier *Unit) (changed []string) {
 	if !maps.Equal(u.plan.variables.actual, earlier.plan.variables.actual) {
 		changed = append(changed, "its variables")
 	}
+	if u.plan.release != nil {
+		return append(changed, u.changedReleaseInputs(earlier)...)
+	}
 	was := earlier.unbuiltSources()
 	for i, source := range u.unbuiltSources() {
 		if i >= len(was) || !sameSpec(source, was[i]) {

@@ -18,7 +18,7 @@ const (
 	Failed  State = "failed"
 )
 
-// Unit is a Kustomization or a ResourceSet: something that applies objects.
+// Unit is a Kustomization, a ResourceSet or, with Charts, a HelmRelease: something that applies objects.
 // Its exported fields hold no secret, apart from the Objects' Real.
 type Unit struct {
 	ID ID
@@ -68,6 +68,8 @@ type outcome struct {
 	lacks   string
 	skipped bool
 	notes   []string
+	// installed is set for a HelmRelease whose chart is at hand.
+	installed *installation
 	// exempt says that no object takes variables.
 	exempt bool
 	// read lists the files of the source that went into it.

@@ -165,7 +165,7 @@ func (c *content) add(object *Object) {
 func (w *snapshot) original(id ID, object *Object) ID {
 	if object != nil {
 		namespace, name, found := strings.Cut(object.text("metadata", "annotations", resourceset.CopyFrom), "/")
-		if found && object.Owner != nil && !object.Owner.isKustomization() {
+		if found && object.Owner != nil && object.Owner.key.Group == resourceset.Group {
 			return id.withNamespace(namespace).withName(name)
 		}
 		return id

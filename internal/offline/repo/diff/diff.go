@@ -96,6 +96,9 @@ func whole(action Action, object *repo.Object) Change {
 // content leaves out a target's hash, which only repeats that the data changed.
 func content(object *repo.Object) map[string]any {
 	fields := object.Comparable()
+	if object.Owner.IsRelease() {
+		fields = withoutChartNoise(fields)
+	}
 	if object.ExternalSecret == nil {
 		return fields
 	}
@@ -135,6 +138,9 @@ func (s side) keeps(object *repo.Object) string {
 		return ""
 	}
 
+	if reason := object.KeptByHelm(); reason != "" {
+		return reason
+	}
 	owner, group := object.Owner, object.Owner.ID.Group
 	for _, mark := range [][2]string{{"prune", "disabled"}, {"reconcile", "disabled"}, {"ssa", "Ignore"}} {
 		for _, field := range []string{"labels", "annotations"} {
