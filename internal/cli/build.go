@@ -24,7 +24,7 @@ unless --show-secrets.`,
   inlay build --source OCIRepository/flux-system/platform=../platform`,
 		Args: cobra.MaximumNArgs(1),
 	}
-	flags := addRepositoryFlags(command)
+	flags, filter := addRepositoryFlags(command), addFilterFlags(command)
 	format := outputFlag(command)
 
 	command.RunE = func(command *cobra.Command, names []string) error {
@@ -37,11 +37,11 @@ unless --show-secrets.`,
 					// It may be among what a failed parent would apply.
 					return errors.Join(err, asError(remark(command, units)))
 				}
-				units, faults = []*repo.Unit{unit}, repository.UpstreamFaults(unit)
+				units, faults = withReleases(unit, units), repository.UpstreamFaults(unit)
 			}
 			faults = append(faults, remark(command, units)...)
 			var objects []*unstructured.Unstructured
-			for _, object := range repo.Objects(units) {
+			for _, object := range filter.objects(repo.Objects(units)) {
 				objects = append(objects, object.Shown)
 			}
 			return errors.Join(printObjects(command.OutOrStdout(), format, objects, report.NotBuilt(units)...), asError(faults))

@@ -27,7 +27,8 @@ A changed secret shows as changed, without its value.`,
   inlay diff --base ../main --root clusters/production -o markdown`,
 		Args: cobra.NoArgs,
 	}
-	flags := addRepositoryFlags(command)
+	flags, filter := addRepositoryFlags(command), addFilterFlags(command)
+	images := command.Flags().Bool("images", false, "show only the images that change")
 	base := command.Flags().String("base", "", "what to compare with: a `GIT_REF|DIR`")
 	format := choiceFlag(command, "output", "o", "the format", "text", "markdown", "json")
 	color := choiceFlag(command, "color", "", "when to colour text", "auto", "always", "never")
@@ -44,11 +45,14 @@ A changed secret shows as changed, without its value.`,
 		if err != nil {
 			return fmt.Errorf("--base %s: %w", report.Printable(*base), err)
 		}
+		if charts := space.options.Charts; charts != nil {
+			charts.OnlyChanged = true
+		}
 		head, err := loadRepository(command, space.options)
 		if err != nil {
 			return err
 		}
-		before, err := space.loadBase(command, baseFiles, head.Root)
+		before, err := space.loadBase(command, baseFiles, head)
 		if err != nil {
 			return fmt.Errorf("--base %s: %w", report.Printable(*base), err)
 		}
@@ -56,6 +60,10 @@ A changed secret shows as changed, without its value.`,
 		out := command.OutOrStdout()
 		result := report.Diff{Changes: diff.Compare(before, head.Units), Gaps: diff.Gaps(before, head.Units), Faults: remark(command, head.Units)}
 		result.NotBuilt = report.NotBuilt(head.Units)
+		if result.Changes = filter.changes(result.Changes, before, head.Units); *images {
+			remarkUnrendered(command, head)
+			result.Changes = diff.OnlyImages(result.Changes, before, head.Units)
+		}
 		result.Color = color.value == "always" || color.value == "auto" && isTerminal(out) && os.Getenv("NO_COLOR") == ""
 		write := map[string]func(io.Writer) error{"text": result.Text, "markdown": result.Markdown, "json": result.JSON}[format.value]
 		if err := errors.Join(write(out), asError(result.Faults)); err != nil || !*exitCode || len(result.Changes)+len(result.Gaps) == 0 {
@@ -97,8 +105,8 @@ func (w *workspace) openBase(command *cobra.Command, path, base string) (*tree.T
 }
 
 // loadBase gives no Units for a base from before the cluster was added. Its faults are only notes, or no change could fix them.
-func (w *workspace) loadBase(command *cobra.Command, files *tree.Tree, root string) ([]*repo.Unit, error) {
-	options := w.options
+func (w *workspace) loadBase(command *cobra.Command, files *tree.Tree, head *repo.Repository) ([]*repo.Unit, error) {
+	options, root := w.options, head.Root
 	options.Files, options.Root, options.Sources = files, root, maps.Clone(options.Sources)
 	for source, folder := range w.inner {
 		// One that the base lacks is likely a clone that Git does not track.
@@ -114,8 +122,11 @@ func (w *workspace) loadBase(command *cobra.Command, files *tree.Tree, root stri
 	}
 	if errors.Is(err, repo.ErrNoRoot) {
 		command.PrintErrf("note: the base has nothing in %s, so all is new\n", report.Printable(root))
-		return nil, nil
+		return nil, repo.RenderChanged(command.Context(), nil, head)
 	} else if err != nil {
+		return nil, err
+	}
+	if err := repo.RenderChanged(command.Context(), base, head); err != nil {
 		return nil, err
 	}
 	for _, unit := range base.Units {

@@ -29,11 +29,12 @@ type repositoryFlags struct {
 	sources, existing, ageKeys []string
 	remoteBases                bool
 	render                     *renderFlags
+	charts                     *chartFlags
 }
 
 func addRepositoryFlags(command *cobra.Command) *repositoryFlags {
 	flags := command.Flags()
-	f := &repositoryFlags{render: addRenderFlags(flags)}
+	f := &repositoryFlags{render: addRenderFlags(flags), charts: addChartFlags(flags)}
 	flags.StringVar(&f.path, "path", ".", "the `REPO`, or a folder in it")
 	flags.StringVar(&f.root, "root", "", "the `DIR` that the cluster syncs, relative to --path; found if only one could be")
 	flags.StringArrayVar(&f.sources, "source", nil, "a folder that stands for a Flux source, as `KIND/NAMESPACE/NAME=DIR`")
@@ -117,6 +118,9 @@ func (f *repositoryFlags) open(command *cobra.Command, space *workspace) (err er
 		return err
 	}
 	if options.Render.AgeKeys, err = f.readAgeKeys(); err != nil {
+		return err
+	}
+	if options.Charts, err = f.charts.load(command); err != nil {
 		return err
 	}
 	options.RemoteBases = f.remoteBases
