@@ -8,24 +8,32 @@ import (
 	"sync"
 )
 
-const (
-	// garbageRoom is how much garbage may gather between two collections. kustomize makes much and keeps little.
-	garbageRoom = 64 << 20
-	// minPercent keeps the collector's share of the time bounded in a large repository.
-	minPercent, maxPercent = 60, 400
+// collectorPace trades memory for time while the heap is small, and less as it grows.
+type collectorPace struct {
+	// room is how many bytes of garbage may gather between two collections, within these percentages of the live heap.
+	room, minPercent, maxPercent uint64
+}
+
+var (
+	// kustomize makes much garbage and keeps little.
+	repositoryPace = collectorPace{room: 64 << 20, minPercent: 60, maxPercent: 400}
+	// Most of a controller's large heap is its cache, which makes no garbage.
+	controllerPace = collectorPace{room: 16 << 20, minPercent: 35, maxPercent: 200}
+
+	pacing sync.Once
 )
 
-// paceCollector trades memory for time while the heap is small, and less as it grows. GOGC wins over it.
-var paceCollector = sync.OnceFunc(func() {
+// start sets the pace for the life of the process, unless GOGC does.
+func (p collectorPace) start() {
 	if os.Getenv("GOGC") == "" {
-		setPace()
+		pacing.Do(p.adjust)
 	}
-})
+}
 
-// setPace runs again after each collection.
-func setPace() {
+// adjust runs again after each collection.
+func (p collectorPace) adjust() {
 	live := []metrics.Sample{{Name: "/gc/heap/live:bytes"}}
 	metrics.Read(live)
-	debug.SetGCPercent(int(min(max(100*garbageRoom/(live[0].Value.Uint64()+1), minPercent), maxPercent)))
-	runtime.AddCleanup(new(*byte), func(struct{}) { setPace() }, struct{}{})
+	debug.SetGCPercent(int(min(max(100*p.room/(live[0].Value.Uint64()+1), p.minPercent), p.maxPercent))) //nolint:gosec // it is at most maxPercent
+	runtime.AddCleanup(new(*byte), collectorPace.adjust, p)
 }

@@ -29,11 +29,12 @@ type repositoryFlags struct {
 	sources, existing, ageKeys []string
 	remoteBases                bool
 	render                     *renderFlags
+	charts                     *chartFlags
 }
 
 func addRepositoryFlags(command *cobra.Command) *repositoryFlags {
 	flags := command.Flags()
-	f := &repositoryFlags{render: addRenderFlags(flags)}
+	f := &repositoryFlags{render: addRenderFlags(flags), charts: addChartFlags(flags)}
 	flags.StringVar(&f.path, "path", ".", "the `REPO`, or a folder in it")
 	flags.StringVar(&f.root, "root", "", "the `DIR` that the cluster syncs, relative to --path; found if only one could be")
 	flags.StringArrayVar(&f.sources, "source", nil, "a folder that stands for a Flux source, as `KIND/NAMESPACE/NAME=DIR`")
@@ -119,6 +120,9 @@ func (f *repositoryFlags) open(command *cobra.Command, space *workspace) (err er
 	if options.Render.AgeKeys, err = f.readAgeKeys(); err != nil {
 		return err
 	}
+	if options.Charts, err = f.charts.load(command); err != nil {
+		return err
+	}
 	options.RemoteBases = f.remoteBases
 	options.Remotes = sync.OnceValue(func() []string { return tree.Remotes(command.Context(), f.path) })
 	var faults []error
@@ -194,7 +198,7 @@ func (f *repositoryFlags) readAgeKeys() (map[string][]byte, error) {
 }
 
 func loadRepository(command *cobra.Command, options repo.Options) (*repo.Repository, error) {
-	paceCollector()
+	repositoryPace.start()
 	progress := newProgress(command.ErrOrStderr())
 	defer progress.clear()
 	options.Progress = progress.show
