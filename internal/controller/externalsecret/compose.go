@@ -9,6 +9,7 @@ import (
 
 	v1 "inlay.dev/inlay/api/externalsecrets/v1"
 	"inlay.dev/inlay/internal/secrets/pipeline"
+	"inlay.dev/inlay/internal/secrets/suspension"
 	"inlay.dev/inlay/internal/secrets/values"
 	"inlay.dev/inlay/pkg/targets"
 )
@@ -158,6 +159,12 @@ func (c *composer) isIrreplaceable(source *generatedSource) bool {
 	return c.frozen || source.output.Renewal.IsZero() && (source.ref.Keep || c.schedule.Interval == 0)
 }
 
+// isIncidental reports whether only a label, one of Inlay's annotations or the end of a suspension has led to this sync of an intact target.
+// None of those asks for a new value, however far off the next refresh is.
+func (c *composer) isIncidental() bool {
+	return c.live.intact && !c.decision.refresh && !c.hasFresh() && (c.edits.Any || suspension.IsResumed(c.status.Conditions))
+}
+
 // recoverValues finds what it can of the sources' values in the earlier output. It leaves the other keys in missing.
 func (c *composer) recoverValues(ctx context.Context, unresolved []*generatedSource) error {
 	type place struct {
@@ -236,7 +243,7 @@ func (c *composer) reuse(ctx context.Context, lacking []*generatedSource) (compo
 	if err == nil {
 		second, err = c.render(c.outputsWithPlaceholders(1))
 	}
-	irreplaceable := slices.ContainsFunc(lacking, c.isIrreplaceable)
+	irreplaceable := slices.ContainsFunc(lacking, c.isIrreplaceable) || len(lacking) > 0 && c.isIncidental()
 	if err != nil {
 		// Real values tell a template that fails from one that only refuses a placeholder.
 		return c.makeAnew(ctx, lacking, irreplaceable)

@@ -77,7 +77,7 @@ func (p *pass) recordRefresh(action targets.Action, noData bool, read inputs) {
 // leaveToPeriodicRefresh gives up a notified refresh that would have replaced a generated value.
 func (p *pass) leaveToPeriodicRefresh() {
 	p.status.SyncPending = false
-	p.cluster.Events.Eventf(p.es, corev1.EventTypeNormal, v1.EventRefreshDeferred,
+	p.cluster.Events.Eventf(p.es, corev1.EventTypeWarning, v1.EventRefreshDeferred,
 		"a store has changed, but %s cannot be rendered again without running a generator, so it waits for the periodic refresh", p.target.ref)
 	p.planNextRefresh()
 }

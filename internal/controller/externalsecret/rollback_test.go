@@ -151,3 +151,20 @@ func TestASuccessorWaitsForOneThatIsStopped(t *testing.T) {
 		assert.Equal(t, "app", w.awaitSync("renamed").Status.Replaced)
 	}
 }
+
+func TestASyncThatAsksForNoNewPasswordIsHeldIfItNeedsOne(t *testing.T) {
+	t.Parallel()
+	w := newWorld(t)
+	w.generator("Password", "db", "{}")
+	w.store.set("app", `{"host": "a"}`)
+	w.declare("app", secret, `template: {data: {url: "postgres://app:{{ .password }}@{{ .host }}/db"}}`, "dataFrom: [{extract: {key: app}}, "+from("Password", "db", false)+"]")
+	w.awaitSync("app")
+	before := w.keys(secret)
+	w.store.set("app", `{"host": "b"}`)
+	w.annotate("app", v1.AnnotationSync)
+	w.awaitHold("app", "cannot be recovered")
+	assert.Equal(t, before, w.keys(secret))
+	w.annotate("app", v1.AnnotationConfirm)
+	w.awaitSync("app")
+	assert.Contains(t, w.keys(secret)["url"], "@b/db")
+}
