@@ -16,8 +16,9 @@ import (
 
 const (
 	reconnectDelay = time.Second
-	deniedDelay    = time.Minute
-	watchLifetime  = 10 * time.Minute
+	// An API server that is starting denies everything for a moment.
+	deniedDelay, unexpectedDelay = 5 * time.Second, time.Minute
+	watchLifetime                = 10 * time.Minute
 	// progressInterval is the time between two writes of how far a reader has come.
 	progressInterval = time.Second
 )
@@ -56,9 +57,9 @@ func (f *Follower) Run(ctx context.Context, deliver func([]Change, *Receipt)) {
 	}, reconnectDelay, 0.5, true)
 }
 
-// pause follows a denial, which will not end soon.
+// pause follows a denial.
 func (f *Follower) pause(ctx context.Context, denial error, message string) {
-	delay := watchLifetime
+	delay := unexpectedDelay
 	if f.Expected {
 		log.FromContext(ctx).Error(denial, message)
 		delay = deniedDelay
@@ -73,7 +74,8 @@ func (f *Follower) pause(ctx context.Context, denial error, message string) {
 func (f *Follower) watch(ctx context.Context, deliver func([]Change, *Receipt)) error {
 	ctx, cancel := context.WithTimeout(ctx, watchLifetime)
 	defer cancel()
-	events, err := f.Journal.configMaps.Watch(ctx, metav1.ListOptions{FieldSelector: "metadata.name=" + JournalName})
+	// With no version, a server whose etcd sends no progress refuses the watch until some ConfigMap changes. A stale start only repeats work.
+	events, err := f.Journal.configMaps.Watch(ctx, metav1.ListOptions{FieldSelector: "metadata.name=" + JournalName, ResourceVersion: "0"})
 	if err != nil {
 		return err
 	}

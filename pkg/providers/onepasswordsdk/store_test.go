@@ -134,6 +134,8 @@ func TestPushKeepsWhatOthersPutThere(t *testing.T) {
 	edited := l.items[0]
 	edited.Notes, edited.Tags, edited.Fields = "by hand", append(edited.Tags, "mine"), append(edited.Fields, field("own", "x"))
 	l.put(edited)
+	require.ErrorContains(t, pusher.Push(pusher.Item(whole, map[string]string{"a": "3"})), "someone else has changed it")
+	require.NoError(t, pusher.Push(pusher.Item(whole, map[string]string{"a": "3", "b": "2"})))
 	require.NoError(t, pusher.Push(pusher.Item(whole, map[string]string{"a": "3"})))
 	assert.Equal(t, map[string]string{"a": "3", "own": "x"}, l.fields(t, "app"))
 

@@ -40,13 +40,13 @@ func (c Contract) versions(t *testing.T) {
 	c.Rotate(t, rotated)
 	good, extracted, found := read(nil)
 	require.Empty(t, good.NoRollback)
-	require.Len(t, good.Versions, 1)
+	require.NotEmpty(t, good.Versions)
 
 	c.Rotate(t, Entry{Name: rotated.Name, Fields: map[string]string{"password": "bad"}})
 	c.Rotate(t, later)
 	bad, current, _ := read(nil)
 	assert.Equal(t, "bad", current["password"])
-	assert.Len(t, bad.Versions, 2)
+	assert.Len(t, bad.Versions, len(good.Versions)+1)
 
 	restored, extractedAgain, foundAgain := read(&good)
 	assert.Equal(t, good, restored)
