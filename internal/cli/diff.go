@@ -4,7 +4,6 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"maps"
 	"os"
 	"path/filepath"
 	"strings"
@@ -106,14 +105,7 @@ func (w *workspace) openBase(command *cobra.Command, path, base string) (*tree.T
 
 // loadBase gives no Units for a base from before the cluster was added. Its faults are only notes, or no change could fix them.
 func (w *workspace) loadBase(command *cobra.Command, files *tree.Tree, head *repo.Repository) ([]*repo.Unit, error) {
-	options, root := w.options, head.Root
-	options.Files, options.Root, options.Sources = files, root, maps.Clone(options.Sources)
-	for source, folder := range w.inner {
-		// One that the base lacks is likely a clone that Git does not track.
-		if files.IsFolder(folder) {
-			options.Sources[source] = files.Sub(folder)
-		}
-	}
+	options, root := w.baseOptions(files, head.Root, false), head.Root
 	base, err := loadRepository(command, options)
 	if errors.Is(err, repo.ErrNoRoot) && w.options.Root == "" {
 		// The root may have moved.

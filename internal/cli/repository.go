@@ -50,6 +50,8 @@ type workspace struct {
 	// inner has the sources whose folders are in the work tree, with their paths there.
 	inner   map[v1.ObjectReference]string
 	closers []io.Closer
+	// bySettings has the sources that only .inlay.yaml maps, with their folders.
+	bySettings map[v1.ObjectReference]string
 	// moved says that the top is not the folder that was given.
 	moved bool
 }

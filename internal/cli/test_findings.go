@@ -3,8 +3,6 @@ package cli
 import (
 	"errors"
 	"fmt"
-	"maps"
-	"slices"
 
 	"github.com/spf13/cobra"
 
@@ -53,18 +51,8 @@ func (w *workspace) test(command *cobra.Command, base *tree.Tree) (result report
 
 // testBase gives nothing for a base from before the cluster was added.
 func (w *workspace) testBase(command *cobra.Command, files *tree.Tree, root string) ([]repo.Finding, error) {
-	options := w.options
-	options.Files, options.Root, options.Sources = files, root, maps.Clone(options.Sources)
-	for source, folder := range w.inner {
-		if files.IsFolder(folder) {
-			options.Sources[source] = files.Sub(folder)
-		}
-	}
-	// What a new Kubernetes version or a lost existing object breaks is new. Settings that the base cannot read say nothing of it.
-	if own, err := settings.Read(files, repo.CheckNames); err == nil && files.File(settings.FileName) != nil {
-		byFlags := options.Existing[:len(options.Existing)-len(options.Settings.Existing)]
-		options.Existing, options.Settings.KubernetesVersion = slices.Concat(byFlags, own.Existing), own.KubernetesVersion
-	}
+	// The change that adopts .inlay.yaml brings no fault by that.
+	options := w.baseOptions(files, root, true)
 	base, err := loadRepository(command, options)
 	if errors.Is(err, repo.ErrNoRoot) {
 		command.PrintErrf("note: the base has nothing in %s, so all is new\n", report.Printable(root))

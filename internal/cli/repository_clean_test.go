@@ -1,0 +1,68 @@
+package cli
+
+import (
+	"maps"
+	"strings"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+)
+
+type repoFiles = map[string]string
+
+const (
+	webRelease = `apiVersion: helm.toolkit.fluxcd.io/v2
+kind: HelmRelease
+metadata: {name: web, namespace: web}
+spec:
+  interval: 1m
+  chart: {spec: {chart: ./chart, sourceRef: {kind: GitRepository, name: flux-system, namespace: flux-system}}}
+`
+	webChart      = "apiVersion: v2\nname: web\nversion: 1.0.0\n"
+	webDeployment = `apiVersion: apps/v1
+kind: Deployment
+metadata: {name: web}
+spec:
+  selector: {matchLabels: {app: web}}
+  template:
+    metadata: {labels: {app: web, chart: "web-{{ .Chart.Version }}"}}
+    spec: {containers: [{name: web, image: web}]}
+`
+)
+
+// webRepository has one release of a chart of its own, with the edits over it.
+func webRepository(t *testing.T, edits ...repoFiles) string {
+	all := repoFiles{
+		"cluster/ks.yaml": fluxKustomization("apps", "./apps", ", decryption: {provider: sops}"),
+		"apps/web.yaml":   webRelease, "chart/Chart.yaml": webChart, "chart/templates/web.yaml": webDeployment,
+	}
+	for _, edit := range edits {
+		maps.Copy(all, edit)
+	}
+	return folderOf(t, all)
+}
+
+// expectRun runs a command on a webRepository, and gives all that it prints.
+func expectRun(t *testing.T, folder, line string, wantCode int, want string) string {
+	t.Helper()
+	args := append(strings.Fields(line), "--path", folder, "--root", "cluster")
+	if strings.Contains(line, "--charts") {
+		args = append(args, "--chart-cache", t.TempDir())
+	}
+	stdout, stderr, code := runOffline(t, "", args...)
+	assert.Equal(t, wantCode, code, "%s: %s%s", line, stdout, stderr)
+	assert.Contains(t, stdout+stderr, want, line)
+	return stdout + stderr
+}
+
+func TestEachSideOfADiffHasItsOwnSettings(t *testing.T) {
+	shared := repoFiles{
+		"chart/templates/new.yaml": "{{ if semverCompare `>=1.32-0` .Capabilities.KubeVersion.Version }}\n" + plainConfigMap + "\n{{ end }}",
+		"cluster/other.yaml":       strings.Replace(fluxKustomization("other", "./", ""), "GitRepository", "Bucket", 1),
+		"one/a.yaml":               strings.Replace(plainConfigMap, "plain", "one", 1), "two/a.yaml": strings.Replace(plainConfigMap, "plain", "two", 1),
+	}
+	base := webRepository(t, shared, repoFiles{".inlay.yaml": "kubernetesVersion: 1.30\nsources: {Bucket/flux-system/flux-system: one}"})
+	head := webRepository(t, shared, repoFiles{".inlay.yaml": "kubernetesVersion: 1.33\nsources: {Bucket/flux-system/flux-system: two}"})
+	output := expectRun(t, head, "diff --charts --exit-code --base "+base, exitFailed, "ConfigMap a/plain: added")
+	assert.Contains(t, output, "ConfigMap a/one: removed")
+}
