@@ -57,15 +57,16 @@ A changed secret shows as changed, without its value.`,
 		}
 
 		out := command.OutOrStdout()
-		result := report.Diff{Changes: diff.Compare(before, head.Units), Gaps: diff.Gaps(before, head.Units), Faults: remark(command, head.Units)}
-		result.NotBuilt = report.NotBuilt(head.Units)
-		if result.Changes = filter.changes(result.Changes, before, head.Units); *images {
+		result := report.Diff{Gaps: diff.Gaps(before, head.Units), Faults: remark(command, head.Units)}
+		changes, minor := diff.CompareAll(before, head.Units)
+		result.NotBuilt, result.Minor = report.NotBuilt(head.Units), filter.changes(minor, before, head.Units)
+		if result.Changes = filter.changes(changes, before, head.Units); *images {
 			remarkUnrendered(command, head)
-			result.Changes = diff.OnlyImages(result.Changes, before, head.Units)
+			result.Changes, result.Minor = diff.OnlyImages(result.Changes, before, head.Units), nil
 		}
 		result.Color = color.value == "always" || color.value == "auto" && isTerminal(out) && os.Getenv("NO_COLOR") == ""
 		write := map[string]func(io.Writer) error{"text": result.Text, "markdown": result.Markdown, "json": result.JSON}[format.value]
-		if err := errors.Join(write(out), asError(result.Faults)); err != nil || !*exitCode || len(result.Changes)+len(result.Gaps) == 0 {
+		if err := errors.Join(write(out), asError(result.Faults)); err != nil || !*exitCode || len(result.Changes)+len(result.Minor)+len(result.Gaps) == 0 {
 			return err
 		}
 		return errors.New("there are changes")

@@ -66,3 +66,17 @@ func TestEachSideOfADiffHasItsOwnSettings(t *testing.T) {
 	output := expectRun(t, head, "diff --charts --exit-code --base "+base, exitFailed, "ConfigMap a/plain: added")
 	assert.Contains(t, output, "ConfigMap a/one: removed")
 }
+
+func TestADiffSaysWhatItLeavesOut(t *testing.T) {
+	base, head := webRepository(t), webRepository(t, repoFiles{"chart/Chart.yaml": strings.Replace(webChart, "1.0.0", "1.0.1", 1)})
+	for _, format := range []string{"text", "markdown", "json"} {
+		line := "diff --exit-code -o " + format + " --base " + base
+		assert.NotContains(t, expectRun(t, head, line+" --charts", exitFailed, "spec.template.metadata.labels.chart"), "No changes")
+		assert.NotContains(t, expectRun(t, head, line, exitFailed, "chart/Chart.yaml"), "No changes.")
+	}
+	expectRun(t, webRepository(t), "diff --exit-code --base "+base, 0, "No changes.")
+	expectRun(t, webRepository(t, repoFiles{".inlay.yaml": "kubernetesVersion: 1.33"}), "diff --exit-code --base "+base, exitFailed, "kubernetesVersion")
+
+	uses := repoFiles{"chart/Chart.yaml": webChart + "dependencies: [{name: lib, repository: 'file://../lib'}]"}
+	expectRun(t, webRepository(t, uses, repoFiles{"lib/values.yaml": "a: b"}), "diff --exit-code --base "+webRepository(t, uses), exitFailed, "lib/values.yaml")
+}

@@ -7,6 +7,7 @@ import (
 
 	"inlay.dev/inlay/internal/kube/leaves"
 	"inlay.dev/inlay/internal/offline/mask"
+	"inlay.dev/inlay/internal/offline/repo"
 )
 
 // versionLabels change in every object of a chart with its version.
@@ -14,7 +15,11 @@ var versionLabels = []string{"helm.sh/chart", "chart", "app.kubernetes.io/versio
 
 // withoutChartNoise leaves out version labels, and the checksums that repeat the change of another object.
 // It looks only in metadata, since a selector that changes is no noise.
-func withoutChartNoise(fields map[string]any) map[string]any {
+func withoutChartNoise(object *repo.Object) map[string]any {
+	fields := content(object)
+	if !object.Owner.IsRelease() {
+		return fields
+	}
 	// runtime.DeepCopyJSON would refuse a mask.Hidden.
 	fields = leaves.Replace(fields, func(hidden mask.Hidden) any { return hidden }).(map[string]any)
 	dropNoise(fields)

@@ -61,7 +61,13 @@ func newSide(units []*repo.Unit, objects []*repo.Object) side {
 }
 
 // Compare gives the changes from base to head, by owner. Where head does not build, the cluster keeps what it has, so there are none.
-func Compare(base, head []*repo.Unit) (changes []Change) {
+func Compare(base, head []*repo.Unit) []Change {
+	changes, _ := CompareAll(base, head)
+	return changes
+}
+
+// CompareAll also gives the changes that Compare leaves out: those of a chart's objects that differ only in version labels and checksums.
+func CompareAll(base, head []*repo.Unit) (changes, minor []Change) {
 	old := repo.Objects(base)
 	for _, unit := range base {
 		// These are the best guess at what the cluster got before the fault came in.
@@ -74,6 +80,10 @@ func Compare(base, head []*repo.Unit) (changes []Change) {
 			changes = append(changes, whole(Added, object))
 		} else if change, differs := after.changed(earlier[object], object); differs {
 			changes = append(changes, change)
+		} else if object.Owner.IsRelease() {
+			if change.Fields = compareFields(content(earlier[object]), content(object)); len(change.Fields) > 0 {
+				minor = append(minor, change)
+			}
 		}
 	}
 	for _, object := range gone {
@@ -82,7 +92,7 @@ func Compare(base, head []*repo.Unit) (changes []Change) {
 		changes = append(changes, change)
 	}
 	slices.SortStableFunc(changes, func(a, b Change) int { return strings.Compare(a.Owner, b.Owner) })
-	return changes
+	return changes, minor
 }
 
 func whole(action Action, object *repo.Object) Change {
@@ -96,9 +106,6 @@ func whole(action Action, object *repo.Object) Change {
 // content leaves out a target's hash, which only repeats that the data changed.
 func content(object *repo.Object) map[string]any {
 	fields := object.Comparable()
-	if object.Owner.IsRelease() {
-		fields = withoutChartNoise(fields)
-	}
 	if object.ExternalSecret == nil {
 		return fields
 	}

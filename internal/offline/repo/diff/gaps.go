@@ -33,5 +33,8 @@ func Gaps(base, head []*repo.Unit) (gaps []Gap) {
 			gaps = append(gaps, Gap{Owner: unit.ID.String(), Before: unit.Reason})
 		}
 	}
+	for _, release := range repo.UnrenderedChanges(base, head) {
+		gaps = append(gaps, Gap{Owner: release.ID.String(), Changed: release.Changed})
+	}
 	return gaps
 }

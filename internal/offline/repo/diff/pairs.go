@@ -62,7 +62,7 @@ func pair(base, head side) (earlier map[*repo.Object]*repo.Object, gone []*repo.
 // changed compares two objects that are paired. It reports false if nothing happens.
 func (s side) changed(earlier, object *repo.Object) (Change, bool) {
 	change := whole(Changed, object)
-	change.Object, change.Fields = nil, compareFields(content(earlier), content(object))
+	change.Object, change.Fields = nil, compareFields(withoutChartNoise(earlier), withoutChartNoise(object))
 	switch {
 	case earlier.Key() != object.Key():
 		change.Replaces = earlier.ID().Name

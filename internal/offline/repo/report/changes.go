@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"io"
 	"reflect"
+	"slices"
 	"strings"
 
 	"github.com/pmezard/go-difflib/difflib"
@@ -22,7 +23,9 @@ const maxInputs = 20
 // Diff is the outcome of inlay diff.
 type Diff struct {
 	Changes []diff.Change
-	Gaps    []diff.Gap
+	// Minor are only in version labels and checksums, and are named without their values.
+	Minor []diff.Change
+	Gaps  []diff.Gap
 	// Faults are what did not build, and so was not compared.
 	Faults []repo.Finding
 	// NotBuilt is what the work tree lacks, whether or not it changes.
@@ -38,7 +41,11 @@ func (d Diff) summary() string {
 		}
 	}
 	summary := fmt.Sprintf("%d added, %d changed, %d removed", actions[diff.Added], actions[diff.Changed], actions[diff.Removed])
+	if len(d.Minor) > 0 {
+		summary = Count(len(d.Minor), "object") + " with only other version labels or checksums; otherwise " + summary
+	}
 	switch {
+	case len(d.Changes) == 0 && len(d.Minor) > 0:
 	case len(d.Changes) == 0 && len(d.Gaps) > 0:
 		return "No changes in what builds, but more may change."
 	case len(d.Changes) == 0 && len(d.Faults)+len(d.NotBuilt) > 0:
@@ -49,6 +56,23 @@ func (d Diff) summary() string {
 		return fmt.Sprintf("%s (%d pruned).", summary, pruned)
 	}
 	return summary + "."
+}
+
+// inTemplates names the minor changes that restart pods, or may take them from a selector.
+func (d Diff) inTemplates() (lines []string) {
+	for _, change := range d.Minor {
+		if slices.ContainsFunc(change.Fields, func(field diff.Field) bool { return !strings.HasPrefix(field.Path, "metadata") }) {
+			lines = append(lines, change.ID.String()+": "+strings.Join(pathsOf(change), ", "))
+		}
+	}
+	return lines
+}
+
+func pathsOf(change diff.Change) (paths []string) {
+	for _, field := range change.Fields {
+		paths = append(paths, field.Path)
+	}
+	return paths
 }
 
 // gapLines gives lines with signs, as body does.
@@ -180,6 +204,9 @@ func (d Diff) Text(out io.Writer) error {
 		}
 		text.WriteString("\n")
 	}
+	for _, line := range d.inTemplates() {
+		add("", "", "changed in a template: "+Printable(line))
+	}
 	for _, unbuilt := range d.NotBuilt {
 		add("", "", unbuilt.String())
 	}
@@ -201,14 +228,23 @@ type changeEntry struct {
 	Object    map[string]any `json:"object,omitempty"`
 }
 
+type minorEntry struct {
+	identity
+	Paths []string `json:"paths"`
+}
+
 // JSON writes one object.
 func (d Diff) JSON(out io.Writer) error {
 	document := struct {
 		Changes  []changeEntry `json:"changes"`
+		Minor    []minorEntry  `json:"minor,omitempty"`
 		Gaps     []diff.Gap    `json:"gaps,omitempty"`
 		NotBuilt []Unbuilt     `json:"notBuilt,omitempty"`
 		Errors   []string      `json:"errors"`
-	}{[]changeEntry{}, d.Gaps, d.NotBuilt, []string{}}
+	}{[]changeEntry{}, nil, d.Gaps, d.NotBuilt, []string{}}
+	for _, change := range d.Minor {
+		document.Minor = append(document.Minor, minorEntry{identity(change.ID), pathsOf(change)})
+	}
 	for _, change := range d.Changes {
 		entry := changeEntry{
 			Action: change.Action, identity: identity(change.ID), Owner: change.Owner, Writer: change.Writer,

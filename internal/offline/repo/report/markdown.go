@@ -66,6 +66,7 @@ func (d Diff) Markdown(out io.Writer) error {
 		}
 		return text
 	})
+	writeList(&head, "Version labels or checksums change in a template", d.inTemplates(), code)
 	writeList(&head, "Not built in full", d.NotBuilt, func(unbuilt Unbuilt) string { return code(unbuilt.String()) })
 
 	room, unnamed, brief := maxMarkdown-head.Len(), 0, 0
