@@ -55,6 +55,9 @@ A changed secret shows as changed, without its value.`,
 		if err != nil {
 			return fmt.Errorf("--base %s: %w", report.Printable(*base), err)
 		}
+		if err := space.checkFilter(command, filter, before, head.Units); err != nil {
+			return errors.Join(err, asError(remark(command, head.Units)))
+		}
 
 		out := command.OutOrStdout()
 		result := report.Diff{Gaps: diff.Gaps(before, head.Units), Faults: remark(command, head.Units)}
@@ -97,11 +100,22 @@ func (w *workspace) openBase(command *cobra.Command, path, base string) (*tree.T
 	if inner, inside := within(path, base); inside && inner != "." {
 		w.options.Files = w.options.Files.Select(func(name string) (string, bool) { return name, !strings.HasPrefix(name, inner+"/") })
 	}
-	if !w.moved {
-		return w.openFolder(ctx, base, "")
+	var files *tree.Tree
+	if w.moved {
+		base, files, err = w.openTop(command, base, true)
+	} else {
+		files, err = w.openFolder(ctx, base, "")
 	}
-	_, files, err := w.openTop(command, base, true)
+	if err == nil && sameFolder(path, base) {
+		return nil, usagef("it is the work tree itself, so nothing could differ; for the last commit, write HEAD")
+	}
 	return files, err
+}
+
+func sameFolder(a, b string) bool {
+	first, firstErr := os.Stat(a)
+	second, secondErr := os.Stat(b)
+	return firstErr == nil && secondErr == nil && os.SameFile(first, second)
 }
 
 // loadBase gives no Units for a base from before the cluster was added. Its faults are only notes, or no change could fix them.

@@ -80,3 +80,17 @@ func TestADiffSaysWhatItLeavesOut(t *testing.T) {
 	uses := repoFiles{"chart/Chart.yaml": webChart + "dependencies: [{name: lib, repository: 'file://../lib'}]"}
 	expectRun(t, webRepository(t, uses, repoFiles{"lib/values.yaml": "a: b"}), "diff --exit-code --base "+webRepository(t, uses), exitFailed, "lib/values.yaml")
 }
+
+func TestAComparisonThatCouldShowNothingIsWrongUsage(t *testing.T) {
+	base, head := webRepository(t), webRepository(t)
+	for _, command := range []string{"diff", "test"} {
+		expectRun(t, head, command+" --base "+head+"/apps/..", exitUsage, "the work tree itself")
+	}
+	for filter, want := range map[string]string{
+		"--kind Deployment,deploy": `"--kind deploy"`, "-n wbe": `"--namespace wbe"`, "-l a=b": `"--selector a=b"`,
+		"-n flux-system --kind Deployment": "--namespace flux-system with --kind Deployment",
+	} {
+		expectRun(t, head, "diff --charts --base "+base+" "+filter, exitUsage, want)
+	}
+	expectRun(t, head, "diff --charts --kind Deployment --base "+base, 0, "No changes.")
+}

@@ -27,7 +27,8 @@ func fluxKustomization(name, path, more string) string {
 const plainConfigMap = "{apiVersion: v1, kind: ConfigMap, metadata: {name: plain, namespace: a}}"
 
 func TestWhatIsNotBuiltShowsInEveryFormat(t *testing.T) {
-	folder, run := copyFleet(t)
+	folder, _ := copyFleet(t)
+	_, run := copyFleet(t)
 	for command, formats := range map[string][]string{
 		"get": {"table", "tree", "json"}, "build": {"yaml", "json"}, "test": {"text", "junit", "github"}, "diff": {"text", "markdown", "json"},
 	} {
