@@ -1,7 +1,9 @@
 package cli
 
 import (
+	"fmt"
 	"maps"
+	"slices"
 	"strings"
 	"testing"
 
@@ -93,4 +95,23 @@ func TestAComparisonThatCouldShowNothingIsWrongUsage(t *testing.T) {
 		expectRun(t, head, "diff --charts --base "+base+" "+filter, exitUsage, want)
 	}
 	expectRun(t, head, "diff --charts --kind Deployment --base "+base, 0, "No changes.")
+}
+
+const valuesFromSecret = webRelease + "  valuesFrom: [{kind: Secret, name: s%s}]\n---\n" +
+	"{apiVersion: v1, kind: Secret, metadata: {name: s, namespace: web}, stringData: {values.yaml: PLACEHOLDER_values_1}}"
+
+func TestAChangeToWhatIsNotBuiltFailsTheTest(t *testing.T) {
+	sealed := repoFiles{"apps/web.yaml": fmt.Sprintf(valuesFromSecret, "")}
+	broken, other := repoFiles{"chart/templates/x.yaml": "{{ .Values.a.b }}"}, repoFiles{"chart/values.yaml": "c: d"}
+	for want, test := range map[string]struct{ shared, change []repoFiles }{
+		"has changed (apps/web.yaml)":                            {[]repoFiles{{"apps/bad.yaml": "Kind: x"}}, []repoFiles{{"apps/web.yaml": webRelease + "  intervl: 1m"}}},
+		"was built in the base":                                  {[]repoFiles{sealed}, []repoFiles{broken}},
+		"(its chart), and cannot be tested, since it fails":      {[]repoFiles{broken}, []repoFiles{other}},
+		"(its chart), and cannot be tested, since it is skipped": {[]repoFiles{sealed, broken}, []repoFiles{other}},
+	} {
+		line, changed := "test --charts --base "+webRepository(t, test.shared...), slices.Concat(test.shared, test.change)
+		expectRun(t, webRepository(t, test.shared...), line, 0, "0 errors")
+		expectRun(t, webRepository(t, changed...), line, exitFailed, want)
+		expectRun(t, webRepository(t, append(changed, repoFiles{".inlay.yaml": "checks: [{untested: warning}]"})...), line, 0, want)
+	}
 }

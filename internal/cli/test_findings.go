@@ -3,6 +3,7 @@ package cli
 import (
 	"errors"
 	"fmt"
+	"slices"
 
 	"github.com/spf13/cobra"
 
@@ -29,14 +30,17 @@ func (w *workspace) test(command *cobra.Command, base *tree.Tree) (result report
 		}
 		all, dropped := repo.AtLevels(head.Test(command.Context(), repositoryChecks()...), options.Settings)
 		findings := all
-		if base != nil && len(all) > 0 {
-			before, err := w.testBase(command, base, head.Root)
+		if base != nil && (len(all) > 0 || slices.ContainsFunc(head.Units, (*repo.Unit).IsUntested)) {
+			units, before, err := w.testBase(command, base, head.Root)
 			if err != nil {
 				return result, fmt.Errorf("--base: %w", err)
 			}
 			findings = repo.NewSince(before, all)
+			untested, quiet := repo.AtLevels(repo.Untested(units, head.Units, findings), options.Settings)
+			off, old = off+quiet, old+len(all)-len(findings)
+			findings = append(findings, untested...)
 		}
-		off, old = off+dropped, old+len(all)-len(findings)
+		off += dropped
 		result.Units, byRoot = append(result.Units, head.Units...), append(byRoot, findings)
 	}
 	result.Findings = repo.Group(roots, byRoot)
@@ -50,16 +54,16 @@ func (w *workspace) test(command *cobra.Command, base *tree.Tree) (result report
 }
 
 // testBase gives nothing for a base from before the cluster was added.
-func (w *workspace) testBase(command *cobra.Command, files *tree.Tree, root string) ([]repo.Finding, error) {
+func (w *workspace) testBase(command *cobra.Command, files *tree.Tree, root string) ([]*repo.Unit, []repo.Finding, error) {
 	// The change that adopts .inlay.yaml brings no fault by that.
 	options := w.baseOptions(files, root, true)
 	base, err := loadRepository(command, options)
 	if errors.Is(err, repo.ErrNoRoot) {
 		command.PrintErrf("note: the base has nothing in %s, so all is new\n", report.Printable(root))
-		return nil, nil
+		return nil, nil, nil
 	} else if err != nil {
-		return nil, err
+		return nil, nil, err
 	}
 	findings, _ := repo.AtLevels(base.Test(command.Context(), repositoryChecks()...), options.Settings)
-	return findings, nil
+	return base.Units, findings, nil
 }

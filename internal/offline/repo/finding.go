@@ -30,12 +30,13 @@ const (
 	FilesCheck          = "files"
 	ReferencesCheck     = "references"
 	SchemaCheck         = "schema"
+	UntestedCheck       = "untested"
 )
 
 // CheckNames lists the checks whose level .inlay.yaml can set. Every check belongs here.
 var CheckNames = []string{
 	BuildCheck, VariablesCheck, SubstitutionCheck, SubstituteFromCheck, TemplateCheck, DependenciesCheck,
-	OwnershipCheck, FilesCheck, SourcesCheck, ReferencesCheck, SchemaCheck, stateCheck,
+	OwnershipCheck, FilesCheck, SourcesCheck, ReferencesCheck, SchemaCheck, stateCheck, UntestedCheck,
 }
 
 // Finding is something wrong with a repository. It holds no secret.

@@ -103,21 +103,23 @@ func sameRelease(before, after *Unit) bool {
 	return before.outcome.installed == after.outcome.installed
 }
 
-// changedReleaseInputs names what differs of a HelmRelease that is partial or skipped, beside its spec.
+// changedReleaseInputs names what differs of a HelmRelease that is not built in full, beside its spec.
 func (u *Unit) changedReleaseInputs(earlier *Unit) (changed []string) {
 	now, was := u.plan.release, earlier.plan.release
 	if was == nil {
 		return nil
 	}
-	if !slices.Equal(now.unread, was.unread) || u.State == Skipped && !maps.Equal(now.texts, was.texts) {
+	if !slices.Equal(now.unread, was.unread) || u.State != Partial && !maps.Equal(now.texts, was.texts) {
 		changed = append(changed, "its values")
 	}
-	if u.State != Skipped {
+	if u.State == Partial {
 		return changed
 	}
+	changed = append(changed, u.snapshot.changedVersion(earlier.snapshot)...)
 	if old, found := earlier.outcome.installed, u.outcome.installed; old != nil && found != nil && old.Digest != found.Digest {
 		return append(changed, "its chart")
 	}
+	changed = append(changed, changedFiles(was.from.localFiles(), now.from.localFiles())...)
 	for i, source := range now.from.authors {
 		if i > 0 && source != nil && (i >= len(was.from.authors) || was.from.authors[i] == nil || !sameSpec(source, was.from.authors[i])) {
 			changed = append(changed, source.ID().String())

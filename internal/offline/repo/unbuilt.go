@@ -15,10 +15,14 @@ import (
 )
 
 // ChangedInputs names what a Unit that is partial or skipped would be built from, and differs from an earlier state of it.
-func (u *Unit) ChangedInputs(earlier *Unit) (changed []string) {
+func (u *Unit) ChangedInputs(earlier *Unit) []string {
 	if u.Reason == "" || earlier.Reason == "" {
 		return nil
 	}
+	return u.changedInputs(earlier)
+}
+
+func (u *Unit) changedInputs(earlier *Unit) (changed []string) {
 	if !sameSpec(u.Definition, earlier.Definition) {
 		changed = append(changed, "its spec")
 	}
@@ -111,6 +115,11 @@ func (u *Unit) unbuiltFiles() map[string]*tree.File {
 
 	var names map[string]bool
 	switch {
+	case u.State == Failed && u.plan.files != nil:
+		names = scan.reach(own.entries()...)
+		for _, name := range u.outcome.read {
+			names[name] = true
+		}
 	case u.State == Partial:
 		// The manifests that it did read are compared as objects.
 		names = scan.reach(own.entries()...)
