@@ -115,3 +115,14 @@ func TestAChangeToWhatIsNotBuiltFailsTheTest(t *testing.T) {
 		expectRun(t, webRepository(t, append(changed, repoFiles{".inlay.yaml": "checks: [{untested: warning}]"})...), line, 0, want)
 	}
 }
+
+func TestWhatAChartMakesOfAPlaceholderIsNoFault(t *testing.T) {
+	service := func(ports string) string {
+		return webRepository(t, repoFiles{
+			"apps/web.yaml":          fmt.Sprintf(valuesFromSecret, ", targetPath: port"),
+			"chart/templates/s.yaml": "apiVersion: v1\nkind: Service\nmetadata: {name: web}\nspec:\n  ports:\n  - name: a\n    port: {{ .Values.port | int }}\n" + ports,
+		})
+	}
+	expectRun(t, service(""), "test --charts", 0, "0 errors")
+	assert.NotContains(t, expectRun(t, service("  - {name: b, port: 70000}"), "test --charts", exitFailed, "spec.ports[1].port"), "ports[0]")
+}

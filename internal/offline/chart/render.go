@@ -122,6 +122,21 @@ func (c *Chart) withStandIns(ctx context.Context, side Side, cluster *common.Cap
 	return nil
 }
 
+// Alternatives gives the objects for each stand-in with which the chart renders, if the values have placeholders.
+// What differs among them follows from a value that is not at hand. They may hold secrets.
+func (c *Chart) Alternatives(ctx context.Context, input Input) (all [][]*unstructured.Unstructured) {
+	cluster, err := capabilities(input.KubeVersion, input.APIs)
+	if err != nil || !placeholder.In(input.Actual.Values) {
+		return nil
+	}
+	for _, standIn := range standIns {
+		if objects, _, err := c.objects(ctx, input.Actual.withStandIn(standIn), cluster); err == nil {
+			all = append(all, objects)
+		}
+	}
+	return all
+}
+
 // safeError takes no more from the real error than the name of a template, since a chart may have encoded a secret into it.
 func (c *Chart) safeError(actual, twin error) error {
 	place := templatePlace.FindString(actual.Error())

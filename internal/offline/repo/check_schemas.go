@@ -30,7 +30,7 @@ func CheckSchemas(ctx context.Context, r *Repository) []Finding {
 			if crd := w.crds[crdID(object.key.Cluster, object.Real.GroupVersionKind().GroupKind())]; crd != nil {
 				input.CRD = crd.Real
 			}
-			for _, fault := range checker.Check(ctx, input) {
+			for _, fault := range certainFaults(ctx, checker, input, object) {
 				if severity := w.severityOf(fault, object, fluxMinor); severity != "" {
 					findings[i] = append(findings[i], object.Finding(severity, SchemaCheck, redactSecrets(fault.String(), object)))
 				}
@@ -42,6 +42,33 @@ func CheckSchemas(ctx context.Context, r *Repository) []Finding {
 	// No function fails.
 	_ = group.Wait()
 	return slices.Concat(findings...)
+}
+
+// certainFaults leaves out those that a chart makes of a placeholder, as int makes 0 of it: they go away with another value.
+func certainFaults(ctx context.Context, checker *apischema.Checker, input apischema.Input, object *Object) []apischema.Fault {
+	faults := checker.Check(ctx, input)
+	if len(faults) == 0 || !object.Owner.IsRelease() {
+		return faults
+	}
+	built := object.Owner.built()
+	index := slices.Index(built, object)
+	for _, objects := range object.Owner.outcome.installed.alternatives() {
+		if index < 0 || len(objects) != len(built) || objects[index].GroupVersionKind() != object.Real.GroupVersionKind() {
+			continue
+		}
+		input.Object = inNamespace(objects[index], object.Real.GetNamespace())
+		others := checker.Check(ctx, input)
+		// A stand-in of the wrong type can keep the rules from being checked at all.
+		if slices.ContainsFunc(others, func(other apischema.Fault) bool { return !hasFaultAt(faults, other.Field) }) {
+			continue
+		}
+		faults = slices.DeleteFunc(faults, func(fault apischema.Fault) bool { return !hasFaultAt(others, fault.Field) })
+	}
+	return faults
+}
+
+func hasFaultAt(faults []apischema.Fault, field string) bool {
+	return slices.ContainsFunc(faults, func(fault apischema.Fault) bool { return fault.Field == field })
 }
 
 // severityOf gives nothing for what is no fault of this object.

@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"sync"
 
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"sigs.k8s.io/kustomize/kyaml/openapi"
@@ -23,6 +24,8 @@ type installation struct {
 	// apis is what its templates were told of the CRDs, if they can ask.
 	apis      []string
 	readsAPIs bool
+	// alternatives renders it with other texts for its placeholders, and so is called only for a fault.
+	alternatives func() [][]*unstructured.Unstructured
 }
 
 // install renders a HelmRelease, unless it is asleep.
@@ -52,6 +55,7 @@ func (w *snapshot) install(ctx context.Context, unit *Unit) *outcome {
 		return found.Render(ctx, input)
 	})
 
+	result.installed.alternatives = sync.OnceValue(func() [][]*unstructured.Unstructured { return found.Alternatives(context.WithoutCancel(ctx), input) })
 	result.notes, result.lacks, result.skipped = output.Notes, output.Lacks, output.Lacks != ""
 	if len(release.lacks) > 0 {
 		result.lacks = strings.TrimSuffix("it lacks the values of "+strings.Join(release.lacks, " and ")+"; "+output.Lacks, "; ")
