@@ -3,11 +3,13 @@ package cli
 import (
 	"fmt"
 	"maps"
+	"os"
 	"slices"
 	"strings"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
 )
 
 type repoFiles = map[string]string
@@ -125,4 +127,20 @@ func TestWhatAChartMakesOfAPlaceholderIsNoFault(t *testing.T) {
 	}
 	expectRun(t, service(""), "test --charts", 0, "0 errors")
 	assert.NotContains(t, expectRun(t, service("  - {name: b, port: 70000}"), "test --charts", exitFailed, "spec.ports[1].port"), "ports[0]")
+}
+
+func TestAPlainValueInAnEncryptedSecretIsAnError(t *testing.T) {
+	folder, run := copyFleet(t)
+	content, err := os.ReadFile(folder + "/infra/secrets.sops.yaml")
+	require.NoError(t, err)
+	edited := strings.Replace(string(content), "stringData:\n", "stringData:\n    EMPTY: ''\n    TYPED: hunter2\n", 1)
+	for rule, isFault := range map[string]bool{
+		"encrypted_regex: ^(data|stringData)$": true, "unencrypted_suffix: _plain": true, "encrypted_suffix: Data": true,
+		"encrypted_regex: ^DOMAIN$": false, "unencrypted_regex: ^TYPED$": false,
+	} {
+		putFile(t, folder, "infra/secrets.sops.yaml", strings.Replace(edited, "encrypted_regex: ^(data|stringData)$", rule, 1))
+		stdout, _, _ := run("test")
+		assert.Equal(t, isFault, strings.Contains(stdout, `infra/secrets.sops.yaml:8: error: Secret flux-system/cluster-secrets: stringData["TYPED"]: is plain text`), rule+stdout)
+		assert.NotRegexp(t, "hunter2|EMPTY", stdout)
+	}
 }

@@ -31,12 +31,13 @@ const (
 	ReferencesCheck     = "references"
 	SchemaCheck         = "schema"
 	UntestedCheck       = "untested"
+	EncryptionCheck     = "encryption"
 )
 
 // CheckNames lists the checks whose level .inlay.yaml can set. Every check belongs here.
 var CheckNames = []string{
 	BuildCheck, VariablesCheck, SubstitutionCheck, SubstituteFromCheck, TemplateCheck, DependenciesCheck,
-	OwnershipCheck, FilesCheck, SourcesCheck, ReferencesCheck, SchemaCheck, stateCheck, UntestedCheck,
+	OwnershipCheck, FilesCheck, SourcesCheck, ReferencesCheck, SchemaCheck, stateCheck, UntestedCheck, EncryptionCheck,
 }
 
 // Finding is something wrong with a repository. It holds no secret.
@@ -83,7 +84,7 @@ func (r *Repository) Test(ctx context.Context, further ...Check) (findings []Fin
 	for _, unit := range r.Units {
 		findings = append(findings, unit.Findings...)
 	}
-	for _, check := range append([]Check{checkSources, checkDependencies, checkOwnership, checkTargets, checkItems, checkFiles}, further...) {
+	for _, check := range append([]Check{checkSources, checkDependencies, checkOwnership, checkTargets, checkItems, checkFiles, checkEncryption}, further...) {
 		findings = append(findings, check(ctx, r)...)
 	}
 	slices.SortStableFunc(findings, compareFindings)
