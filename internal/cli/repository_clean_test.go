@@ -144,3 +144,14 @@ func TestAPlainValueInAnEncryptedSecretIsAnError(t *testing.T) {
 		assert.NotRegexp(t, "hunter2|EMPTY", stdout)
 	}
 }
+
+func TestMistypedSecretsAndGroups(t *testing.T) {
+	for _, rest := range []string{"stringdata: {p: hunter2}", "spec: {data: {p: hunter2}}", "p: hunter2", "  stringData: {p: hunter2}"} {
+		folder := webRepository(t, repoFiles{"apps/s.yaml": "apiVersion: v1\nkind: Secret\nmetadata:\n  name: s\n  namespace: web\n" + rest})
+		assert.NotContains(t, expectRun(t, folder, "build", 0, "<masked>"), "hunter2", rest)
+	}
+	for _, group := range []string{"toolkit.flux.io", "toolkit.fluxcd", "toolkitfluxcd.io"} {
+		folder := webRepository(t, repoFiles{"apps/web.yaml": strings.Replace(webRelease, "toolkit.fluxcd.io", group, 1)})
+		expectRun(t, folder, "test", exitFailed, "the group of HelmRelease is helm.toolkit.fluxcd.io")
+	}
+}

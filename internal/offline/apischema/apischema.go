@@ -77,7 +77,7 @@ func (c *Checker) Check(ctx context.Context, in Input) (faults []Fault) {
 	case builtIn().IsGroupRegistered(kind.Group) || !strings.Contains(kind.Group, "."):
 		// The group of a CRD must have a dot.
 		faults = c.checkBuiltIn(in)
-	case strings.HasSuffix(kind.Group, ".fluxcd.io"):
+	case strings.HasSuffix(kind.Group, ".fluxcd.io") || isNearFlux(kind.Group):
 		faults = c.checkFlux(ctx, in)
 	default:
 		if crd := ownCRDs(kind.Group)[kind.GroupKind()]; crd != nil {

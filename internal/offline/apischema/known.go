@@ -5,8 +5,10 @@ import (
 	"context"
 	_ "embed" // For Flux's CRDs.
 	"fmt"
+	"strings"
 	"sync"
 
+	"github.com/agnivade/levenshtein"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	utilruntime "k8s.io/apimachinery/pkg/util/runtime"
@@ -67,6 +69,23 @@ func ownCRDs(group string) definitions {
 		return all
 	}))
 	return once.(func() definitions)()
+}
+
+// maxGroupEdits covers a group that lacks its ".io".
+const maxGroupEdits = 3
+
+// isNearFlux reports whether a group is a misspelling of one of Flux's.
+func isNearFlux(group string) bool {
+	// Most groups need not wait for the CRDs to be parsed.
+	if !strings.Contains(group, "toolkit") && !strings.Contains(group, "flux") {
+		return false
+	}
+	for known := range fluxCRDs() {
+		if levenshtein.ComputeDistance(group, known.Group) <= maxGroupEdits {
+			return true
+		}
+	}
+	return false
 }
 
 func (c *Checker) checkFlux(ctx context.Context, in Input) []Fault {

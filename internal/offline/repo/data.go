@@ -60,15 +60,16 @@ func withoutValues(object *unstructured.Unstructured) *unstructured.Unstructured
 	}
 	twin := object.DeepCopy()
 	mask.DecodePlaceholders(twin)
-	for _, field := range []string{"data", "stringData"} {
-		entries, isMap := twin.Object[field].(map[string]any)
-		if !isMap && twin.Object[field] != nil {
-			twin.Object[field] = placeholder.For(field)
+	// Values may be under a field that is mistyped, or indented too far.
+	for field := range twin.Object {
+		if !slices.Contains([]string{"apiVersion", "kind", "metadata", "type", "immutable"}, field) {
+			hideValues(twin.Object, field)
 		}
-		for key, value := range entries {
-			if text, _ := value.(string); !placeholder.Is(text) {
-				entries[key] = placeholder.For(key)
-			}
+	}
+	metadata, _ := twin.Object["metadata"].(map[string]any)
+	for field, value := range metadata {
+		if _, isMap := value.(map[string]any); isMap && field != "labels" && field != "annotations" {
+			hideValues(metadata, field)
 		}
 	}
 	// kubectl keeps a copy of the values there.
@@ -78,4 +79,16 @@ func withoutValues(object *unstructured.Unstructured) *unstructured.Unstructured
 		twin.SetAnnotations(annotations)
 	}
 	return twin
+}
+
+func hideValues(fields map[string]any, field string) {
+	entries, isMap := fields[field].(map[string]any)
+	if !isMap && fields[field] != nil {
+		fields[field] = placeholder.For(field)
+	}
+	for key, value := range entries {
+		if text, _ := value.(string); !placeholder.Is(text) {
+			entries[key] = placeholder.For(key)
+		}
+	}
 }
