@@ -4,7 +4,6 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"maps"
 	"os"
 	"path/filepath"
 	"strings"
@@ -56,17 +55,21 @@ A changed secret shows as changed, without its value.`,
 		if err != nil {
 			return fmt.Errorf("--base %s: %w", report.Printable(*base), err)
 		}
+		if err := space.checkFilter(command, filter, before, head.Units); err != nil {
+			return errors.Join(err, asError(remark(command, head.Units)))
+		}
 
 		out := command.OutOrStdout()
-		result := report.Diff{Changes: diff.Compare(before, head.Units), Gaps: diff.Gaps(before, head.Units), Faults: remark(command, head.Units)}
-		result.NotBuilt = report.NotBuilt(head.Units)
-		if result.Changes = filter.changes(result.Changes, before, head.Units); *images {
+		result := report.Diff{Gaps: diff.Gaps(before, head.Units), Faults: remark(command, head.Units)}
+		changes, minor := diff.CompareAll(before, head.Units)
+		result.NotBuilt, result.Minor = report.NotBuilt(head.Units), filter.changes(minor, before, head.Units)
+		if result.Changes = filter.changes(changes, before, head.Units); *images {
 			remarkUnrendered(command, head)
-			result.Changes = diff.OnlyImages(result.Changes, before, head.Units)
+			result.Changes, result.Minor = diff.OnlyImages(result.Changes, before, head.Units), nil
 		}
 		result.Color = color.value == "always" || color.value == "auto" && isTerminal(out) && os.Getenv("NO_COLOR") == ""
 		write := map[string]func(io.Writer) error{"text": result.Text, "markdown": result.Markdown, "json": result.JSON}[format.value]
-		if err := errors.Join(write(out), asError(result.Faults)); err != nil || !*exitCode || len(result.Changes)+len(result.Gaps) == 0 {
+		if err := errors.Join(write(out), asError(result.Faults)); err != nil || !*exitCode || len(result.Changes)+len(result.Minor)+len(result.Gaps) == 0 {
 			return err
 		}
 		return errors.New("there are changes")
@@ -97,23 +100,27 @@ func (w *workspace) openBase(command *cobra.Command, path, base string) (*tree.T
 	if inner, inside := within(path, base); inside && inner != "." {
 		w.options.Files = w.options.Files.Select(func(name string) (string, bool) { return name, !strings.HasPrefix(name, inner+"/") })
 	}
-	if !w.moved {
-		return w.openFolder(ctx, base, "")
+	var files *tree.Tree
+	if w.moved {
+		base, files, err = w.openTop(command, base, true)
+	} else {
+		files, err = w.openFolder(ctx, base, "")
 	}
-	_, files, err := w.openTop(command, base, true)
+	if err == nil && sameFolder(path, base) {
+		return nil, usagef("it is the work tree itself, so nothing could differ; for the last commit, write HEAD")
+	}
 	return files, err
+}
+
+func sameFolder(a, b string) bool {
+	first, firstErr := os.Stat(a)
+	second, secondErr := os.Stat(b)
+	return firstErr == nil && secondErr == nil && os.SameFile(first, second)
 }
 
 // loadBase gives no Units for a base from before the cluster was added. Its faults are only notes, or no change could fix them.
 func (w *workspace) loadBase(command *cobra.Command, files *tree.Tree, head *repo.Repository) ([]*repo.Unit, error) {
-	options, root := w.options, head.Root
-	options.Files, options.Root, options.Sources = files, root, maps.Clone(options.Sources)
-	for source, folder := range w.inner {
-		// One that the base lacks is likely a clone that Git does not track.
-		if files.IsFolder(folder) {
-			options.Sources[source] = files.Sub(folder)
-		}
-	}
+	options, root := w.baseOptions(files, head.Root, false), head.Root
 	base, err := loadRepository(command, options)
 	if errors.Is(err, repo.ErrNoRoot) && w.options.Root == "" {
 		// The root may have moved.
