@@ -62,8 +62,8 @@ func expectRun(t *testing.T, folder, line string, wantCode int, want string) str
 func TestEachSideOfADiffHasItsOwnSettings(t *testing.T) {
 	shared := repoFiles{
 		"chart/templates/new.yaml": "{{ if semverCompare `>=1.32-0` .Capabilities.KubeVersion.Version }}\n" + plainConfigMap + "\n{{ end }}",
-		"cluster/other.yaml":       strings.Replace(fluxKustomization("other", "./x", ""), "GitRepository", "Bucket", 1),
-		"one/x/a.yaml":             strings.Replace(plainConfigMap, "plain", "one", 1), "two/x/a.yaml": strings.Replace(plainConfigMap, "plain", "two", 1),
+		"cluster/other.yaml":       strings.Replace(fluxKustomization("other", "./", ""), "GitRepository", "Bucket", 1),
+		"one/a.yaml":               strings.Replace(plainConfigMap, "plain", "one", 1), "two/a.yaml": strings.Replace(plainConfigMap, "plain", "two", 1),
 	}
 	base := webRepository(t, shared, repoFiles{".inlay.yaml": "kubernetesVersion: 1.30\nsources: {Bucket/flux-system/flux-system: one}"})
 	head := webRepository(t, shared, repoFiles{".inlay.yaml": "kubernetesVersion: 1.33\nsources: {Bucket/flux-system/flux-system: two}"})

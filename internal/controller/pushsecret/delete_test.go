@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
@@ -108,7 +109,7 @@ func TestADeletionThatWaitsForACredentialSaysSo(t *testing.T) {
 	assert.Equal(t, login, w.stored("app"))
 
 	token.SetResourceVersion("")
-	assert.NoError(t, cluster.Client.Create(t.Context(), token))
+	require.NoError(t, cluster.Client.Create(t.Context(), token))
 	w.awaitGone("PushSecret", "patient")
 	assert.Nil(t, w.stored("patient"))
 }

@@ -5,6 +5,7 @@ import (
 	"testing"
 
 	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	v1 "inlay.dev/inlay/api/externalsecrets/v1"
@@ -29,7 +30,7 @@ func TestASuspensionStopsPushesAndDeletions(t *testing.T) {
 			w.annotate("PushSecret", "app", "example.com/note", "")
 			w.Eventually(func(t *assert.CollectT) {
 				ps := &pushv1.PushSecret{}
-				assert.NoError(t, cluster.Client.Get(w.Context(), client.ObjectKey{Namespace: w.namespace, Name: "app"}, ps))
+				require.NoError(t, cluster.Client.Get(w.Context(), client.ObjectKey{Namespace: w.namespace, Name: "app"}, ps))
 				assert.Equal(t, ps.SyncVersion(), ps.Status.ObservedVersion)
 			})
 			assert.Equal(t, login, w.stored("app"))

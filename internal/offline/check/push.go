@@ -164,7 +164,7 @@ func (c *checker) pushSources(ctx context.Context, p pusher) (_ map[string]provi
 				sample.Data[key] = nil
 			}
 		}
-		return map[string]providers.Source{name: sample}, false, nil //nolint:nilerr // the caller says that it was not checked
+		return map[string]providers.Source{name: sample}, false, nil
 	}
 	sources := map[string]providers.Source{}
 	for _, secret := range secrets {
@@ -183,7 +183,7 @@ func (c *checker) pushItems(ctx context.Context, p pusher, store v1.Store, sourc
 	writer, release, err := cmp.Or(c.readers, c.probes).Writer(ctx, store.Reference(), p.ps.Namespace)
 	if err != nil {
 		c.report.skip(p.owner, "its entries in a store that does not open here")
-		return nil, nil //nolint:nilerr // it is reported
+		return nil, nil
 	}
 	defer release()
 	for _, name := range slices.Sorted(maps.Keys(sources)) {

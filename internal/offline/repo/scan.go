@@ -11,6 +11,7 @@ import (
 	"sigs.k8s.io/kustomize/api/types"
 	"sigs.k8s.io/yaml"
 
+	v1 "inlay.dev/inlay/api/externalsecrets/v1"
 	"inlay.dev/inlay/internal/flux/build"
 	"inlay.dev/inlay/internal/offline/manifests"
 	"inlay.dev/inlay/internal/offline/repo/tree"
@@ -99,9 +100,11 @@ func (s *scanner) claims(names []string) (claims []claim, files []string) {
 		files = append(files, object.Position.File)
 		specPath, _, _ := unstructured.NestedString(object.Object, "spec", "path")
 		source, _, _ := unstructured.NestedString(object.Object, "spec", "sourceRef", "name")
+		kind, _, _ := unstructured.NestedString(object.Object, "spec", "sourceRef", "kind")
 		components, _, _ := unstructured.NestedStringSlice(object.Object, "spec", "components")
+		isHome := source == homeNamespace && s.loader.options.Sources[v1.ObjectReference{Kind: kind, Namespace: homeNamespace, Name: source}] == nil
 		// Every source has a top folder, so that one says nothing about which source is meant.
-		if folder := build.Folder(specPath); s.files.IsFolder(folder) && (folder != "." || specPath != "" && source == homeNamespace) {
+		if folder := build.Folder(specPath); s.files.IsFolder(folder) && (folder != "." || specPath != "" && isHome) {
 			for i, component := range components {
 				components[i] = path.Join(folder, component)
 			}

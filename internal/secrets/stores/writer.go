@@ -48,7 +48,7 @@ type writer struct {
 }
 
 func (w writer) Load(ctx context.Context, to providers.Destination) (providers.Draft, error) {
-	load := func(_ providers.Client, ctx context.Context, to providers.Destination) (providers.Draft, error) { //nolint:revive // it has the shape of a method
+	load := func(_ providers.Client, ctx context.Context, to providers.Destination) (providers.Draft, error) {
 		return w.Writer.Load(ctx, to)
 	}
 	return call(ctx, w.reader, load, to, readKey{"Load", to.Key})

@@ -60,7 +60,7 @@ func TestReadsFollowAFailover(t *testing.T) {
 		reads = append(reads, func() {
 			_, err := client.Get(t.Context(), greeting)
 			if test.noRetries {
-				assert.ErrorContains(t, err, "the connection ended", "and not at the time limit")
+				require.ErrorContains(t, err, "the connection ended", "and not at the time limit")
 				_, err = client.Get(t.Context(), greeting)
 			}
 			assert.NoError(t, err, test.reason)

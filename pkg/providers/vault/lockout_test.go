@@ -29,7 +29,7 @@ func TestRefusedLoginsDoNotLockTheUserOut(t *testing.T) {
 		config.Store.Name = fmt.Sprint("store-", i)
 		client := providertest.Open(t, Provider, config)
 		atOnce(func() {
-			assert.ErrorContains(t, client.Check(t.Context()), "invalid role or secret ID")
+			require.ErrorContains(t, client.Check(t.Context()), "invalid role or secret ID")
 			_, err := store.generate(v1alpha1.VaultDynamicSecretSpec{Path: "secret/data/greeting"})
 			assert.True(t, refusesCredential(err), err)
 		})

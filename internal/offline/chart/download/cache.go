@@ -1,9 +1,8 @@
 package download
 
 import (
-	// The digests of charts use these two.
 	"crypto/sha256"
-	_ "crypto/sha512"
+	_ "crypto/sha512" // a chart's digest may use it
 	"encoding/json"
 	"errors"
 	"fmt"
