@@ -67,8 +67,14 @@ func TestDownloadsAreCheckedAndCached(t *testing.T) {
 				cached, _ := filepath.Glob(filepath.Join(options.Cache, "archives", "*"))
 				require.NoError(t, os.WriteFile(cached[0], []byte("other"), 0o600))
 			}
+			var progress []string
+			options.Progress = func(done, started int) { progress = append(progress, fmt.Sprint(done, "/", started)) }
 			archive, requests, err := get()
 			require.NoError(t, err, step)
+			assert.Equal(t, step == "warm", len(progress) == 0, step)
+			if step == "cold" {
+				assert.Equal(t, []string{"0/1", "1/1"}, progress)
+			}
 			assert.Equal(t, want, archive.Content, step)
 			assert.Equal(t, step == "warm", requests == 0, step)
 		}
