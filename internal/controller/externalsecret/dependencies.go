@@ -88,6 +88,16 @@ func (r *reconciler) trackGenerators(ctx context.Context, es *v1.ExternalSecret,
 	}
 }
 
+// storesOf gives the stores that an ExternalSecret reads. One that is missing shows later, when it is read.
+func (r *reconciler) storesOf(ctx context.Context, es *v1.ExternalSecret) (found []v1.Store) {
+	for _, ref := range values.StoreRefs(&es.Spec) {
+		if store, err := r.cluster.Store(ctx, ref.Reference(es.Namespace)); err == nil {
+			found = append(found, store)
+		}
+	}
+	return found
+}
+
 // crdsOf stands for all the CRDs of a group: a kind that is not served yet does not tell its CRD's name.
 func crdsOf(group string) v1.ObjectReference {
 	return v1.ObjectReference{Kind: kube.CRDKind.Kind, Name: group}

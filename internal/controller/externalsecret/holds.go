@@ -74,10 +74,8 @@ func (p *pass) droppedByRepair() string {
 
 // storeLocations gives a hash of where each of an ExternalSecret's stores points.
 func (r *reconciler) storeLocations(ctx context.Context, es *v1.ExternalSecret) (locations []string) {
-	for _, ref := range values.StoreRefs(&es.Spec) {
-		if store, err := r.cluster.Store(ctx, ref.Reference(es.Namespace)); err == nil {
-			locations = append(locations, lastsync.Hash(store.StoreSpec().Provider.Location()...))
-		}
+	for _, store := range r.storesOf(ctx, es) {
+		locations = append(locations, lastsync.Hash(store.StoreSpec().Provider.Location()...))
 	}
 	return locations
 }

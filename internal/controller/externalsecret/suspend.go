@@ -7,18 +7,11 @@ import (
 
 	v1 "inlay.dev/inlay/api/externalsecrets/v1"
 	"inlay.dev/inlay/internal/secrets/suspension"
-	"inlay.dev/inlay/internal/secrets/values"
 )
 
 // suspensionOf gives nil unless the ExternalSecret or one of its stores is suspended.
 func (r *reconciler) suspensionOf(ctx context.Context, es *v1.ExternalSecret) *v1.Condition {
-	var used []v1.Store
-	for _, ref := range values.StoreRefs(&es.Spec) {
-		if store, err := r.cluster.Store(ctx, ref.Reference(es.Namespace)); err == nil {
-			used = append(used, store)
-		}
-	}
-	return suspension.Find(es, used...)
+	return suspension.Find(es, r.storesOf(ctx, es)...)
 }
 
 // followSuspension reports whether nothing may be read or written.
