@@ -154,9 +154,9 @@ func (c *composer) isAwaitedFromBackup(unresolved []*generatedSource) bool {
 	return last != nil && last.UID != c.es.UID && last.TargetUID != "" && slices.ContainsFunc(unresolved, c.isIrreplaceable)
 }
 
-// isIrreplaceable is false for values that their policy or their lease would replace sooner or later anyway.
+// isIrreplaceable is false for a credential that ends, since its issuer honours the old one beside a new one.
 func (c *composer) isIrreplaceable(source *generatedSource) bool {
-	return c.frozen || source.output.Renewal.IsZero() && (source.ref.Keep || c.schedule.Interval == 0)
+	return c.frozen || source.output.Renewal.IsZero()
 }
 
 // isIncidental reports whether only a label, one of Inlay's annotations or the end of a suspension has led to this sync of an intact target.

@@ -204,7 +204,7 @@ func (r *rules) mayReplace(d declaration, was keys) bool {
 	case d.keep || d.refresh == "CreatedOnce":
 		return false
 	}
-	return r.refreshDue || d.refresh == "Periodic" && !recovers(passwordField) && !recovers(urlField)
+	return r.refreshDue
 }
 
 // judgeDeletion checks a deletion by the controller, and reports whether it is to create the object again.

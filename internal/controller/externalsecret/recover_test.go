@@ -211,6 +211,24 @@ func TestAnOverwrittenPasswordComesBackFromAnotherKeyOrIsHeld(t *testing.T) {
 	})
 }
 
+func TestAnOverwrittenPasswordIsHeldUntilItsRefreshIsDue(t *testing.T) {
+	forEachKind(t, func(w *world, kind targetKind) {
+		want := w.syncGenerated(kind, false, plainTemplate, "refreshInterval: 720h")
+		w.put(kind, "app", keys{"password": "edited"})
+		w.awaitHold("app", "spec.dataFrom[1]", "cannot be recovered")
+		w.put(kind, "app", want)
+		w.awaitReady("app")
+		require.Equal(w, want, w.keys(kind))
+
+		w.put(kind, "app", keys{"password": "edited"})
+		w.awaitHold("app")
+		w.declareGenerated("app", kind, false, plainTemplate, "refreshInterval: 1s")
+		w.awaitReady("app")
+		assert.Len(w, w.keys(kind)["password"], 24)
+		assert.NotEqual(w, want["password"], w.keys(kind)["password"])
+	})
+}
+
 func TestOnlyARequestOrAnEditOfTheContentMakesNewValues(t *testing.T) {
 	t.Parallel()
 	for _, refresh := range []string{onChange, "refreshPolicy: Periodic"} {
