@@ -5,6 +5,7 @@ import (
 	"slices"
 	"time"
 
+	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/utils/ptr"
 
 	v1 "inlay.dev/inlay/api/externalsecrets/v1"
@@ -26,11 +27,12 @@ func (p *pass) slotAfter(synced time.Time) time.Time {
 	if p.schedule.HasWindows() || isTakenOver || generates {
 		return synced.Add(p.schedule.Interval)
 	}
-	return p.schedules.join(periodicReader{interval: p.schedule.Interval, keys: keysRead(p.es)}, synced, p.start)
+	return p.schedules.join(periodicReader{name: p.key, interval: p.schedule.Interval, keys: keysRead(p.es)}, synced, p.start)
 }
 
 // periodicReader is an ExternalSecret with an interval.
 type periodicReader struct {
+	name     types.NamespacedName
 	interval time.Duration
 	keys     []storeKey
 }
@@ -43,7 +45,7 @@ type storeKey struct {
 // ownSlot depends only on the reader and the clock, so a restart does not move it. It spreads readers that were created together.
 func (r periodicReader) ownSlot(synced time.Time) time.Time {
 	period := r.interval / max(leastSlots, (r.interval+longestPeriod-1)/longestPeriod)
-	name := ""
+	name := r.name.String()
 	if len(r.keys) > 0 {
 		name = r.keys[0].store.Name + "/" + r.keys[0].key
 	}

@@ -8,6 +8,7 @@ import (
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
+	"k8s.io/apimachinery/pkg/types"
 )
 
 var noon = time.Date(2026, 1, 1, 12, 0, 0, 0, time.UTC)
@@ -39,6 +40,17 @@ func TestABurstsRefreshesAreSpreadAndShareReads(t *testing.T) {
 		perMinute[next.Truncate(time.Minute)]++
 	}
 	assert.Len(t, reads, 100)
+	for _, count := range perMinute {
+		assert.LessOrEqual(t, count, 200)
+	}
+}
+
+func TestThoseThatReadNoKeyAreSpreadByName(t *testing.T) {
+	perMinute := map[time.Time]int{}
+	for i := range 1000 {
+		reader := periodicReader{name: types.NamespacedName{Name: fmt.Sprint("app-", i)}, interval: time.Hour}
+		perMinute[(&schedules{}).join(reader, noon, noon).Truncate(time.Minute)]++
+	}
 	for _, count := range perMinute {
 		assert.LessOrEqual(t, count, 200)
 	}
