@@ -9,6 +9,7 @@ builds:
     goos: [linux, darwin]
     goarch: [amd64, arm64]
     flags: [-trimpath]
+    tags: [kustomize_disable_go_plugin_support, disable_grpc_modules]
     ldflags: ["-s -w -X inlay.dev/inlay/internal/version.Version={{ .Version }}"]
     mod_timestamp: "{{ .CommitTimestamp }}"
 archives:

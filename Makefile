@@ -6,6 +6,9 @@ SEED ?= $(shell date +%s)
 CRDS := internal/kube/crds/manifests
 CHART := helm/inlay
 
+# These leave out kustomize's Go plugins and the gRPC client of Google Cloud Storage, which Inlay never runs. .goreleaser.yaml has them too.
+export GOFLAGS := $(shell go env GOFLAGS) -tags=kustomize_disable_go_plugin_support,disable_grpc_modules
+
 .PHONY: build demo test race soak bench lint lint-chart lint-release generate check-generated dist check-dist tools release-tools
 
 build: ## Write bin/inlay
