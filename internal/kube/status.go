@@ -10,6 +10,7 @@ import (
 	"gomodules.xyz/jsonpatch/v2"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/types"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
@@ -33,8 +34,8 @@ func WriteStatus[Status any](ctx context.Context, writer client.StatusClient, ob
 
 // WriteSyncStatus is WriteStatus for an ExternalSecret, by the cheapest request that is safe. It leaves es alone, and gives what is now stored.
 func (c *Cluster) WriteSyncStatus(ctx context.Context, es *v1.ExternalSecret, status *v1.ExternalSecretStatus) (*v1.ExternalSecret, error) {
-	// An update costs the API server less than a patch. But it sends the spec back without its zero values, which the server counts
-	// as a change against whoever applied them in another version. They would lose those fields, and could no longer remove them.
+	// An update costs the API server less than a patch. But the server counts the spec that it leaves out as a change
+	// against whoever applied that in another version. They would lose their fields, and could no longer remove them.
 	if !slices.ContainsFunc(es.ManagedFields, inAnotherVersion) {
 		updated := new(*es)
 		updated.Status = *status.DeepCopy()
@@ -50,13 +51,25 @@ func inAnotherVersion(entry metav1.ManagedFieldsEntry) bool {
 	return entry.APIVersion != v1.GroupVersion.String()
 }
 
+// statusUpdate has no spec, which the API server would decode, compare and then ignore.
+type statusUpdate struct {
+	metav1.TypeMeta `json:",inline"`
+	Metadata        *metav1.ObjectMeta       `json:"metadata"`
+	Status          *v1.ExternalSecretStatus `json:"status"`
+}
+
 // updateStatus fails if anything in es has changed since it was read. It sets the new resourceVersion.
 func (c *Cluster) updateStatus(ctx context.Context, es *v1.ExternalSecret) error {
-	result := c.externalSecrets.Put().Namespace(es.Namespace).Resource("externalsecrets").Name(es.Name).SubResource("status").Body(es).Do(ctx)
+	body, err := json.Marshal(statusUpdate{metav1.TypeMeta{APIVersion: v1.GroupVersion.String(), Kind: v1.ExternalSecretKind}, &es.ObjectMeta, &es.Status})
+	if err != nil {
+		return err
+	}
+	result := c.externalSecrets.Put().Namespace(es.Namespace).Resource("externalsecrets").Name(es.Name).SubResource("status").
+		SetHeader("Content-Type", runtime.ContentTypeJSON).Body(body).Do(ctx)
 	if err := result.Error(); err != nil {
 		return err
 	}
-	// The rest of the answer is what was sent, and to decode it would be a tenth of a sync's work.
+	// The rest of the answer is known, and to decode it would be a tenth of a sync's work.
 	answer, err := result.Raw()
 	es.ResourceVersion = gjson.GetBytes(answer, "metadata.resourceVersion").String()
 	return err

@@ -12,6 +12,7 @@ import (
 const RefreshTimeInterval = 10 * time.Minute
 
 // ExternalSecretStatus is the outcome of the last sync.
+// +structType=atomic
 type ExternalSecretStatus struct {
 	// The generation that the conditions describe.
 	ObservedGeneration int64 `json:"observedGeneration,omitempty"`

@@ -1106,6 +1106,7 @@ spec:
                 type: object
                 x-kubernetes-map-type: atomic
             type: object
+            x-kubernetes-map-type: atomic
         required:
         - spec
         type: object
@@ -2205,6 +2206,7 @@ spec:
                 type: object
                 x-kubernetes-map-type: atomic
             type: object
+            x-kubernetes-map-type: atomic
         required:
         - spec
         type: object
