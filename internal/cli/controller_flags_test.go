@@ -39,14 +39,18 @@ func TestReloadersAnnotationsAreServedOnlyOnRequest(t *testing.T) {
 
 func TestAWrongControllerFlagIsWrongUsage(t *testing.T) {
 	for flag, cause := range map[string]string{
-		"--controllers=externalsecrets":     `"externalsecrets" is not one of externalsecret`,
-		"--allowed-target-kinds=configmaps": `"configmaps" is not Kind, Kind.group`,
-		"--metrics-auth":                    "needs --metrics-secure",
-		"--concurrent=0":                    "at least 1",
-		"--loglevel=loud":                   "--loglevel",
+		"--controllers=externalsecrets":                          `"externalsecrets" is not one of externalsecret`,
+		"--allowed-target-kinds=configmaps":                      `"configmaps" is not Kind, Kind.group`,
+		"--metrics-auth":                                         "needs --metrics-secure",
+		"--refresh-addr=127.0.0.1:0":                             "needs --refresh-token-file",
+		"--refresh-token-file=token":                             "needs --refresh-addr",
+		"--refresh-addr=127.0.0.1:0 --refresh-token-file=absent": "--refresh-token-file: ",
+		"--refresh-addr=127.0.0.1:0 --refresh-token-file=absent --controllers=rollout": "needs externalsecret",
+		"--concurrent=0":  "at least 1",
+		"--loglevel=loud": "--loglevel",
 	} {
 		var stdout, stderr strings.Builder
-		assert.Equal(t, exitUsage, Run(t.Context(), []string{"controller", "--kubeconfig=absent", flag}, nil, &stdout, &stderr), flag)
+		assert.Equal(t, exitUsage, Run(t.Context(), strings.Fields("controller --kubeconfig=absent "+flag), nil, &stdout, &stderr), flag)
 		assert.Contains(t, stderr.String(), cause)
 	}
 }

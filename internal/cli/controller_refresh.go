@@ -53,13 +53,21 @@ func addRefresh(ctx context.Context, running *process) (*notify.Follower, error)
 	if !flags.refresh.isOn() {
 		return follower, nil
 	}
-	listener, err := new(net.ListenConfig).Listen(ctx, "tcp", flags.refresh.address)
+	listener, err := running.listenForRefresh(ctx)
 	if err != nil {
-		return nil, fmt.Errorf("--refresh-addr: %w", err)
-	}
-	if running.tls != nil {
-		listener = tls.NewListener(listener, running.tls)
+		return nil, err
 	}
 	server := notify.NewServer(notify.TokenFile(flags.refresh.tokenFile), journal.Add, runtimemetrics.Registry)
 	return follower, running.cluster.Add(&manager.Server{Name: "refresh", Server: server, Listener: listener, ShutdownTimeout: new(10 * time.Second)})
+}
+
+func (p *process) listenForRefresh(ctx context.Context) (net.Listener, error) {
+	listener, err := new(net.ListenConfig).Listen(ctx, "tcp", p.flags.refresh.address)
+	if err != nil {
+		return nil, fmt.Errorf("--refresh-addr: %w", err)
+	}
+	if p.tls != nil {
+		return tls.NewListener(listener, p.tls), nil
+	}
+	return listener, nil
 }
