@@ -39,9 +39,10 @@ type Cluster struct {
 	manager.Manager
 	// Namespace is the only one that the controllers see. If it is empty they see all, and cluster-scoped objects too.
 	Namespace string
-	// Shard picks, by their labels, the objects that the controllers serve. They see the others too, whose targets are not free: see Whole.
-	// Set it before Start.
+	// Shard picks, by their labels, the objects that the controllers serve. Set it before Start.
 	Shard labels.Selector
+	// Writers is filled once ExternalSecrets are watched. The cache lacks most of those of other shards.
+	Writers Writers
 	// Core reads live.
 	Core   corev1client.CoreV1Interface
 	Kinds  *Kinds
@@ -67,9 +68,12 @@ func Connect(config *rest.Config, namespace string, options manager.Options) (*C
 	}
 	cluster := &Cluster{Namespace: namespace, Shard: labels.Everything()}
 	informers := func(source toolscache.ListerWatcher, example runtime.Object, resync time.Duration, indexers toolscache.Indexers) toolscache.SharedIndexInformer {
-		return newInformer(cluster.slimForShard, source, example, resync, indexers)
+		if _, isExternalSecret := example.(*v1.ExternalSecret); isExternalSecret {
+			source = cluster.shardSource(toolscache.ToListerWatcherWithContext(source))
+		}
+		return newInformer(source, example, resync, indexers)
 	}
-	options.Cache = cache.Options{NewInformer: informers, DefaultTransform: cluster.slimForShard, ReaderFailOnMissingInformer: true, SyncPeriod: new(time.Duration(0))}
+	options.Cache = cache.Options{NewInformer: informers, DefaultTransform: slim, ReaderFailOnMissingInformer: true, SyncPeriod: new(time.Duration(0))}
 	options.NewCache = newCache
 	if namespace != "" {
 		options.Cache.DefaultNamespaces = map[string]cache.Config{namespace: {}}

@@ -17,7 +17,7 @@ import (
 func TestAListOfMetadataIsSlimmedPageByPage(t *testing.T) {
 	const count = 2*pageSize + 1
 	var previous *metav1.PartialObjectMetadataList
-	informer := newInformer(slim, &toolscache.ListWatch{
+	informer := newInformer(&toolscache.ListWatch{
 		ListWithContextFunc: func(_ context.Context, options metav1.ListOptions) (runtime.Object, error) {
 			assert.Empty(t, options.ResourceVersion, "or the server would ignore the limit")
 			if previous != nil {

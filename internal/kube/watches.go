@@ -102,7 +102,7 @@ func (w *Watches[Holder]) release(holder Holder) {
 }
 
 func (w *Watches[Holder]) start(selection Selection) *heldWatch[Holder] {
-	informer := newInformer(slim, w.source(selection), &metav1.PartialObjectMetadata{}, 0, nil)
+	informer := newInformer(w.source(selection), &metav1.PartialObjectMetadata{}, 0, nil)
 	notify := func(object any) {
 		if name, err := toolscache.DeletionHandlingObjectToName(object); err == nil {
 			w.changed(v1.ObjectReference{Kind: selection.Resource.Kind.String(), Namespace: name.Namespace, Name: name.Name})

@@ -64,8 +64,9 @@ func (r *reconciler) reconcileChild(ctx context.Context, parent *v1.ClusterExter
 
 // applyChild creates or updates a child, and gives it. The labels and annotations of others stay.
 func (r *reconciler) applyChild(ctx context.Context, parent *v1.ClusterExternalSecret, want *v1.ExternalSecret) (*v1.ExternalSecret, error) {
-	key, child := client.ObjectKeyFromObject(want), &v1.ExternalSecret{}
-	if err := r.cluster.GetCache().Get(ctx, key, child); client.IgnoreNotFound(err) != nil {
+	key := client.ObjectKeyFromObject(want)
+	child, err := r.cluster.ExternalSecret(ctx, key)
+	if client.IgnoreNotFound(err) != nil {
 		return nil, err
 	} else if err != nil {
 		return want, r.cluster.GetClient().Create(ctx, want, client.FieldOwner(fieldManager))
@@ -85,6 +86,7 @@ func (r *reconciler) applyChild(ctx context.Context, parent *v1.ClusterExternalS
 	if until := r.applied.postpone(key, parent, time.Now()); !until.IsZero() {
 		return nil, fmt.Errorf("%s; the next repair is at %s", r.applied.subject(key), until.UTC().Format(time.RFC3339))
 	}
+	child = &v1.ExternalSecret{}
 	if err := r.cluster.GetAPIReader().Get(ctx, key, child); err != nil {
 		return nil, err
 	}

@@ -88,7 +88,7 @@ func (p *pass) earlierTargets() []v1.TargetReference {
 }
 
 func (p *pass) isTarget(ref v1.TargetReference) bool {
-	return objectOf(p.es.Namespace, ref) == targetObject(p.es)
+	return kube.TargetObject(p.es.Namespace, ref) == targetObject(p.es)
 }
 
 // removePrevious deletes the owned targets that the spec no longer names. It is apart from the sync, so its retries read no store.

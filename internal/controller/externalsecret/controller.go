@@ -67,7 +67,8 @@ type reconciler struct {
 func Add(ctx context.Context, cluster *kube.Cluster, pool *stores.Pool, options Options) error {
 	r := &reconciler{cluster: cluster, pool: pool, options: options, metrics: metrics.NewExternalSecrets(options.Metrics)}
 	r.pipeline = pipeline.Pipeline{Environment: pipeline.Cluster{Cluster: cluster, Pool: pool}, Guard: options.Guard, Generators: options.Generators, Delimiters: options.Delimiters}
-	if err := cluster.GetFieldIndexer().IndexField(ctx, &v1.ExternalSecret{}, targetIndex, indexByTarget); err != nil {
+	// This fails at once without the CRD, and has a replica that does not lead keep its cache warm.
+	if _, err := cluster.GetCache().GetInformer(ctx, &v1.ExternalSecret{}); err != nil {
 		return err
 	}
 	r.notifications, r.interestsChanged = newNotifications(r), make(nudge, 1)

@@ -107,11 +107,6 @@ func kindOf(target v1.TargetReference) schema.GroupVersionKind {
 	return schema.FromAPIVersionAndKind(target.APIVersion, target.Kind)
 }
 
-// targetObject names the target as watches do, the same in every version of its kind.
 func targetObject(es *v1.ExternalSecret) v1.ObjectReference {
-	return objectOf(es.Namespace, es.TargetReference())
-}
-
-func objectOf(namespace string, target v1.TargetReference) v1.ObjectReference {
-	return v1.ObjectReference{Kind: kindOf(target).GroupKind().String(), Namespace: namespace, Name: target.Name}
+	return kube.TargetObject(es.Namespace, es.TargetReference())
 }

@@ -14,7 +14,6 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/types"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
@@ -171,7 +170,7 @@ func TestARefusedCredentialPausesTheStore(t *testing.T) {
 
 func TestAShardServesOnlyItsOwn(t *testing.T) {
 	t.Parallel()
-	w := newWorld(t, func(w *world) { w.shard, _ = labels.Parse("shard notin (other)") })
+	w := newWorld(t, sharded)
 	w.stop()
 	w.store.set("app", `{"a": "1", "b": "1"}`)
 	w.apply(`{apiVersion: external-secrets.io/v1, kind: SecretStore, metadata: {name: other, labels: {shard: other}}, spec: {provider: {fake: {data: []}}}}`)

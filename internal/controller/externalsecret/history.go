@@ -86,16 +86,13 @@ func (p *pass) recall(ctx context.Context) error {
 		p.history = history{status.LastSync, status.Target, status.CreationPolicy, status.Fingerprints, p.es}
 	}
 	for _, name := range p.es.Predecessors() {
-		other := &v1.ExternalSecret{}
-		err := p.cluster.GetCache().Get(ctx, client.ObjectKey{Namespace: p.es.Namespace, Name: name}, other)
-		if err == nil {
-			other, err = p.cluster.Whole(ctx, other)
-		}
+		other, err := p.cluster.ExternalSecret(ctx, client.ObjectKey{Namespace: p.es.Namespace, Name: name})
 		if client.IgnoreNotFound(err) != nil {
 			return fmt.Errorf("%s: %w", v1.AnnotationReplaces, err)
 		} else if err != nil || !p.es.Replaces(other) {
 			continue
 		}
+		other = other.DeepCopy()
 		p.predecessors = append(p.predecessors, other)
 		_, isSuspended := v1.Suspension(other)
 		if _, isRolledBack := other.Annotations[v1.AnnotationRollback]; (isSuspended || isRolledBack) && status.Replaced != p.es.Annotations[v1.AnnotationReplaces] {

@@ -7,6 +7,7 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
 	v1 "inlay.dev/inlay/api/externalsecrets/v1"
+	"inlay.dev/inlay/internal/kube"
 	"inlay.dev/inlay/internal/secrets/lastsync"
 	"inlay.dev/inlay/pkg/targets"
 )
@@ -121,7 +122,7 @@ func (p *pass) inspect(ctx context.Context, ref v1.TargetReference, live *unstru
 			return nil, fmt.Errorf("spec.target: reading the schema of %s: %w", p.target.resource.Kind, err)
 		}
 	}
-	if last := p.history.target; last == nil || objectOf(p.es.Namespace, *last) != objectOf(p.es.Namespace, ref) {
+	if last := p.history.target; last == nil || kube.TargetObject(p.es.Namespace, *last) != kube.TargetObject(p.es.Namespace, ref) {
 		return found, nil
 	}
 

@@ -44,6 +44,11 @@ func (r *reconciler) sources() []source.Source {
 func (r *reconciler) startWatches(ctx context.Context, queue kube.Queue) (err error) {
 	r.notifications.queues <- queue
 	r.pool.Resumed.Listen(func(store v1.ObjectReference) { r.storeRecovered(queue, store) })
+	r.cluster.Writers.Listen(func(target v1.ObjectReference) {
+		for _, key := range r.ownWriters(target) {
+			r.wake(queue, key)
+		}
+	})
 	r.watches, err = kube.NewWatches(ctx, r.cluster,
 		func(object v1.ObjectReference) { r.objectChanged(queue, object) },
 		func(key types.NamespacedName) { queue.Add(reconcile.Request{NamespacedName: key}) },
@@ -88,7 +93,8 @@ func (r *reconciler) externalSecretChanged(queue kube.Queue, change kube.Change)
 	if es := change.Object().(*v1.ExternalSecret); change.Initial {
 		r.emptied.Restore(timeOrZero(es.Status.EmptiedTime), deletionsOf(es)...)
 	}
-	if !r.cluster.InShard(change.Object()) && (before == nil || !r.cluster.InShard(before)) {
+	// One that leaves the shard leaves the cache, with its new labels.
+	if after != nil && !r.cluster.InShard(after) && (before == nil || !r.cluster.InShard(before)) {
 		return
 	}
 	edited := change.SpecChanged() || change.MetadataChanged()
