@@ -16,9 +16,9 @@ type collectorPace struct {
 
 var (
 	// kustomize makes much garbage and keeps little.
-	repositoryPace = collectorPace{room: 64 << 20, minPercent: 60, maxPercent: 400}
+	repositoryPace = collectorPace{room: 44 << 20, minPercent: 60, maxPercent: 400}
 	// Most of a controller's large heap is its cache, which makes no garbage.
-	controllerPace = collectorPace{room: 16 << 20, minPercent: 35, maxPercent: 200}
+	controllerPace = collectorPace{room: 10 << 20, minPercent: 35, maxPercent: 200}
 
 	pacing sync.Once
 )

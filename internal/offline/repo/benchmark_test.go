@@ -7,11 +7,13 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"slices"
 	"strings"
-	"syscall"
+	"sync"
 	"testing"
 	"time"
 
+	"github.com/prometheus/procfs"
 	"github.com/stretchr/testify/require"
 
 	"inlay.dev/inlay/internal/testenv"
@@ -54,34 +56,68 @@ func generate(b *testing.B, count int) string {
 // cost adds up the runs of one command.
 type cost struct {
 	wall, cpu time.Duration
-	// peak is the largest resident memory, in the system's unit.
-	peak    int64
+	// peak is the largest resident memory, in bytes.
+	peak    uint64
 	objects int
 }
 
 func (c *cost) run(b *testing.B, folder, program string, arguments ...string) {
 	command := exec.CommandContext(b.Context(), program, arguments...)
 	command.Dir, command.Env = folder, []string{"HOME=" + b.TempDir()}
+	var output bytes.Buffer
+	command.Stdout = &output
 	start := time.Now()
-	output, err := command.Output()
+	require.NoError(b, command.Start())
+	var watching sync.WaitGroup
+	watching.Go(func() { c.peak = max(c.peak, peakMemory(command.Process.Pid)) })
+	err := command.Wait()
 	c.wall += time.Since(start)
-	require.NoError(b, err, "%s; make build writes bin/inlay", program)
+	watching.Wait()
+	require.NoError(b, err, program)
 	c.cpu += command.ProcessState.UserTime() + command.ProcessState.SystemTime()
-	c.peak = max(c.peak, command.ProcessState.SysUsage().(*syscall.Rusage).Maxrss)
-	c.objects = bytes.Count(output, []byte("\nkind: "))
+	c.objects = bytes.Count(output.Bytes(), []byte("\nkind: "))
 }
 
-func (c *cost) runInlay(b *testing.B, folder string) {
-	c.run(b, folder, filepath.Join(testenv.Root(), "bin", "inlay"), "build")
+// peakMemory follows a process to its end. The figure that wait gives is at least that of the parent, which is as large as some of these.
+func peakMemory(pid int) (peak uint64) {
+	process, err := procfs.NewProc(pid)
+	for err == nil {
+		var status procfs.ProcStatus
+		status, err = process.NewStatus()
+		peak = max(peak, status.VmHWM)
+		time.Sleep(10 * time.Millisecond)
+	}
+	return peak
+}
+
+// install copies a program. How much of one is resident depends on how its file came into the page cache, so all come the same way.
+func install(b *testing.B, program string) string {
+	content, err := os.ReadFile(program)
+	require.NoError(b, err)
+	installed := filepath.Join(b.TempDir(), filepath.Base(program))
+	file, err := os.OpenFile(installed, os.O_CREATE|os.O_WRONLY, 0o700)
+	require.NoError(b, err)
+	// As tar unpacks it.
+	for chunk := range slices.Chunk(content, 32<<10) {
+		_, err := file.Write(chunk)
+		require.NoError(b, err)
+	}
+	require.NoError(b, file.Close())
+	return installed
+}
+
+// installInlay needs make build.
+func installInlay(b *testing.B) string {
+	return install(b, filepath.Join(testenv.Root(), "bin", "inlay"))
 }
 
 // String is for a failed benchmark, which prints no metrics.
-func (c *cost) String() string { return fmt.Sprintf("%v (CPU %v, %d MiB)", c.wall, c.cpu, c.peak>>10) }
+func (c *cost) String() string { return fmt.Sprintf("%v (CPU %v, %d MiB)", c.wall, c.cpu, c.peak>>20) }
 
 func (c *cost) report(b *testing.B, name string) {
 	b.ReportMetric(float64(c.wall.Milliseconds())/float64(b.N), name+"-ms")
 	b.ReportMetric(float64(c.cpu.Milliseconds())/float64(b.N), name+"-cpu-ms")
-	b.ReportMetric(float64(c.peak>>10), name+"-MiB")
+	b.ReportMetric(float64(c.peak>>20), name+"-MiB")
 	b.ReportMetric(float64(c.objects), name+"-objects")
 }
 
@@ -95,26 +131,30 @@ func BenchmarkBesideFlux(b *testing.B) {
 	}
 	top := load(b, readFolder(b, folder)).Root
 	definition := sopstest.WriteFile(b, "root.yaml", ks("flux-system", top))
+	ours, theirs := installInlay(b), install(b, testenv.Program(b, "flux"))
 	var inlay, flux cost
 	for b.Loop() {
-		inlay.runInlay(b, folder)
-		flux.run(b, folder, testenv.Program(b, "flux"), "build", "kustomization", "flux-system", "--path", top, "--kustomization-file", definition,
+		inlay.run(b, folder, ours, "build")
+		flux.run(b, folder, theirs, "build", "kustomization", "flux-system", "--path", top, "--kustomization-file", definition,
 			"--dry-run", "--recursive", "--local-sources", "GitRepository/flux-system/flux-system=.")
 	}
 	inlay.report(b, "inlay")
 	flux.report(b, "flux")
-	ratio := float64(inlay.wall) / float64(flux.wall)
+	ratio, memory := float64(inlay.wall)/float64(flux.wall), float64(inlay.peak)/float64(flux.peak)
 	b.ReportMetric(ratio, "time-ratio")
+	b.ReportMetric(memory, "memory-ratio")
 	require.GreaterOrEqual(b, inlay.objects, flux.objects)
 	require.LessOrEqual(b, ratio, 0.5, "%v beside %v", &inlay, &flux)
+	require.LessOrEqual(b, memory, 1.5, "%v beside %v", &inlay, &flux)
 }
 
 func BenchmarkTenTimesTheSize(b *testing.B) {
 	smallFolder, largeFolder := generate(b, apps), generate(b, 10*apps)
+	program := installInlay(b)
 	var small, large cost
 	for b.Loop() {
-		small.runInlay(b, smallFolder)
-		large.runInlay(b, largeFolder)
+		small.run(b, smallFolder, program, "build")
+		large.run(b, largeFolder, program, "build")
 	}
 	small.report(b, "small")
 	large.report(b, "large")

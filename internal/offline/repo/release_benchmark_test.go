@@ -2,7 +2,6 @@ package repo_test
 
 import (
 	"fmt"
-	"path/filepath"
 	"strings"
 	"testing"
 
@@ -36,7 +35,7 @@ func BenchmarkCharts(b *testing.B) {
 	source := releaseFleet(benchReleases, address)
 	small, large := charttest.Write(b, source), charttest.Write(b, releaseFleet(10*benchReleases, address))
 	bumped := charttest.Write(b, source.with(files{"releases/app0/all.yaml": strings.Replace(source["releases/app0/all.yaml"], "1.0.0", "1.0.1", 1)}))
-	program := filepath.Join(testenv.Root(), "bin", "inlay")
+	program, helmProgram := installInlay(b), install(b, testenv.Program(b, "helm"))
 	inlay := func(c *cost, folder string, arguments ...string) {
 		c.run(b, folder, program, append(arguments, "--root", "c")...)
 	}
@@ -50,7 +49,7 @@ func BenchmarkCharts(b *testing.B) {
 		inlay(&plainDiff, bumped, "diff", "--base", small)
 		inlay(&chartDiff, bumped, append([]string{"diff", "--base", small}, charts...)...)
 		for i := range benchReleases {
-			helm.run(b, packages, testenv.Program(b, "helm"), "template", fmt.Sprint("app", i), fmt.Sprintf("shop-1.0.%d.tgz", i%benchCharts), "--include-crds", "--skip-tests", "--set", "replicas=2")
+			helm.run(b, packages, helmProgram, "template", fmt.Sprint("app", i), fmt.Sprintf("shop-1.0.%d.tgz", i%benchCharts), "--include-crds", "--skip-tests", "--set", "replicas=2")
 		}
 	}
 	require.Greater(b, build.objects, benchReleases*helm.objects)
