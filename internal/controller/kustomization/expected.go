@@ -87,7 +87,7 @@ func (p *pass) expectedBuild(ctx context.Context, other *kustomizev1.Kustomizati
 
 func (p *pass) expectedBuildOf(result build.Result) (coming expectedBuild) {
 	for i, built := range result.Objects {
-		if written := result.Names[i]; holdsData(built) && len(p.variablesOutsideSpec(written)) > 0 {
+		if written := result.Names[i]; mayHoldData(built) && len(p.variablesOutsideSpec(written)) > 0 {
 			coming.unsure = append(coming.unsure, pattern{built.GroupVersionKind().GroupKind(), written})
 		}
 		coming.objects = append(coming.objects, object.UnstructuredToObjMetadata(built))

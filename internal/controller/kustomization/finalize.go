@@ -29,7 +29,7 @@ func (p *pass) finalize(ctx context.Context) (reconcile.Result, error) {
 	if !controllerutil.ContainsFinalizer(p.object, kustomizev1.KustomizationFinalizer) {
 		return reconcile.Result{}, nil
 	}
-	if p.deletesObjects() {
+	if deletesObjects(p.object) {
 		p.artifact.Revision = p.object.Status.LastAppliedRevision
 		if err := p.deleteObjects(ctx); err != nil {
 			return p.report(ctx, failure{err, meta.PruneFailedReason, byBackoff})
@@ -43,13 +43,13 @@ func (p *pass) finalize(ctx context.Context) (reconcile.Result, error) {
 }
 
 // deletesObjects is false for a suspended Kustomization, as in Flux: people suspend one in order to delete it alone.
-func (p *pass) deletesObjects() bool {
-	if p.object.Spec.Suspend || p.object.Status.Inventory == nil || len(p.object.Status.Inventory.Entries) == 0 {
+func deletesObjects(object *kustomizev1.Kustomization) bool {
+	if object.Spec.Suspend || object.Status.Inventory == nil || len(object.Status.Inventory.Entries) == 0 {
 		return false
 	}
-	switch p.object.GetDeletionPolicy() {
+	switch object.GetDeletionPolicy() {
 	case kustomizev1.DeletionPolicyMirrorPrune:
-		return p.object.Spec.Prune
+		return object.Spec.Prune
 	case kustomizev1.DeletionPolicyDelete, kustomizev1.DeletionPolicyWaitForTermination:
 		return true
 	}

@@ -51,13 +51,13 @@ func storedHolds(status *kustomizev1.KustomizationStatus) holdRecord {
 // keep begins a hold for an object that is suspect, and keeps one that is held and not confirmed.
 func (h *holds) keep(live *unstructured.Unstructured, suspect bool) bool {
 	confirm := h.object.Annotations[v1.AnnotationConfirm]
-	hasHeldClaim := utils.IsNamespace(live) && slices.ContainsFunc(h.waiting, func(held *unstructured.Unstructured) bool { return held.GetNamespace() == live.GetName() })
+	hasHeldObject := utils.IsNamespace(live) && slices.ContainsFunc(h.waiting, func(held *unstructured.Unstructured) bool { return held.GetNamespace() == live.GetName() })
 	used, isHeld := h.record.Objects[apply.InventoryID(live)]
-	if !isHeld && !hasHeldClaim && !suspect {
+	if !isHeld && !hasHeldObject && !suspect {
 		return false
 	}
 	h.record.Used = h.record.Used.With(confirm)
-	if isHeld && !hasHeldClaim && used.IsNew(confirm) {
+	if isHeld && !hasHeldObject && used.IsNew(confirm) {
 		return false
 	}
 	h.record.Objects[apply.InventoryID(live)], h.grew = h.record.Used, h.grew || !isHeld

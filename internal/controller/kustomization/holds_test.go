@@ -177,3 +177,45 @@ func TestANamespaceStaysWithItsHeldClaim(t *testing.T) {
 	w.confirm("go")
 	assert.False(t, w.isIntact("Namespace", "NS-own"))
 }
+
+func TestAVariableNeverPrunesWhatWouldTakeDataAlong(t *testing.T) {
+	w := newWorld(t, quickRetries)
+	w.apply(configMap("vars", "prod"))
+	named := func(name, fields string) string {
+		return child("'"+name+"-${key}', namespace: NS", "path: "+name+", nameSuffix: '-${key}'"+fields)
+	}
+	release := func(name string) string {
+		return manifest("HelmRelease", "'"+name+"', namespace: NS", "spec: {interval: 1h, chartRef: {kind: OCIRepository, name: chart}}")
+	}
+	source := tree{
+		"root/a.yaml":   named("stateful", "") + named("nested", "") + named("stateless", "") + named("orphans", ", deletionPolicy: Orphan") + release("db-${key}"),
+		"root/b.yaml":   release("retired"),
+		"nested/a.yaml": release("inner"), "stateful/a.yaml": claim("data"), "stateless/a.yaml": configMap("plain", "a"), "orphans/a.yaml": claim("kept"),
+	}
+	w.publishFiles(source.expanded(w))
+	w.kustomize("app", "path: root, "+fromVars)
+	for _, name := range []string{"stateful-prod", "nested-prod", "stateless-prod", "orphans-prod"} {
+		w.awaitPresence("Kustomization", name, true)
+		w.awaitRevision(name, "")
+	}
+	held := map[string]string{
+		"stateful-prod": "Kustomization", "nested-prod": "Kustomization", "db-prod": "HelmRelease", "data-prod": "PersistentVolumeClaim", "inner-prod": "HelmRelease",
+	}
+
+	w.setVariable("dev")
+	w.awaitPresence("ConfigMap", "plain-prod", false)
+	w.awaitPresence("Kustomization", "orphans-prod", false)
+	w.awaitEvent("Kustomization/NS/stateful-prod")
+	delete(source, "root/b.yaml")
+	w.awaitRevision("app", w.publishFiles(source.expanded(w)))
+	assert.False(t, w.isIntact("HelmRelease", "retired"), "a revision prunes what it takes out itself")
+	for name, kind := range held {
+		assert.True(t, w.isIntact(kind, name), name)
+	}
+
+	w.confirm("now")
+	for name, kind := range held {
+		w.eventually(func(c *assert.CollectT) { assert.False(c, w.isIntact(kind, name), name) })
+	}
+	assert.True(t, w.claimStays("kept-prod"))
+}

@@ -38,7 +38,7 @@ type expectations struct {
 }
 
 func (p *pass) newMoves(ctx context.Context, stale []*unstructured.Unstructured) *moves {
-	return &moves{pass: p, others: sync.OnceValue(func() expectations { return p.expectations(ctx, slices.ContainsFunc(stale, holdsData)) })}
+	return &moves{pass: p, others: sync.OnceValue(func() expectations { return p.expectations(ctx, slices.ContainsFunc(stale, mayHoldData)) })}
 }
 
 func (m *moves) keep(live *unstructured.Unstructured) bool {

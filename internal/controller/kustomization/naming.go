@@ -16,13 +16,7 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 
 	"inlay.dev/inlay/internal/flux/apply"
-	"inlay.dev/inlay/internal/kube"
 )
-
-var claimKind = schema.GroupKind{Kind: "PersistentVolumeClaim"}
-
-// dataKinds are those whose deletion takes data with it.
-var dataKinds = []schema.GroupKind{{Kind: "Namespace"}, claimKind, {Kind: "PersistentVolume"}, kube.CRDKind.GroupKind()}
 
 var variableReference = regexp.MustCompile(`\$\{#?([_a-zA-Z]\w*)`)
 
@@ -41,10 +35,6 @@ type pattern struct {
 func (p pattern) matches(live *unstructured.Unstructured) bool {
 	return p.kind == live.GroupVersionKind().GroupKind() && couldGive(p.written.Name, live.GetName()) &&
 		(live.GetNamespace() == "" || couldGive(p.written.Namespace, live.GetNamespace()))
-}
-
-func holdsData(object *unstructured.Unstructured) bool {
-	return slices.Contains(dataKinds, object.GroupVersionKind().GroupKind())
 }
 
 // leftByVariable reports whether a stale object that holds data may have left the build because a variable changed.
@@ -141,7 +131,7 @@ func (p *pass) rememberNaming(remaining []*unstructured.Unstructured) {
 		}
 	}
 	for i, object := range p.built.Objects {
-		if holdsData(object) {
+		if mayHoldData(object) {
 			namings[apply.InventoryID(object)] = p.namingOf(p.built.Names[i])
 		}
 	}

@@ -27,7 +27,7 @@ var apiVersions = map[string]string{
 	"Kustomization": "kustomize.toolkit.fluxcd.io/v1", "Widget": "example.com/v1", "Deployment": "apps/v1", "Job": "batch/v1",
 	"ConfigMap": "v1", "Secret": "v1", "Namespace": "v1", "ServiceAccount": "v1", "Service": "v1",
 	"PersistentVolumeClaim": "v1", "PersistentVolume": "v1", "Lease": "coordination.k8s.io/v1",
-	"CustomResourceDefinition": "apiextensions.k8s.io/v1", "Bucket": "source.toolkit.fluxcd.io/v1",
+	"CustomResourceDefinition": "apiextensions.k8s.io/v1", "Bucket": "source.toolkit.fluxcd.io/v1", "HelmRelease": "helm.toolkit.fluxcd.io/v2",
 }
 
 // manifest writes one YAML document. Further metadata can follow the name.
