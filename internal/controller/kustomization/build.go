@@ -20,7 +20,10 @@ import (
 	"inlay.dev/inlay/internal/flux/build"
 )
 
-const unsetVariablesReason = "UnsetVariables"
+const (
+	unsetVariablesReason = "UnsetVariables"
+	halvedDollarsReason  = "DecryptedValueChanged"
+)
 
 // slowTimeout is the least that a download or a build gets. Flux gives them no limit, but one that hangs would hold a worker for ever.
 const slowTimeout = 10 * time.Minute
@@ -74,6 +77,9 @@ func (p *pass) build(ctx context.Context) error {
 		// Not for notification-controller, which would mark the commit as failed.
 		p.cluster.Events.Event(p.object, corev1.EventTypeWarning, unsetVariablesReason,
 			shorten("spec.postBuild: these variables are not set, and became empty: "+strings.Join(unset, ", ")))
+	}
+	if halved := p.built.Halved; len(halved) > 0 {
+		p.cluster.Events.Event(p.object, corev1.EventTypeWarning, halvedDollarsReason, shorten("spec.postBuild: "+build.HalvedDollars+":\n"+strings.Join(halved, "\n")))
 	}
 	digest := sha256.New()
 	err = json.NewEncoder(digest).Encode(p.built.Objects)

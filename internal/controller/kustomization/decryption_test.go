@@ -2,6 +2,7 @@ package kustomization_test
 
 import (
 	"encoding/base64"
+	"strconv"
 	"strings"
 	"testing"
 
@@ -112,3 +113,25 @@ func TestVaultDecryption(t *testing.T) {
 
 // serial keeps newWorld from making a test parallel.
 type serial struct{ testing.TB }
+
+func TestCharactersThatYAMLTakesForABreakOrRefusesArrive(t *testing.T) {
+	w, key := newWorld(t), newAgeKey(t)
+	w.secret("keys", files{"a.agekey": key.File})
+	for _, value := range []string{"a\u0085b", "\u0085\x7f\u009f\u2028\ufeff\uffff\x01😀"} {
+		written := strconv.QuoteToASCII(value + "${v}")
+		w.secret("vars", files{"v": value})
+		w.deploy(withKeys+", "+fromSecret, configMap("substituted", "${v}"), configMap("written", written), key.encryptSecret(t, "decrypted", written))
+		w.awaitValue("substituted", value)
+		w.awaitValue("written", value+value)
+		w.eventually(func(c *assert.CollectT) { assert.Equal(c, value+value, w.secretValue("decrypted")) })
+	}
+}
+
+func TestADecryptedValueThatSubstitutionChangesGetsAWarning(t *testing.T) {
+	w, key := newWorld(t), newAgeKey(t)
+	w.secret("keys", files{"a.agekey": key.File})
+	w.deploy(withKeys+", postBuild: {substitute: {v: a}}", key.encryptSecret(t, "login", "Zq7x$$K2vw"))
+	w.awaitEvent("Warning DecryptedValueChanged spec.postBuild: substitution turns $$ into $")
+	assert.Contains(t, w.events(), w.expand("text:\nSecret/NS/login"))
+	assert.NotContains(t, w.events(), "K2vw")
+}

@@ -145,6 +145,7 @@ type Applier struct {
 
 // On gives an Applier that acts through a client with no cache.
 func (p *Policy) On(cluster client.Client) *Applier {
+	cluster = exactClient{cluster}
 	mapper := cluster.RESTMapper()
 	polled := polling.Options{CustomStatusReaders: []engine.StatusReader{p.expressions(mapper), statusreaders.NewCustomJobStatusReader(mapper)}}
 	if !p.options.CacheStatus {

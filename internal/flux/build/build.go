@@ -18,6 +18,7 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 
 	"inlay.dev/inlay/internal/paste"
+	"inlay.dev/inlay/internal/redact"
 	"inlay.dev/inlay/internal/remote/sops"
 	"inlay.dev/inlay/pkg/template"
 )
@@ -66,6 +67,8 @@ type Remark struct {
 	// Changed lists where Flux's substitution would give something else, and Unprotected the strings that
 	// should hold a document and do not. Their paths may hold decrypted keys.
 	Changed, Unprotected []paste.Place
+	// Halved says that the object is among those of Result.Halved.
+	Halved bool
 }
 
 // Result is the outcome of a build.
@@ -76,6 +79,8 @@ type Result struct {
 	Names []types.NamespacedName
 	// Unset lists, sorted, the variables that were not set and became empty.
 	Unset []string
+	// Halved names, as the manifests do, the objects in which a decrypted $$ became $.
+	Halved []string
 	// Exempt says that no object takes variables.
 	Exempt bool
 	// Read lists, sorted, the files of the source that kustomize read.
@@ -129,9 +134,7 @@ func build(ctx context.Context, input Input) (Result, error) {
 
 	substituter := newSubstituter(input, hidden, objects)
 	seen := identities{}
-	complete := func(object *unstructured.Unstructured) error {
-		// From here on, the object's own name can hold a value.
-		name := nameOf(object)
+	complete := func(object *unstructured.Unstructured, name redact.Name) error {
 		if err := decrypter.object(ctx, object); err != nil {
 			return fmt.Errorf("decryption failed for %s: %w", name, err)
 		}
@@ -152,7 +155,9 @@ func build(ctx context.Context, input Input) (Result, error) {
 	for _, object := range objects {
 		substituter.notes = newNotes()
 		written := types.NamespacedName{Namespace: object.GetNamespace(), Name: object.GetName()}
-		err := complete(object)
+		// From here on, the object's own name can hold a value.
+		name := nameOf(object)
+		err := complete(object, name)
 		if err != nil && input.Preview == nil {
 			return Result{}, err
 		}
@@ -161,6 +166,9 @@ func build(ctx context.Context, input Input) (Result, error) {
 			continue
 		}
 		result.Objects, result.Names = append(result.Objects, object), append(result.Names, written)
+		if substituter.halved {
+			result.Halved = append(result.Halved, hidden.mask(name.String()))
+		}
 		if input.Preview != nil {
 			result.Remarks = append(result.Remarks, substituter.remark(err))
 		}

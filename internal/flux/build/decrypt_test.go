@@ -3,6 +3,7 @@ package build_test
 import (
 	"encoding/base64"
 	"errors"
+	"strings"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
@@ -110,4 +111,23 @@ func TestANameClashShowsNoObject(t *testing.T) {
 		source[base+"/config.json"] = key.Encrypt(t, "config.json", `{"password": "`+password+`"}`)
 	}
 	assert.Regexp(t, "ID conflict: two objects get the same kind, namespace and name$", failure(t, withKey(t, key, "targetNamespace: shop", source)))
+}
+
+func TestADoubledDollarInADecryptedValueIsFluxsEscapeAndIsReported(t *testing.T) {
+	key := sopstest.NewAgeKey(t)
+	for _, test := range []struct {
+		annotation, value, want string
+		halved                  []string
+	}{
+		{"", "pa$$word", "pa$word", []string{"Secret/login"}},
+		{"", "$${kept} $2y$10", "${kept} $2y$10", nil},
+		{"inlay.dev/substitution: text", "$$2y$$10", "$2y$10", nil},
+		{"kustomize.toolkit.fluxcd.io/substitute: disabled", "pa$$word", "pa$$word", nil},
+	} {
+		manifest := strings.Replace(secret("k: "+test.value), "name: login", "name: login\n  annotations: {"+test.annotation+"}", 1)
+		source := files{"a.yaml": key.Encrypt(t, "a.yaml", manifest, onlyData), "b.yaml": configMap("script", "k: kill $$$$")}
+		result := mustBuild(t, withKey(t, key, "postBuild: {substitute: {v: a}}", source))
+		assert.Equal(t, map[string]any{"k": test.want}, result.Objects[0].Object["stringData"])
+		assert.Equal(t, test.halved, result.Halved, test.value)
+	}
 }

@@ -49,6 +49,7 @@ type notes struct {
 	// assumed are its variables that get a placeholder.
 	assumed              map[string]bool
 	changed, unprotected []paste.Place
+	halved               bool
 }
 
 func newNotes() notes {
@@ -56,7 +57,7 @@ func newNotes() notes {
 }
 
 func (n notes) remark(err error) Remark {
-	return Remark{Err: err, Unset: slices.Sorted(maps.Keys(n.missing)), Changed: n.changed, Unprotected: n.unprotected}
+	return Remark{Err: err, Unset: slices.Sorted(maps.Keys(n.missing)), Changed: n.changed, Unprotected: n.unprotected, Halved: n.halved}
 }
 
 func newSubstituter(input Input, hidden *secrets, objects []*unstructured.Unstructured) *substituter {
@@ -82,7 +83,9 @@ func (s *substituter) object(object *unstructured.Unstructured) (err error) {
 	if s.invalid != nil {
 		return s.invalid
 	}
-	switch s.mode(object) {
+	mode := s.mode(object)
+	s.halved = mode != textMode && len(s.secrets.decrypted) > 0 && s.halvesDecrypted(object)
+	switch mode {
 	case "":
 		restore := takeByteOrderMarks(object)
 		err = s.inText(object, s.pasteFaithfully)

@@ -16,6 +16,7 @@ import (
 
 	"inlay.dev/inlay/internal/kube/fieldpath"
 	"inlay.dev/inlay/internal/paste"
+	"inlay.dev/inlay/internal/plaintext"
 )
 
 // paster puts an object's YAML together.
@@ -27,7 +28,7 @@ func (s *substituter) inText(object *unstructured.Unstructured, put paster) erro
 	if err != nil || !hasExpression(string(text)) {
 		return err
 	}
-	if text, err = yaml.JSONToYAML(text); err != nil {
+	if text, err = yaml.JSONToYAML(plaintext.JSONForYAML(text)); err != nil {
 		return errors.New("it has a character that YAML does not allow")
 	}
 	root, err := s.parse(string(text))

@@ -8,6 +8,7 @@ import (
 
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
+	"inlay.dev/inlay/internal/flux/build"
 	"inlay.dev/inlay/internal/kube/schemas"
 	"inlay.dev/inlay/internal/offline/placeholder"
 	"inlay.dev/inlay/internal/paste"
@@ -84,6 +85,9 @@ func (w *snapshot) substitutionFindings(unit *Unit, object *Object) (findings []
 	}
 	for _, place := range object.remark.Unprotected {
 		report(place, "is not protected: it does not parse as a YAML or JSON document, so the value of %s is pasted into it unquoted")
+	}
+	if object.remark.Halved {
+		findings = append(findings, object.Finding(Warning, SubstitutionCheck, build.HalvedDollars))
 	}
 	return findings
 }
