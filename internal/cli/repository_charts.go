@@ -5,6 +5,7 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"time"
 
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
@@ -19,6 +20,7 @@ type chartFlags struct {
 	enabled, refresh   bool
 	cache, kubeVersion string
 	apis               []string
+	timeout            time.Duration
 }
 
 func addChartFlags(flags *pflag.FlagSet) *chartFlags {
@@ -28,6 +30,7 @@ func addChartFlags(flags *pflag.FlagSet) *chartFlags {
 	flags.BoolVar(&f.refresh, "refresh-charts", false, "ask again which chart each version, range and tag leads to")
 	flags.StringVar(&f.kubeVersion, "kube-version", "", "the Kubernetes `VERSION` that charts see")
 	flags.StringSliceVar(&f.apis, "api-versions", nil, "what charts see as served beside the repository's CRDs, as `GROUP/VERSION[/KIND]`")
+	flags.DurationVar(&f.timeout, "chart-timeout", chart.DefaultTimeout, "how long the templates of one release may run")
 	return f
 }
 
@@ -37,7 +40,7 @@ func (f *chartFlags) load(command *cobra.Command) (*repo.Charts, error) {
 		return nil, nil
 	}
 	if !f.enabled {
-		for _, name := range []string{"chart-cache", "refresh-charts", "kube-version", "api-versions"} {
+		for _, name := range []string{"chart-cache", "refresh-charts", "kube-version", "api-versions", "chart-timeout"} {
 			if command.Flags().Changed(name) {
 				return nil, usagef("--%s needs --charts", name)
 			}
@@ -46,6 +49,9 @@ func (f *chartFlags) load(command *cobra.Command) (*repo.Charts, error) {
 	}
 	if f.kubeVersion != "" && chart.CheckKubeVersion(f.kubeVersion) != nil {
 		return nil, usagef("--kube-version: must be like 1.34 or 1.34.3")
+	}
+	if f.timeout <= 0 {
+		return nil, usagef("--chart-timeout: must be more than 0")
 	}
 	options := download.Options{Cache: f.cache, Refresh: f.refresh}
 	if options.Cache == "" {
@@ -62,7 +68,7 @@ func (f *chartFlags) load(command *cobra.Command) (*repo.Charts, error) {
 			}
 		}
 	}
-	return &repo.Charts{Downloads: download.New(options), KubeVersion: f.kubeVersion, APIs: f.apis}, nil
+	return &repo.Charts{Downloads: download.New(options), KubeVersion: f.kubeVersion, APIs: f.apis, Timeout: f.timeout}, nil
 }
 
 // withReleases adds to a Unit the HelmReleases that it applies.

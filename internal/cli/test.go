@@ -24,8 +24,9 @@ func testCommand() *cobra.Command {
 		Short: "Find the faults of a Flux repository, with no cluster",
 		Long: `Build a Flux repository and report, each with its file and line: build errors,
 unset variables, references that lead nowhere, cyclic dependencies, objects that
-the API server would refuse, template faults, objects that two Kustomizations own,
-files that nothing reaches, and objects that offend a StateReconciler.
+the API server would refuse, faults of templates and pushes, objects that two
+Kustomizations own, files that nothing reaches, and objects that offend a
+StateReconciler.
 
 .inlay.yaml at the repository's top can list the roots and set each check's level.`,
 		Example: `  inlay test

@@ -20,18 +20,25 @@ func (w *workspace) test(command *cobra.Command, base *tree.Tree) (result report
 		roots = []string{w.options.Root}
 	}
 	var byRoot [][]repo.Finding
-	var off, old int
+	var tested []*repo.Repository
+	var off, old, unrendered int
 	for _, root := range roots {
 		options := w.options
 		options.Root = root
 		head, err := loadRepository(command, options)
+		if err == nil && base != nil && options.Charts == nil {
+			// A change can break these with no trace in any manifest.
+			if options.Charts = head.OwnCharts(); options.Charts != nil {
+				head, err = loadRepository(command, options)
+			}
+		}
 		if err != nil {
 			return result, err
 		}
 		all, dropped := repo.AtLevels(head.Test(command.Context(), repositoryChecks()...), options.Settings)
 		findings := all
 		if base != nil && (len(all) > 0 || slices.ContainsFunc(head.Units, (*repo.Unit).IsUntested)) {
-			units, before, err := w.testBase(command, base, head.Root)
+			units, before, err := w.testBase(command, base, head.Root, options.Charts)
 			if err != nil {
 				return result, fmt.Errorf("--base: %w", err)
 			}
@@ -40,10 +47,19 @@ func (w *workspace) test(command *cobra.Command, base *tree.Tree) (result report
 			off, old = off+quiet, old+len(all)-len(findings)
 			findings = append(findings, untested...)
 		}
-		off += dropped
+		off, tested = off+dropped, append(tested, head)
+		unrendered += len(slices.DeleteFunc(head.Releases(), func(release repo.Release) bool { return release.Unit != nil }))
 		result.Units, byRoot = append(result.Units, head.Units...), append(byRoot, findings)
 	}
 	result.Findings = repo.Group(roots, byRoot)
+	if w.options.Root == "" && len(w.options.Settings.Roots) > 0 {
+		// A base that has this finding too excuses nothing: any change to that cluster goes untested.
+		unlisted, quiet := repo.AtLevels(repo.Unlisted(tested), w.options.Settings)
+		result.Findings, off = append(result.Findings, unlisted...), off+quiet
+	}
+	if unrendered > 0 && w.options.Charts == nil {
+		result.LeftOut = append(result.LeftOut, "what the charts of "+report.Count(unrendered, "HelmRelease")+" make; --charts tests that")
+	}
 	if off > 0 {
 		result.LeftOut = append(result.LeftOut, report.Count(off, "finding")+" that "+settings.FileName+" turns off")
 	}
@@ -54,9 +70,10 @@ func (w *workspace) test(command *cobra.Command, base *tree.Tree) (result report
 }
 
 // testBase gives nothing for a base from before the cluster was added.
-func (w *workspace) testBase(command *cobra.Command, files *tree.Tree, root string) ([]*repo.Unit, []repo.Finding, error) {
+func (w *workspace) testBase(command *cobra.Command, files *tree.Tree, root string, charts *repo.Charts) ([]*repo.Unit, []repo.Finding, error) {
 	// The change that adopts .inlay.yaml brings no fault by that.
 	options := w.baseOptions(files, root, true)
+	options.Charts = charts
 	base, err := loadRepository(command, options)
 	if errors.Is(err, repo.ErrNoRoot) {
 		command.PrintErrf("note: the base has nothing in %s, so all is new\n", report.Printable(root))

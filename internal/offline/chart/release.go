@@ -1,4 +1,4 @@
-// Package chart renders a HelmRelease with Helm's engine, as helm-controller would install it. It does no I/O of its own.
+// Package chart renders a HelmRelease with Helm's engine, as helm-controller would install it. It reads no file and opens no connection.
 package chart
 
 import (

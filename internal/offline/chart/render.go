@@ -1,6 +1,7 @@
 package chart
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -8,6 +9,7 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+	"time"
 
 	"helm.sh/helm/v4/pkg/chart/common"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
@@ -26,6 +28,19 @@ type Input struct {
 	KubeVersion string
 	// APIs are served beside the built-in ones, as group/version and group/version/Kind.
 	APIs []string
+	// Timeout is DefaultTimeout if it is zero.
+	Timeout time.Duration
+}
+
+// setting is what the sides of one Input share.
+type setting struct {
+	cluster *common.Capabilities
+	timeout time.Duration
+}
+
+func (i Input) setting() (setting, error) {
+	cluster, err := capabilities(i.KubeVersion, i.APIs)
+	return setting{cluster, cmp.Or(i.Timeout, DefaultTimeout)}, err
 }
 
 // Output holds no secret, apart from its Objects and CRDs.
@@ -42,9 +57,9 @@ type Output struct {
 
 // Render renders the chart and, if a secret has a part in it, a twin.
 func (c *Chart) Render(ctx context.Context, input Input) (output Output) {
-	cluster, err := capabilities(input.KubeVersion, input.APIs)
+	in, err := input.setting()
 	if err == nil {
-		err = c.check(cluster)
+		err = c.check(in.cluster)
 	}
 	if err != nil {
 		return Output{Faults: []string{c.describe(err)}}
@@ -54,21 +69,25 @@ func (c *Chart) Render(ctx context.Context, input Input) (output Output) {
 		twin.Values = c.disguise("value", input.Actual.Values, twin.Values).(map[string]any)
 	}
 	if !input.Actual.Release.Spec.Install.DisableSchemaValidation {
-		if output.Faults, output.Notes = c.validate(input, twin, cluster); len(output.Faults) > 0 {
+		if output.Faults, output.Notes = c.validate(input, twin, in.cluster); len(output.Faults) > 0 {
 			return output
 		}
 	}
 
-	output.Objects, output.CRDs, err = c.objects(ctx, input.Actual, cluster)
+	output.Objects, output.CRDs, err = c.objects(ctx, input.Actual, in)
+	if _, ranAway := errors.AsType[runawayError](err); ranAway {
+		// Each further attempt would take as long.
+		return Output{Faults: []string{c.describe(err)}}
+	}
 	output.Twins = output.Objects
 	twinErr := err
 	if hasSecrets {
-		output.Twins, _, twinErr = c.objects(ctx, twin, cluster)
+		output.Twins, _, twinErr = c.objects(ctx, twin, in)
 	}
 	switch {
 	case err != nil:
 		message := c.describe(c.safeError(err, twinErr))
-		if input.Incomplete || placeholder.In(input.Actual.Values) && c.withStandIns(ctx, input.Actual, cluster) != nil {
+		if input.Incomplete || placeholder.In(input.Actual.Values) && c.withStandIns(ctx, input.Actual, in) != nil {
 			_, reason, _ := strings.Cut(message, ": ")
 			output.Lacks = "without the values that are not at hand, " + reason
 		} else {
@@ -76,7 +95,7 @@ func (c *Chart) Render(ctx context.Context, input Input) (output Output) {
 		}
 		output.Objects, output.Twins = nil, nil
 	case twinErr != nil:
-		if output.Twins = c.withStandIns(ctx, twin, cluster); output.Twins == nil {
+		if output.Twins = c.withStandIns(ctx, twin, in); output.Twins == nil {
 			output.Notes = append(output.Notes, "its objects are masked whole, since the chart renders only with the real secrets")
 		}
 	}
@@ -100,22 +119,28 @@ func (c *Chart) validate(input Input, twin Side, cluster *common.Capabilities) (
 	return slices.Compact(v.faults), v.notes
 }
 
-func (c *Chart) objects(ctx context.Context, side Side, cluster *common.Capabilities) (objects []*unstructured.Unstructured, crds int, err error) {
-	prepared, err := c.prepare(side, cluster)
+func (c *Chart) objects(ctx context.Context, side Side, in setting) (objects []*unstructured.Unstructured, crds int, err error) {
+	prepared, err := c.prepare(side, in.cluster)
 	if err != nil {
 		return nil, 0, err
 	}
 	if objects, err = prepared.crds(); err != nil {
 		return nil, 0, err
 	}
-	rendered, err := prepared.run(ctx)
+	texts, err := c.execute(ctx, task{
+		Name: side.Release.ReleaseName(), Namespace: side.Release.ReleaseNamespace(), Version: side.Version, Values: side.Values, Cluster: in.cluster,
+	}, in.timeout)
+	if err != nil {
+		return nil, 0, err
+	}
+	rendered, err := prepared.objects(ctx, texts)
 	return append(objects, rendered...), len(objects), err
 }
 
 // withStandIns gives the objects for the first stand-in with which the chart renders, or nil.
-func (c *Chart) withStandIns(ctx context.Context, side Side, cluster *common.Capabilities) []*unstructured.Unstructured {
+func (c *Chart) withStandIns(ctx context.Context, side Side, in setting) []*unstructured.Unstructured {
 	for _, standIn := range standIns {
-		if objects, _, err := c.objects(ctx, side.withStandIn(standIn), cluster); err == nil {
+		if objects, _, err := c.objects(ctx, side.withStandIn(standIn), in); err == nil {
 			return objects
 		}
 	}
@@ -125,12 +150,12 @@ func (c *Chart) withStandIns(ctx context.Context, side Side, cluster *common.Cap
 // Alternatives gives the objects for each stand-in with which the chart renders, if the values have placeholders.
 // What differs among them follows from a value that is not at hand. They may hold secrets.
 func (c *Chart) Alternatives(ctx context.Context, input Input) (all [][]*unstructured.Unstructured) {
-	cluster, err := capabilities(input.KubeVersion, input.APIs)
+	in, err := input.setting()
 	if err != nil || !placeholder.In(input.Actual.Values) {
 		return nil
 	}
 	for _, standIn := range standIns {
-		if objects, _, err := c.objects(ctx, input.Actual.withStandIn(standIn), cluster); err == nil {
+		if objects, _, err := c.objects(ctx, input.Actual.withStandIn(standIn), in); err == nil {
 			all = append(all, objects)
 		}
 	}

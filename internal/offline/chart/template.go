@@ -13,7 +13,6 @@ import (
 	commonutil "helm.sh/helm/v4/pkg/chart/common/util"
 	helm "helm.sh/helm/v4/pkg/chart/v2"
 	chartutil "helm.sh/helm/v4/pkg/chart/v2/util"
-	"helm.sh/helm/v4/pkg/engine"
 	releasev1 "helm.sh/helm/v4/pkg/release/v1"
 	releaseutil "helm.sh/helm/v4/pkg/release/v1/util"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
@@ -72,12 +71,8 @@ func (c *Chart) prepare(side Side, cluster *common.Capabilities) (prepared, erro
 	return result, err
 }
 
-// run gives the objects of the templates, with the hooks last.
-func (p prepared) run(ctx context.Context) ([]*unstructured.Unstructured, error) {
-	texts, err := engine.Engine{CustomTemplateFuncs: steadyFunctions}.RenderWithContext(ctx, p.chart, p.top)
-	if err != nil {
-		return nil, err
-	}
+// objects gives those of the templates' texts, with the hooks last.
+func (p prepared) objects(ctx context.Context, texts map[string]string) ([]*unstructured.Unstructured, error) {
 	maps.DeleteFunc(texts, func(name, _ string) bool { return strings.HasSuffix(name, "NOTES.txt") })
 	for _, name := range slices.Sorted(maps.Keys(texts)) {
 		if strings.Contains(texts[name], "\r---\r") {

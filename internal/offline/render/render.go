@@ -5,7 +5,6 @@
 package render
 
 import (
-	"cmp"
 	"context"
 	"fmt"
 
@@ -117,20 +116,6 @@ func (r *Renderer) RenderAll(ctx context.Context) []Result {
 		results = append(results, result)
 	}
 	return results
-}
-
-// admitPush refuses a PushSecret, or that of a ClusterPushSecret, as the controller would whatever its source holds. Nothing is pushed.
-func (r *Renderer) admitPush(ctx context.Context, object manifests.Object) error {
-	var ps pushv1.PushSecret
-	var parent pushv1.ClusterPushSecret
-	if err := cmp.Or(r.files.Admit(ctx, object), convert(withoutStatus(object), &ps), convert(withoutStatus(object), &parent)); err != nil {
-		return err
-	}
-	if object.GetKind() == pushv1.ClusterPushSecretKind {
-		ps.Spec = parent.Spec.PushSecretSpec
-	}
-	_, err := pipeline.Pipeline{Generators: r.options.Generators}.AdmitPush(&ps)
-	return err
 }
 
 // RenderChildren renders the ExternalSecrets of a ClusterExternalSecret.

@@ -1,6 +1,7 @@
 package repo
 
 import (
+	"bytes"
 	"context"
 	"maps"
 	"path"
@@ -38,7 +39,11 @@ func checkFiles(_ context.Context, r *Repository) (findings []Finding) {
 		unreached = slices.DeleteFunc(unreached, isReached)
 	}
 	for _, name := range unreached {
-		report(name, "no Kustomization reaches this file; add it to one, delete it, or list it in .krmignore")
+		advice := "add it to one, delete it, or list it in .krmignore"
+		if sops.FormatOf(name) != sops.YAML && !isKustomizationFile(name) {
+			advice = "of a folder with no kustomization file, Flux takes only the names that end in .yaml or .yml, in lower case"
+		}
+		report(name, "no Kustomization reaches this file; "+advice)
 	}
 	return findings
 }
@@ -72,8 +77,20 @@ func (s *scanner) isForClusters(name string) bool {
 	if strings.Contains("/"+name, "/.") || s.inChart(name, ".") {
 		return false
 	}
-	if slices.Contains(konfig.RecognizedKustomizationFileNames(), path.Base(name)) {
+	// A name that Flux passes over is the likeliest reason that nothing reaches a file.
+	meant := strings.ToLower(strings.TrimSpace(name))
+	if isKustomizationFile(name) || isKustomizationFile(meant) {
 		return true
 	}
-	return sops.FormatOf(name) == sops.YAML && s.loader.parse(s.files.File(name)).isManifest() && len(s.instances([]string{name})) == 0
+	format := sops.FormatOf(meant)
+	if format != sops.YAML && format != sops.JSON {
+		return false
+	}
+	// Most JSON is no manifest, and some is too large to parse for nothing.
+	file := s.loader.parse(s.files.File(name))
+	return (format == sops.YAML || bytes.Contains(file.content, []byte(`"apiVersion"`))) && file.isManifest() && len(s.instances([]string{name})) == 0
+}
+
+func isKustomizationFile(name string) bool {
+	return slices.Contains(konfig.RecognizedKustomizationFileNames(), path.Base(name))
 }

@@ -51,7 +51,7 @@ func CheckReferences(ctx context.Context, r *Repository) (findings []Finding) {
 			}
 		}
 	}
-	return append(findings, v.releaseCycles()...)
+	return slices.Concat(findings, v.releaseCycles(), v.checkNamespaces(ctx), v.checkPushes(ctx))
 }
 
 func (v *inventory) has(ctx context.Context, id ID) bool {

@@ -2,8 +2,13 @@ package repo
 
 import (
 	"fmt"
+	"maps"
 	"slices"
 	"strings"
+
+	"inlay.dev/inlay/internal/offline/manifests"
+	"inlay.dev/inlay/internal/offline/repo/settings"
+	"inlay.dev/inlay/internal/offline/repo/tree"
 )
 
 // maxNamed is how many changed inputs a finding names.
@@ -55,4 +60,25 @@ func (u *Unit) changeSince(earlier *Unit) string {
 		changed = append(changed[:maxNamed], fmt.Sprintf("and %d more", more))
 	}
 	return "it has changed (" + strings.Join(changed, ", ") + ")"
+}
+
+// Unlisted finds the folders that look like a cluster's, with manifests that none of the tested roots reads.
+func Unlisted(tested []*Repository) (findings []Finding) {
+	scan, read := tested[0].snapshot.scan, map[string]bool{}
+	for _, repository := range tested {
+		repository.eachRead(func(file *tree.File) { read[file.Origin] = true })
+	}
+	for _, root := range scan.roots() {
+		if slices.ContainsFunc(tested, func(repository *Repository) bool { return repository.Root == root }) {
+			continue
+		}
+		names := slices.Sorted(maps.Keys(scan.reach(root)))
+		if i := slices.IndexFunc(names, func(name string) bool { return !read[name] && isBelow(name, root) && scan.isForClusters(name) }); i >= 0 {
+			findings = append(findings, Finding{
+				Severity: Warning, Check: UntestedCheck, Position: manifests.Position{File: names[i], Line: 1},
+				Message: root + " looks like a cluster's folder, and is not tested; add it to roots in " + settings.FileName,
+			})
+		}
+	}
+	return findings
 }

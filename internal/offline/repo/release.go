@@ -10,6 +10,7 @@ import (
 	"slices"
 	"strings"
 	"sync/atomic"
+	"time"
 
 	kustomizev1 "github.com/fluxcd/kustomize-controller/api/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
@@ -22,14 +23,19 @@ import (
 
 // Charts makes each HelmRelease a Unit. Loads that share one share its downloads and renderings, which stay in memory.
 type Charts struct {
+	// Downloads may be nil. A release that needs one is then skipped.
 	Downloads *download.Client
 	// KubeVersion wins over that of the Settings. Without either, it is that of the built-in client.
 	KubeVersion string
 	// APIs are served beside the built-in ones and those of the CRDs.
 	APIs []string
+	// Timeout limits each run of a release's templates. Zero stands for the default.
+	Timeout time.Duration
 	// OnlyChanged leaves all rendering to RenderChanged.
 	OnlyChanged bool
 
+	// only, if set, has the HelmReleases that become Units.
+	only     map[ID]bool
 	awake    map[ID]bool
 	archives memo[download.Ref, downloaded]
 	opened   memo[openKey, opened]
@@ -68,9 +74,11 @@ func (u *Unit) IsRelease() bool { return u != nil && u.key.Group == chart.Group 
 // releaseDefinitions puts those that ExternalSecrets make last, so that a manifest of the same name holds.
 func (l *loader) releaseDefinitions(parent *Unit) (found []*Object) {
 	for _, object := range parent.built() {
-		if definition := l.releaseDefinition(object); definition == object {
+		switch definition := l.releaseDefinition(object); {
+		case definition == nil || l.options.Charts.only != nil && !l.options.Charts.only[definition.key]:
+		case definition == object:
 			found = slices.Insert(found, 0, object)
-		} else if definition != nil {
+		default:
 			found = append(found, definition)
 		}
 	}

@@ -4,6 +4,7 @@ import (
 	"context"
 	"crypto/sha256"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"slices"
 	"strings"
@@ -32,7 +33,9 @@ type installation struct {
 func (w *snapshot) install(ctx context.Context, unit *Unit) *outcome {
 	charts, release := w.options.Charts, unit.plan.release
 	found := charts.open(ctx, release.from)
-	if found.err != nil {
+	if errors.Is(found.err, errNoDownloads) {
+		return &outcome{skipped: true, lacks: "its chart cannot be had: " + redactSecrets(found.err.Error(), release.from.authors...)}
+	} else if found.err != nil {
 		return failure(nil, fmt.Errorf("%s: the chart cannot be had: %s", release.from.field, redactSecrets(found.err.Error(), release.from.authors...)))
 	}
 	result := &outcome{installed: &installation{opened: found}, origins: func() []manifests.Position { return nil }}
@@ -69,6 +72,7 @@ func (w *snapshot) install(ctx context.Context, unit *Unit) *outcome {
 
 func (w *snapshot) chartInput(ctx context.Context, release *releasePlan, found opened) (input chart.Input, err error) {
 	input = chart.Input{Actual: chart.Side{Release: release.actual, Version: found.version}, Incomplete: len(release.lacks) > 0, KubeVersion: w.options.Charts.KubeVersion}
+	input.Timeout = w.options.Charts.Timeout
 	if version := w.options.Settings.KubernetesVersion; input.KubeVersion == "" && version != nil {
 		input.KubeVersion = version.String()
 	}

@@ -21,7 +21,9 @@ import (
 
 // chartSource says where a chart is: at a path in files, or else at ref.
 type chartSource struct {
-	files    *tree.Tree
+	files *tree.Tree
+	// likely is the work tree if nothing stands for the source and the chart's path is there. It may be that source, under a name that nothing ties to it.
+	likely   *tree.Tree
 	ref      download.Ref
 	template chart.Template
 	// tracksDigest says that the version gets the digest of an OCIRepository's manifest.
@@ -64,6 +66,10 @@ func (w *snapshot) findChart(unit *Unit, release *releasePlan) (skip string, err
 
 	object, local := w.byKey[id], w.source(id, 0)
 	from.authors = append(from.authors, object)
+	if at, own := build.Folder(from.template.Chart), w.scan.files; local.files == nil && from.template.Chart != "" && id.Kind != "HelmRepository" &&
+		(own.File(at) != nil || own.File(path.Join(at, "Chart.yaml")) != nil) {
+		from.likely = own
+	}
 	switch name := redactSecrets(path.Join(id.Kind, id.Path()), from.authors...); {
 	case local.files != nil:
 		from.files = local.files
@@ -95,6 +101,8 @@ func (o *Object) isSecretAt(fields ...string) bool {
 	return fmt.Sprint(actual) != fmt.Sprint(twin)
 }
 
+var errNoDownloads = errors.New("it must be downloaded, which takes --charts")
+
 type downloaded struct {
 	download.Archive
 	err error
@@ -108,6 +116,9 @@ type opened struct {
 }
 
 func (c *Charts) download(ctx context.Context, ref download.Ref) downloaded {
+	if c.Downloads == nil {
+		return downloaded{err: errNoDownloads}
+	}
 	return c.archives.get(ref, func() (result downloaded) {
 		result.Archive, result.err = c.Downloads.Get(ctx, ref)
 		return result

@@ -1,6 +1,7 @@
 package repo
 
 import (
+	"cmp"
 	"maps"
 	"path"
 	"reflect"
@@ -27,9 +28,13 @@ func UnrenderedChanges(base, head []*Unit) (all []Unrendered) {
 		return nil
 	}
 	before, after := base[0].snapshot, head[0].snapshot
-	for _, object := range Objects(head) {
-		earlier := before.byKey[object.key]
-		if !object.is(chart.Group, chart.Kind) || earlier == nil || after.byKey[object.key] != object {
+	was := map[ID]*Object{}
+	for _, object := range releasesOf(base) {
+		was[object.key] = object
+	}
+	for _, object := range releasesOf(head) {
+		earlier := was[object.key]
+		if earlier == nil {
 			continue
 		}
 		changed := append(after.changedVersion(before), changedFiles(before.chartSourceOf(earlier).localFiles(), after.chartSourceOf(object).localFiles())...)
@@ -38,6 +43,32 @@ func UnrenderedChanges(base, head []*Unit) (all []Unrendered) {
 		}
 	}
 	return all
+}
+
+// releasesOf gives each HelmRelease once, with those that ExternalSecrets make.
+func releasesOf(units []*Unit) []*Object {
+	seen := map[ID]bool{}
+	return slices.DeleteFunc(Objects(units), func(object *Object) bool {
+		if !object.is(chart.Group, chart.Kind) || isFragment(object) || seen[object.key] {
+			return true
+		}
+		seen[object.key] = true
+		return false
+	})
+}
+
+// OwnCharts gives the Charts that render, with no download, only the HelmReleases whose charts are in the repository. It gives nil if there are none.
+func (r *Repository) OwnCharts() *Charts {
+	only := map[ID]bool{}
+	for _, object := range releasesOf(r.Units) {
+		if from := r.snapshot.chartSourceOf(object); from.files != nil || from.likely != nil {
+			only[object.key] = true
+		}
+	}
+	if len(only) == 0 {
+		return nil
+	}
+	return &Charts{only: only}
 }
 
 func (w *snapshot) changedVersion(earlier *snapshot) []string {
@@ -58,7 +89,7 @@ func (w *snapshot) chartSourceOf(definition *Object) chartSource {
 // localFiles gives, by name, those of a chart that is not downloaded, with its values files and the charts that it takes from other folders.
 func (s chartSource) localFiles() map[string]*tree.File {
 	found := map[string]*tree.File{}
-	if s.files == nil {
+	if s.files = cmp.Or(s.files, s.likely); s.files == nil {
 		return found
 	}
 	places := []string{build.Folder(s.template.Chart)}
@@ -68,7 +99,8 @@ func (s chartSource) localFiles() map[string]*tree.File {
 	for i := 0; i < len(places); i++ {
 		// What is no chart has no dependencies.
 		metadata, _ := s.files.ReadFile(path.Join(places[i], "Chart.yaml"))
-		for _, match := range localDependency.FindAllSubmatch(plaintext.Decode(metadata), -1) {
+		requirements, _ := s.files.ReadFile(path.Join(places[i], "requirements.yaml"))
+		for _, match := range localDependency.FindAllSubmatch(slices.Concat(plaintext.Decode(metadata), []byte("\n"), plaintext.Decode(requirements)), -1) {
 			if folder := path.Join(places[i], string(match[1])); !slices.Contains(places, folder) {
 				places = append(places, folder)
 			}

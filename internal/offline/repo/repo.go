@@ -15,6 +15,7 @@ import (
 
 	v1 "inlay.dev/inlay/api/externalsecrets/v1"
 	"inlay.dev/inlay/internal/flux/build"
+	"inlay.dev/inlay/internal/offline/chart"
 	"inlay.dev/inlay/internal/offline/manifests"
 	"inlay.dev/inlay/internal/offline/render"
 	"inlay.dev/inlay/internal/offline/repo/settings"
@@ -60,6 +61,9 @@ type Repository struct {
 // Load fails only if there is nothing to build. The faults of what it builds are the Units' findings.
 func Load(ctx context.Context, options Options) (*Repository, error) {
 	go build.Prepare()
+	if options.Charts != nil {
+		go chart.Prepare()
+	}
 	l := newLoader(options)
 	closeKeyring, err := l.openKeyring()
 	if err != nil {

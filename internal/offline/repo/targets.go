@@ -147,7 +147,8 @@ func (w *snapshot) render(ctx context.Context, object *Object) rendering {
 	return w.rendered.get(object, func() (all rendering) {
 		results := w.renderer(ctx, object.key.Cluster, false).render(ctx, object)
 		// Masking hides fetched values. A secret that was substituted into a template would pass for the author's text.
-		authors := w.withTemplates(object)
+		es, _ := externalSpec(object)
+		authors := w.withTemplates(object, es)
 		twins := results
 		if slices.ContainsFunc(authors, (*Object).hasSecrets) {
 			twins = w.renderer(ctx, object.key.Cluster, true).render(ctx, object)
@@ -160,7 +161,7 @@ func (w *snapshot) render(ctx context.Context, object *Object) rendering {
 			all.notes = append(all.notes, twin.Notes...)
 			switch {
 			case result.Err != nil:
-				all.fail(result.Err, slices.Concat(authors, w.secretStores), w.awaitsOther(object, result.Err))
+				all.fail(result.Err, slices.Concat(authors, w.secretStores), w.awaitsOther(object, es, result.Err))
 			case result.Target != nil:
 				shown := twinsOf([]*unstructured.Unstructured{result.Unmasked}, slices.DeleteFunc([]*unstructured.Unstructured{twin.Target}, isNil))
 				target := w.newObject(result.Unmasked, shown[0], object.key.Cluster, "")
@@ -186,17 +187,15 @@ func (r *rendering) fail(err error, inputs []*Object, tolerated bool) {
 	}
 }
 
-// awaitsOther reports whether an ExternalSecret failed for want of a template that another ExternalSecret writes.
-func (w *snapshot) awaitsOther(object *Object, err error) bool {
-	es, _ := externalSpec(object)
+// awaitsOther reports whether an object, whose template is that of es, failed for want of one that an ExternalSecret writes.
+func (w *snapshot) awaitsOther(object *Object, es *v1.ExternalSecret, err error) bool {
 	return errors.Is(err, render.ErrAbsent) && slices.ContainsFunc(targets.TemplateSources(es), func(ref v1.ObjectReference) bool {
 		return len(w.writers[ID{Cluster: object.key.Cluster, Kind: ref.Kind, Name: ref.Name}]) > 0
 	})
 }
 
-// withTemplates gives an ExternalSecret and the ConfigMaps that may hold its templates.
-func (w *snapshot) withTemplates(object *Object) []*Object {
-	es, _ := externalSpec(object)
+// withTemplates gives an object, whose template is that of es, and the ConfigMaps that may hold parts of it.
+func (w *snapshot) withTemplates(object *Object, es *v1.ExternalSecret) []*Object {
 	authors := []*Object{object}
 	for _, ref := range targets.TemplateSources(es) {
 		if ref.Kind == v1.ConfigMapKind {

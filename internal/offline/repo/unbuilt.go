@@ -7,8 +7,6 @@ import (
 	"reflect"
 	"slices"
 
-	"sigs.k8s.io/kustomize/api/konfig"
-
 	"inlay.dev/inlay/internal/flux/build"
 	"inlay.dev/inlay/internal/offline/repo/generator"
 	"inlay.dev/inlay/internal/offline/repo/tree"
@@ -124,7 +122,7 @@ func (u *Unit) unbuiltFiles() map[string]*tree.File {
 		// The manifests that it did read are compared as objects.
 		names = scan.reach(own.entries()...)
 		maps.DeleteFunc(names, func(name string, _ bool) bool {
-			return slices.Contains(u.outcome.read, name) && !slices.Contains(konfig.RecognizedKustomizationFileNames(), path.Base(name))
+			return slices.Contains(u.outcome.read, name) && !isKustomizationFile(name)
 		})
 	case own.folder == ".":
 		// Every source has a top folder, so only the manifests that nothing else accounts for count.

@@ -18,7 +18,7 @@ type Test struct {
 	Strict bool
 	// Folder goes before the files' paths, where a program needs them from its own working folder.
 	Folder string
-	// LeftOut counts the findings that are not shown, for each reason.
+	// LeftOut counts what is not tested or not shown, for each reason.
 	LeftOut []string
 }
 
@@ -114,7 +114,8 @@ type junitCounts struct {
 
 type junitSuite struct {
 	junitCounts
-	Cases []junitCase `xml:"testcase"`
+	Cases  []junitCase `xml:"testcase"`
+	Output string      `xml:"system-out,omitempty"`
 }
 
 type junitCase struct {
@@ -155,6 +156,9 @@ func (t Test) JUnit(out io.Writer) error {
 		if !failed[unit] || unit.Reason != "" {
 			suite.Cases = append(suite.Cases, added)
 		}
+	}
+	for _, count := range t.LeftOut {
+		suite.Output += "left out: " + count + "\n"
 	}
 	suite.Name, suite.Tests, suite.Failures = "inlay", len(suite.Cases), t.Failures()
 	document, err := xml.MarshalIndent(junitSuites{junitCounts: suite.junitCounts, Suite: suite}, "", "  ")
