@@ -48,6 +48,13 @@ func checkFiles(_ context.Context, r *Repository) (findings []Finding) {
 	return findings
 }
 
+// ReadFiles lists, by their origin, the files that the builds read, or would have.
+func (r *Repository) ReadFiles() []string {
+	read := map[string]bool{}
+	r.eachRead(func(file *tree.File) { read[file.Origin] = true })
+	return slices.Sorted(maps.Keys(read))
+}
+
 // eachRead visits the files that the builds read, or would have.
 func (r *Repository) eachRead(visit func(*tree.File)) {
 	var withParts func(*tree.File)

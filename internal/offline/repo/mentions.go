@@ -1,14 +1,12 @@
 package repo
 
 import (
-	"maps"
 	"path"
 	"regexp"
 	"slices"
 	"strings"
 
 	"inlay.dev/inlay/internal/offline/placeholder"
-	"inlay.dev/inlay/internal/offline/repo/tree"
 	"inlay.dev/inlay/internal/plaintext"
 )
 
@@ -30,28 +28,15 @@ func (l *loader) ofOtherClusters() map[string]bool {
 
 // mentioned is closure, but errs on the side of more: it also follows the folders that patches, templates and generators name.
 func (s *scanner) mentioned(entries []string) map[string]bool {
-	all, followed := map[string]bool{}, map[string]bool{}
-	for len(entries) > 0 {
-		var fresh []string
-		for name := range s.reach(entries...) {
-			if !all[name] {
-				all[name], fresh = true, append(fresh, name)
+	followed := map[string]bool{}
+	return s.closure(entries, func(name string) (folders []string) {
+		for _, word := range s.mentions(name) {
+			if !followed[word] {
+				followed[word], folders = true, append(folders, s.foldersLike(word)...)
 			}
 		}
-		claims, _ := s.claims(fresh)
-		entries = nil
-		for _, claim := range claims {
-			entries = append(entries, claim.entries()...)
-		}
-		for _, name := range fresh {
-			for _, word := range s.mentions(name) {
-				if !followed[word] {
-					followed[word], entries = true, append(entries, s.foldersLike(word)...)
-				}
-			}
-		}
-	}
-	return all
+		return folders
+	})
 }
 
 func (s *scanner) mentions(name string) (words []string) {
@@ -89,11 +74,4 @@ func (s *scanner) foldersLike(word string) (folders []string) {
 		}
 	}
 	return folders
-}
-
-// ReadFiles lists, by their origin, the files that the builds read, or would have.
-func (r *Repository) ReadFiles() []string {
-	read := map[string]bool{}
-	r.eachRead(func(file *tree.File) { read[file.Origin] = true })
-	return slices.Sorted(maps.Keys(read))
 }

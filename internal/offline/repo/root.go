@@ -109,7 +109,7 @@ func (s *scanner) rootEntries(root string) (kept []string) {
 		own := s.reach(path.Join(root, entry))
 		claims, _ := s.claims(slices.Sorted(maps.Keys(own)))
 		for _, claim := range claims {
-			maps.Copy(own, s.closure(claim.entries()))
+			maps.Copy(own, s.closure(claim.entries, nil))
 		}
 		for name := range own {
 			users[name] = append(users[name], entry)

@@ -32,7 +32,7 @@ func (s *scanner) roots() []string {
 	// appliers has, for each file, the folders whose Kustomizations read it.
 	appliers, entered := map[string][]string{}, map[string]bool{}
 	for _, claim := range claims {
-		for name := range s.reach(claim.entries()...) {
+		for name := range s.reach(claim.entries...) {
 			appliers[name] = append(appliers[name], claim.folder)
 		}
 		entered[claim.folder] = true

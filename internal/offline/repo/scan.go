@@ -86,10 +86,17 @@ func (s *scanner) find(names []string, words ...string) (found []manifests.Objec
 // claim is a Flux Kustomization as a file has it, whose folder is in the tree.
 type claim struct {
 	file, folder string
-	components   []string
+	entries      []string
 }
 
-func (c claim) entries() []string { return append([]string{c.folder}, c.components...) }
+// entriesOf gives what a Kustomization builds: its folder, and its components.
+func entriesOf(folder string, components []string) []string {
+	entries := []string{folder}
+	for _, component := range components {
+		entries = append(entries, path.Join(folder, component))
+	}
+	return entries
+}
 
 // claims also lists the files that have a Flux Kustomization of any source.
 func (s *scanner) claims(names []string) (claims []claim, files []string) {
@@ -105,17 +112,15 @@ func (s *scanner) claims(names []string) (claims []claim, files []string) {
 		isHome := source == homeNamespace && s.loader.options.Sources[v1.ObjectReference{Kind: kind, Namespace: homeNamespace, Name: source}] == nil
 		// Every source has a top folder, so that one says nothing about which source is meant.
 		if folder := build.Folder(specPath); s.files.IsFolder(folder) && (folder != "." || specPath != "" && isHome) {
-			for i, component := range components {
-				components[i] = path.Join(folder, component)
-			}
-			claims = append(claims, claim{object.Position.File, folder, components})
+			claims = append(claims, claim{object.Position.File, folder, entriesOf(folder, components)})
 		}
 	}
 	return claims, slices.Compact(files)
 }
 
 // closure gives what the entries reach, and what the Flux Kustomizations in those files do in turn.
-func (s *scanner) closure(entries []string) map[string]bool {
+// further, if set, gives more entries for each file.
+func (s *scanner) closure(entries []string, further func(name string) []string) map[string]bool {
 	all := map[string]bool{}
 	for len(entries) > 0 {
 		var fresh []string
@@ -127,7 +132,10 @@ func (s *scanner) closure(entries []string) map[string]bool {
 		claims, _ := s.claims(fresh)
 		entries = nil
 		for _, claim := range claims {
-			entries = append(entries, claim.entries()...)
+			entries = append(entries, claim.entries...)
+		}
+		for i := 0; further != nil && i < len(fresh); i++ {
+			entries = append(entries, further(fresh[i])...)
 		}
 	}
 	return all
@@ -139,16 +147,13 @@ func (w *snapshot) wouldRead(unit *Unit) (files []*tree.File) {
 		return nil
 	}
 	spec, scan := unit.parsed.actual.Spec, w.scan
-	own := claim{folder: build.Folder(spec.Path)}
+	folder := build.Folder(spec.Path)
 	if unit.plan.files != nil {
 		scan = &scanner{loader: w.loader, files: unit.plan.files}
-	} else if own.folder == "." {
+	} else if folder == "." {
 		return nil
 	}
-	for _, component := range spec.Components {
-		own.components = append(own.components, path.Join(own.folder, component))
-	}
-	for name := range scan.closure(own.entries()) {
+	for name := range scan.closure(entriesOf(folder, spec.Components), nil) {
 		files = append(files, scan.files.File(name))
 	}
 	return files

@@ -3,7 +3,6 @@ package repo
 import (
 	"bytes"
 	"maps"
-	"path"
 	"reflect"
 	"slices"
 
@@ -106,30 +105,28 @@ func (u *Unit) unbuiltFiles() map[string]*tree.File {
 	if u.files() != scan.files {
 		scan = &scanner{loader: scan.loader, files: u.files()}
 	}
-	own := claim{folder: build.Folder(spec.Path)}
-	for _, component := range spec.Components {
-		own.components = append(own.components, path.Join(own.folder, component))
-	}
+	folder := build.Folder(spec.Path)
+	entries := entriesOf(folder, spec.Components)
 
 	var names map[string]bool
 	switch {
 	case u.State == Failed && u.plan.files != nil:
-		names = scan.reach(own.entries()...)
+		names = scan.reach(entries...)
 		for _, name := range u.outcome.read {
 			names[name] = true
 		}
 	case u.State == Partial:
 		// The manifests that it did read are compared as objects.
-		names = scan.reach(own.entries()...)
+		names = scan.reach(entries...)
 		maps.DeleteFunc(names, func(name string, _ bool) bool {
 			return slices.Contains(u.outcome.read, name) && !isKustomizationFile(name)
 		})
-	case own.folder == ".":
+	case folder == ".":
 		// Every source has a top folder, so only the manifests that nothing else accounts for count.
 		names = u.snapshot.unread()
 	default:
-		folders := scan.foldersLike(own.folder)
-		names = scan.mentioned(append(own.entries(), folders...))
+		folders := scan.foldersLike(folder)
+		names = scan.mentioned(append(entries, folders...))
 		for _, name := range scan.files.Names() {
 			if slices.ContainsFunc(folders, func(folder string) bool { return isBelow(name, folder) }) {
 				names[name] = true
