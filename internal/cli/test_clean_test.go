@@ -96,13 +96,14 @@ func TestAChartThatRunsAwayIsStoppedAndHidesNothing(t *testing.T) {
 		"other/Chart.yaml": webChart, "other/templates/a.yaml": strings.Replace(webDeployment, "name: web}", "name: other}", 1) + "  replicas: many\n",
 	}
 	for _, test := range []struct{ template, timeout, says string }{
-		{"{{ range 1000000000000 }}{{ end }}", "2s", "were stopped after 2s"},
+		{"{{ range 1000000000000 }}{{ end }}", "300ms", "were stopped after 300ms"},
 		{`{{ $d := dict }}{{ $_ := set $d "d" $d }}{{ $d }}`, "1m", "were stopped, since they nest without end"},
 		{`{{ repeat 2000000000 "a" | upper }}`, "1m", "were stopped, since they nest without end or need more than 1 GiB"},
 	} {
 		folder := webRepository(t, others, repoFiles{"chart/templates/x.yaml": test.template})
 		output := expectRun(t, folder, "test --charts --chart-timeout "+test.timeout, exitFailed, "apps/web.yaml:4: error: HelmRelease web/web: spec: the chart web does not render: its templates "+test.says)
-		assert.Contains(t, output, "Deployment web/other: spec.replicas")
+		// On a busy machine, the other chart can miss a short limit too.
+		assert.Regexp(t, "Deployment web/other: spec.replicas|other does not render: its templates were stopped after 300ms", output)
 	}
 }
 

@@ -44,7 +44,7 @@ type answer struct {
 	Error string
 }
 
-// Serving from here spares a worker the start of the rest of the program, and makes any test binary one too.
+// Serving from here lets every program that imports this package be a worker, a test binary too.
 func init() {
 	gob.Register(map[string]any{})
 	gob.Register([]any{})
