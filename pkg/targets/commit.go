@@ -18,6 +18,7 @@ import (
 
 	"inlay.dev/inlay/internal/kube/fieldpath"
 	"inlay.dev/inlay/internal/kube/schemas"
+	"inlay.dev/inlay/internal/plaintext"
 )
 
 const (
@@ -74,7 +75,7 @@ func (c Change) create(ctx context.Context, client dynamic.ResourceInterface) (*
 	// Unlike a create, an apply does not make us the manager of the defaults.
 	body := c.body.DeepCopy()
 	body.SetResourceVersion(noObjectsVersion)
-	return client.Patch(ctx, body.GetName(), types.ApplyPatchType, canonical(body.Object), metav1.PatchOptions{FieldManager: c.manager, FieldValidation: strictValidation})
+	return client.Patch(ctx, body.GetName(), types.ApplyPatchType, plaintext.JSONForYAML(canonical(body.Object)), metav1.PatchOptions{FieldManager: c.manager, FieldValidation: strictValidation})
 }
 
 // update fails with a conflict if the object has changed since it was judged.

@@ -37,6 +37,20 @@ func TestValuesTakeTheSchemasTypes(t *testing.T) {
 	assert.YAMLEq(t, want, w.spec(widget))
 }
 
+// The API server reads some requests as YAML, which has other rules for these characters than JSON.
+func TestControlCharactersArriveExactly(t *testing.T) {
+	forEachKind(t, func(w *world, kind targetKind) {
+		w.store.set("app", `{"a": "1\u00852", "b": "\u007f\u009f\ufeff\ufffe\u2028"}`)
+		w.declare("app", kind, "")
+		w.awaitSync("app")
+		assert.Equal(w, keys{"a": "1\u00852", "b": "\u007f\u009f\ufeff\ufffe\u2028"}, w.keys(kind))
+
+		w.store.set("app", `{"a": "3\u00854", "b": "\u0080"}`)
+		w.forceSync("app")
+		w.awaitKeys(kind, keys{"a": "3\u00854", "b": "\u0080"})
+	})
+}
+
 func TestBadRenderingLeavesTheTarget(t *testing.T) {
 	t.Parallel()
 	w := newWorld(t)
