@@ -10,15 +10,15 @@ import (
 
 // collectorPace trades memory for time while the heap is small, and less as it grows.
 type collectorPace struct {
-	// room is how many bytes of garbage may gather between two collections, within these percentages of the live heap.
-	room, minPercent, maxPercent uint64
+	// heap is how many bytes it may grow to between two collections, if the garbage stays within these percentages of what is live.
+	heap, minPercent, maxPercent int64
 }
 
 var (
 	// kustomize makes much garbage and keeps little.
-	repositoryPace = collectorPace{room: 44 << 20, minPercent: 60, maxPercent: 400}
+	repositoryPace = collectorPace{heap: 66 << 20, minPercent: 60, maxPercent: 400}
 	// Most of a controller's large heap is its cache, which makes no garbage.
-	controllerPace = collectorPace{room: 10 << 20, minPercent: 35, maxPercent: 200}
+	controllerPace = collectorPace{heap: 28 << 20, minPercent: 35, maxPercent: 200}
 
 	pacing sync.Once
 )
@@ -32,8 +32,9 @@ func (p collectorPace) start() {
 
 // adjust runs again after each collection.
 func (p collectorPace) adjust() {
-	live := []metrics.Sample{{Name: "/gc/heap/live:bytes"}}
-	metrics.Read(live)
-	debug.SetGCPercent(int(min(max(100*p.room/(live[0].Value.Uint64()+1), p.minPercent), p.maxPercent))) //nolint:gosec // it is at most maxPercent
+	sample := []metrics.Sample{{Name: "/gc/heap/live:bytes"}}
+	metrics.Read(sample)
+	live := int64(sample[0].Value.Uint64()) + 1
+	debug.SetGCPercent(int(min(max(100*(p.heap-live)/live, p.minPercent), p.maxPercent)))
 	runtime.AddCleanup(new(*byte), collectorPace.adjust, p)
 }

@@ -74,9 +74,10 @@ func (p *Provider) UnmarshalJSON(data []byte) error {
 
 // Name is the provider's key under spec.provider, or empty if none is set.
 func (p *Provider) Name() string {
-	for field, value := range reflect.ValueOf(p).Elem().Fields() {
-		if field.IsExported() && !value.IsNil() {
-			name, _, _ := strings.Cut(field.Tag.Get("json"), ",")
+	all := reflect.ValueOf(p).Elem()
+	for i := range all.NumField() {
+		if value := all.Field(i); value.CanInterface() && !value.IsNil() {
+			name, _, _ := strings.Cut(all.Type().Field(i).Tag.Get("json"), ",")
 			return name
 		}
 	}

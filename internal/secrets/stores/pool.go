@@ -7,7 +7,10 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"sync"
 	"time"
+
+	"k8s.io/apimachinery/pkg/types"
 
 	v1 "inlay.dev/inlay/api/externalsecrets/v1"
 	"inlay.dev/inlay/pkg/providers"
@@ -35,6 +38,15 @@ type Pool struct {
 	objects  Objects
 	options  Options
 	sessions sessions
+	// validated has a validation for each store's reference. It is needed several times in each sync.
+	validated sync.Map
+}
+
+type validation struct {
+	uid        types.UID
+	generation int64
+	provider   providers.Provider
+	err        error
 }
 
 // NewPool makes a Pool over the stores in objects.
@@ -97,6 +109,7 @@ func (p *Pool) Contents(store v1.Store, namespace string) []v1.ObjectReference {
 
 // Forget closes the clients of a store that is gone.
 func (p *Pool) Forget(ref v1.ObjectReference) {
+	p.validated.Delete(ref)
 	p.sessions.retireIf(func(key sessionKey) bool { return key.store == ref })
 }
 
@@ -106,7 +119,21 @@ func (p *Pool) Close() {
 	p.sessions.closing.Wait()
 }
 
+// provider gives that of a store whose settings are valid.
 func (p *Pool) provider(store v1.Store) (providers.Provider, error) {
+	found, _ := p.validated.Load(store.Reference())
+	known, _ := found.(*validation)
+	if known == nil || known.uid != store.GetUID() || known.generation != store.GetGeneration() {
+		known = &validation{uid: store.GetUID(), generation: store.GetGeneration()}
+		// A store from a file has no generation to go by.
+		if known.provider, known.err = p.validate(store); known.generation > 0 {
+			p.validated.Store(store.Reference(), known)
+		}
+	}
+	return known.provider, known.err
+}
+
+func (p *Pool) validate(store v1.Store) (providers.Provider, error) {
 	name := store.StoreSpec().Provider.Name()
 	index := slices.IndexFunc(p.options.Providers, func(provider providers.Provider) bool { return provider.Name == name })
 	switch {
