@@ -14,6 +14,7 @@ import (
 	"k8s.io/apimachinery/pkg/util/validation/field"
 	"sigs.k8s.io/yaml"
 
+	v1 "inlay.dev/inlay/api/externalsecrets/v1"
 	"inlay.dev/inlay/internal/kube/crds"
 	"inlay.dev/inlay/internal/kube/schemas"
 	"inlay.dev/inlay/internal/offline/manifests"
@@ -73,6 +74,12 @@ func (f *Files) Schema(kind schema.GroupVersionKind) (template.Schema, error) {
 }
 
 var ownKinds compiled
+
+// Prepare does what every rendering would otherwise wait for at first. It can run beside other work.
+func Prepare() {
+	// Whoever needs the kind gets the error.
+	_, _ = ownKind(v1.GroupVersion.WithKind(v1.ExternalSecretKind))
+}
 
 func ownKind(kind schema.GroupVersionKind) (*schemas.Custom, error) {
 	return ownKinds.get(kind, func() (*schemas.Custom, error) {

@@ -61,6 +61,7 @@ type Repository struct {
 // Load fails only if there is nothing to build. The faults of what it builds are the Units' findings.
 func Load(ctx context.Context, options Options) (*Repository, error) {
 	go build.Prepare()
+	go render.Prepare()
 	if options.Charts != nil {
 		go chart.Prepare()
 	}
