@@ -16,9 +16,10 @@ import (
 )
 
 const (
-	mebibyte = 1 << 20
-	// metricsPoll is slow, because each scrape costs the controller memory and time.
+	mebibyte    = 1 << 20
 	metricsPoll = time.Second
+	// idleShare is the part of a core below which a process has no backlog.
+	idleShare = 0.1
 )
 
 // controller is bin/inlay, with default flags but for its addresses and the kinds of target.
@@ -54,14 +55,19 @@ func (c controller) usage(b *testing.B) (cpu, memory float64) {
 	return stat.CPUTime(), float64(status.RssAnon) / mebibyte
 }
 
-// awaitReconciles waits until the controller has looked at so many ExternalSecrets, and gives its memory before the scrape that showed it.
+// awaitReconciles waits until the controller has looked at so many ExternalSecrets, and gives its memory then.
+// A scrape takes memory of its own, so none is made until the process is all but idle.
 func (c controller) awaitReconciles(b *testing.B, count int) (memory float64) {
 	b.Helper()
 	ticker := time.NewTicker(metricsPoll)
 	defer ticker.Stop()
+	var cpu float64
 	for deadline := time.Now().Add(testenv.Patience); time.Now().Before(deadline); {
 		<-ticker.C
-		_, memory = c.usage(b)
+		before := cpu
+		if cpu, memory = c.usage(b); cpu-before > idleShare*metricsPoll.Seconds() {
+			continue
+		}
 		text, err := c.scrape(b.Context())
 		if err == nil && sum(b, text, "controller_runtime_reconcile_total", func(labels map[string]string) bool { return labels["controller"] == "externalsecret" }) >= float64(count) {
 			return memory

@@ -124,29 +124,31 @@ func (r run) firstSync() time.Duration {
 	return ready
 }
 
-// shard starts the controller for a quarter of the ExternalSecrets.
-func (r run) shard() {
-	running := startController(r.B, r.shell, "--watch-label-selector="+shardLabel)
+// idleMemory starts the controller with nothing due, for so many of the ExternalSecrets.
+func (r run) idleMemory(count int, flags ...string) float64 {
+	running := startController(r.B, r.shell, flags...)
 	defer running.Stop()
-	r.ReportMetric(running.awaitReconciles(r.B, len(r.declared)/shards), "shard-MiB")
+	return running.awaitReconciles(r.B, count)
 }
 
-// restart starts the controller with nothing due, first alone and then among unrelated objects.
+// shard compares a process for all the ExternalSecrets with one for a quarter of them.
+func (r run) shard() {
+	whole, shard := r.idleMemory(len(r.declared)), r.idleMemory(len(r.declared)/shards, "--watch-label-selector="+shardLabel)
+	r.ReportMetric(whole, "restarted-MiB")
+	r.ReportMetric(shard, "shard-MiB")
+}
+
+// restart starts the controller first alone, and then among unrelated objects.
 func (r run) restart() {
-	idleMemory := func() float64 {
-		running := startController(r.B, r.shell)
-		defer running.Stop()
-		return running.awaitReconciles(r.B, len(r.declared))
-	}
 	readsBefore := r.vault.reads(r.B)
 	writesBefore, _ := writes(r.B, r.cluster)
-	alone := idleMemory()
+	alone := r.idleMemory(len(r.declared))
 	writesAfter, _ := writes(r.B, r.cluster)
 	r.ReportMetric(r.vault.reads(r.B)-readsBefore, "restart-vault-reads")
 	r.ReportMetric(writesAfter-writesBefore, "restart-writes")
 
 	addUnrelated(r.B, r.cluster.Client)
-	r.ReportMetric(idleMemory()-alone, "unrelated-MiB")
+	r.ReportMetric(r.idleMemory(len(r.declared))-alone, "unrelated-MiB")
 }
 
 // BenchmarkStart times the first sync of a process whose CRDs have just been installed.
