@@ -118,7 +118,7 @@ type Draft interface {
 	Set(ctx context.Context, part string, entry Entry) error
 	// Remove takes out a part that is not the whole, and reports whether nothing at all is left.
 	Remove(part string) (isEmpty bool, err error)
-	// Changed reports whether the edits differ from the secret in the service, its mark aside.
+	// Changed reports whether the edits differ from the secret in the service, its mark and its PropertyList aside.
 	Changed() bool
 	// Save writes the edits as one new version, and sets the mark. What is equal or not named is not written, so a secret that only
 	// lacks its mark gets no new version. Where the service has check-and-set, a secret that has changed or come gives ErrConflict.
@@ -136,6 +136,8 @@ type State struct {
 	Exists bool
 	// CanMark means that the service keeps a mark, and Marked that the secret has it.
 	CanMark, Marked bool
+	// Properties is nil unless the service keeps a mark and its secrets have parts. The caller edits it, and Save stores it.
+	Properties *PropertyList
 	// WriteOnly means that loading read nothing, and Exists says nothing. Before any Set, Get asks the service whether the entry is there.
 	WriteOnly bool
 }

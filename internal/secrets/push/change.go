@@ -1,6 +1,7 @@
 // Package push decides what a PushSecret writes to one secret in a store, and what it deletes there. The rules are the same for every provider:
 //
 //   - A secret is overwritten only if it has the mark or, where the service keeps no marks, if the status lists the entry.
+//   - In a secret with the mark, a property is overwritten only if a PushSecret wrote it, as far as that can be told.
 //   - An entry is deleted only if Inlay wrote it.
 //   - A secret gets at most one write, and none if it is equal.
 //
@@ -42,6 +43,11 @@ type Change struct {
 	ours bool
 	// identity is that of a secret which exists in a service with no marks.
 	identity string
+	// landed means that a write whose outcome was not recorded has reached the store.
+	landed bool
+	// others is what no PushSecret wrote in a secret with the mark, and followed has those of its paths that an entry has rightly changed.
+	others   properties
+	followed map[string]bool
 
 	entries        []pushv1.Entry
 	write, destroy bool
@@ -58,7 +64,7 @@ func Load(ctx context.Context, writer providers.Writer, entry pushv1.Entry, list
 	if err != nil {
 		return nil, err
 	}
-	c := &Change{writer: writer, draft: draft, state: draft.State(), policy: policy}
+	c := &Change{writer: writer, draft: draft, state: draft.State(), policy: policy, followed: map[string]bool{}}
 	if c.identity, err = unmarkedIdentity(ctx, draft); err != nil {
 		return nil, err
 	}
@@ -70,6 +76,9 @@ func Load(ctx context.Context, writer providers.Writer, entry pushv1.Entry, list
 			return nil, err
 		}
 		c.known = append(c.known, known)
+	}
+	if c.others, err = c.findOthers(ctx); err != nil {
+		return nil, err
 	}
 	return c, nil
 }
@@ -88,7 +97,7 @@ func (c *Change) verify(ctx context.Context, known pushv1.Entry) (pushv1.Entry, 
 		value, found, err := c.draft.Get(ctx, known.Part)
 		// All values that cannot be read back have one fingerprint, so only the mark tells whose such a value is.
 		if found && c.fingerprint(known, value) == known.Fingerprint && (value != nil || c.state.Marked) {
-			known.State, c.ours = pushv1.StateWritten, c.ours || known.Created
+			known.State, c.ours, c.landed = pushv1.StateWritten, c.ours || known.Created, true
 		}
 		return known, err
 	}
@@ -99,6 +108,11 @@ func (c *Change) verify(ctx context.Context, known pushv1.Entry) (pushv1.Entry, 
 func (c *Change) isAsRecorded(ctx context.Context, known pushv1.Entry) (bool, error) {
 	value, found, err := c.draft.Get(ctx, known.Part)
 	return found && c.fingerprint(known, value) == known.Fingerprint, err
+}
+
+// isTouched reports whether a value is known to differ from the one that Inlay last saw or wrote for an entry.
+func (c *Change) isTouched(known pushv1.Entry, value []byte) bool {
+	return c.policy.Key.Made(known.Fingerprint) && c.fingerprint(known, value) != known.Fingerprint
 }
 
 func (c *Change) fingerprint(entry pushv1.Entry, value []byte) string {
@@ -159,6 +173,9 @@ func (c *Change) Set(ctx context.Context, items []Item) error {
 		if err := c.draft.Set(ctx, item.Record.Part, item.Entry); err != nil {
 			return item.Wrap(err)
 		}
+		if err := c.spareOthers(ctx, item.Record.Part, before[i]); err != nil {
+			return item.Wrap(err)
+		}
 	}
 	for i, item := range items {
 		if err := c.record(ctx, item, before[i]); err != nil {
@@ -166,7 +183,7 @@ func (c *Change) Set(ctx context.Context, items []Item) error {
 		}
 	}
 	c.write = c.write || !c.state.WriteOnly && c.draft.Changed()
-	return nil
+	return c.updateList(ctx)
 }
 
 type stored struct {
@@ -206,9 +223,9 @@ func (c *Change) record(ctx context.Context, item Item, before stored) error {
 	if c.state.WriteOnly {
 		differs = c.policy.Resend || c.policy.IfNotExists || known.State != pushv1.StateWritten || known.Fingerprint != next.Fingerprint
 	}
-	isOpen := c.state.CanMark || c.policy.Adopt
-	isFollowed := false
-	if differs && before.found && !isOpen {
+	isOpen := c.state.CanMark && !c.others.anyWithin(next.Part) || c.policy.Adopt
+	isFollowed := c.state.CanMark && !isOpen && known.State != pushv1.StateWritten
+	if differs && before.found && !isOpen && !c.state.CanMark {
 		right, err := c.rightToOverwrite(next.Part, before.value, value)
 		if err != nil {
 			return err
@@ -263,7 +280,10 @@ func (c *Change) Remove(ctx context.Context, parts []string, othersFollow bool) 
 		}
 		c.write, c.destroy = true, c.destroy || isEmpty && !othersFollow
 	}
-	return nil
+	if othersFollow {
+		return nil
+	}
+	return c.updateList(ctx)
 }
 
 // Owns reports whether Remove would take out a part.
@@ -273,14 +293,14 @@ func (c *Change) Owns(ctx context.Context, part string) (bool, error) {
 }
 
 func (c *Change) wrote(ctx context.Context, known pushv1.Entry) (isOurs, found bool, _ error) {
-	isOurs = known.State == pushv1.StateWritten && !c.isStrangers()
+	isOurs = known.State == pushv1.StateWritten && !c.isStrangers() && (known.Part != "" || len(c.others) == 0)
 	if c.state.WriteOnly {
 		return isOurs, true, nil
 	}
 	value, found, err := c.draft.Get(ctx, known.Part)
-	if (!c.state.CanMark || c.policy.IfNotExists) && c.policy.Key.Made(known.Fingerprint) {
+	if !c.state.CanMark || c.policy.IfNotExists {
 		// With no mark, or where Inlay puts no value back, only the value tells Inlay's entry from one that someone has put in its place.
-		isOurs = isOurs && c.fingerprint(known, value) == known.Fingerprint
+		isOurs = isOurs && !c.isTouched(known, value)
 	}
 	return isOurs, found, err
 }

@@ -51,7 +51,7 @@ func (c *Change) rightToOverwrite(part string, before, after []byte) (pushv1.Ent
 		}
 		known = c.known[i]
 	}
-	isTouched := known.Part == part && c.policy.Key.Made(known.Fingerprint) && c.fingerprint(known, before) != known.Fingerprint
+	isTouched := known.Part == part && c.isTouched(known, before)
 	if part == "" && (isTouched || known.Part != "") {
 		others := slices.DeleteFunc(removedKeys(before, after), func(key string) bool { return c.find(key).State == pushv1.StateWritten })
 		if len(others) > 0 {

@@ -39,8 +39,9 @@ type secretDraft struct {
 	config  providers.Config
 	name    string
 	// stored has no ARN if the secret does not exist.
-	stored secretsmanager.DescribeSecretOutput
-	tags   map[string]string
+	stored     secretsmanager.DescribeSecretOutput
+	tags       map[string]string
+	properties *providers.PropertyList
 	// format is that of the current version, if there is one.
 	format   string
 	settings secretSettings
@@ -49,7 +50,7 @@ type secretDraft struct {
 }
 
 func (m secretsManager) load(ctx context.Context, name string, config providers.Config) (providers.Draft, error) {
-	d := &secretDraft{service: m, config: config, name: name, tags: map[string]string{}}
+	d := &secretDraft{service: m, config: config, name: name, tags: map[string]string{}, properties: providers.NewPropertyList("")}
 	stored, err := m.client.DescribeSecret(ctx, &secretsmanager.DescribeSecretInput{SecretId: &name})
 	if err != nil {
 		if err = m.session.Failure(err); hasCode(err, "ResourceNotFoundException") {
@@ -63,6 +64,7 @@ func (m secretsManager) load(ctx context.Context, name string, config providers.
 	for _, tag := range stored.Tags {
 		d.tags[aws.ToString(tag.Key)] = aws.ToString(tag.Value)
 	}
+	d.properties = providers.NewPropertyList(d.tags[providers.PropertiesKey])
 	if stored.DeletedDate != nil {
 		return d, nil
 	}
@@ -88,7 +90,7 @@ func (d *secretDraft) current(ctx context.Context) ([]byte, error) {
 }
 
 func (d *secretDraft) State() providers.State {
-	return providers.State{Exists: d.stored.ARN != nil, CanMark: true, Marked: d.tags[providers.MarkKey] == providers.MarkValue}
+	return providers.State{Exists: d.stored.ARN != nil, CanMark: true, Marked: d.tags[providers.MarkKey] == providers.MarkValue, Properties: d.properties}
 }
 
 func (d *secretDraft) Identity(context.Context) (string, error) { return *d.stored.ARN, nil }
@@ -140,7 +142,7 @@ func (d *secretDraft) Save(ctx context.Context) error {
 func (d *secretDraft) create(ctx context.Context) error {
 	request := &secretsmanager.CreateSecretInput{
 		Name: &d.name, Description: new(cmp.Or(d.settings.Description, defaultDescription)), KmsKeyId: optional(d.settings.key()),
-		Tags: tagList(providers.WithMark(d.settings.Tags), secretTag), AddReplicaRegions: d.missingReplicas(),
+		Tags: tagList(providers.WithMark(d.settings.Tags, d.properties.Tags()), secretTag), AddReplicaRegions: d.missingReplicas(),
 	}
 	request.SecretString, request.SecretBinary = d.payload()
 	created, err := d.service.client.CreateSecret(ctx, request)
@@ -170,10 +172,15 @@ func (d *secretDraft) saveValue(ctx context.Context) error {
 }
 
 func (d *secretDraft) saveTags(ctx context.Context) (err error) {
-	if missing := providers.MissingTags(d.tags, providers.WithMark(d.settings.Tags)); len(missing) > 0 {
+	missing := providers.MissingTags(d.tags, providers.WithMark(d.settings.Tags, d.properties.Tags()))
+	if len(missing) > 0 {
 		_, err = d.service.client.TagResource(ctx, &secretsmanager.TagResourceInput{SecretId: d.stored.ARN, Tags: tagList(missing, secretTag)})
 	}
-	return d.failure(err)
+	// Policies for External Secrets Operator may allow no later tag. A property that the list lacks is only better protected.
+	if err = d.failure(err); len(missing) == 1 && d.properties.Changed() && hasCode(err, "AccessDeniedException") {
+		return nil
+	}
+	return err
 }
 
 func (d *secretDraft) Delete(ctx context.Context) error {

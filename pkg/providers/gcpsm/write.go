@@ -6,6 +6,7 @@ import (
 	"errors"
 	"hash/crc32"
 	"maps"
+	"net/http"
 	"strings"
 
 	"cloud.google.com/go/secretmanager/apiv1/secretmanagerpb"
@@ -33,8 +34,9 @@ type draft struct {
 	store      *store
 	parent, id string
 	// stored is nil if the secret does not exist.
-	stored   *secretmanagerpb.Secret
-	settings pushSettings
+	stored     *secretmanagerpb.Secret
+	settings   pushSettings
+	properties *providers.PropertyList
 	// With the latest version retired, readers get no value until there is a new one, even an equal one.
 	latestRetired, isSet bool
 }
@@ -50,6 +52,7 @@ func (s *store) Load(ctx context.Context, to providers.Destination) (providers.D
 	}
 	d := &draft{store: s, parent: parent, id: to.Key}
 	d.stored, err = s.service.GetSecret(ctx, &secretmanagerpb.GetSecretRequest{Name: d.name()})
+	d.properties = providers.NewPropertyList(d.stored.GetAnnotations()[providers.PropertiesKey])
 	var value providers.Versioned
 	if err == nil {
 		value, err = s.access(ctx, d.name(), "latest")
@@ -67,7 +70,7 @@ func (s *store) Load(ctx context.Context, to providers.Destination) (providers.D
 func (d *draft) name() string { return d.parent + "/secrets/" + d.id }
 
 func (d *draft) State() providers.State {
-	return providers.State{Exists: d.stored != nil, CanMark: true, Marked: d.stored.GetLabels()[providers.MarkKey] == providers.MarkValue}
+	return providers.State{Exists: d.stored != nil, CanMark: true, Marked: d.stored.GetLabels()[providers.MarkKey] == providers.MarkValue, Properties: d.properties}
 }
 
 // Identity has the project's number, however the store names it.
@@ -88,16 +91,23 @@ func (d *draft) Changed() bool {
 // Save adds the version last, since only the other requests can notice another writer.
 func (d *draft) Save(ctx context.Context) (err error) {
 	ctx = storehttp.AsWrite(ctx)
-	switch labels, annotations := d.settings.merge(d.stored); {
+	labels, annotations := d.settings.merge(d.stored)
+	isAsNamed := maps.Equal(labels, d.stored.GetLabels()) && maps.Equal(annotations, d.stored.GetAnnotations())
+	maps.Copy(annotations, d.properties.Tags())
+	switch {
 	case d.stored == nil:
 		secret := d.settings.newSecret(d.store.settings.Location != "")
 		secret.Labels, secret.Annotations = labels, annotations
 		_, err = d.store.service.CreateSecret(ctx, &secretmanagerpb.CreateSecretRequest{Parent: d.parent, SecretId: d.id, Secret: secret})
-	case !maps.Equal(labels, d.stored.GetLabels()) || !maps.Equal(annotations, d.stored.GetAnnotations()):
+	case !isAsNamed || d.properties.Changed():
 		_, err = d.store.service.UpdateSecret(ctx, &secretmanagerpb.UpdateSecretRequest{
 			Secret:     &secretmanagerpb.Secret{Name: d.name(), Etag: d.stored.GetEtag(), Labels: labels, Annotations: annotations},
 			UpdateMask: &fieldmaskpb.FieldMask{Paths: []string{"labels", "annotations"}},
 		})
+		// Roles for External Secrets Operator may allow no update. A property that the list lacks is only better protected.
+		if isAsNamed && storehttp.StatusOf(err).Code == http.StatusForbidden {
+			err = nil
+		}
 	}
 	if err == nil && d.needsVersion() {
 		sum := int64(crc32.Checksum(d.Bytes(), crc32.MakeTable(crc32.Castagnoli)))

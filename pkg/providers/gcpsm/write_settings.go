@@ -32,13 +32,17 @@ func (s pushSettings) validate() error {
 
 // merge gives the next labels, with the mark, and annotations of a secret that may be nil.
 func (s pushSettings) merge(stored *secretmanagerpb.Secret) (labels, annotations map[string]string) {
-	if s.MergePolicy == replacePolicy {
-		return providers.WithMark(s.Labels), s.Annotations
-	}
 	annotations = map[string]string{}
-	maps.Copy(annotations, stored.GetAnnotations())
+	for key, value := range stored.GetAnnotations() {
+		if s.MergePolicy != replacePolicy || key == providers.PropertiesKey {
+			annotations[key] = value
+		}
+	}
 	maps.Copy(annotations, s.Annotations)
-	if s.MergePolicy == mergePolicy {
+	switch s.MergePolicy {
+	case replacePolicy:
+		return providers.WithMark(s.Labels), annotations
+	case mergePolicy:
 		return providers.WithMark(s.Labels, stored.GetLabels()), annotations
 	}
 	return providers.WithMark(stored.GetLabels(), s.Labels), annotations

@@ -63,6 +63,7 @@ var (
 func (c WriteContract) Run(t *testing.T) {
 	for name, run := range map[string]func(writeCase, *testing.T){
 		"create equal change delete": writeCase.lifecycle, "one property": writeCase.property, "anothers secret": writeCase.stranger,
+		"anothers property": writeCase.strangersProperty, "property list": writeCase.propertyList,
 		"if not exists": writeCase.ifNotExists, "concurrent writer": writeCase.race, "bytes": writeCase.bytes,
 		"throttled": writeCase.throttled, "lost answer": writeCase.lostAnswer, "failed read": writeCase.failedRead,
 	} {

@@ -70,6 +70,7 @@ func (s *store) Load(ctx context.Context, to providers.Destination) (providers.D
 		data, mark = data.Get("data"), data.Get("metadata.custom_metadata")
 	}
 	d.state.Marked = mark.Get(providers.MarkKey).Str == providers.MarkValue
+	d.state.Properties = providers.NewPropertyList(mark.Get(providers.PropertiesKey).Str)
 	if d.loaded = decodeObject(data.Raw); !secret.versioned && d.state.Marked {
 		delete(d.loaded, v1MarkKey)
 	}
@@ -158,7 +159,7 @@ func (d *draft) Save(ctx context.Context) error {
 			return errMarkKey
 		}
 		marked := maps.Clone(d.fields)
-		marked[v1MarkKey] = map[string]string{providers.MarkKey: providers.MarkValue}
+		marked[v1MarkKey] = providers.WithMark(d.state.Properties.Tags())
 		return d.write(ctx, http.MethodPost, d.secret.dataPath(), marked)
 	}
 	if d.Changed() {
@@ -173,7 +174,7 @@ func (d *draft) Save(ctx context.Context) error {
 			return err
 		}
 	}
-	if d.state.Marked {
+	if d.state.Marked && !d.state.Properties.Changed() {
 		return nil
 	}
 	return d.mark(ctx)
@@ -199,9 +200,7 @@ func (d *draft) mark(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	custom := map[string]string{}
-	maps.Copy(custom, metadata.Custom)
-	custom[providers.MarkKey] = providers.MarkValue
+	custom := providers.WithMark(metadata.Custom, d.state.Properties.Tags())
 	return d.write(ctx, http.MethodPost, d.secret.metadataPath(), kvMetadata{Custom: custom})
 }
 

@@ -71,7 +71,7 @@ func TestAPushKeepsOtherMetadataAndMarksWithNoNewVersion(t *testing.T) {
 	for want, value := range []string{"1", "2"} {
 		require.NoError(t, pusher.Push(pusher.Item(to, map[string]string{"a": value})))
 		metadata := stored(t, "secret/metadata/"+name)
-		assert.Equal(t, object{"team": "db", "managed-by": "external-secrets"}, metadata["custom_metadata"])
+		assert.Equal(t, object{"team": "db", "managed-by": "external-secrets", "inlay-properties": "1:ypeB"}, metadata["custom_metadata"])
 		assert.Equal(t, json.Number("7"), metadata["max_versions"])
 		assert.Len(t, metadata["versions"], want+1)
 	}
