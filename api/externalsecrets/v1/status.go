@@ -8,7 +8,7 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 )
 
-// RefreshTimeInterval is how often a refresh that changes nothing else is written to an ExternalSecret's status.
+// RefreshTimeInterval is how often a refresh that changes nothing else is written to the status of an ExternalSecret or PushSecret.
 const RefreshTimeInterval = 10 * time.Minute
 
 // ExternalSecretStatus is the outcome of the last sync.

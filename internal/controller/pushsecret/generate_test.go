@@ -108,8 +108,8 @@ func TestACredentialIsReplacedBeforeItEndsAndNotIssuedInVain(t *testing.T) {
 		return count
 	}
 	w.declare("once", issues, ifAbsent, "refreshInterval: 1s", data(entry("client_token", "once", "token")))
-	first := w.awaitSynced("once").Status.RefreshTime
-	w.Eventually(func(t *assert.CollectT) { assert.NotEqual(t, first, w.awaitSynced("once").Status.RefreshTime) })
+	w.awaitSynced("once")
+	w.awaitRefresh("once")
 	assert.Equal(t, 1, issued())
 
 	w.declare("app", issues, `refreshInterval: "0"`, data(entry("client_token", "app", "token")))

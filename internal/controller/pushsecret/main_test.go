@@ -260,6 +260,14 @@ func (w *world) touch(name string) *pushv1.PushSecret {
 	return w.awaitSynced(name)
 }
 
+// awaitRefresh goes by the metric, since the status leaves out a refresh that changes nothing.
+func (w *world) awaitRefresh(name string) {
+	w.Helper()
+	const metric = "inlay_last_refresh_timestamp_seconds"
+	before := w.Metric(w, metric, name)
+	w.Eventually(func(t *assert.CollectT) { assert.Greater(t, w.Metric(t, metric, name), before) })
+}
+
 func (w *world) events(name string) string {
 	return w.Events(controllertest.Object{Kind: "PushSecret", Namespace: w.namespace, Name: name})
 }

@@ -5,6 +5,7 @@ import (
 	"sync/atomic"
 	"time"
 
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
 
 	pushv1 "inlay.dev/inlay/api/externalsecrets/v1alpha1"
@@ -18,6 +19,8 @@ type memo struct {
 	uid types.UID
 	// written is the answer to the last write, which the cache may lack. An older status would make Inlay's entries look like a stranger's.
 	written *pushv1.PushSecret
+	// unwritten is the time of the last refresh, which the stored status may lack.
+	unwritten *metav1.Time
 	// generated is a generator's output until every store has it, so that a retry makes no second one.
 	generated *generated
 	// missingSince is when each source with entries was first missed.

@@ -4,9 +4,11 @@ import (
 	"fmt"
 	"net/http"
 	"testing"
+	"time"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	v1 "inlay.dev/inlay/api/externalsecrets/v1"
 	pushv1 "inlay.dev/inlay/api/externalsecrets/v1alpha1"
@@ -59,6 +61,33 @@ func TestARefreshRepairsTheStoreAndZeroNeverRefreshes(t *testing.T) {
 	assert.Equal(t, login, w.stored("once"))
 	w.annotate("PushSecret", "once", "force-sync", "")
 	w.awaitStored("once", fields{"user": "root"})
+}
+
+func TestAnUnchangedRefreshWritesItsTimeOnceInTenMinutes(t *testing.T) {
+	w := newWorld(t)
+	w.secret("source", login)
+	w.declare("app", "refreshInterval: 1s")
+	first := w.awaitSynced("app")
+	reads := len(w.faults.Requests())
+	w.awaitRefresh("app")
+	w.awaitRefresh("app")
+	assert.Equal(t, first.ResourceVersion, w.awaitSynced("app").ResourceVersion)
+	assert.LessOrEqual(t, len(w.faults.Requests())-reads, 1+int(time.Since(first.Status.RefreshTime.Time).Seconds()), "the interval still holds")
+
+	w.annotate("PushSecret", "app", v1.AnnotationSync, "")
+	asked := w.awaitSynced("app")
+	assert.True(t, first.Status.RefreshTime.Before(asked.Status.RefreshTime), "a request is answered at once")
+
+	w.Stop(t)
+	old := new(metav1.NewTime(time.Now().Add(-v1.RefreshTimeInterval)))
+	asked.Status.RefreshTime, asked.Status.LastPush.Time = old, old
+	require.NoError(t, cluster.Client.Status().Update(t.Context(), asked))
+	w.start()
+	w.Eventually(func(t *assert.CollectT) {
+		status := w.awaitSynced("app").Status
+		assert.WithinDuration(t, time.Now(), status.RefreshTime.Time, time.Minute)
+		assert.Equal(t, status.RefreshTime, status.LastPush.Time)
+	})
 }
 
 func TestTemplatesAndDataTo(t *testing.T) {

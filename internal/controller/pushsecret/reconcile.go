@@ -128,6 +128,7 @@ func (r *reconciler) begin(ctx context.Context, key types.NamespacedName) (*pass
 		p.memo.written = nil
 	}
 	p.status = *p.ps.Status.DeepCopy()
+	p.recallRefresh()
 	return p, nil
 }
 

@@ -8,7 +8,6 @@ import (
 
 	"github.com/hashicorp/go-retryablehttp"
 	corev1 "k8s.io/api/core/v1"
-	"k8s.io/apimachinery/pkg/api/equality"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/log"
@@ -151,7 +150,8 @@ func (p *pass) recordFailure(ctx context.Context, cause error) {
 // writeStatus outlasts a shutdown: an entry that is not recorded is never deleted.
 func (p *pass) writeStatus(ctx context.Context) error {
 	p.status.ObservedGeneration, p.status.SyncedPushSecrets = p.ps.Generation, push.ListOf(p.status.Entries)
-	if equality.Semantic.DeepEqual(p.status, p.ps.Status) {
+	if !p.needsWrite() {
+		p.memo.unwritten = p.status.RefreshTime
 		return nil
 	}
 	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), statusTimeout)
@@ -161,7 +161,7 @@ func (p *pass) writeStatus(ctx context.Context) error {
 		return err
 	}
 	// The rest of this reconcile is still for the spec that it began with.
-	p.memo.written, p.ps = written, new(*p.ps)
+	p.memo.written, p.memo.unwritten, p.ps = written, nil, new(*p.ps)
 	if p.ps.Status = written.Status; written.Status.ObservedGeneration == 0 {
 		return errOperatorsCRD
 	}
