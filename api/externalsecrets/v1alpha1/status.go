@@ -26,7 +26,7 @@ type PushSecretStatus struct {
 	ObservedGeneration int64 `json:"observedGeneration,omitempty"`
 	// The PushSecret that this status is of. Another UID means that it was restored from a backup.
 	UID types.UID `json:"uid,omitempty"`
-	// When the stores were last compared with success.
+	// When the stores were last compared with success. While nothing else changes, it may be ten minutes behind.
 	// +nullable
 	RefreshTime *metav1.Time `json:"refreshTime,omitempty"`
 	// The generation, and a hash of the labels and annotations, at that time.
@@ -119,12 +119,16 @@ type Entry struct {
 	Once bool `json:"once,omitempty"`
 	// It comes from a restored status, and its source has not been seen since.
 	Restored bool `json:"restored,omitempty"`
+	// An ExternalSecret that reads it back into its source, so that the store may have the newer value, or the only one.
+	ReadBy string `json:"readBy,omitempty"`
 	// In a store with no mark, a hash of the secret's ID, which tells it from one that is made anew.
 	Identity string `json:"identity,omitempty"`
 	// Inlay created the secret, so it goes with its last entry.
 	Created bool `json:"created,omitempty"`
 	// A keyed hash of the value in the store.
 	Fingerprint string `json:"fingerprint,omitempty"`
+	// With `readBy`, a short keyed hash of each member of a JSON object, which tells those that have changed in the store.
+	Members []string `json:"members,omitempty"`
 	// A keyed hash of what its template was given, so that salted output is not written again.
 	Inputs string `json:"inputs,omitempty"`
 }

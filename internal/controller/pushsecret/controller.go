@@ -11,6 +11,7 @@ import (
 	"github.com/prometheus/client_golang/prometheus"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
+	"sigs.k8s.io/controller-runtime/pkg/cache"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/reconcile"
 	"sigs.k8s.io/controller-runtime/pkg/source"
@@ -59,6 +60,9 @@ func Add(cluster *kube.Cluster, pool *stores.Pool, options Options) error {
 	r := &reconciler{cluster: cluster, pool: pool, options: options, metrics: metrics.NewPushSecrets(options.Metrics)}
 	r.pipeline = pipeline.Pipeline{Environment: pipeline.Cluster{Cluster: cluster, Pool: pool}, Generators: options.Generators, Delimiters: options.Delimiters}
 	if _, err := cluster.GetRESTMapper().RESTMapping(pushv1.GroupVersion.WithKind(pushv1.PushSecretKind).GroupKind()); err != nil {
+		return err
+	}
+	if _, err := cluster.GetCache().GetInformer(context.Background(), &v1.ExternalSecret{}, cache.BlockUntilSynced(false)); err != nil {
 		return err
 	}
 	lanes := &fairqueue.Lanes{Reconciler: r, PlaceOf: r.placeOf, Width: options.Concurrent}

@@ -83,8 +83,19 @@ func (p *pass) holdDeletions(ctx context.Context, dropped, orphaned []pushv1.Ent
 		}
 	}
 	for _, entry := range orphaned {
-		if entry.Restored && !entry.Confirmed {
+		// An ExternalSecret mostly has its target back within the grace, and that is not worth a warning.
+		since, isMissed := p.memo.missingSince[entry.Source]
+		isLate := p.status.Hold != nil || isMissed && !since.Add(p.grace()).After(p.start)
+		switch {
+		case entry.Confirmed:
+		case entry.Restored:
 			add(entry, "the PushSecret was restored, and its source, the Secret "+entry.Source+", may be yet to come")
+		case isLate && !isOthers(entry):
+			if reader, err := p.lastReader(ctx, entry); err != nil {
+				return err
+			} else if reader != "" {
+				add(entry, "ExternalSecret "+reader+" made the Secret "+entry.Source+" from it, so it may be the only copy")
+			}
 		}
 	}
 	if len(held) == 0 {

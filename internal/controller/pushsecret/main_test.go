@@ -25,6 +25,7 @@ import (
 
 	pushv1 "inlay.dev/inlay/api/externalsecrets/v1alpha1"
 	"inlay.dev/inlay/internal/controller/clusterpushsecret"
+	"inlay.dev/inlay/internal/controller/externalsecret"
 	"inlay.dev/inlay/internal/controller/pushsecret"
 	"inlay.dev/inlay/internal/kube"
 	"inlay.dev/inlay/internal/kube/fingerprint"
@@ -79,6 +80,8 @@ type world struct {
 	namespace, scope, folder string
 	faults                   *providertest.Faults
 	options                  pushsecret.Options
+	// pulls means that ExternalSecrets are served too.
+	pulls bool
 }
 
 func newWorld(t *testing.T, configure ...func(*world)) *world {
@@ -124,6 +127,8 @@ func (w *world) start() {
 		w.Cleanup(pool.Close)
 		if w.options.Metrics = registry; w.scope == "" {
 			err = clusterpushsecret.Add(ctx, connected, 1, registry)
+		} else if w.pulls {
+			err = externalsecret.Add(ctx, connected, pool, externalsecret.Options{Class: w.options.Class, Concurrent: 1, FingerprintKey: w.options.FingerprintKey, Metrics: registry})
 		}
 		return errors.Join(err, pushsecret.Add(connected, pool, w.options))
 	})
@@ -142,7 +147,7 @@ func (w *world) object(kind, name, rest string) *unstructured.Unstructured {
 	object.SetAPIVersion(cmp.Or(map[string]string{
 		"PushSecret": "external-secrets.io/v1alpha1", "ClusterPushSecret": "external-secrets.io/v1alpha1", "SecretStore": "external-secrets.io/v1",
 		"ClusterSecretStore": "external-secrets.io/v1", "Password": "generators.external-secrets.io/v1alpha1", "VaultDynamicSecret": "generators.external-secrets.io/v1alpha1",
-		"SSHKey": "generators.external-secrets.io/v1alpha1",
+		"ExternalSecret": "external-secrets.io/v1", "SSHKey": "generators.external-secrets.io/v1alpha1",
 	}[kind], "v1"))
 	object.SetKind(kind)
 	object.SetName(name)

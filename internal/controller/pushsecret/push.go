@@ -102,7 +102,7 @@ func (p *pass) items(ctx context.Context, sources []pushSource) (items []push.It
 				return nil, err
 			}
 			for _, item := range found {
-				item.Record.Inputs = source.inputs
+				item.Record.Inputs, item.Record.ReadBy, item.IsAsRead = source.inputs, p.readerOf(ctx, item.Record, store, source.writers), source.isAsRead
 				items = append(items, item)
 			}
 		}

@@ -27,6 +27,9 @@ type pushSource struct {
 	name string
 	// inputs is a keyed hash of what the template was given. It is empty with no template.
 	inputs string
+	// writers are the ExternalSecrets whose target it is, and isAsRead means that nothing else has changed it since.
+	writers  []*v1.ExternalSecret
+	isAsRead bool
 }
 
 func (p *pass) secretReference(name string) v1.ObjectReference {
@@ -84,6 +87,12 @@ func (p *pass) readSecrets(ctx context.Context, content string) (sources []pushS
 			return nil, sourceError(err)
 		}
 		source := pushSource{name: name, Source: pipeline.SourceOf(secret)}
+		if secret.Labels[v1.LabelManaged] == "true" {
+			source.isAsRead = secret.Annotations[v1.AnnotationDataHash] == v1.DataHash(secret.Data)
+			if source.writers, err = p.writersOf(ctx, name); err != nil {
+				return nil, sourceError(err)
+			}
+		}
 		if p.ps.Spec.Template != nil {
 			// fmt sorts the keys of maps.
 			source.inputs = p.options.FingerprintKey.Of([]byte(p.key.String()), []byte(content), fmt.Appendf(nil, "%q %q", source.Source, templates))

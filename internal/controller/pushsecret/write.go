@@ -43,8 +43,13 @@ func (p *pass) write(ctx context.Context, d due, items []push.Item) error {
 		if err = failed.join(); err == nil {
 			err = p.keepStoredValues(ctx, d, secrets)
 		}
-	} else if !d.forced {
-		err = markCurrent(ctx, secrets)
+	} else {
+		var isConfirmed bool
+		if isConfirmed, err = p.keepRotated(ctx, d, secrets); err == nil && !d.forced {
+			err = markCurrent(ctx, secrets)
+		}
+		// One confirmation does for all that this write loses.
+		d.edited = d.edited || isConfirmed
 	}
 	if errors.Is(err, errReplaceAll) {
 		d.action, d.asked = replace, true
@@ -73,7 +78,7 @@ func markCurrent(ctx context.Context, secrets []remoteSecret) error {
 	for _, secret := range secrets {
 		for _, item := range secret.items {
 			isCurrent, err := secret.IsCurrent(ctx, item)
-			if changed[item.Record.Source] = changed[item.Record.Source] || !isCurrent; err != nil {
+			if changed[item.Record.Source] = changed[item.Record.Source] || !isCurrent && !item.Behind; err != nil {
 				return item.Wrap(err)
 			}
 		}

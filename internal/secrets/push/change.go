@@ -178,7 +178,9 @@ func (c *Change) Set(ctx context.Context, items []Item) error {
 		}
 	}
 	for i, item := range items {
-		if err := c.record(ctx, item, before[i]); err != nil {
+		if item.Behind {
+			c.recordBehind(item)
+		} else if err := c.record(ctx, item, before[i]); err != nil {
 			return item.Wrap(err)
 		}
 	}
@@ -192,7 +194,7 @@ type stored struct {
 }
 
 func (c *Change) skips(item Item, before stored) bool {
-	return item.Current || c.policy.IfNotExists && before.found
+	return item.Current || item.Behind || c.policy.IfNotExists && before.found
 }
 
 // record says whose an entry is once the edits are saved.
@@ -210,6 +212,7 @@ func (c *Change) record(ctx context.Context, item Item, before stored) error {
 		} else if c.policy.IfNotExists && !c.policy.Key.Made(known.Fingerprint) && !c.state.WriteOnly {
 			next.Fingerprint = c.fingerprint(next, before.value)
 		}
+		next.Members = c.memberHashes(next, before.value)
 		c.add(next, c.ours)
 		return nil
 	}
@@ -218,7 +221,7 @@ func (c *Change) record(ctx context.Context, item Item, before stored) error {
 	if err != nil {
 		return err
 	}
-	next.Fingerprint = c.fingerprint(next, value)
+	next.Fingerprint, next.Members = c.fingerprint(next, value), c.memberHashes(next, value)
 	differs := !before.found || !bytes.Equal(value, before.value)
 	if c.state.WriteOnly {
 		differs = c.policy.Resend || c.policy.IfNotExists || known.State != pushv1.StateWritten || known.Fingerprint != next.Fingerprint
@@ -298,7 +301,7 @@ func (c *Change) wrote(ctx context.Context, known pushv1.Entry) (isOurs, found b
 		return isOurs, true, nil
 	}
 	value, found, err := c.draft.Get(ctx, known.Part)
-	if !c.state.CanMark || c.policy.IfNotExists {
+	if !c.state.CanMark || c.policy.IfNotExists || known.ReadBy != "" {
 		// With no mark, or where Inlay puts no value back, only the value tells Inlay's entry from one that someone has put in its place.
 		isOurs = isOurs && !c.isTouched(known, value)
 	}

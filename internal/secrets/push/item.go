@@ -20,6 +20,10 @@ type Item struct {
 	Record pushv1.Entry
 	// Current means that the store has this entry already, but for a salt.
 	Current bool
+	// IsAsRead means that the source is as an ExternalSecret has left it.
+	IsAsRead bool
+	// Behind means that the store has a newer value, which stays.
+	Behind bool
 }
 
 // Wrap starts an error with the item's spec path and place.

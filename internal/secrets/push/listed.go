@@ -16,7 +16,7 @@ func Listed(ps *pushv1.PushSecret) (entries []pushv1.Entry) {
 	listed := ps.Status.SyncedPushSecrets
 	for _, entry := range ps.Status.Entries {
 		if IsOperators(&ps.Status) {
-			entry.Fingerprint, entry.Inputs = "", ""
+			entry.Fingerprint, entry.Members, entry.Inputs = "", nil, ""
 		}
 		if _, isListed := listed[string(entry.Store)][entry.Match.RemoteRef.String()]; isListed {
 			entries = append(entries, entry)

@@ -750,6 +750,13 @@ spec:
                       required:
                       - remoteRef
                       type: object
+                    members:
+                      description: With `readBy`, a short keyed hash of each member
+                        of a JSON object, which tells those that have changed in the
+                        store.
+                      items:
+                        type: string
+                      type: array
                     metadata:
                       description: Settings for the store, as its provider's page
                         describes them.
@@ -772,6 +779,10 @@ spec:
                     place:
                       description: A hash of the server and of the secret's full name
                         there. It is empty until the store has been opened.
+                      type: string
+                    readBy:
+                      description: An ExternalSecret that reads it back into its source,
+                        so that the store may have the newer value, or the only one.
                       type: string
                     restored:
                       description: It comes from a restored status, and its source
@@ -857,7 +868,8 @@ spec:
                   and not yet all.
                 type: boolean
               refreshTime:
-                description: When the stores were last compared with success.
+                description: When the stores were last compared with success. While
+                  nothing else changes, it may be ten minutes behind.
                 format: date-time
                 nullable: true
                 type: string

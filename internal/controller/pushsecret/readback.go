@@ -1,0 +1,95 @@
+package pushsecret
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"strings"
+
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	v1 "inlay.dev/inlay/api/externalsecrets/v1"
+	pushv1 "inlay.dev/inlay/api/externalsecrets/v1alpha1"
+	"inlay.dev/inlay/internal/secrets/values"
+)
+
+// writersOf gives the ExternalSecrets that have a Secret of the namespace as their target.
+func (p *pass) writersOf(ctx context.Context, name string) (writers []*v1.ExternalSecret, _ error) {
+	var all v1.ExternalSecretList
+	if err := p.cluster.GetCache().List(ctx, &all, client.InNamespace(p.ps.Namespace), client.UnsafeDisableDeepCopy); err != nil {
+		return nil, err
+	}
+	for i := range all.Items {
+		if target := all.Items[i].TargetReference(); !target.IsSecret() || target.Name != name {
+			continue
+		}
+		es, err := p.cluster.Whole(ctx, &all.Items[i])
+		if client.IgnoreNotFound(err) != nil {
+			return nil, err
+		} else if err == nil && es.Spec.Target.Creation() != v1.CreationNone {
+			writers = append(writers, es)
+		}
+	}
+	return writers, nil
+}
+
+// readerOf names one of the ExternalSecrets that reads an entry, through any store that points where the entry's does.
+func (p *pass) readerOf(ctx context.Context, entry pushv1.Entry, store v1.Store, among []*v1.ExternalSecret) string {
+	location := store.StoreSpec().Provider.Location()
+	for _, es := range among {
+		spec := es.Spec
+		spec.Data = slices.DeleteFunc(slices.Clone(spec.Data), func(data v1.Data) bool { return !sharesValues(data.RemoteRef.Property, entry) })
+		for _, named := range values.StoreRefs(&spec) {
+			theirs, err := p.cluster.Store(ctx, named.Reference(es.Namespace))
+			if err != nil || !slices.Equal(theirs.StoreSpec().Provider.Location(), location) {
+				continue
+			}
+			if values.ReadsKey(&spec, named, &theirs.StoreSpec().Provider, entry.Match.RemoteRef.RemoteKey) != values.NoMatch {
+				return es.Name
+			}
+		}
+	}
+	return ""
+}
+
+// lastReader is for an entry whose source has gone. The status of another controller, or of an earlier release, names no reader.
+func (p *pass) lastReader(ctx context.Context, entry pushv1.Entry) (string, error) {
+	// Deleting the entry reports a store that has gone.
+	if store, err := p.cluster.Store(ctx, entry.Store.Reference(p.ps.Namespace)); err == nil && entry.ReadBy == "" {
+		writers, err := p.writersOf(ctx, entry.Source)
+		return p.readerOf(ctx, entry, store, writers), err
+	}
+	return entry.ReadBy, nil
+}
+
+func sharesValues(property string, entry pushv1.Entry) bool {
+	return property == "" || entry.Part == "" || strings.HasPrefix(property+".", entry.Part+".") || strings.HasPrefix(entry.Part, property+".")
+}
+
+// keepRotated lets no source write its older value over the one that its ExternalSecret is yet to read.
+// It reports whether a person has confirmed such a write.
+func (p *pass) keepRotated(ctx context.Context, d due, secrets []remoteSecret) (isConfirmed bool, _ error) {
+	var lost []pushv1.Entry
+	p.note = ""
+	for _, secret := range secrets {
+		conflicts, err := secret.FindRotated(ctx, secret.items)
+		if err != nil {
+			return false, err
+		}
+		for _, item := range conflicts {
+			lost = append(lost, item.Record)
+		}
+		for i, item := range secret.items {
+			if item.Behind && d.forced {
+				lost, secret.items[i].Behind = append(lost, item.Record), false
+			} else if item.Behind {
+				p.note = fmt.Sprintf("%s has changed in the store, and stays so, since ExternalSecret %s reads it into the source", item.Record, item.Record.ReadBy)
+			}
+		}
+	}
+	if len(lost) == 0 {
+		return false, nil
+	}
+	held := p.hold(fmt.Errorf("%s has changed in the store, and the push would replace that before ExternalSecret %s has read it", lost[0], lost[0].ReadBy), lost...)
+	return held == nil, held
+}

@@ -1,0 +1,170 @@
+package pushsecret_test
+
+import (
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+	corev1 "k8s.io/api/core/v1"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	v1 "inlay.dev/inlay/api/externalsecrets/v1"
+	pushv1 "inlay.dev/inlay/api/externalsecrets/v1alpha1"
+)
+
+const (
+	extracts  = "dataFrom: [{extract: {key: ~/app}}]"
+	staysNote = "stays so, since ExternalSecret source reads it"
+)
+
+func pulls(w *world) { w.pulls = true }
+
+// pull has the Secret "source" made from ~/app, through a store of its own. Only reread refreshes it.
+func (w *world) pull(spec string) {
+	w.Helper()
+	store := w.find("SecretStore", "vault")
+	reader := w.object("SecretStore", "reader", "")
+	reader.Object["spec"] = store.Object["spec"]
+	require.NoError(w, cluster.Client.Create(w.Context(), reader))
+	w.put("app", login, true)
+	w.apply("ExternalSecret", "source", "spec: {secretStoreRef: {name: reader}, "+spec+"}")
+	w.awaitSource("password", planted)
+}
+
+func (w *world) reread() { w.annotate("ExternalSecret", "source", v1.AnnotationSync, "") }
+
+func (w *world) awaitSource(key, want string) {
+	w.Helper()
+	w.Eventually(func(t *assert.CollectT) {
+		var secret corev1.Secret
+		require.NoError(t, cluster.Client.Get(w.Context(), client.ObjectKey{Namespace: w.namespace, Name: "source"}, &secret))
+		assert.Equal(t, want, string(secret.Data[key]))
+	})
+}
+
+func TestARotationSurvivesPushingAndPulling(t *testing.T) {
+	for name, spec := range map[string][]string{
+		"whole": {}, "properties": {data(entry("user", "app", "user"), entry("password", "app", "password"))},
+		"salted": {`template: {data: {hash: "{{ bcrypt .password }}"}}`, data(entry("password", "app", "password"), entry("hash", "hash", "hash"))},
+	} {
+		t.Run(name, func(t *testing.T) {
+			w := newWorld(t, pulls)
+			w.pull(extracts)
+			w.declare("app", append(spec, "refreshInterval: 1s")...)
+			w.awaitSynced("app")
+			writes := w.writes()
+			rotated := fields{"user": "admin", "password": planted + "2"}
+			w.put("app", rotated, false)
+			w.await("app", pushv1.ReasonSynced, staysNote)
+			w.restart()
+			w.touch("app")
+			assert.Equal(t, writes, w.writes())
+
+			w.reread()
+			w.awaitSource("password", planted+"2")
+			w.await("app", pushv1.ReasonSynced, "successfully")
+			assert.Equal(t, rotated, w.stored("app"))
+			assert.Equal(t, 2, w.version("app"))
+		})
+	}
+}
+
+func TestARotationSurvivesATakeover(t *testing.T) {
+	w := newWorld(t, pulls)
+	w.pull(extracts)
+	w.Stop(t)
+	rotated := fields{"user": "admin", "password": planted + "2"}
+	w.put("app", rotated, false)
+	w.declare("app", deletes)
+	w.pushedByOperator("app", time.Now().Add(-2*time.Hour))
+	w.start()
+	w.await("app", pushv1.ReasonSynced, staysNote)
+	w.touch("app")
+	w.remove("PushSecret", "app")
+	w.awaitGone("PushSecret", "app")
+	assert.Zero(t, w.writes())
+	assert.Equal(t, rotated, w.stored("app"))
+}
+
+func TestASecretThatIsPulledAndThenChangedIsPushed(t *testing.T) {
+	w := newWorld(t, pulls)
+	w.pull(extracts + ", refreshPolicy: CreatedOnce, target: {creationPolicy: Orphan}")
+	w.Stop(t)
+	// Its ExternalSecret is another controller's from here on, and repairs nothing.
+	w.pulls = false
+	w.secret("source", fields{"password": "renewed"})
+	w.declare("app")
+	w.start()
+	w.awaitStored("app", fields{"user": "admin", "password": "renewed"})
+	w.secret("source", fields{"password": "again"})
+	w.awaitStored("app", fields{"user": "admin", "password": "again"})
+
+	w.put("app", fields{"user": "admin", "password": "rotated"}, false)
+	w.secret("source", fields{"password": "both"})
+	w.await("app", v1.ReasonHeld, "before ExternalSecret source has read it")
+	assert.Equal(t, "rotated", w.stored("app")["password"])
+	w.confirm("app")
+	w.awaitStored("app", fields{"user": "admin", "password": "both"})
+	w.awaitSynced("app")
+
+	w.put("app", fields{"user": "admin", "password": "mistake"}, false)
+	w.annotate("PushSecret", "app", "force-sync", "")
+	w.await("app", v1.ReasonHeld)
+	w.confirm("app")
+	w.awaitStored("app", fields{"user": "admin", "password": "both"})
+}
+
+func TestWhatIsMadeFromARotatedValueIsPushedBesideIt(t *testing.T) {
+	w := newWorld(t, pulls)
+	w.pull(extracts + `, target: {template: {mergePolicy: Merge, data: {url: "db://{{ .user }}"}}}`)
+	w.declare("app")
+	w.awaitStored("app", fields{"user": "admin", "password": planted, "url": "db://admin"})
+	w.awaitSynced("app")
+	w.put("app", fields{"user": "root", "password": planted, "url": "db://admin"}, false)
+	w.reread()
+	w.awaitStored("app", fields{"user": "root", "password": planted, "url": "db://root"})
+}
+
+func TestAPropertyThatIsNotPulledIsRepaired(t *testing.T) {
+	w := newWorld(t, pulls)
+	w.pull("data: [{secretKey: password, remoteRef: {key: ~/app, property: password}}]")
+	w.declare("app", data(entry("password", "app", "copy")))
+	w.awaitSynced("app")
+	w.put("app", fields{"password": planted, "copy": "by hand"}, false)
+	w.touch("app")
+	assert.Equal(t, planted, w.stored("app")["copy"])
+}
+
+func TestLosingASecretThatIsPulledKeepsItsBackup(t *testing.T) {
+	w := newWorld(t, pulls)
+	w.pull(extracts)
+	w.declare("app", deletes)
+	w.awaitSynced("app")
+	w.remove("ExternalSecret", "source")
+	w.awaitGone("ExternalSecret", "source")
+	// This API server has no garbage collector.
+	require.NoError(t, client.IgnoreNotFound(cluster.Client.Delete(t.Context(), w.object("Secret", "source", ""))))
+	w.await("app", v1.ReasonHeld, "may be the only copy")
+	w.restart()
+	assert.Equal(t, login, w.stored("app"))
+	w.confirm("app")
+	w.await("app", pushv1.ReasonSourceDeleted)
+	assert.Nil(t, w.stored("app"))
+}
+
+func TestLosingASecretRightAfterATakeoverKeepsItsBackup(t *testing.T) {
+	w := newWorld(t, pulls)
+	w.pull(extracts)
+	w.Stop(t)
+	w.declare("app", deletes)
+	w.pushedByOperator("app", time.Now())
+	w.remove("Secret", "source")
+	w.pulls = false
+	w.start()
+	w.await("app", v1.ReasonHeld, "may be the only copy")
+	w.pulls = true
+	w.restart()
+	w.awaitSynced("app")
+	assert.Zero(t, w.writes())
+}
