@@ -23,7 +23,17 @@ const (
 	AnnotationSync = "inlay.dev/sync"
 )
 
-// IsCommand reports whether an annotation is one of those above.
+// Parts of a condition's message that are about those annotations. The commands, which set them for the user, take these out.
+const (
+	// AdviceConfirm says how to end a hold, and AdviceGoAhead follows the description of a loss.
+	AdviceConfirm = "give the annotation " + AnnotationConfirm + " a new value"
+	AdviceGoAhead = "; to go ahead, " + AdviceConfirm
+	// RollbackPrefix and AdviceRollback enclose the cause of a failed rollback.
+	RollbackPrefix = AnnotationRollback + ": "
+	AdviceRollback = "; the target stays as it is until the annotation is corrected or removed"
+)
+
+// IsCommand reports whether a key is one of those annotations.
 func IsCommand(key string) bool {
 	return slices.Contains([]string{AnnotationAdopt, AnnotationConfirm, AnnotationRegenerate, AnnotationReplaces, AnnotationSuspend, AnnotationRollback, AnnotationSync}, key)
 }

@@ -15,6 +15,7 @@ import (
 	v1 "inlay.dev/inlay/api/externalsecrets/v1"
 	"inlay.dev/inlay/internal/secrets/children"
 	"inlay.dev/inlay/internal/secrets/lastsync"
+	"inlay.dev/inlay/internal/secrets/parents"
 )
 
 // passedAnnotations go to the children only when they change on the parent. A child's own later value must not be turned back,
@@ -71,7 +72,7 @@ func (r *reconciler) applyChild(ctx context.Context, parent *v1.ClusterExternalS
 		return want, r.cluster.GetClient().Create(ctx, want, client.FieldOwner(fieldManager))
 	}
 	// By name, so that a parent which was restored from a backup finds its children.
-	if !slices.ContainsFunc(parentsOf(child), func(name string) bool { return name == parent.Name || slices.Contains(predecessors(parent), name) }) {
+	if !slices.ContainsFunc(parents.Of(child, kind), func(name string) bool { return name == parent.Name || slices.Contains(predecessors(parent), name) }) {
 		return nil, fmt.Errorf("an ExternalSecret %s exists, and this ClusterExternalSecret does not control it", want.Name)
 	}
 

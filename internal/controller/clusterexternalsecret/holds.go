@@ -2,22 +2,12 @@ package clusterexternalsecret
 
 import (
 	"context"
-	"fmt"
 	"slices"
-	"strings"
 
 	v1 "inlay.dev/inlay/api/externalsecrets/v1"
 	"inlay.dev/inlay/api/generators/v1alpha1"
 	"inlay.dev/inlay/internal/secrets/lastsync"
 )
-
-// heldError names the namespaces that wait for a person.
-type heldError []string
-
-func (e heldError) Error() string {
-	return fmt.Sprintf("generated values would be lost in namespaces that are no longer selected; to go ahead, give the annotation %s a new value: %s",
-		v1.AnnotationConfirm, strings.Join(e, ", "))
-}
 
 // deselect deletes the child of a namespace that is no longer selected, unless that is held.
 func (r *reconciler) deselect(ctx context.Context, parent *v1.ClusterExternalSecret, child *v1.ExternalSecret, status *v1.ClusterExternalSecretStatus) error {
