@@ -63,6 +63,8 @@ type ClusterPushSecretStatus struct {
 	ProvisionedNamespaces []string `json:"provisionedNamespaces,omitempty"`
 	// The namespaces in which it could not be written or removed.
 	FailedNamespaces []v1.NamespaceFailure `json:"failedNamespaces,omitempty"`
+	// By namespace, the entries that a deleted PushSecret has left to the next one, until that exists.
+	Inherited map[string]Inheritance `json:"inherited,omitempty"`
 	// Identifies the deletions that wait for `inlay.dev/confirm`.
 	Hold *v1.Hold `json:"hold,omitempty"`
 	// Hashes of the last values of `inlay.dev/confirm`, which approve no further deletion.

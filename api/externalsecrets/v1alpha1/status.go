@@ -20,6 +20,15 @@ const (
 	EventValueGone = "ValueGone"
 )
 
+// AnnotationInherited starts the annotations by which a PushSecret leaves entries to its successor, until that one has them in its status.
+const AnnotationInherited = "inherited.inlay.dev/"
+
+// IsInherited reports whether an annotation is one of those.
+func IsInherited(key string) bool { return strings.HasPrefix(key, AnnotationInherited) }
+
+// Inheritance is such annotations, one for each entry.
+type Inheritance map[string]string
+
 // PushSecretStatus is the outcome of the last push.
 type PushSecretStatus struct {
 	// The generation that the conditions describe.

@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"slices"
-	"strings"
 
 	"k8s.io/apimachinery/pkg/api/equality"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
@@ -15,20 +14,35 @@ import (
 
 	v1 "inlay.dev/inlay/api/externalsecrets/v1"
 	pushv1 "inlay.dev/inlay/api/externalsecrets/v1alpha1"
+	"inlay.dev/inlay/internal/kube"
 	"inlay.dev/inlay/internal/secrets/lastsync"
 	"inlay.dev/inlay/internal/secrets/missing"
+	"inlay.dev/inlay/internal/secrets/parents"
 )
 
-// applyChild creates or updates a child. The annotations by which a user has told that child to do something stay.
-func (r *reconciler) applyChild(ctx context.Context, parent *pushv1.ClusterPushSecret, want *pushv1.PushSecret) error {
+// applyChild creates or updates a child, with what the one before has left to it. It reports whether the child now has that.
+// The annotations by which a user has told that child to do something stay.
+func (r *reconciler) applyChild(ctx context.Context, parent *pushv1.ClusterPushSecret, want *pushv1.PushSecret, inherited pushv1.Inheritance) (isPassedOn bool, _ error) {
 	child := &pushv1.PushSecret{}
-	if err := r.cluster.GetCache().Get(ctx, client.ObjectKeyFromObject(want), child); apierrors.IsNotFound(err) {
-		return r.cluster.GetClient().Create(ctx, want)
-	} else if err != nil {
-		return err
+	err := r.cluster.GetCache().Get(ctx, client.ObjectKeyFromObject(want), child)
+	if child.DeletionTimestamp != nil {
+		// This is still the one before.
+		inherited = nil
 	}
+	for key, value := range inherited {
+		metav1.SetMetaDataAnnotation(&want.ObjectMeta, key, value)
+	}
+	if apierrors.IsNotFound(err) {
+		err = r.cluster.GetClient().Create(ctx, want)
+	} else if err == nil {
+		err = r.updateChild(ctx, parent, child, want)
+	}
+	return err == nil && inherited != nil, err
+}
+
+func (r *reconciler) updateChild(ctx context.Context, parent *pushv1.ClusterPushSecret, child, want *pushv1.PushSecret) error {
 	// By name, so that a parent which was restored from a backup finds its children.
-	if !slices.Contains(parentsOf(child), parent.Name) {
+	if !slices.Contains(parents.Of(child, kind), parent.Name) {
 		return errors.New("push secret already exists in namespace, and this ClusterPushSecret does not control it")
 	}
 	next := child.DeepCopy()
@@ -37,7 +51,7 @@ func (r *reconciler) applyChild(ctx context.Context, parent *pushv1.ClusterPushS
 	}
 	next.Labels, next.Annotations = want.Labels, want.Annotations
 	for key, value := range child.Annotations {
-		if _, isSet := want.Annotations[key]; !isSet && (v1.IsCommand(key) || v1.IsForceSync(key)) {
+		if _, isSet := want.Annotations[key]; !isSet && (v1.IsCommand(key) || v1.IsForceSync(key) || pushv1.IsInherited(key)) {
 			metav1.SetMetaDataAnnotation(&next.ObjectMeta, key, value)
 		}
 	}
@@ -50,9 +64,9 @@ func (r *reconciler) applyChild(ctx context.Context, parent *pushv1.ClusterPushS
 
 // removeLeftovers deletes the children of other names and namespaces. It holds a deselection that would delete the entries of many,
 // or that may come from a mistyped selector.
-func (r *reconciler) removeLeftovers(ctx context.Context, parent *pushv1.ClusterPushSecret, outcomes map[string]error, unmatched string, status *pushv1.ClusterPushSecretStatus) error {
+func (r *reconciler) removeLeftovers(ctx context.Context, parent *pushv1.ClusterPushSecret, outcomes parents.Outcomes, status *pushv1.ClusterPushSecretStatus) error {
 	var all pushv1.PushSecretList
-	if err := r.cluster.GetCache().List(ctx, &all, client.MatchingFields{parentIndex: parent.Name}); err != nil {
+	if err := r.cluster.GetCache().List(ctx, &all, client.MatchingFields{parents.Index: parent.Name}); err != nil {
 		return err
 	}
 	var leftovers []pushv1.PushSecret
@@ -69,14 +83,20 @@ func (r *reconciler) removeLeftovers(ctx context.Context, parent *pushv1.Cluster
 	slices.Sort(losing)
 	id, confirm := lastsync.Hash(losing...), parent.Annotations[v1.AnnotationConfirm]
 	isConfirmed := status.Hold != nil && status.Hold.ID == id && status.Confirmed.IsNew(confirm)
-	if status.Hold, status.Confirmed = nil, status.Confirmed.With(confirm); !isConfirmed && len(losing) > 0 && unmatched != "" {
-		status.Hold = &v1.Hold{ID: id}
-		return fmt.Errorf("%s matches no namespace, and entries would be deleted from the stores; to go ahead, give the annotation %s a new value: %s",
-			unmatched, v1.AnnotationConfirm, strings.Join(losing, ", "))
-	} else if !isConfirmed && len(losing) > missing.Limit {
-		status.Hold = &v1.Hold{ID: id}
-		return fmt.Errorf("the entries of %d namespaces that are no longer selected would be deleted from the stores; to go ahead, give the annotation %s a new value: %s",
-			len(losing), v1.AnnotationConfirm, strings.Join(losing, ", "))
+	if status.Hold, status.Confirmed = nil, status.Confirmed.With(confirm); !isConfirmed && len(losing) > 0 {
+		namespaces, err := r.cluster.CachedMetadata(ctx, kube.NamespaceKind)
+		if err != nil {
+			return err
+		}
+		loss := fmt.Sprintf("the entries of %d namespaces that are no longer selected would be deleted from the stores", len(losing))
+		path := unmatched(parent, namespaces)
+		if path != "" {
+			loss = path + " matches no namespace, and entries would be deleted from the stores"
+		}
+		if path != "" || len(losing) > missing.Limit {
+			status.Hold = &v1.Hold{ID: id}
+			return parents.HeldError{Loss: loss, Namespaces: losing}
+		}
 	}
 	for _, child := range leftovers {
 		if err := r.cluster.GetClient().Delete(ctx, &child, client.Preconditions{UID: &child.UID}); client.IgnoreNotFound(err) != nil {

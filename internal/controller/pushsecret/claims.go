@@ -18,8 +18,6 @@ type claims struct {
 	mutex   sync.Mutex
 	byKey   map[types.NamespacedName]*claim
 	byPlace map[string]map[types.NamespacedName]struct{}
-	// bequests are the entries that deleted PushSecrets have left to each.
-	bequests map[types.NamespacedName][]pushv1.Entry
 	// released is told of each PushSecret that shares a place which another has given up.
 	released func(types.NamespacedName)
 }

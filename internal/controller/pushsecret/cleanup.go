@@ -37,9 +37,9 @@ func (p *pass) finalize(ctx context.Context) error {
 	if err != nil || len(p.status.Entries) == 0 || p.awaitsSuccessor(ctx) {
 		return err
 	}
-	p.claims.inherit(p.key, p.status.Entries)
+	p.inherit()
 	if err := p.leaveToSuccessors(ctx); err != nil {
-		return err
+		return p.leaveIfConfirmed(err, p.status.Entries)
 	}
 	p.claims.giveUp(p.key)
 	for i := range p.status.Entries {
@@ -118,11 +118,16 @@ func (p *pass) deleteEntries(ctx context.Context, entries []pushv1.Entry) error 
 		return context.Cause(ctx)
 	}
 	cause := fmt.Errorf("Failed to Delete Secrets from Provider: %w", failures[0]) //nolint:staticcheck // these are External Secrets Operator's words
-	if errors.Is(cause, stores.ErrReplaced) || errors.Is(cause, providers.ErrConflict) {
+	return p.leaveIfConfirmed(cause, failed)
+}
+
+// leaveIfConfirmed lets a person give up the entries of a step that fails.
+func (p *pass) leaveIfConfirmed(cause error, failed []pushv1.Entry) error {
+	if errors.Is(cause, stores.ErrReplaced) || errors.Is(cause, providers.ErrConflict) || errors.Is(cause, errChangedMeanwhile) {
 		return errChangedMeanwhile
 	}
 	if !p.isConfirmed("leave", failed) {
-		return fmt.Errorf("%w; to leave it in the store and go on, give the annotation %s a new value", cause, v1.AnnotationConfirm)
+		return fmt.Errorf("%w; to leave it in the store and go on, %s", cause, v1.AdviceConfirm)
 	}
 	for _, entry := range failed {
 		p.leave(entry, "as confirmed")
@@ -137,17 +142,8 @@ func (p *pass) deleteFrom(ctx context.Context, entries []pushv1.Entry) error {
 		return err
 	}
 	defer unlock()
-	entries = slices.DeleteFunc(slices.Clone(entries), func(entry pushv1.Entry) bool {
-		other, isShared := p.claims.otherUser(p.key, entry)
-		if isShared {
-			p.handOver(entry, other, "PushSecret "+other.String()+" pushes it too")
-		} else if isOthers(entry) {
-			p.leave(entry, "since Inlay did not write it")
-		}
-		return isShared || isOthers(entry)
-	})
-	if len(entries) == 0 {
-		return nil
+	if entries, err = p.withoutOthers(ctx, entries); err != nil || len(entries) == 0 {
+		return err
 	}
 	change, err := p.load(ctx, entries[0])
 	if err != nil {
@@ -168,6 +164,22 @@ func (p *pass) deleteFrom(ctx context.Context, entries []pushv1.Entry) error {
 		p.forget(entry)
 	}
 	return nil
+}
+
+// withoutOthers gives up the entries that another PushSecret has too, or that Inlay did not write, and gives the rest.
+func (p *pass) withoutOthers(ctx context.Context, entries []pushv1.Entry) (own []pushv1.Entry, _ error) {
+	for _, entry := range entries {
+		if other, isShared := p.claims.otherUser(p.key, entry); isShared {
+			if err := p.handOver(ctx, []pushv1.Entry{entry}, other, nil, "PushSecret "+other.String()+" pushes it too"); err != nil {
+				return nil, err
+			}
+		} else if isOthers(entry) {
+			p.leave(entry, "since Inlay did not write it")
+		} else {
+			own = append(own, entry)
+		}
+	}
+	return own, nil
 }
 
 // partsToDelete leaves out what the spec now writes through another store or address. Only the service can tell that it is the same secret.

@@ -19,7 +19,7 @@ import (
 type heldError struct{ cause error }
 
 func (e heldError) Error() string {
-	return fmt.Sprintf("%v; to go ahead, give the annotation %s a new value", e.cause, v1.AnnotationConfirm)
+	return e.cause.Error() + v1.AdviceGoAhead
 }
 
 // hold gives nil once a person has confirmed the loss of these entries.

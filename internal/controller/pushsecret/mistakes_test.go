@@ -2,6 +2,7 @@ package pushsecret_test
 
 import (
 	"fmt"
+	"net/http"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
@@ -13,6 +14,7 @@ import (
 
 	v1 "inlay.dev/inlay/api/externalsecrets/v1"
 	pushv1 "inlay.dev/inlay/api/externalsecrets/v1alpha1"
+	"inlay.dev/inlay/internal/testenv/controllertest"
 	"inlay.dev/inlay/pkg/providers"
 	"inlay.dev/inlay/pkg/providers/providertest"
 )
@@ -24,8 +26,10 @@ func TestASuccessorThatFailsGetsTheEntry(t *testing.T) {
 	w.await("new", pushv1.ReasonErrored, "typo")
 	w.remove("PushSecret", "app")
 	w.awaitGone("PushSecret", "app")
+	w.restart()
 	w.declare("new", generates, ifAbsent, deletes, passwordEntry)
-	w.awaitSynced("new")
+	w.Eventually(func(t *assert.CollectT) { assert.Empty(t, w.awaitSynced("new").Annotations) })
+	w.restart()
 	assert.Equal(t, fields{"password": password}, w.stored("app"))
 	w.remove("PushSecret", "new")
 	w.awaitStored("app", nil)
@@ -52,6 +56,30 @@ func TestAChildLeavesItsEntriesWhileItsParentSelectsTheNamespace(t *testing.T) {
 	w.annotate("ClusterPushSecret", w.namespace, v1.AnnotationConfirm, "")
 	w.awaitStored("app", nil)
 	w.remove("ClusterPushSecret", w.namespace)
+}
+
+func TestTheNextChildOwnsTheEntriesAfterARestart(t *testing.T) {
+	w := newWorld(t, clusterWide)
+	w.apply("Password", "password", "spec: {}")
+	w.apply("ClusterPushSecret", w.namespace, fmt.Sprintf("spec: {pushSecretName: app, namespaceSelectors: [{matchLabels: {kubernetes.io/metadata.name: %s}}], pushSecretSpec: %s}",
+		w.namespace, pushSpec(generates, ifAbsent, deletes, passwordEntry)))
+	w.awaitSynced("app")
+	release := w.Intercept(`^POST \S+/pushsecrets`, func(controllertest.Send) (*http.Response, error) { return nil, controllertest.ErrNetwork })
+	w.remove("PushSecret", "app")
+	w.awaitGone("PushSecret", "app")
+	w.Stop(t)
+	release()
+	w.start()
+	w.Eventually(func(t *assert.CollectT) {
+		child := w.awaitSynced("app")
+		assert.Equal(t, pushv1.StateWritten, child.Status.Entries[0].State)
+		assert.Empty(t, child.Annotations)
+	})
+	w.awaitParent(v1.ReasonProvisioned, func(t *assert.CollectT, status pushv1.ClusterPushSecretStatus) { assert.Empty(t, status.Inherited) })
+	assert.Equal(t, 1, w.version("app"))
+	w.remove("ClusterPushSecret", w.namespace)
+	w.remove("PushSecret", "app")
+	w.awaitStored("app", nil)
 }
 
 func TestWhatMatchesNothingBesideOthersDeletesNothingUnasked(t *testing.T) {

@@ -109,7 +109,7 @@ func (p *pass) run(ctx context.Context) (err error) {
 		return err
 	}
 	p.recordPush(due)
-	p.claims.inherit(p.key, p.status.Entries)
+	p.inherit()
 	return p.cleanUp(ctx)
 }
 

@@ -78,6 +78,9 @@ func (p *pass) report(ctx context.Context, failure error) (reconcile.Result, err
 	}
 	if p.pushed {
 		p.memo.dropGenerated(ctx)
+		if err := p.dropInherited(ctx); err != nil {
+			return reconcile.Result{}, err
+		}
 	}
 	next := reconcile.Result{Priority: new(kube.PriorityPeriodic)}
 	if !p.again.IsZero() {

@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"slices"
 
-	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
@@ -22,13 +21,11 @@ import (
 func (p *pass) leaveToSuccessors(ctx context.Context) error {
 	parent, err := p.selectingParent(ctx)
 	if err != nil {
-		if !p.isConfirmed("leave", p.status.Entries) {
-			return fmt.Errorf("its ClusterPushSecret cannot be read: %w; to leave the entries in the stores and go on, give the annotation %s a new value", err, v1.AnnotationConfirm)
-		}
-		for _, entry := range p.status.Entries {
-			p.leave(entry, "as confirmed")
-		}
-		return nil
+		return fmt.Errorf("its ClusterPushSecret cannot be read: %w", err)
+	}
+	if parent != nil {
+		child := types.NamespacedName{Namespace: p.ps.Namespace, Name: parent.ChildName()}
+		return p.handOver(ctx, p.status.Entries, child, parent, "ClusterPushSecret "+parent.Name+" still selects the namespace")
 	}
 	var all pushv1.PushSecretList
 	if err := p.cluster.GetCache().List(ctx, &all, client.UnsafeDisableDeepCopy); err != nil {
@@ -40,10 +37,10 @@ func (p *pass) leaveToSuccessors(ctx context.Context) error {
 		return other.DeletionTimestamp != nil || other.UID == p.ps.UID || isSettled
 	})
 	for _, entry := range p.status.Entries {
-		if parent != nil {
-			p.handOver(entry, types.NamespacedName{Namespace: p.ps.Namespace, Name: parent.ChildName()}, "ClusterPushSecret "+parent.Name+" still selects the namespace")
-		} else if other, found := p.namedBy(ctx, entry, unsettled); found {
-			p.handOver(entry, other, "PushSecret "+other.String()+" names it too")
+		if other, found := p.namedBy(ctx, entry, unsettled); found {
+			if err := p.handOver(ctx, []pushv1.Entry{entry}, other, nil, "PushSecret "+other.String()+" names it too"); err != nil {
+				return err
+			}
 		} else if entry.Restored {
 			p.leave(entry, "since its source has not been seen since the PushSecret was restored")
 		}
@@ -85,43 +82,4 @@ func (p *pass) namedBy(ctx context.Context, entry pushv1.Entry, others []pushv1.
 		}
 	}
 	return p.key, false
-}
-
-// handOver forgets an entry that the policy would delete, for another PushSecret's sake.
-func (p *pass) handOver(entry pushv1.Entry, to types.NamespacedName, why string) {
-	p.forget(entry)
-	if to.Namespace == p.ps.Namespace && entry.State == pushv1.StateWritten {
-		p.claims.bequeath(to, entry)
-	}
-	p.cluster.Events.Eventf(p.ps, corev1.EventTypeNormal, pushv1.EventLeftInStore, "%s stays, since %s", entry, why)
-}
-
-// bequeath lets a PushSecret own an entry that it only finds. A restart before it takes that up leaves the entry nobody's, and so undeleted.
-func (c *claims) bequeath(to types.NamespacedName, entry pushv1.Entry) {
-	c.mutex.Lock()
-	defer c.mutex.Unlock()
-	if c.bequests == nil {
-		c.bequests = map[types.NamespacedName][]pushv1.Entry{}
-	}
-	if c.bequests[to] = push.Merge(c.bequests[to], entry); c.released != nil {
-		c.released(to)
-	}
-}
-
-// inherit changes the entries that have been left to a PushSecret.
-func (c *claims) inherit(key types.NamespacedName, entries []pushv1.Entry) {
-	c.mutex.Lock()
-	defer c.mutex.Unlock()
-	for _, left := range c.bequests[key] {
-		for i := range entries {
-			if own := &entries[i]; own.Place == left.Place && own.Part == left.Part && isOthers(*own) {
-				own.State, own.Fingerprint, own.Created, own.Identity = left.State, left.Fingerprint, left.Created, left.Identity
-			}
-		}
-	}
-	delete(c.bequests, key)
-}
-
-func isOthers(entry pushv1.Entry) bool {
-	return entry.State == pushv1.StateSkipped || entry.State == pushv1.StateEqual
 }

@@ -785,6 +785,15 @@ spec:
                 - id
                 type: object
                 x-kubernetes-map-type: atomic
+              inherited:
+                additionalProperties:
+                  additionalProperties:
+                    type: string
+                  description: Inheritance is such annotations, one for each entry.
+                  type: object
+                description: By namespace, the entries that a deleted PushSecret has
+                  left to the next one, until that exists.
+                type: object
               observedGeneration:
                 description: The generation that this status describes.
                 format: int64
