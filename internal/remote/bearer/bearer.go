@@ -1,4 +1,4 @@
-// Package bearer keeps the token of a store that logs in again for each new one.
+// Package bearer keeps the token of a store that logs in again for each new one, and sends requests with it.
 package bearer
 
 import (

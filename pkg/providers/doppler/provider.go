@@ -42,12 +42,12 @@ func open(ctx context.Context, config providers.Config) (providers.Client, error
 	if err != nil {
 		return nil, err
 	}
-	service := &api{address: address, client: client}
+	service := &api{bearer.API{Address: address, Client: client, Explain: explain}}
 	switch auth := settings.Auth; {
 	case (auth.SecretRef == nil) == (auth.OIDCConfig == nil):
 		return nil, fmt.Errorf("%s.auth: needs exactly one of secretRef and oidcConfig", settingsPath)
 	case auth.OIDCConfig != nil:
-		service.session = bearer.New(service.oidcLogin(config, *auth.OIDCConfig))
+		service.Session = bearer.New(service.oidcLogin(config, *auth.OIDCConfig))
 	default:
 		selector := auth.SecretRef.DopplerToken
 		selector.Key = cmp.Or(selector.Key, "dopplerToken")
@@ -55,7 +55,7 @@ func open(ctx context.Context, config providers.Config) (providers.Client, error
 		if err != nil {
 			return nil, fmt.Errorf("%s.auth.secretRef.dopplerToken: %w", settingsPath, err)
 		}
-		service.session = bearer.Static(token)
+		service.Session = bearer.Static(token)
 	}
 	return &store{api: service, settings: settings, account: config.Account()}, nil
 }
@@ -67,7 +67,7 @@ func (a *api) oidcLogin(config providers.Config, settings v1.DopplerOIDCAuth) be
 		audiences = []string{"clusterSecretStore:" + config.Store.Name}
 	}
 	if len(settings.ServiceAccountRef.Audiences) == 0 {
-		audiences = append([]string{a.address}, audiences...)
+		audiences = append([]string{a.Address}, audiences...)
 	}
 	lifetime := max(accountTokenLifetime, time.Duration(settings.ExpirationSeconds)*time.Second)
 
@@ -76,8 +76,8 @@ func (a *api) oidcLogin(config providers.Config, settings v1.DopplerOIDCAuth) be
 		if err != nil {
 			return "", 0, storehttp.LoginFailure(settingsPath+".auth.oidcConfig.serviceAccountRef: "+err.Error(), err)
 		}
-		body, err := a.send(ctx, "", request{
-			method: http.MethodPost, path: "/v3/auth/oidc", body: map[string]string{"identity": settings.Identity, "token": proof}, private: []string{proof},
+		body, err := a.Send(ctx, "", bearer.Request{
+			Method: http.MethodPost, Path: "/v3/auth/oidc", Body: map[string]string{"identity": settings.Identity, "token": proof}, Private: []string{proof},
 		})
 		var answer struct {
 			Token     string

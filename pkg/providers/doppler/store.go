@@ -11,6 +11,7 @@ import (
 	"strings"
 
 	v1 "inlay.dev/inlay/api/externalsecrets/v1"
+	"inlay.dev/inlay/internal/remote/bearer"
 	"inlay.dev/inlay/internal/remote/search"
 	"inlay.dev/inlay/internal/remote/storehttp"
 	"inlay.dev/inlay/pkg/providers"
@@ -83,11 +84,11 @@ func (s *store) Find(ctx context.Context, query providers.Query) (map[string][]b
 func (s *store) values(ctx context.Context, what download) (map[string]string, error) {
 	body, err := s.reads.Do(ctx, what, func(ctx context.Context) ([]byte, error) {
 		query := s.query(map[string]string{"secrets": what.name, "name_transformer": what.transformer, "format": what.format})
-		ask := request{path: secretsPath + "/download", query: query}
+		ask := bearer.Request{Path: secretsPath + "/download", Query: query}
 		if what.format != "" && what.format != "json" {
-			ask.accept = "text/plain"
+			ask.Accept = "text/plain"
 		}
-		return s.api.do(ctx, ask)
+		return s.api.Do(ctx, ask)
 	})
 	if err != nil {
 		return nil, err
@@ -114,11 +115,11 @@ func (s *store) query(parameters map[string]string) url.Values {
 
 // Check asks for names, which proves the project and the config too, and reads no value.
 func (s *store) Check(ctx context.Context) error {
-	_, err := s.api.do(ctx, request{path: secretsPath + "/names", query: s.query(nil)})
+	_, err := s.api.Do(ctx, bearer.Request{Path: secretsPath + "/names", Query: s.query(nil)})
 	return err
 }
 
 func (s *store) Close(context.Context) error {
-	s.api.client.CloseIdleConnections()
+	s.api.Client.CloseIdleConnections()
 	return nil
 }

@@ -9,6 +9,7 @@ import (
 	"regexp"
 	"slices"
 
+	"inlay.dev/inlay/internal/remote/bearer"
 	"inlay.dev/inlay/internal/remote/storehttp"
 	"inlay.dev/inlay/pkg/providers"
 )
@@ -55,7 +56,7 @@ func (s *store) Load(ctx context.Context, to providers.Destination) (providers.D
 
 // raw gives a value with its references as they are written. Only a listing tells a missing secret from a missing config.
 func (s *store) raw(ctx context.Context, name string) (*string, error) {
-	body, err := s.api.do(ctx, request{path: secretsPath, query: s.query(nil)})
+	body, err := s.api.Do(ctx, bearer.Request{Path: secretsPath, Query: s.query(nil)})
 	if err != nil {
 		return nil, err
 	}
@@ -109,7 +110,7 @@ func (d *draft) apply(ctx context.Context, edit change) error {
 	if edit.Name = d.name; d.loaded != nil {
 		edit.OriginalName, edit.OriginalValue = &d.name, d.loaded
 	}
-	_, err := d.store.api.do(ctx, request{method: http.MethodPost, path: secretsPath, changes: true, body: struct {
+	_, err := d.store.api.Do(ctx, bearer.Request{Method: http.MethodPost, Path: secretsPath, Changes: true, Body: struct {
 		Project string   `json:"project,omitempty"`
 		Config  string   `json:"config,omitempty"`
 		Changes []change `json:"change_requests"`

@@ -1,13 +1,11 @@
 package infisical
 
 import (
-	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
 	"fmt"
 	"net/http"
-	"net/url"
 	"strings"
 	"time"
 
@@ -22,52 +20,14 @@ const refusalPause = 35 * time.Second
 // errUnreadable stands in for a parser's error, which could quote a secret.
 var errUnreadable = errors.New("the server's answer is not one of Infisical's")
 
-type api struct {
-	address string
-	client  storehttp.Client
-	session *bearer.Session
-}
-
-type request struct {
-	// method is GET unless set.
-	method, path string
-	query        url.Values
-	body         any
-	// private lists the credentials and values in body, which an error must not repeat.
-	private []string
-	// changes marks a write. The login before it is none.
-	changes bool
-}
-
-func (a *api) do(ctx context.Context, request request) ([]byte, error) {
-	return a.session.Do(ctx, func(token string) ([]byte, error) { return a.send(ctx, token, request) })
-}
-
-func (a *api) send(ctx context.Context, token string, request request) ([]byte, error) {
-	header, content := http.Header{"Accept": {"application/json"}}, ""
-	if token != "" {
-		header.Set("Authorization", "Bearer "+token)
-	}
-	if request.body != nil {
-		header.Set("Content-Type", "application/json")
-		content = string(providers.CompactJSON(request.body))
-	}
-	if request.changes {
-		ctx = storehttp.AsWrite(ctx)
-	}
-	address := strings.TrimSuffix(a.address+request.path+"?"+request.query.Encode(), "?")
-	body, err := a.client.Send(ctx, cmp.Or(request.method, http.MethodGet), address, header, content)
-	if status := storehttp.StatusOf(err); status.Code != 0 {
-		return nil, explain(status, append(request.private, token))
-	}
-	if err != nil {
-		return nil, fmt.Errorf("%s.hostAPI: %w", settingsPath, err)
-	}
-	return body, nil
-}
+type api struct{ bearer.API }
 
 // explain adds Infisical's own message. That of a failed validation is a list, which quotes the request, and is left out.
-func explain(status storehttp.StatusError, private []string) error {
+func explain(request bearer.Request, err error) error {
+	status := storehttp.StatusOf(err)
+	if status.Code == 0 {
+		return fmt.Errorf("%s.hostAPI: %w", settingsPath, err)
+	}
 	var answer struct {
 		StatusCode     int
 		Error, Message string
@@ -75,7 +35,7 @@ func explain(status storehttp.StatusError, private []string) error {
 	if json.Unmarshal(status.Body, &answer) == nil && answer.StatusCode == status.Code {
 		status.Server, status.Reason, status.Message = "Infisical", answer.Error, answer.Message
 	}
-	err := status.Err(private...)
+	err = status.Err(request.Private...)
 	// An expired token gets a 403.
 	if status.Reason == "TokenError" {
 		return providers.CredentialError{Cause: err}
@@ -102,7 +62,7 @@ func (a *api) login(method loginMethod, organization string) bearer.Login {
 			return "", 0, storehttp.LoginFailure(method.field+": "+err.Error(), err)
 		}
 		proof.IdentityID, proof.OrganizationSlug = method.identity, organization
-		body, err := a.send(ctx, "", request{method: http.MethodPost, path: "/v1/auth/" + method.name + "-auth/login", body: proof, private: proof.private()})
+		body, err := a.Send(ctx, "", bearer.Request{Method: http.MethodPost, Path: "/v1/auth/" + method.name + "-auth/login", Body: proof, Private: proof.private()})
 		var answer struct {
 			AccessToken string
 			ExpiresIn   int64
@@ -122,9 +82,9 @@ func (a *api) login(method loginMethod, organization string) bearer.Login {
 }
 
 func (a *api) close(ctx context.Context) error {
-	defer a.client.CloseIdleConnections()
-	return a.session.Close(ctx, func(token string) error {
-		_, err := a.send(ctx, token, request{method: http.MethodPost, path: "/v1/auth/token/revoke", body: map[string]string{"accessToken": token}})
+	defer a.Client.CloseIdleConnections()
+	return a.Session.Close(ctx, func(token string) error {
+		_, err := a.Send(ctx, token, bearer.Request{Method: http.MethodPost, Path: "/v1/auth/token/revoke", Body: map[string]string{"accessToken": token}})
 		return err
 	})
 }

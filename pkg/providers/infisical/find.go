@@ -8,6 +8,7 @@ import (
 	"strconv"
 	"strings"
 
+	"inlay.dev/inlay/internal/remote/bearer"
 	"inlay.dev/inlay/internal/remote/search"
 	"inlay.dev/inlay/pkg/providers"
 )
@@ -20,7 +21,7 @@ func (s *store) Find(ctx context.Context, query providers.Query) (map[string][]b
 	body, err := s.reads.Do(ctx, place{}, func(ctx context.Context) ([]byte, error) {
 		parameters := s.query(s.scope.Folder(), true, s.expands)
 		parameters.Set("recursive", strconv.FormatBool(s.scope.Recursive))
-		return s.api.do(ctx, request{path: secretsPath, query: parameters})
+		return s.api.Do(ctx, bearer.Request{Path: secretsPath, Query: parameters})
 	})
 	if err != nil {
 		return nil, err

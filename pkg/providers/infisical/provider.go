@@ -37,9 +37,9 @@ func open(ctx context.Context, config providers.Config) (providers.Client, error
 	if err != nil {
 		return nil, err
 	}
-	service := &api{address: address, client: client, session: bearer.Static(method.token)}
+	service := &api{bearer.API{Address: address, Client: client, Session: bearer.Static(method.token), Explain: explain}}
 	if method.prove != nil {
-		service.session = bearer.New(service.login(method, scope.OrganizationSlug))
+		service.Session = bearer.New(service.login(method, scope.OrganizationSlug))
 	}
 	return &store{api: service, scope: scope, expands: scope.ExpandSecretReferences == nil || *scope.ExpandSecretReferences, account: config.Account()}, nil
 }

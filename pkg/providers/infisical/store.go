@@ -14,6 +14,7 @@ import (
 	"github.com/tidwall/gjson"
 
 	v1 "inlay.dev/inlay/api/externalsecrets/v1"
+	"inlay.dev/inlay/internal/remote/bearer"
 	"inlay.dev/inlay/pkg/providers"
 )
 
@@ -70,7 +71,7 @@ func (s *store) query(folder string, imports, expand bool) url.Values {
 func (s *store) retrieve(ctx context.Context, at place, imports, expand bool) ([]byte, error) {
 	query := s.query(at.folder, imports, expand)
 	query.Set("type", "shared")
-	return s.api.do(ctx, request{path: secretsPath + "/" + url.PathEscape(at.name), query: query})
+	return s.api.Do(ctx, bearer.Request{Path: secretsPath + "/" + url.PathEscape(at.name), Query: query})
 }
 
 func parseSecret(body []byte) (id string, value []byte, _ error) {
@@ -124,7 +125,7 @@ func (s *store) Extract(ctx context.Context, ref providers.Ref) (map[string][]by
 func (s *store) Check(ctx context.Context) error {
 	query := s.query(s.scope.Folder(), false, false)
 	query.Set("viewSecretValue", "false")
-	body, err := s.api.do(ctx, request{path: secretsPath, query: query})
+	body, err := s.api.Do(ctx, bearer.Request{Path: secretsPath, Query: query})
 	if err == nil {
 		_, err = parseListing(body)
 	}

@@ -12,6 +12,7 @@ import (
 	"strings"
 	"unicode"
 
+	"inlay.dev/inlay/internal/remote/bearer"
 	"inlay.dev/inlay/internal/remote/storehttp"
 	"inlay.dev/inlay/pkg/providers"
 )
@@ -30,7 +31,7 @@ func (s *store) Locate(to providers.Destination) (providers.Address, error) {
 		return providers.Address{}, errors.New("metadata: an infisical store takes none")
 	}
 	// The login chooses the organization, and a slug is unique only there.
-	names := []string{s.api.address, s.account, s.scope.OrganizationSlug, s.scope.ProjectSlug, s.scope.EnvironmentSlug, at.folder, at.name}
+	names := []string{s.api.Address, s.account, s.scope.OrganizationSlug, s.scope.ProjectSlug, s.scope.EnvironmentSlug, at.folder, at.name}
 	return providers.Address{Secret: fmt.Sprintf("infisical %q", names), Part: to.Property}, nil
 }
 
@@ -135,7 +136,7 @@ func (d *draft) apply(ctx context.Context, method string, change edit, private .
 		return err
 	}
 	change.Environment, change.Folder, change.Type = d.store.scope.EnvironmentSlug, d.at.folder, "shared"
-	body, err := d.store.api.do(ctx, request{method: method, path: secretsPath + "/" + url.PathEscape(d.at.name), body: change, private: private, changes: true})
+	body, err := d.store.api.Do(ctx, bearer.Request{Method: method, Path: secretsPath + "/" + url.PathEscape(d.at.name), Body: change, Private: private, Changes: true})
 	var answer struct{ Secret, Approval *struct{} }
 	switch {
 	case err != nil:
@@ -151,9 +152,9 @@ func (d *draft) apply(ctx context.Context, method string, change edit, private .
 // projectID is asked for each write, since writes are rare and a slug can pass to another project. Older servers have only the second route.
 func (s *store) projectID(ctx context.Context) (string, error) {
 	slug := url.PathEscape(s.scope.ProjectSlug)
-	body, err := s.api.do(ctx, request{path: "/v1/projects/slug/" + slug})
+	body, err := s.api.Do(ctx, bearer.Request{Path: "/v1/projects/slug/" + slug})
 	if storehttp.StatusOf(err).Code == http.StatusNotFound {
-		body, err = s.api.do(ctx, request{path: "/v1/workspace/slug/" + slug})
+		body, err = s.api.Do(ctx, bearer.Request{Path: "/v1/workspace/slug/" + slug})
 	}
 	var project struct{ ID string }
 	if err == nil && (json.Unmarshal(body, &project) != nil || project.ID == "") {
