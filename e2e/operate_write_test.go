@@ -42,6 +42,8 @@ func TestOperatorSyncsAndSuspends(t *testing.T) {
 	n.inlay(0, "suspend -l app=shop --reason incident")
 	a = n.rotate("a")
 	assert.Regexp(t, `Suspended .*incident`, n.inlay(0, "status a"))
+	n.run("", "kubectl", "delete", "secret/b", "-n", n.namespace)
+	assert.Regexp(t, `writes Secret \S+ +Missing ✗(?s:.*)until the suspension ends`, n.inlay(0, "why b"))
 	assertOneLine(t, n.inlay(1, "sync a"), "suspended; first run: inlay resume a -n "+n.namespace)
 	assert.Contains(t, n.inlay(0, "resume a b -o json"), `"ok": true`)
 	assert.Equal(t, a, n.password("a"))

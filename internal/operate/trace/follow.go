@@ -21,7 +21,12 @@ func (t *tracer) follow(link string, object client.Object) *Node {
 	switch object := object.(type) {
 	case *v1.ExternalSecret:
 		if object.Spec.Target.Creation() != v1.CreationNone {
-			node.Children = []*Node{t.content("writes", object.Namespace, object.TargetReference())}
+			target := t.content("writes", object.Namespace, object.TargetReference())
+			// A suspension is no broken link, so nothing further up says why the target is missing.
+			if target.State == operate.Missing && node.State == operate.Suspended {
+				target.Remedy = "nothing writes it until the suspension ends"
+			}
+			node.Children = []*Node{target}
 		}
 	case *pushv1.PushSecret:
 		for _, key := range operate.PushedKeys(object) {
