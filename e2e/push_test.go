@@ -12,15 +12,8 @@ func TestAPushNeedsOnlyTheChartsRights(t *testing.T) {
 	install(t, "")
 	controller := start(t)
 	n := newTenant(t)
-	// The examples' store only reads.
+	n.writer(servers.Vault.Client.Token())
 	n.apply(fmt.Sprintf(`
-{apiVersion: v1, kind: Secret, metadata: {name: writer}, stringData: {token: %q}}
----
-apiVersion: external-secrets.io/v1
-kind: SecretStore
-metadata: {name: writer}
-spec: {provider: {vault: {server: %q, path: secret, auth: {tokenSecretRef: {name: writer, key: token}}}}}
----
 apiVersion: external-secrets.io/v1alpha1
 kind: ClusterPushSecret
 metadata: {name: backup}
@@ -31,7 +24,7 @@ spec:
     secretStoreRefs: [{name: writer}]
     selector: {secret: {name: source}}
     data: [{match: {remoteRef: {remoteKey: "backup/{{ .namespace }}"}}}]
-`, servers.Vault.Client.Token(), servers.Vault.Address, n.namespace))
+`, n.namespace))
 
 	kv := servers.Vault.Client.KVv2("secret")
 	for range 2 {

@@ -30,16 +30,16 @@ type Hold struct {
 	id string
 }
 
+// add passes over a hold that another failure hides: the condition no longer says what a confirmation would approve.
 func (h *Hold) add(prefix string, hold *v1.Hold, conditions v1.Conditions) {
-	if hold != nil {
-		h.Lines, h.id = append(h.Lines, prefix+WithoutAdvice(conditions.Ready().Message)), h.id+hold.ID
+	if ready := conditions.Ready(); hold != nil && (ready.Reason == v1.ReasonHeld || strings.Contains(ready.Message, v1.AdviceConfirm)) {
+		h.Lines, h.id = append(h.Lines, prefix+WithoutAdvice(ready.Message)), h.id+hold.ID
 	}
 }
 
 // WithoutAdvice takes out of a hold's message how to confirm it by hand.
 func WithoutAdvice(message string) string {
-	advice := "give the annotation " + v1.AnnotationConfirm + " a new value"
-	return strings.NewReplacer("; to go ahead, "+advice, "", advice, "confirm").Replace(message)
+	return strings.NewReplacer(v1.AdviceGoAhead, "", v1.AdviceConfirm, "confirm").Replace(message)
 }
 
 // HoldOf takes an object of one of the Holding kinds.
@@ -100,6 +100,10 @@ func (c *Cluster) CanConfirm(held client.Object) error {
 			return errors.New("it is suspended")
 		}
 	case *v1.ExternalSecret, *pushv1.PushSecret:
+		if _, isPush := held.(*pushv1.PushSecret); isPush && held.GetDeletionTimestamp() != nil {
+			// It can leave its entries in the stores without touching those.
+			return nil
+		}
 		// A rollback can be held too.
 		if _, isSuspended := v1.Suspension(held); isSuspended || !isStopped(held) {
 			return c.refuseStopped(held)

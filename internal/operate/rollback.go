@@ -102,7 +102,7 @@ func (c *Cluster) awaitRollback(ctx context.Context, es *v1.ExternalSecret, numb
 		return "", errors.New(suspension.Message)
 	case ready.Status != metav1.ConditionTrue:
 		// The rest is about the annotation, which is about to be taken back.
-		cause, _, _ := strings.Cut(strings.TrimPrefix(ready.Message, v1.AnnotationRollback+": "), "; the target stays as it is")
+		cause, _, _ := strings.Cut(strings.TrimPrefix(ready.Message, v1.RollbackPrefix), v1.AdviceRollback)
 		return "", fmt.Errorf("not rolled back: %s", cause)
 	case status.RolledBackTo != number:
 		return "", fmt.Errorf("something has changed the annotation %s", v1.AnnotationRollback)

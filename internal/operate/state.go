@@ -49,7 +49,7 @@ func (s State) IsFine() bool { return s == "" || s.Compare(Ready) >= 0 }
 // overdueAfter leaves room for a long queue, and for clocks that differ.
 const overdueAfter = 10 * time.Minute
 
-// report is what the statuses of ExternalSecrets, PushSecrets and stores have in common.
+// report is what the statuses of ExternalSecrets, PushSecrets, their cluster kinds and stores have in common.
 type report struct {
 	conditions v1.Conditions
 	generation int64
@@ -70,6 +70,10 @@ func reportOf(object client.Object) report {
 		status := &object.Status
 		schedule, _ := pipeline.ParseSchedule(&v1.ExternalSecretSpec{RefreshInterval: object.Spec.RefreshInterval})
 		return report{status.Conditions, status.ObservedGeneration, object.SyncVersion(), status.ObservedVersion, status.SyncedResourceVersion, status.RefreshTime, status.RenewalTime, schedule}
+	case *v1.ClusterExternalSecret:
+		return report{conditions: object.Status.Conditions, generation: object.Status.ObservedGeneration}
+	case *pushv1.ClusterPushSecret:
+		return report{conditions: object.Status.Conditions, generation: object.Status.ObservedGeneration}
 	case v1.Store:
 		return report{conditions: object.StoreStatus().Conditions, generation: object.StoreStatus().ObservedGeneration}
 	}

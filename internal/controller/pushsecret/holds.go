@@ -65,7 +65,7 @@ func (p *pass) releaseOrphaned(entries []pushv1.Entry) (released []pushv1.Entry,
 		case slices.ContainsFunc(p.status.DeletedSources, isCounted) && p.status.Hold != nil && !p.status.Hold.ManyMissing:
 			// Its deletion was let go, and has failed.
 			released = append(released, entry)
-		case until.After(p.start):
+		case until.After(p.start) && !entry.Confirmed:
 			p.again = kube.Sooner(p.again, until)
 		default:
 			if released = append(released, entry); !slices.ContainsFunc(fresh, isCounted) {

@@ -110,6 +110,10 @@ func (p *pass) holdDeletions(ctx context.Context, dropped, orphaned []pushv1.Ent
 	for i := range held {
 		held[i].Confirmed = true
 	}
+	for i, entry := range orphaned {
+		// One whose loss is confirmed need not wait for its source.
+		orphaned[i].Confirmed = entry.Confirmed || slices.ContainsFunc(held, func(other pushv1.Entry) bool { return push.IsSame(entry, other) })
+	}
 	p.status.Entries = push.Merge(p.status.Entries, held...)
 	return nil
 }
