@@ -146,6 +146,11 @@ func (d *secretDraft) create(ctx context.Context) error {
 	}
 	request.SecretString, request.SecretBinary = d.payload()
 	created, err := d.service.client.CreateSecret(ctx, request)
+	if d.properties.Changed() && hasCode(d.failure(err), "AccessDeniedException") {
+		// Policies for External Secrets Operator may allow only certain tags.
+		d.properties = providers.NewPropertyList("")
+		return d.create(ctx)
+	}
 	if err == nil {
 		d.stored.ARN = created.ARN
 	}

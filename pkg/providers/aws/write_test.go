@@ -3,6 +3,7 @@ package aws
 import (
 	"encoding/json"
 	"errors"
+	"net/http"
 	"regexp"
 	"strings"
 	"testing"
@@ -256,4 +257,34 @@ func TestAParameterKeepsItsTypeAndKey(t *testing.T) {
 	p.name = unique()
 	p.wrote("PutParameter", "new", `{}`)
 	assert.Equal(t, parametertypes.ParameterTypeSecureString, storedParameter(t, p.name).Type)
+}
+
+func TestAPathReplacesNoPropertyOfOthers(t *testing.T) {
+	p := newPushing(newSetup(t), v1.AWSSecretsManager)
+	put(t, v1.AWSSecretsManager, p.name, `{"db": {"host": "h"}, "url": "u"}`, nil)
+	pushTo := func(property, value string) error {
+		_, err := p.pushAs(providers.Destination{SourceKey: "key", Property: property}, texts{"key": value})
+		return err
+	}
+	p.Policy.Adopt = true
+	require.NoError(t, pushTo("db.password", "1"))
+	p.Policy.Adopt, p.Entries = false, nil
+	for property, lost := range (texts{"db": "db.host", "db.host": "db.host", "url.scheme": "url"}) {
+		require.ErrorContains(t, pushTo(property, "2"), "would replace or remove "+lost+",")
+	}
+	require.NoError(t, pushTo("db.password", "2"))
+	assert.JSONEq(t, `{"db": {"host": "h", "password": "2"}, "url": "u"}`, get(t, p.open(), providers.Ref{Key: p.name}))
+}
+
+func TestAPolicyThatRefusesTheListOfPropertiesStopsNoPush(t *testing.T) {
+	p := newPushing(newSetup(t), v1.AWSSecretsManager)
+	p.answer("TagResource", refuse("AccessDeniedException", "no"))
+	p.answer("CreateSecret", func(w http.ResponseWriter, r *http.Request) {
+		p.answer("CreateSecret", nil)
+		refuse("AccessDeniedException", "no")(w, r)
+	})
+	p.wrote("CreateSecret CreateSecret", `{"a": "1"}`, `{}`)
+	p.wrote("PutSecretValue TagResource", `{"b": "2"}`, `{}`)
+	p.wrote("", `{"b": "2"}`, `{}`)
+	assert.Len(t, describeSecret(t, p.name).Tags, 1, "only the mark")
 }

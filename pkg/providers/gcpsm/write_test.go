@@ -91,7 +91,7 @@ func TestWriteContract(t *testing.T) {
 			return server.behind(t, faults).config()
 		},
 		Put: func(_ *testing.T, entry providertest.Entry) {
-			server.manager[entry.Name] = secret{versions: []string{entry.JSON()}, labels: server.manager[entry.Name].labels}
+			server.manager[entry.Name] = secret{versions: []string{entry.JSON()}, labels: server.manager[entry.Name].labels, annotations: server.manager[entry.Name].annotations}
 		},
 		Read: func(t *testing.T, name string) texts {
 			if versions := server.manager[name].versions; versions != nil {
@@ -125,6 +125,18 @@ func TestLabelsAndAnnotations(t *testing.T) {
 		assert.Equal(t, secret{[]string{"value"}, providers.WithMark(want.labels), want.annotations}, server.manager["app"], policy)
 		assert.Equal(t, 1, server.etags["app"])
 	}
+}
+
+func TestARoleThatMayNotUpdateTheListOfPropertiesStopsNoPush(t *testing.T) {
+	server, faults := newWritable(), providertest.NewFaults(t)
+	pusher, push := pushTo(server.behind(t, faults))
+	require.NoError(t, push("a", "1", `{"mergePolicy": "Replace"}`))
+	listed := server.manager["app"].annotations
+	require.Contains(t, listed, providers.PropertiesKey)
+	pusher.BeforeCommit = func() { faults.Plan(providertest.Denied, 0, 1) }
+	require.NoError(t, push("b", "2", `{"mergePolicy": "Replace"}`))
+	assert.JSONEq(t, `{"a": "1", "b": "2"}`, server.manager["app"].versions[1])
+	assert.Equal(t, listed, server.manager["app"].annotations)
 }
 
 func TestCreation(t *testing.T) {
