@@ -40,18 +40,18 @@ func TestAClusterPushSecret(t *testing.T) {
 	}
 	declare := func(name, team, remoteKey string) {
 		spec := pushSpec(deletes, "secretStoreRefs: [{kind: ClusterSecretStore, name: "+w.namespace+"}]", data(entry("", remoteKey, "")))
-		w.apply("ClusterPushSecret", w.namespace, fmt.Sprintf("spec: {pushSecretName: %s, namespaceSelectors: [{matchLabels: {team: %s}}], pushSecretMetadata: {labels: {a: b}}, pushSecretSpec: %s}", name, team, spec))
+		w.apply("ClusterPushSecret", w.namespace, fmt.Sprintf("spec: {pushSecretName: %s, namespaceSelectors: [{matchLabels: {team: %s}}], pushSecretMetadata: {labels: {a: %s}}, pushSecretSpec: %s}", name, team, w.namespace, spec))
 	}
 	awaitAll := func(name string) {
 		for _, namespace := range namespaces {
-			assert.Equal(t, map[string]string{"a": "b"}, w.awaitSynced(namespace+"/"+name).Labels)
+			assert.Equal(t, map[string]string{"a": w.namespace}, w.awaitSynced(namespace+"/"+name).Labels)
 			stored, version := w.storedIn("secret", namespace)
 			assert.Equal(t, fields{"user": namespace}, stored)
 			assert.Equal(t, 1, version)
 		}
 	}
 	children := func() (all pushv1.PushSecretList) {
-		require.NoError(t, cluster.Client.List(t.Context(), &all, client.HasLabels{"a"}))
+		require.NoError(t, cluster.Client.List(t.Context(), &all, client.MatchingLabels{"a": w.namespace}))
 		return all
 	}
 
