@@ -109,7 +109,7 @@ func (p *pass) run(ctx context.Context) (err error) {
 		return err
 	}
 	p.recordPush(due)
-	p.claims.inherit(p.key, p.status.Entries)
+	p.inherit()
 	return p.cleanUp(ctx)
 }
 
@@ -128,6 +128,7 @@ func (r *reconciler) begin(ctx context.Context, key types.NamespacedName) (*pass
 		p.memo.written = nil
 	}
 	p.status = *p.ps.Status.DeepCopy()
+	p.recallRefresh()
 	return p, nil
 }
 
