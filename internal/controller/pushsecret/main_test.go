@@ -18,6 +18,7 @@ import (
 	"github.com/stretchr/testify/require"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/types"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	ctrllog "sigs.k8s.io/controller-runtime/pkg/log"
@@ -82,11 +83,12 @@ type world struct {
 	options                  pushsecret.Options
 	// pulls means that ExternalSecrets are served too.
 	pulls bool
+	shard labels.Selector
 }
 
 func newWorld(t *testing.T, configure ...func(*world)) *world {
 	w := &world{User: controllertest.User{TB: t, Client: cluster.Client}, namespace: cluster.Namespace(t), faults: providertest.NewFaults(t)}
-	w.scope, w.folder = w.namespace, w.namespace+"/"
+	w.scope, w.folder, w.shard = w.namespace, w.namespace+"/", labels.Everything()
 	w.options = pushsecret.Options{
 		Class: stores.Class{Name: "default"}, Concurrent: 4, Grace: grace, FingerprintKey: fingerprint.Random(),
 		Generators: generators.List{password.Generator{}, sshkey.Generator{}, vaultdynamic.Generator{}},
@@ -122,6 +124,7 @@ func clusterWide(w *world) { w.scope = "" }
 func (w *world) start() {
 	w.Helper()
 	w.Start(w, cluster.Config, w.scope, func(ctx context.Context, connected *kube.Cluster, registry prometheus.Registerer) (err error) {
+		connected.Shard = w.shard
 		all := metrics.NewCalls(registry).Counted([]providers.Provider{vault.Provider, kubernetes.Provider, sops.Provider})
 		pool := stores.NewPool(connected, stores.Options{Providers: all, ProbeInterval: 50 * time.Millisecond})
 		w.Cleanup(pool.Close)

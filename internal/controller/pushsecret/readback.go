@@ -13,17 +13,10 @@ import (
 	"inlay.dev/inlay/internal/secrets/values"
 )
 
-// writersOf gives the ExternalSecrets that have a Secret of the namespace as their target.
+// writersOf gives the ExternalSecrets, of every shard, that have a Secret of the namespace as their target.
 func (p *pass) writersOf(ctx context.Context, name string) (writers []*v1.ExternalSecret, _ error) {
-	var all v1.ExternalSecretList
-	if err := p.cluster.GetCache().List(ctx, &all, client.InNamespace(p.ps.Namespace), client.UnsafeDisableDeepCopy); err != nil {
-		return nil, err
-	}
-	for i := range all.Items {
-		if target := all.Items[i].TargetReference(); !target.IsSecret() || target.Name != name {
-			continue
-		}
-		es, err := p.cluster.Whole(ctx, &all.Items[i])
+	for _, writer := range p.cluster.Writers.Of(v1.ObjectReference{Kind: v1.SecretKind, Namespace: p.ps.Namespace, Name: name}) {
+		es, err := p.cluster.ExternalSecret(ctx, writer.ObjectKey)
 		if client.IgnoreNotFound(err) != nil {
 			return nil, err
 		} else if err == nil && es.Spec.Target.Creation() != v1.CreationNone {

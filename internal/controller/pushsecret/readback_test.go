@@ -7,6 +7,8 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/labels"
+	"k8s.io/apimachinery/pkg/types"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	v1 "inlay.dev/inlay/api/externalsecrets/v1"
@@ -68,6 +70,24 @@ func TestARotationSurvivesPushingAndPulling(t *testing.T) {
 			assert.Equal(t, 2, w.version("app"))
 		})
 	}
+}
+
+func TestARotationSurvivesAPullInAnotherShard(t *testing.T) {
+	w := newWorld(t, pulls)
+	w.pull(extracts)
+	w.Stop(w)
+	require.NoError(t, cluster.Client.Patch(t.Context(), w.find("ExternalSecret", "source"), client.RawPatch(types.MergePatchType, []byte(`{"metadata": {"labels": {"shard": "b"}}}`))))
+	var err error
+	w.shard, err = labels.Parse("!shard")
+	require.NoError(t, err)
+	w.start()
+	w.declare("app", "refreshInterval: 1s")
+	w.awaitSynced("app")
+
+	rotated := fields{"user": "admin", "password": planted + "2"}
+	w.put("app", rotated, false)
+	w.await("app", pushv1.ReasonSynced, staysNote)
+	assert.Equal(t, rotated, w.stored("app"))
 }
 
 func TestARotationSurvivesATakeover(t *testing.T) {
