@@ -73,6 +73,12 @@ func TestOperatorFollowsTheChain(t *testing.T) {
 	assert.Regexp(t, `needs Secret \S+/lost +Missing ✗\n.*→ create this Secret`, broken)
 	assert.Equal(t, 1, strings.Count(broken, "✗"), "only the cause is marked")
 
+	n.apply(`
+{apiVersion: apps/v1, kind: Deployment, metadata: {name: proxy, annotations: {secret.reloader.stakater.com/reload: "data.*, rest.*", secrets.exclude.reloader.stakater.com/reload: restored}},
+ spec: {selector: {matchLabels: {app: proxy}}, template: {metadata: {labels: {app: proxy}}, spec: {containers: [{name: proxy, image: proxy}]}}}}`)
+	assert.Regexp(t, `used by Deployment \S+/proxy`, n.inlay(0, "why database"))
+	assert.NotContains(t, n.inlay(0, "why restored"), "/proxy")
+
 	reader := n.reader()
 	for _, line := range []string{"why database", "uses " + n.key("database")} {
 		assert.Regexp(t, `(?s)writes Secret \S+ +Unknown.*incomplete: you may not list Deployments, StatefulSets.* in `+n.namespace, n.inlay(0, line+reader))

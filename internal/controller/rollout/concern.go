@@ -9,6 +9,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	v1 "inlay.dev/inlay/api/externalsecrets/v1"
+	"inlay.dev/inlay/internal/kube/uses"
 )
 
 // listWorkloads gives those that a change concerns or that have a queued restart, and have not opted out. They are read live.
@@ -34,10 +35,10 @@ func (p *pass) listWorkloads(ctx context.Context, changes []change) ([]workload,
 
 // concerning picks the changes that call for a workload's restart, by the object's mark or by the workload's own annotations.
 func (p *pass) concerning(w workload, changes []change) (picked []change) {
-	s, used := subscriptionOf(w), usedBy(&w.template.Spec, w.template.Spec.Volumes)
+	s, used := subscriptionOf(w), uses.Contents(&w.template.Spec)
 	for _, c := range changes {
 		asked := s.asksFor(c.object)
-		byMark := isMarked(c) && used.Has(c.id()) && (asked || !s.byKind[c.kind].exempt)
+		byMark := isMarked(c) && used.Has(c.kind, c.GetName()) && (asked || !s.byKind[c.kind].Exempt)
 		restarts := byMark
 		if p.options.ReloaderAnnotations {
 			restarts = asked || byMark && !s.forbids(c.object)

@@ -1,22 +1,14 @@
 package rollout
 
 import (
-	"fmt"
-	"regexp"
 	"slices"
-	"strconv"
-	"strings"
-
-	"k8s.io/apimachinery/pkg/util/sets"
 
 	"inlay.dev/inlay/internal/kube"
+	"inlay.dev/inlay/internal/kube/uses"
 )
 
-// These are Stakater Reloader's annotations. Those for one kind of object have a prefix.
+// These are Stakater Reloader's further annotations.
 const (
-	autoKey     = "reloader.stakater.com/auto"
-	reloadKey   = "reloader.stakater.com/reload"
-	searchKey   = "reloader.stakater.com/search"
 	matchKey    = "reloader.stakater.com/match"
 	ignoreKey   = "reloader.stakater.com/ignore"
 	strategyKey = "reloader.stakater.com/rollout-strategy"
@@ -27,28 +19,21 @@ const (
 // subscription is what a workload asks for with Reloader's annotations.
 type subscription struct {
 	// byKind has the rules for Secrets and for ConfigMaps.
-	byKind map[string]rules
+	byKind map[string]uses.ReloaderRules
 	// mounted is what auto and search go by.
-	mounted uses
+	mounted uses.Set
 	// problems are the annotations that cannot be understood.
 	problems []string
 }
 
-type rules struct {
-	excluded     sets.Set[string]
-	named        []*regexp.Regexp
-	search, auto bool
-	// exempt turns down the restarts that an object's mark asks for.
-	exempt bool
-}
-
 func subscriptionOf(w workload) subscription {
-	s := subscription{byKind: map[string]rules{}}
+	s := subscription{byKind: map[string]uses.ReloaderRules{}}
 	for _, kind := range kube.KeyValueKinds {
-		s.byKind[kind] = s.parse(w, strings.ToLower(kind))
+		rules, problems := uses.ParseReloader(kind, w.Annotations, w.template.Annotations)
+		s.byKind[kind], s.problems = rules, append(s.problems, problems...)
 	}
 	if s.isActive() {
-		s.mounted = usedBy(&w.template.Spec, mountedVolumes(&w.template.Spec))
+		s.mounted = uses.Mounted(&w.template.Spec)
 		if w.obstacle != "" {
 			s.problems = append(s.problems, "never restarted: "+w.obstacle)
 		}
@@ -62,42 +47,10 @@ func subscriptionOf(w workload) subscription {
 	return s
 }
 
-func (s *subscription) parse(w workload, prefix string) rules {
-	typedAuto, typedReload := prefix+"."+autoKey, prefix+"."+reloadKey
-	annotations := w.Annotations
-	if !slices.ContainsFunc([]string{autoKey, searchKey, typedAuto, typedReload}, func(key string) bool { _, has := annotations[key]; return has }) {
-		annotations = w.template.Annotations
-	}
-	auto, autoErr := strconv.ParseBool(annotations[autoKey])
-	typed, _ := strconv.ParseBool(annotations[typedAuto])
-	parsed := rules{
-		excluded: sets.New(entries(w.Annotations[prefix+"s.exclude."+reloadKey])...),
-		search:   annotations[searchKey] == "true", auto: auto || typed, exempt: autoErr == nil && !auto,
-	}
-	for i, pattern := range entries(annotations[typedReload]) {
-		// With a group around it, a|b would match fewer names than it does for Reloader.
-		if expression, err := regexp.Compile("^" + pattern + "$"); err == nil {
-			parsed.named = append(parsed.named, expression)
-		} else {
-			s.problems = append(s.problems, fmt.Sprintf("entry %d of %s is not a regular expression, and is skipped", i+1, typedReload))
-		}
-	}
-	return parsed
-}
-
-func entries(list string) (found []string) {
-	for entry := range strings.SplitSeq(list, ",") {
-		if entry = strings.TrimSpace(entry); entry != "" {
-			found = append(found, entry)
-		}
-	}
-	return found
-}
-
 // isActive reports whether any object could be asked for.
 func (s subscription) isActive() bool {
 	for _, r := range s.byKind {
-		if r.auto || r.search || len(r.named) > 0 {
+		if r.IsActive() {
 			return true
 		}
 	}
@@ -106,13 +59,12 @@ func (s subscription) isActive() bool {
 
 // forbids reports the two rules that come before all others.
 func (s subscription) forbids(o object) bool {
-	return o.GetAnnotations()[ignoreKey] == "true" || s.byKind[o.kind].excluded.Has(o.GetName())
+	return o.GetAnnotations()[ignoreKey] == "true" || s.byKind[o.kind].Excluded.Has(o.GetName())
 }
 
 func (s subscription) asksFor(o object) bool {
 	r := s.byKind[o.kind]
-	named := slices.ContainsFunc(r.named, func(pattern *regexp.Regexp) bool { return pattern.MatchString(o.GetName()) })
-	found := r.auto || r.search && o.GetAnnotations()[matchKey] == "true"
+	found := r.Auto || r.Search && o.GetAnnotations()[matchKey] == "true"
 	// A pattern could match a stored state, and to record that one would change it again, without end.
-	return (named || found && s.mounted.Has(o.id())) && !s.forbids(o) && o.GetLabels()[namespaceLabel] == ""
+	return (r.Names(o.GetName()) || found && s.mounted.Has(o.kind, o.GetName())) && !s.forbids(o) && o.GetLabels()[namespaceLabel] == ""
 }

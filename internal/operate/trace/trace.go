@@ -46,12 +46,12 @@ type tracer struct {
 	now time.Time
 	// followed has the objects whose users are already in the trace, which may have cycles.
 	followed map[v1.ObjectReference]bool
-	users    map[string]userIndex
+	users    map[string]*userIndex
 	copies   map[string]map[string][]client.Object
 }
 
 func newTracer(ctx context.Context, cluster *operate.Cluster) *tracer {
-	return &tracer{newReader(ctx, cluster), time.Now(), map[v1.ObjectReference]bool{}, map[string]userIndex{}, map[string]map[string][]client.Object{}}
+	return &tracer{newReader(ctx, cluster), time.Now(), map[v1.ObjectReference]bool{}, map[string]*userIndex{}, map[string]map[string][]client.Object{}}
 }
 
 // Why gives what an ExternalSecret or PushSecret depends on, and what depends on it.

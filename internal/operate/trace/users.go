@@ -15,15 +15,29 @@ import (
 	"inlay.dev/inlay/pkg/targets"
 )
 
-// userIndex has, for each Secret and ConfigMap of a namespace, what makes the nodes of its users.
-type userIndex map[v1.ObjectReference][]func() *Node
+// userIndex has the users of the Secrets and ConfigMaps of a namespace.
+type userIndex struct {
+	// workloads can name objects by patterns, so each is asked.
+	workloads []user
+	byObject  map[v1.ObjectReference][]func() *Node
+}
+
+type user struct {
+	uses func(v1.ObjectReference) bool
+	node func() *Node
+}
 
 // usersOf takes the metadata of a Secret or ConfigMap too, if that could be read.
 func (t *tracer) usersOf(ref v1.ObjectReference, object client.Object) (nodes []*Node) {
 	if t.users[ref.Namespace] == nil {
 		t.users[ref.Namespace] = t.indexUsers(ref.Namespace)
 	}
-	for _, node := range t.users[ref.Namespace][ref] {
+	for _, workload := range t.users[ref.Namespace].workloads {
+		if workload.uses(ref) {
+			nodes = append(nodes, workload.node())
+		}
+	}
+	for _, node := range t.users[ref.Namespace].byObject[ref] {
 		nodes = append(nodes, node())
 	}
 	for _, ps := range t.list(operate.PushSecrets, ref.Namespace) {
@@ -48,19 +62,19 @@ func pushes(ps *pushv1.PushSecret, name string, secret client.Object) bool {
 	return err == nil && selector.Matches(labelsOf(secret))
 }
 
-func (t *tracer) indexUsers(namespace string) userIndex {
-	index := userIndex{}
+func (t *tracer) indexUsers(namespace string) *userIndex {
+	index := &userIndex{byObject: map[v1.ObjectReference][]func() *Node{}}
 	add := func(used []v1.ObjectReference, node func() *Node) {
 		for i, ref := range used {
 			if !slices.Contains(used[:i], ref) {
 				ref.Namespace = cmp.Or(ref.Namespace, namespace)
-				index[ref] = append(index[ref], node)
+				index.byObject[ref] = append(index.byObject[ref], node)
 			}
 		}
 	}
 	for _, kind := range workloadKinds {
 		for _, object := range t.list(kind, namespace) {
-			add(append(usedByPod(workloadOf(object).pod), reloadedFor(object)...), func() *Node { return t.workload("used by", object) })
+			index.workloads = append(index.workloads, t.workloadUser(object))
 		}
 	}
 	for _, object := range t.list(operate.Kustomizations, namespace) {

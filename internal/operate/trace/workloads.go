@@ -2,7 +2,6 @@ package trace
 
 import (
 	"fmt"
-	"slices"
 	"strings"
 
 	appsv1 "k8s.io/api/apps/v1"
@@ -12,6 +11,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	v1 "inlay.dev/inlay/api/externalsecrets/v1"
+	"inlay.dev/inlay/internal/kube/uses"
 	"inlay.dev/inlay/internal/operate"
 )
 
@@ -23,7 +23,7 @@ var workloadKinds = operate.Kinds{
 }
 
 type workload struct {
-	pod           *corev1.PodSpec
+	pod           *corev1.PodTemplateSpec
 	ready, wanted int32
 	// observed is false until Kubernetes has counted the pods.
 	observed bool
@@ -32,13 +32,13 @@ type workload struct {
 func workloadOf(object client.Object) workload {
 	switch w := object.(type) {
 	case *appsv1.Deployment:
-		return workload{&w.Spec.Template.Spec, w.Status.ReadyReplicas, ptr.Deref(w.Spec.Replicas, 1), w.Status.ObservedGeneration > 0}
+		return workload{&w.Spec.Template, w.Status.ReadyReplicas, ptr.Deref(w.Spec.Replicas, 1), w.Status.ObservedGeneration > 0}
 	case *appsv1.StatefulSet:
-		return workload{&w.Spec.Template.Spec, w.Status.ReadyReplicas, ptr.Deref(w.Spec.Replicas, 1), w.Status.ObservedGeneration > 0}
+		return workload{&w.Spec.Template, w.Status.ReadyReplicas, ptr.Deref(w.Spec.Replicas, 1), w.Status.ObservedGeneration > 0}
 	case *appsv1.DaemonSet:
-		return workload{&w.Spec.Template.Spec, w.Status.NumberReady, w.Status.DesiredNumberScheduled, w.Status.ObservedGeneration > 0}
+		return workload{&w.Spec.Template, w.Status.NumberReady, w.Status.DesiredNumberScheduled, w.Status.ObservedGeneration > 0}
 	}
-	return workload{pod: &object.(*batchv1.CronJob).Spec.JobTemplate.Spec.Template.Spec}
+	return workload{pod: &object.(*batchv1.CronJob).Spec.JobTemplate.Spec.Template}
 }
 
 func (t *tracer) workload(link string, object client.Object) *Node {
@@ -56,57 +56,17 @@ func (t *tracer) workload(link string, object client.Object) *Node {
 	return node
 }
 
-// usedByPod lists the Secrets and ConfigMaps that a pod needs, with no namespace. Those for pulls and mounts count too.
-func usedByPod(pod *corev1.PodSpec) (used []v1.ObjectReference) {
-	secret := func(name string) { used = append(used, v1.ObjectReference{Kind: v1.SecretKind, Name: name}) }
-	configMap := func(name string) { used = append(used, v1.ObjectReference{Kind: v1.ConfigMapKind, Name: name}) }
-	for _, pull := range pod.ImagePullSecrets {
-		secret(pull.Name)
-	}
-	for _, volume := range pod.Volumes {
-		switch {
-		case volume.Secret != nil:
-			secret(volume.Secret.SecretName)
-		case volume.ConfigMap != nil:
-			configMap(volume.ConfigMap.Name)
-		case volume.CSI != nil && volume.CSI.NodePublishSecretRef != nil:
-			secret(volume.CSI.NodePublishSecretRef.Name)
-		case volume.Projected != nil:
-			for _, source := range volume.Projected.Sources {
-				if source.Secret != nil {
-					secret(source.Secret.Name)
-				} else if source.ConfigMap != nil {
-					configMap(source.ConfigMap.Name)
-				}
-			}
-		}
-	}
-	for _, container := range slices.Concat(pod.InitContainers, pod.Containers) {
-		for _, from := range container.EnvFrom {
-			if from.SecretRef != nil {
-				secret(from.SecretRef.Name)
-			} else if from.ConfigMapRef != nil {
-				configMap(from.ConfigMapRef.Name)
-			}
-		}
-		for _, variable := range container.Env {
-			if from := variable.ValueFrom; from != nil && from.SecretKeyRef != nil {
-				secret(from.SecretKeyRef.Name)
-			} else if from != nil && from.ConfigMapKeyRef != nil {
-				configMap(from.ConfigMapKeyRef.Name)
-			}
-		}
-	}
-	return used
-}
-
-// reloadedFor lists the objects that a workload names for Reloader, although it need not use them. A pattern counts as a name.
-func reloadedFor(object client.Object) (named []v1.ObjectReference) {
+// workloadUser counts what the pods need, and what the workload names for Reloader, although it need not use it.
+func (t *tracer) workloadUser(object client.Object) user {
+	pod := workloadOf(object).pod
+	needed, rules := uses.Needed(&pod.Spec), map[string]uses.ReloaderRules{}
 	for _, kind := range []string{v1.SecretKind, v1.ConfigMapKind} {
-		list := object.GetAnnotations()[strings.ToLower(kind)+".reloader.stakater.com/reload"]
-		for _, name := range strings.Fields(strings.ReplaceAll(list, ",", " ")) {
-			named = append(named, v1.ObjectReference{Kind: kind, Name: name})
-		}
+		rules[kind], _ = uses.ParseReloader(kind, object.GetAnnotations(), pod.Annotations)
 	}
-	return named
+	return user{
+		uses: func(ref v1.ObjectReference) bool {
+			return needed.Has(ref.Kind, ref.Name) || rules[ref.Kind].Names(ref.Name)
+		},
+		node: func() *Node { return t.workload("used by", object) },
+	}
 }
