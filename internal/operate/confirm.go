@@ -2,7 +2,6 @@ package operate
 
 import (
 	"context"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"maps"
@@ -21,6 +20,7 @@ import (
 	datapiov1 "inlay.dev/inlay/api/datapio/v1"
 	v1 "inlay.dev/inlay/api/externalsecrets/v1"
 	pushv1 "inlay.dev/inlay/api/externalsecrets/v1alpha1"
+	fluxheld "inlay.dev/inlay/internal/flux/held"
 )
 
 // Hold is all that a confirmation of one object would approve. It has no lines if nothing is held.
@@ -78,12 +78,7 @@ func (c *Cluster) HoldOf(ctx context.Context, held client.Object) (hold Hold, _ 
 
 // HeldPrunes has a line for each object that a Kustomization waits to delete.
 func HeldPrunes(kustomization *kustomizev1.Kustomization) (lines []string) {
-	var record struct{ Objects map[string]v1.UsedValues }
-	if history := kustomization.Status.History; len(history) > 0 {
-		// There is usually no such key.
-		_ = json.Unmarshal([]byte(history[0].Metadata["inlay.dev/held"]), &record)
-	}
-	for _, id := range slices.Sorted(maps.Keys(record.Objects)) {
+	for _, id := range slices.Sorted(maps.Keys(fluxheld.Stored(&kustomization.Status).Objects)) {
 		if parsed, err := object.ParseObjMetadata(id); err == nil {
 			id = Object{parsed.GroupKind.Kind, parsed.Namespace, parsed.Name}.String()
 		}

@@ -17,9 +17,7 @@ import (
 // heldError ends a sync whose change waits for a person.
 type heldError struct{ targets.Held }
 
-func (e heldError) Error() string {
-	return fmt.Sprintf("%s; to go ahead, give the annotation %s a new value", e.Message, v1.AnnotationConfirm)
-}
+func (e heldError) Error() string { return e.Message + v1.AdviceGoAhead }
 
 // plan asks Plan, with all that could make a loss surprising.
 func (p *pass) plan(input targets.PlanInput, read inputs) (targets.Change, error) {

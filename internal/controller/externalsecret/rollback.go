@@ -16,7 +16,7 @@ import (
 type rollbackError struct{ cause error }
 
 func (e rollbackError) Error() string {
-	return fmt.Sprintf("%s: %s; the target stays as it is until the annotation is corrected or removed", v1.AnnotationRollback, e.cause)
+	return v1.RollbackPrefix + e.cause.Error() + v1.AdviceRollback
 }
 
 func (e rollbackError) Unwrap() error { return e.cause }

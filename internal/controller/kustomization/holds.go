@@ -7,7 +7,6 @@ import (
 	"maps"
 	"slices"
 
-	kustomizev1 "github.com/fluxcd/kustomize-controller/api/v1"
 	"github.com/fluxcd/pkg/apis/meta"
 	"github.com/fluxcd/pkg/ssa/utils"
 	corev1 "k8s.io/api/core/v1"
@@ -16,42 +15,23 @@ import (
 
 	v1 "inlay.dev/inlay/api/externalsecrets/v1"
 	"inlay.dev/inlay/internal/flux/apply"
+	"inlay.dev/inlay/internal/flux/held"
 )
-
-// heldKey is in the metadata of the newest entry of status.history, the one place in Flux's status that takes any key.
-const heldKey = "inlay.dev/held"
-
-// holdRecord is what heldKey holds, as JSON.
-type holdRecord struct {
-	// Objects has, for the inventory ID of each held object, the values of the confirm annotation that do not let it go.
-	Objects map[string]v1.UsedValues `json:"objects,omitempty"`
-	// Used has those for the next hold.
-	Used v1.UsedValues `json:"used,omitempty"`
-}
 
 // holds decides, in one prune, which objects wait for a person.
 type holds struct {
 	*pass
-	record  holdRecord
+	record  held.Record
 	waiting []*unstructured.Unstructured
 	grew    bool
 }
 
-func (p *pass) newHolds() *holds { return &holds{pass: p, record: storedHolds(&p.object.Status)} }
-
-func storedHolds(status *kustomizev1.KustomizationStatus) holdRecord {
-	record := holdRecord{Objects: map[string]v1.UsedValues{}}
-	if len(status.History) > 0 {
-		// There is usually no such key.
-		_ = json.Unmarshal([]byte(status.History[0].Metadata[heldKey]), &record)
-	}
-	return record
-}
+func (p *pass) newHolds() *holds { return &holds{pass: p, record: held.Stored(&p.object.Status)} }
 
 // keep begins a hold for an object that is suspect, and keeps one that is held and not confirmed.
 func (h *holds) keep(live *unstructured.Unstructured, suspect bool) bool {
 	confirm := h.object.Annotations[v1.AnnotationConfirm]
-	hasHeldObject := utils.IsNamespace(live) && slices.ContainsFunc(h.waiting, func(held *unstructured.Unstructured) bool { return held.GetNamespace() == live.GetName() })
+	hasHeldObject := utils.IsNamespace(live) && slices.ContainsFunc(h.waiting, func(other *unstructured.Unstructured) bool { return other.GetNamespace() == live.GetName() })
 	used, isHeld := h.record.Objects[apply.InventoryID(live)]
 	if !isHeld && !hasHeldObject && !suspect {
 		return false
@@ -79,17 +59,17 @@ func (h *holds) store(ctx context.Context, remaining []*unstructured.Unstructure
 		text, _ := json.Marshal(h.record)
 		metadata := map[string]string{}
 		maps.Copy(metadata, (*history)[0].Metadata)
-		metadata[heldKey], (*history)[0].Metadata = string(text), metadata
+		metadata[held.Key], (*history)[0].Metadata = string(text), metadata
 	} else if len(*history) > 0 {
-		delete((*history)[0].Metadata, heldKey)
+		delete((*history)[0].Metadata, held.Key)
 	}
 	h.metrics.setHeld(h.key, len(h.waiting))
 	if len(h.waiting) == 0 {
 		return
 	}
 
-	message := fmt.Sprintf("these objects are not pruned, since a variable, or a move to another Kustomization that went wrong, may have taken them out of the build; to delete them, give the annotation %s a new value:\n%s",
-		v1.AnnotationConfirm, utils.FmtUnstructuredList(h.waiting))
+	message := fmt.Sprintf("these objects are not pruned, since a variable, or a move to another Kustomization that went wrong, may have taken them out of the build; to delete them, %s:\n%s",
+		v1.AdviceConfirm, utils.FmtUnstructuredList(h.waiting))
 	log.FromContext(ctx).Info(message, "reason", v1.ReasonHeld)
 	if h.grew {
 		h.warn(v1.ReasonHeld, message)

@@ -16,6 +16,7 @@ import (
 	"inlay.dev/inlay/internal/flux/apply"
 	"inlay.dev/inlay/internal/flux/artifact"
 	"inlay.dev/inlay/internal/flux/build"
+	"inlay.dev/inlay/internal/flux/held"
 )
 
 // pass is one reconcile of one Kustomization.
@@ -137,7 +138,7 @@ func (p *pass) recall() {
 	stored, _ := p.memories.LoadOrStore(p.key, &memory{})
 	if p.memory = stored.(*memory); p.memory.uid != p.object.UID {
 		*p.memory = memory{uid: p.object.UID}
-		p.metrics.setHeld(p.key, len(storedHolds(&p.object.Status).Objects))
+		p.metrics.setHeld(p.key, len(held.Stored(&p.object.Status).Objects))
 	}
 }
 

@@ -21,6 +21,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/log"
 	"sigs.k8s.io/controller-runtime/pkg/reconcile"
 
+	"inlay.dev/inlay/internal/flux/held"
 	"inlay.dev/inlay/internal/kube"
 )
 
@@ -141,9 +142,9 @@ func (p *pass) remember(outcome string) {
 		return
 	}
 	history, metadata := &p.object.Status.History, p.revisions("")
-	if len(*history) > 0 && (*history)[0].Metadata[heldKey] != "" {
-		metadata[heldKey] = (*history)[0].Metadata[heldKey]
-		delete((*history)[0].Metadata, heldKey)
+	if len(*history) > 0 && (*history)[0].Metadata[held.Key] != "" {
+		metadata[held.Key] = (*history)[0].Metadata[held.Key]
+		delete((*history)[0].Metadata, held.Key)
 	}
 	history.Upsert(p.digest, time.Now(), time.Since(p.start), outcome, metadata)
 }
