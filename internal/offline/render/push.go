@@ -148,7 +148,8 @@ func (j *pushJob) completeSources(ctx context.Context, secrets []PushSource) ([]
 		// One that is not among the files may have other keys than the usual ones.
 		ref, _ := j.options.Generators.Reference(*selector.GeneratorRef, j.ps.Namespace)
 		found, absence := j.files.find(ref)
-		return []PushSource{{Name: ref.Name, Keys: keys, More: len(keys) == 0 || absence != nil || placeholder.In(found.Object)}}, nil
+		isKnown := absence == nil && !placeholder.In(found.Object)
+		return []PushSource{{Name: ref.Name, Keys: keys, More: len(keys) == 0 || !isKnown}}, nil
 	case len(secrets) == 0:
 		return []PushSource{{Name: cmp.Or(selector.Secret.Name, placeholder.For("name")), More: true}}, nil
 	}
