@@ -188,11 +188,12 @@ func TestOperatorConfirmsAPrune(t *testing.T) {
 	setStatus(`{inventory: {entries: [{id: ` + n.namespace + `_checkout_apps_Deployment, v: v1}]},
   conditions: [{type: Ready, status: "False", reason: BuildFailed, message: ` + newValue() + `, lastTransitionTime: ` + when + `}],
   history: [{digest: a, firstReconciled: ` + when + `, lastReconciled: ` + when + `, lastReconciledDuration: 1s, lastReconciledStatus: a, totalReconciliations: 1,
-    metadata: {inlay.dev/held: '{"objects": {"shop_data__PersistentVolumeClaim": []}}'}}]}`)
+    metadata: {inlay.dev/held: '{"objects": {"shop_data__PersistentVolumeClaim": [], "shop_db_helm.toolkit.fluxcd.io_HelmRelease": []},
+      "updates": ["shop_db_helm.toolkit.fluxcd.io_HelmRelease"]}'}}]}`)
 	assert.Regexp(t, `(?s)feeds Kustomization \S+ +Failed ✗ +BuildFailed.*applies Deployment`, n.inlay(0, "why db"))
 
 	waiting := n.begin("confirm ks/shop --yes")
 	n.run("", "kubectl", "wait", `--for=jsonpath={.metadata.annotations.inlay\.dev/confirm}`, "kustomization/shop", "-n", n.namespace)
 	setStatus("{history: null}")
-	assert.Regexp(t, `(?s)PersistentVolumeClaim shop/data would be deleted.*confirmed`, n.finished(0, waiting))
+	assert.Regexp(t, `(?s)PersistentVolumeClaim shop/data would be deleted.*HelmRelease shop/db would be uninstalled.*confirmed`, n.finished(0, waiting))
 }

@@ -71,18 +71,23 @@ func (c *Cluster) HoldOf(ctx context.Context, held client.Object) (hold Hold, _ 
 			}
 		}
 	case *kustomizev1.Kustomization:
-		hold.Lines = HeldPrunes(held)
+		hold.Lines = HeldObjects(held)
 	}
 	return hold, nil
 }
 
-// HeldPrunes has a line for each object that a Kustomization waits to delete.
-func HeldPrunes(kustomization *kustomizev1.Kustomization) (lines []string) {
-	for _, id := range slices.Sorted(maps.Keys(fluxheld.Stored(&kustomization.Status).Objects)) {
+// HeldObjects has a line for each object that a Kustomization waits to delete or reinstall.
+func HeldObjects(kustomization *kustomizev1.Kustomization) (lines []string) {
+	record := fluxheld.Stored(&kustomization.Status)
+	for _, id := range slices.Sorted(maps.Keys(record.Objects)) {
+		loss := " would be deleted"
+		if slices.Contains(record.Updates, id) {
+			loss = " would be uninstalled, and installed anew"
+		}
 		if parsed, err := object.ParseObjMetadata(id); err == nil {
 			id = Object{parsed.GroupKind.Kind, parsed.Namespace, parsed.Name}.String()
 		}
-		lines = append(lines, id+" would be deleted")
+		lines = append(lines, id+loss)
 	}
 	return lines
 }

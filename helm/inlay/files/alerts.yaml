@@ -99,8 +99,8 @@ groups:
         for: WAIT
         labels: {severity: warning}
         annotations:
-          summary: "Kustomization {{ $labels.NAMESPACE }}/{{ $labels.name }} holds objects that it would prune"
-          description: A variable took them out of the build. Its Warning Held names them. Mend the variable, or give inlay.dev/confirm a new value.
+          summary: "Kustomization {{ $labels.NAMESPACE }}/{{ $labels.name }} holds objects that it would prune or reinstall"
+          description: A variable renamed or moved them. Its Warning Held names them. Mend the variable, or give inlay.dev/confirm a new value.
       - alert: InlayProviderRequestsFailing
         expr: >-
           sum by (provider) (rate(externalsecret_provider_api_calls_count{status="error"}[15m]))

@@ -25,6 +25,8 @@ func (p *pass) apply(ctx context.Context) (err error) {
 	if p.onlyVariablesChanged(ctx) {
 		p.applier.Protected = holdsData
 	}
+	p.holds = p.newHolds()
+	p.applier.Postponed = func(live, object *unstructured.Unstructured) bool { return p.holds.keepPlacement(ctx, live, object) }
 	known := apply.ReadInventory(p.object.Status.Inventory)
 	var unrecorded error
 	// Apply sorts its argument, and the build's names follow the build's order.

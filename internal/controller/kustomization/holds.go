@@ -15,15 +15,17 @@ import (
 
 	v1 "inlay.dev/inlay/api/externalsecrets/v1"
 	"inlay.dev/inlay/internal/flux/apply"
+	"inlay.dev/inlay/internal/flux/build"
 	"inlay.dev/inlay/internal/flux/held"
 )
 
-// holds decides, in one prune, which objects wait for a person.
+// holds decides, in one reconcile, which objects wait for a person.
 type holds struct {
 	*pass
-	record  held.Record
-	waiting []*unstructured.Unstructured
-	grew    bool
+	record held.Record
+	// waiting has all that are held, and updates those of them that are still in the build.
+	waiting, updates []*unstructured.Unstructured
+	grew             bool
 }
 
 func (p *pass) newHolds() *holds { return &holds{pass: p, record: held.Stored(&p.object.Status)} }
@@ -45,10 +47,31 @@ func (h *holds) keep(live *unstructured.Unstructured, suspect bool) bool {
 	return true
 }
 
-// store ends the holds of the objects that are no longer among the remaining stale ones, and reports the others.
+// keepPlacement holds an update by which a variable would have a release removed and installed anew.
+func (h *holds) keepPlacement(ctx context.Context, live, object *unstructured.Unstructured) bool {
+	before, after := build.PlacementOf(live), build.PlacementOf(object)
+	if maps.Equal(before, after) {
+		return false
+	}
+	suspect := false
+	for field, written := range h.built.Placements[object] {
+		suspect = suspect || before[field] != after[field] && h.changedByVariable(ctx, written, before[field])
+	}
+	if !h.keep(live, suspect) {
+		return false
+	}
+	h.updates = append(h.updates, live)
+	return true
+}
+
+// store ends the holds of the objects that neither wait for an update nor are among the remaining stale ones, and reports the others.
 func (h *holds) store(ctx context.Context, remaining []*unstructured.Unstructured) {
+	h.record.Updates = nil
+	for _, live := range h.updates {
+		h.record.Updates = append(h.record.Updates, apply.InventoryID(live))
+	}
 	maps.DeleteFunc(h.record.Objects, func(id string, _ v1.UsedValues) bool {
-		return !slices.ContainsFunc(remaining, func(object *unstructured.Unstructured) bool { return apply.InventoryID(object) == id })
+		return !slices.Contains(h.record.Updates, id) && !slices.ContainsFunc(remaining, func(object *unstructured.Unstructured) bool { return apply.InventoryID(object) == id })
 	})
 	history := &h.object.Status.History
 	if len(h.record.Objects)+len(h.record.Used) > 0 {
@@ -64,12 +87,16 @@ func (h *holds) store(ctx context.Context, remaining []*unstructured.Unstructure
 		delete((*history)[0].Metadata, held.Key)
 	}
 	h.metrics.setHeld(h.key, len(h.waiting))
-	if len(h.waiting) == 0 {
+	h.announce(ctx, h.updates, "these objects are not updated, since a variable has changed where or under which name they install, which removes what they have installed; to update them")
+	h.announce(ctx, slices.DeleteFunc(slices.Clone(h.waiting), func(live *unstructured.Unstructured) bool { return slices.Contains(h.updates, live) }),
+		"these objects are not pruned, since a variable, or a move to another Kustomization that went wrong, may have taken them out of the build; to delete them")
+}
+
+func (h *holds) announce(ctx context.Context, objects []*unstructured.Unstructured, cause string) {
+	if len(objects) == 0 {
 		return
 	}
-
-	message := fmt.Sprintf("these objects are not pruned, since a variable, or a move to another Kustomization that went wrong, may have taken them out of the build; to delete them, %s:\n%s",
-		v1.AdviceConfirm, utils.FmtUnstructuredList(h.waiting))
+	message := fmt.Sprintf("%s, %s:\n%s", cause, v1.AdviceConfirm, utils.FmtUnstructuredList(objects))
 	log.FromContext(ctx).Info(message, "reason", v1.ReasonHeld)
 	if h.grew {
 		h.warn(v1.ReasonHeld, message)

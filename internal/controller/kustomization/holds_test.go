@@ -8,6 +8,7 @@ import (
 	"github.com/prometheus/client_golang/prometheus/testutil"
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
 	"inlay.dev/inlay/internal/controller/kustomization"
 )
@@ -218,4 +219,43 @@ func TestAVariableNeverPrunesWhatWouldTakeDataAlong(t *testing.T) {
 		w.eventually(func(c *assert.CollectT) { assert.False(c, w.isIntact(kind, name), name) })
 	}
 	assert.True(t, w.claimStays("kept-prod"))
+}
+
+func TestAVariableNeverReinstallsARelease(t *testing.T) {
+	w := newWorld(t)
+	w.apply(configMap("vars", "prod"))
+	release := func(name, fields string) string {
+		return manifest("HelmRelease", name+", namespace: NS", "spec: {interval: 1h, chartRef: {kind: OCIRepository, name: chart}, "+fields+"}")
+	}
+	field := func(name string, path ...string) string {
+		value, _, _ := unstructured.NestedString(w.get("HelmRelease", name).Object, append([]string{"spec"}, path...)...)
+		return value
+	}
+	source := tree{
+		"a.yaml": release("named", "releaseName: 'db-${key}'") + release("placed", "targetNamespace: '${key}'") + release("tuned", "values: {tier: '${key}'}"),
+		"b.yaml": release("edited", "releaseName: 'old-${other}'"),
+	}
+	w.publishFiles(source.expanded(w))
+	w.kustomize("app", fromVars)
+	w.awaitRevision("app", "")
+
+	w.setVariable("dev")
+	w.awaitEvent("these objects are not updated")
+	assert.Equal(t, "dev", field("tuned", "values", "tier"))
+	source["b.yaml"] = release("edited", "releaseName: 'new-${other}'")
+	w.awaitRevision("app", w.publishFiles(source.expanded(w)))
+	assert.Equal(t, "new-a", field("edited", "releaseName"), "a revision moves what it asks to move")
+	assert.Equal(t, "db-prod", field("named", "releaseName"))
+	assert.Equal(t, "prod", field("placed", "targetNamespace"))
+	assert.Equal(t, 1, w.series("inlay_kustomization_held_objects"))
+
+	w.setVariable("prod")
+	assert.Zero(t, w.series("inlay_kustomization_held_objects"))
+	w.confirm("early")
+	w.setVariable("test")
+	assert.Equal(t, "db-prod", field("named", "releaseName"), "a value from before the hold approves nothing")
+	w.confirm("now")
+	assert.Equal(t, "db-test", field("named", "releaseName"))
+	assert.Equal(t, "test", field("placed", "targetNamespace"))
+	assert.Zero(t, w.series("inlay_kustomization_held_objects"))
 }

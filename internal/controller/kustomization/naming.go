@@ -58,6 +58,12 @@ func (p *pass) leftByVariable(ctx context.Context, live *unstructured.Unstructur
 	return false
 }
 
+// changedByVariable reports whether a text of a manifest may have given before, and now gives something else only because a variable changed.
+func (p *pass) changedByVariable(ctx context.Context, written, before string) bool {
+	return variableReference.MatchString(written) && couldGive(written, before) &&
+		(len(p.namingOf(types.NamespacedName{Name: written}).values) > 0 || p.onlyVariablesChanged(ctx))
+}
+
 // onlyVariablesChanged reports whether the revision is that of the last success, and the spec too, but for what a parent's variables did to it.
 func (p *pass) onlyVariablesChanged(ctx context.Context) bool {
 	if status := &p.object.Status; status.LastAppliedRevision != p.artifact.Revision || status.ObservedGeneration == p.object.Generation {

@@ -33,7 +33,7 @@ func (p *pass) prune(ctx context.Context) error {
 		}
 	}
 
-	holds, moves := p.newHolds(), p.newMoves(ctx, stale)
+	holds, moves := p.holds, p.newMoves(ctx, stale)
 	pruned, err := p.applier.Prune(ctx, stale, wanted, func(live *unstructured.Unstructured) bool {
 		return moves.keep(live) || holds.keep(live, p.leftByVariable(ctx, live) || moves.mayBeWanted(live))
 	})

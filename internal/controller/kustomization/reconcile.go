@@ -46,6 +46,7 @@ type pass struct {
 	built          build.Result
 	digest         string
 	applied        apply.Result
+	holds          *holds
 	// leaving are the objects that are terminating, or that another Kustomization is to take.
 	leaving []*unstructured.Unstructured
 }

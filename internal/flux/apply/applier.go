@@ -135,6 +135,8 @@ type Applier struct {
 	Trusted Unchanged
 	// Protected, if set, names the live objects that force does not delete.
 	Protected func(live *unstructured.Unstructured) bool
+	// Postponed, if set, is asked before a live object is updated. One that it names is left as it is.
+	Postponed func(live, object *unstructured.Unstructured) bool
 	// Superseded is closed once there is something newer to apply, which ends the waits of Apply. It may be nil.
 	Superseded <-chan struct{}
 

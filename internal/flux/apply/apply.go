@@ -39,7 +39,7 @@ func (p *Policy) stageOf(object *unstructured.Unstructured) stage {
 type Result struct {
 	// Objects are all of them, in the order of applying.
 	Objects []*unstructured.Unstructured
-	// Managed leaves out those that an annotation exempts.
+	// Managed leaves out those that an annotation exempts, and those that are postponed.
 	Managed []*unstructured.Unstructured
 	// Changes lists those that were created or configured.
 	Changes ssa.ChangeSet
@@ -92,7 +92,7 @@ func (a *Applier) applyStage(ctx context.Context, staged []*dryRun, record Recor
 	var created, foreign []*unstructured.Unstructured
 	for _, run := range staged {
 		result.Objects = append(result.Objects, run.object)
-		if run.verdict == exempt {
+		if run.verdict == exempt || run.verdict == differs && run.live != nil && a.Postponed != nil && a.Postponed(run.live, run.object) {
 			continue
 		}
 		result.Managed = append(result.Managed, run.object)

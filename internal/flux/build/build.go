@@ -77,6 +77,8 @@ type Result struct {
 	Objects []*unstructured.Unstructured
 	// Names has an entry for each of the Objects: its namespace and name before substitution.
 	Names []types.NamespacedName
+	// Placements has those of the Objects that have one, as they were before substitution.
+	Placements map[*unstructured.Unstructured]Placement
 	// Unset lists, sorted, the variables that were not set and became empty.
 	Unset []string
 	// Halved names, as the manifests do, the objects in which a decrypted $$ became $.
@@ -151,10 +153,13 @@ func build(ctx context.Context, input Input) (Result, error) {
 		return nil
 	}
 
-	result := Result{Objects: make([]*unstructured.Unstructured, 0, len(objects)), Read: read, secrets: hidden}
+	result := Result{Objects: make([]*unstructured.Unstructured, 0, len(objects)), Placements: map[*unstructured.Unstructured]Placement{}, Read: read, secrets: hidden}
 	for _, object := range objects {
 		substituter.notes = newNotes()
 		written := types.NamespacedName{Namespace: object.GetNamespace(), Name: object.GetName()}
+		if placement := PlacementOf(object); len(placement) > 0 {
+			result.Placements[object] = placement
+		}
 		// From here on, the object's own name can hold a value.
 		name := nameOf(object)
 		err := complete(object, name)

@@ -1,4 +1,4 @@
-// Package held is the record, in a Kustomization's status, of the objects that wait for a person before they are pruned.
+// Package held is the record, in a Kustomization's status, of the objects that wait for a person before they lose data.
 // The controller writes it, and the commands for a cluster read it.
 package held
 
@@ -17,6 +17,8 @@ const Key = "inlay.dev/held"
 type Record struct {
 	// Objects has, for the inventory ID of each held object, the values of the confirm annotation that do not let it go.
 	Objects map[string]v1.UsedValues `json:"objects,omitempty"`
+	// Updates are those of the Objects that wait for an update which reinstalls them, and not to be pruned.
+	Updates []string `json:"updates,omitempty"`
 	// Used has those for the next hold.
 	Used v1.UsedValues `json:"used,omitempty"`
 }

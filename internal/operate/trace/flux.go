@@ -52,7 +52,7 @@ func (t *tracer) flux(ref v1.ObjectReference, suspended bool, conditions []metav
 func (t *tracer) kustomization(kustomization *kustomizev1.Kustomization) *Node {
 	ref := operate.Reference(kustomization)
 	node := t.flux(ref, kustomization.Spec.Suspend, kustomization.Status.Conditions)
-	if held := operate.HeldPrunes(kustomization); len(held) > 0 && node.State == operate.Ready {
+	if held := operate.HeldObjects(kustomization); len(held) > 0 && node.State == operate.Ready {
 		node.State, node.Message, node.Remedy = operate.Held, strings.Join(held, "; "), "undo the cause or, to accept the loss: "+t.cluster.Command("confirm", ref)
 	}
 	if !t.isFirst(node) || kustomization.Status.Inventory == nil {
