@@ -26,7 +26,7 @@ var (
 
 	packedSubchart = regexp.MustCompile(`^(?:charts/[^/]+/)*charts/[^/_.][^/]*\.tgz$`)
 	// readByHelm matches the files that are YAML or templates, and not data whose bytes a template may copy.
-	readByHelm = regexp.MustCompile(`^(?:charts/[^/]+/)*(?:Chart\.(?:yaml|lock)|values\.(?:yaml|schema\.json)|crds/.*)$`)
+	readByHelm = regexp.MustCompile(`^(?:charts/[^/]+/)*(?:(?:Chart|requirements)\.(?:yaml|lock)|values\.(?:yaml|schema\.json)|crds/.*)$`)
 )
 
 // files are those of one chart, with its subcharts unpacked. They never reach a disk.

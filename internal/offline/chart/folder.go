@@ -10,6 +10,7 @@ import (
 
 	helm "helm.sh/helm/v4/pkg/chart/v2"
 	"helm.sh/helm/v4/pkg/chart/v2/loader"
+	chartutil "helm.sh/helm/v4/pkg/chart/v2/util"
 	"sigs.k8s.io/yaml"
 
 	"inlay.dev/inlay/internal/plaintext"
@@ -18,48 +19,62 @@ import (
 // Fetch gives the archive of a dependency.
 type Fetch func(repository, name, version string) ([]byte, error)
 
-// FromSource reads the folder or archive at a path. As source-controller does, it adds the dependencies that charts/ lacks.
+// FromSource reads the folder or archive at a path. As source-controller does, it adds the dependencies that a folder's charts/ lacks, and not theirs.
 func FromSource(source fs.FS, name string, fetch Fetch) (*Chart, error) {
 	all := newFiles()
-	if err := all.gather("", source, name, fetch); err != nil {
+	isFolder, err := all.gather("", source, name)
+	if err == nil && isFolder {
+		err = all.addDependencies(source, name, fetch)
+	}
+	if err != nil {
 		return nil, err
 	}
 	return newChart(all.content)
 }
 
-func (f *files) gather(prefix string, source fs.FS, name string, fetch Fetch) error {
-	switch info, err := fs.Stat(source, name); {
-	case err != nil:
-		return fmt.Errorf("the source has no %s", name)
-	case !info.IsDir():
-		content, err := fs.ReadFile(source, name)
-		if err != nil {
-			return err
+func (f *files) gather(prefix string, source fs.FS, name string) (isFolder bool, _ error) {
+	info, err := fs.Stat(source, name)
+	if err != nil {
+		return false, fmt.Errorf("the source has no %s", name)
+	} else if info.IsDir() {
+		return true, f.read(prefix, source, name)
+	}
+	content, err := fs.ReadFile(source, name)
+	if err != nil {
+		return false, err
+	}
+	return false, f.unpack(prefix, content)
+}
+
+// dependencies gives those of the last file that lists any, so a lock wins.
+func (f *files) dependencies() (found []*helm.Dependency, _ error) {
+	for _, name := range []string{"Chart.yaml", "requirements.yaml", "Chart.lock", "requirements.lock"} {
+		var list struct {
+			Dependencies []*helm.Dependency `json:"dependencies"`
 		}
-		return f.unpack(prefix, content)
+		if err := yaml.Unmarshal(f.content[name], &list); err != nil {
+			return nil, fmt.Errorf("its %s does not parse: %w", name, err)
+		}
+		if len(list.Dependencies) > 0 {
+			found = list.Dependencies
+		}
 	}
-	if err := f.read(prefix, source, name); err != nil {
-		return err
-	}
-	metadata, err := metadataOf(f.content[prefix+"Chart.yaml"])
+	return found, nil
+}
+
+func (f *files) addDependencies(source fs.FS, name string, fetch Fetch) error {
+	dependencies, err := f.dependencies()
 	if err != nil {
 		return err
 	}
-	var lock helm.Lock
-	if err := yaml.Unmarshal(f.content[prefix+"Chart.lock"], &lock); err != nil {
-		return fmt.Errorf("its Chart.lock does not parse: %w", err)
-	}
-	if len(lock.Dependencies) > 0 {
-		metadata.Dependencies = lock.Dependencies
-	}
-	present := f.subcharts(prefix)
-	for i, dependency := range metadata.Dependencies {
+	present := f.subcharts()
+	for i, dependency := range dependencies {
 		if dependency == nil || present[dependency.Name] {
 			continue
 		}
-		inner := fmt.Sprintf("%scharts/dependency-%d/", prefix, i)
+		inner := fmt.Sprintf("charts/dependency-%d/", i)
 		if folder, isLocal := strings.CutPrefix(dependency.Repository, "file://"); isLocal {
-			err = f.gather(inner, source, path.Join(name, folder), fetch)
+			err = f.addLocal(inner, source, path.Join(name, folder), dependency.Version)
 		} else if !strings.Contains(dependency.Repository, "://") {
 			err = errors.New("it is not in charts/, and its repository is no URL")
 		} else if content, failure := fetch(dependency.Repository, dependency.Name, dependency.Version); failure != nil {
@@ -74,11 +89,25 @@ func (f *files) gather(prefix string, source fs.FS, name string, fetch Fetch) er
 	return nil
 }
 
-// subcharts gives the names of those directly below a chart.
-func (f *files) subcharts(prefix string) map[string]bool {
+func (f *files) addLocal(prefix string, source fs.FS, name, wanted string) error {
+	if _, err := f.gather(prefix, source, name); err != nil {
+		return err
+	}
+	metadata, err := metadataOf(f.content[prefix+"Chart.yaml"])
+	if err != nil {
+		return err
+	}
+	if !chartutil.IsCompatibleRange(wanted, metadata.Version) {
+		return fmt.Errorf("%s has the version %q, and the chart or its lock file asks for %q", name, metadata.Version, wanted)
+	}
+	return nil
+}
+
+// subcharts gives the names of those directly below the chart.
+func (f *files) subcharts() map[string]bool {
 	names := map[string]bool{}
 	for name, content := range f.content {
-		if inner, below := strings.CutPrefix(name, prefix+"charts/"); below && path.Base(inner) == "Chart.yaml" && strings.Count(inner, "/") == 1 {
+		if inner, below := strings.CutPrefix(name, "charts/"); below && path.Base(inner) == "Chart.yaml" && strings.Count(inner, "/") == 1 {
 			// Helm reports one that does not parse.
 			metadata, _ := metadataOf(content)
 			names[metadata.Name] = true

@@ -13,6 +13,9 @@ import (
 	"inlay.dev/inlay/internal/offline/repo/tree"
 )
 
+// The values of spec.postRenderStrategy, beside the default.
+const separateHooks, noHooks = "separate", "nohooks"
+
 // IsHook reports whether Helm runs an object at some event, and does not keep it with the release.
 func IsHook(object *unstructured.Unstructured) bool {
 	_, found, _ := unstructured.NestedFieldNoCopy(object.Object, "metadata", "annotations", "helm.sh/hook")
@@ -31,9 +34,9 @@ func originLabels(release Release) map[string]string {
 
 func postRender(ctx context.Context, release Release, objects []*unstructured.Unstructured) (result []*unstructured.Unstructured, err error) {
 	streams, untouched := [][]*unstructured.Unstructured{objects}, []*unstructured.Unstructured(nil)
-	if first := slices.IndexFunc(objects, IsHook); first >= 0 && release.Spec.PostRenderStrategy == "separate" {
+	if first := slices.IndexFunc(objects, IsHook); first >= 0 && release.Spec.PostRenderStrategy == separateHooks {
 		streams = [][]*unstructured.Unstructured{objects[:first], objects[first:]}
-	} else if first >= 0 && release.Spec.PostRenderStrategy == "nohooks" {
+	} else if first >= 0 && release.Spec.PostRenderStrategy == noHooks {
 		streams[0], untouched = objects[:first], objects[first:]
 	}
 	for _, stream := range streams {

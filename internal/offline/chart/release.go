@@ -31,13 +31,14 @@ type Spec struct {
 	Chart struct {
 		Spec Template `json:"spec"`
 	} `json:"chart"`
-	ChartRef        Reference                 `json:"chartRef"`
-	ReleaseName     string                    `json:"releaseName"`
-	TargetNamespace string                    `json:"targetNamespace"`
-	KubeConfig      *meta.KubeConfigReference `json:"kubeConfig"`
-	ValuesFrom      []meta.ValuesReference    `json:"valuesFrom"`
-	Inline          map[string]any            `json:"values"`
-	PostRenderers   []struct {
+	ChartRef         Reference                 `json:"chartRef"`
+	ReleaseName      string                    `json:"releaseName"`
+	TargetNamespace  string                    `json:"targetNamespace"`
+	StorageNamespace string                    `json:"storageNamespace"`
+	KubeConfig       *meta.KubeConfigReference `json:"kubeConfig"`
+	ValuesFrom       []meta.ValuesReference    `json:"valuesFrom"`
+	Inline           map[string]any            `json:"values"`
+	PostRenderers    []struct {
 		Kustomize struct {
 			Patches []kustomize.Patch `json:"patches"`
 			Images  []kustomize.Image `json:"images"`

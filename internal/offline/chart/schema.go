@@ -126,4 +126,12 @@ func at(node any, keys []string) (any, string) {
 	return node, shown
 }
 
-func oneLine(err error) string { return strings.Join(strings.Fields(err.Error()), " ") }
+// oneLine keeps both ends of a long message, since Helm's has the outermost template first and the cause last.
+func oneLine(err error) string {
+	const kept = 100
+	words := strings.Fields(err.Error())
+	if len(words) > 2*kept {
+		words = slices.Replace(words, kept, len(words)-kept, "…")
+	}
+	return strings.Join(words, " ")
+}

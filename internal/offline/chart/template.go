@@ -16,7 +16,6 @@ import (
 	releasev1 "helm.sh/helm/v4/pkg/release/v1"
 	releaseutil "helm.sh/helm/v4/pkg/release/v1/util"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
-	utilyaml "k8s.io/apimachinery/pkg/util/yaml"
 )
 
 // Side is a release with its merged values: the real ones, or the twin's.
@@ -83,17 +82,31 @@ func (p prepared) objects(ctx context.Context, texts map[string]string) ([]*unst
 	if err != nil {
 		return nil, err
 	}
+	strategy, kept := p.release.Spec.PostRenderStrategy, stream{}
+	var objects []*unstructured.Unstructured
+	for _, manifest := range manifests {
+		if objects, err = kept.appendDocument(objects, manifest.Content); err != nil {
+			return nil, fmt.Errorf("%s: %w", manifest.Name, err)
+		}
+	}
+	read := kept.appendDocument
+	if strategy == separateHooks {
+		read = stream{}.appendDocument
+	} else if strategy == noHooks {
+		read = appendDocument
+	}
 	for _, hook := range hooks {
+		// One that never runs is read all the same.
+		more, err := read(objects, hook.Manifest)
+		if errors.Is(err, errTwice) {
+			return nil, fmt.Errorf("%s: %w; for a hook, spec.postRenderStrategy: %s allows that", hook.Path, err, noHooks)
+		} else if err != nil {
+			return nil, fmt.Errorf("%s: %w", hook.Path, err)
+		}
 		isTest := slices.Contains(hook.Events, releasev1.HookTest)
 		onlyTest := isTest && len(hook.Events) == 1
 		if isTest && p.release.Spec.Test.Enable || !onlyTest && !p.release.Spec.Install.DisableHooks {
-			manifests = append(manifests, releaseutil.Manifest{Name: hook.Path, Content: hook.Manifest})
-		}
-	}
-	var objects []*unstructured.Unstructured
-	for _, manifest := range manifests {
-		if objects, err = appendDocument(objects, manifest.Content); err != nil {
-			return nil, fmt.Errorf("%s: %w", manifest.Name, err)
+			objects = more
 		}
 	}
 	return postRender(ctx, p.release, objects)
@@ -117,29 +130,4 @@ func (p prepared) crds() (objects []*unstructured.Unstructured, err error) {
 		addMetadata(object, "labels", originLabels(p.release))
 	}
 	return objects, nil
-}
-
-func appendDocument(objects []*unstructured.Unstructured, text string) ([]*unstructured.Unstructured, error) {
-	var fields map[string]any
-	if err := utilyaml.Unmarshal([]byte(text), &fields); err != nil {
-		return nil, err
-	}
-	return appendObject(objects, fields)
-}
-
-func appendObject(objects []*unstructured.Unstructured, fields map[string]any) (_ []*unstructured.Unstructured, err error) {
-	switch object := (&unstructured.Unstructured{Object: fields}); {
-	case len(fields) == 0:
-		return objects, nil
-	case object.GetKind() == "" || object.GetAPIVersion() == "":
-		return nil, errors.New("a document has no apiVersion or no kind")
-	case !strings.HasSuffix(object.GetKind(), "List") || object.GetName() != "" && !object.IsList():
-		return append(objects, object), nil
-	}
-	items, _ := fields["items"].([]any)
-	for i := 0; i < len(items) && err == nil; i++ {
-		item, _ := items[i].(map[string]any)
-		objects, err = appendObject(objects, item)
-	}
-	return objects, err
 }

@@ -221,3 +221,44 @@ func TestAChartsFolderGetsItsDependencies(t *testing.T) {
 	assert.Equal(t, []string{"the values are not checked against the schema of all, which refers to another file"}, releaseUnit(t, repository, "all").Notes)
 	assert.EqualValues(t, 2, index.Requests.Load())
 }
+
+func TestLocalDependenciesAreAddedAsInACluster(t *testing.T) {
+	t.Parallel()
+	needs := func(name, version string) string {
+		return fmt.Sprintf("dependencies: [{name: %s, version: '%s', repository: 'file://../%[1]s'}]\n", name, version)
+	}
+	metadata := func(api, name string) string { return "apiVersion: " + api + "\nname: " + name + "\nversion: 1.0.0\n" }
+	source := tinyChart(madeConfigMap("a: b"), helmRelease("all", localChart("all"))).withChart("leaf", configMap("leaf", "x")).with(files{
+		"charts/all/Chart.yaml": metadata("v2", "all") + needs("tiny", "1.x"), "charts/tiny/Chart.yaml": metadata("v2", "tiny") + needs("leaf", "1.x"),
+	})
+	for _, change := range []files{{}, {"charts/all/Chart.yaml": metadata("v1", "all"), "charts/all/requirements.yaml": needs("tiny", "1.x")}} {
+		repository := load(t, source.with(change), withCharts(newCharts(t)))
+		require.Empty(t, buildFindings(repository))
+		assert.Contains(t, names(repository), "ConfigMap all-made")
+		assert.NotContains(t, names(repository), "ConfigMap leaf", "source-controller adds one level")
+	}
+	for _, change := range []files{
+		{"charts/all/Chart.yaml": metadata("v2", "all") + needs("tiny", "2.x")}, {"charts/all/Chart.yaml": metadata("v2", "all") + needs("tiny", "")},
+		{"charts/all/Chart.lock": needs("tiny", "0.9.0")}, {"charts/all/requirements.lock": needs("tiny", "0.9.0")},
+	} {
+		assert.Contains(t, buildFindings(load(t, source.with(change), withCharts(newCharts(t)))), `charts/tiny has the version "1.0.0"`)
+	}
+}
+
+func TestAChartsOutputIsReadAsHelmControllerDoes(t *testing.T) {
+	t.Parallel()
+	render := func(template string, fields ...string) *repo.Repository {
+		return load(t, tinyChart(template, helmRelease("tiny", append(fields, localChart("tiny"))...)), withCharts(newCharts(t)))
+	}
+	assert.JSONEq(t, `{"y": "yes", "n": "off"}`, field(t, render(madeConfigMap("y: yes\n  n: off")), "ConfigMap tiny-made", "data"))
+
+	plain := configMap("a", "x")
+	hook := configMap("a, annotations: {helm.sh/hook: pre-install}", "x")
+	assert.Contains(t, buildFindings(render(madeConfigMap("a: b\n  a: c"))), `mapping key "a" already defined`)
+	assert.Contains(t, buildFindings(render(plain+plain)), "ConfigMap a is made twice")
+	assert.Contains(t, buildFindings(render(plain+hook)), "spec.postRenderStrategy: nohooks allows that")
+	assert.Empty(t, buildFindings(render(plain+hook, "postRenderStrategy: separate")))
+	assert.Contains(t, buildFindings(render(hook+hook, "postRenderStrategy: separate")), "is made twice")
+	assert.Empty(t, buildFindings(render(hook+hook, "postRenderStrategy: nohooks")))
+	assert.Less(t, len(buildFindings(render(`{{ define "a" }}{{ include "a" . }}{{ end }}{{ include "a" . }}`))), 4000)
+}
