@@ -15,8 +15,8 @@ import (
 	"inlay.dev/inlay/pkg/providers"
 )
 
-// resolvedKind is the kind of store of a data entry whose value is set after the fetch. The entry stays, so errors keep their indexes.
-const resolvedKind = "Resolved"
+// resolvedStore is named by a data entry whose value is set after the fetch. The entry stays, so errors keep their indexes. No object can have that name.
+const resolvedStore = "(resolved)"
 
 // UnknownKeys starts the key that stands for those of an extract or find that could not be read.
 const UnknownKeys = placeholder.Prefix + "keys_of"
@@ -89,7 +89,7 @@ func (j *job) resolveLocally(ctx context.Context, spec *v1.ExternalSecretSpec) (
 		}
 		resolved[entry.SecretKey] = value
 		spec.Data[i].RemoteRef.Conversions = v1.Conversions{}
-		spec.Data[i].SourceRef = &v1.StoreSourceRef{StoreRef: &v1.SecretStoreRef{Kind: resolvedKind, Name: "resolved"}}
+		spec.Data[i].SourceRef = &v1.StoreSourceRef{StoreRef: &v1.SecretStoreRef{Name: resolvedStore}}
 	}
 	return resolved, nil
 }

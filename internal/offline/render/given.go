@@ -112,7 +112,7 @@ type givenReader struct {
 }
 
 func (r givenReader) Get(ctx context.Context, ref providers.Ref) ([]byte, error) {
-	if r.store.Kind == resolvedKind {
+	if r.store.Name == resolvedStore {
 		return nil, nil
 	}
 	if value, found := r.job.given.remote(ref.Key, ref.Property); found {
