@@ -194,3 +194,47 @@ func TestAPushSecretThatTheControllerWouldRefuseFails(t *testing.T) {
 		run(strings.Replace(manifest, "fromJson", "fromJsn", 1), exitFailed, `apps/push.yaml:10: error: ClusterPushSecret web/push: spec.pushSecretSpec.template.data["url"]`)
 	}
 }
+
+func TestTwoPushSecretsWithOnePlaceFail(t *testing.T) {
+	shared := repoFiles{"apps/push.yaml": soundPush, "apps/all.yaml": `
+{apiVersion: external-secrets.io/v1, kind: ClusterSecretStore, metadata: {name: vault},
+ spec: {provider: {vault: {server: 'https://127.0.0.1:1', path: kv, auth: {tokenSecretRef: {name: token, namespace: web, key: token}}}}}}`}
+	second := func(edits ...string) string {
+		return webRepository(t, shared, repoFiles{"apps/second.yaml": strings.NewReplacer(append(edits, "name: push", "name: second")...).Replace(soundPush)})
+	}
+	expectRun(t, second("name: login", "name: other"), "test", exitFailed, "apps/second.yaml:10: error: PushSecret web/second: spec.data[0]: web/login (property url) in ClusterSecretStore vault: PushSecret web/push pushes another source there")
+	expectRun(t, second(), "test", 0, "0 errors")
+	expectRun(t, second("name: login", "name: other", "web/login", "web/other"), "test", 0, "0 errors")
+	expectRun(t, second("name: login", "selector: {matchLabels: {a: b}}"), "test", 0, "0 errors")
+}
+
+func TestRemovingWhatIsStillNeededFails(t *testing.T) {
+	const namespace = "{apiVersion: v1, kind: Namespace, metadata: {name: web%s}}"
+	shared := repoFiles{
+		"apps/namespace.yaml": fmt.Sprintf(namespace, ""), "apps/web.yaml": webRelease + "  valuesFrom: [{kind: ConfigMap, name: values}]",
+		"apps/values.yaml": "{apiVersion: v1, kind: ConfigMap, metadata: {name: values, namespace: web}, data: {values.yaml: 'a: b'}}",
+	}
+	line := "test --base " + webRepository(t, shared)
+	expectRun(t, webRepository(t, shared, repoFiles{"apps/namespace.yaml": ""}), line, exitFailed, "metadata.namespace: Namespace web is removed by this change, with all that is in it")
+	assert.NotContains(t, expectRun(t, webRepository(t, shared, repoFiles{"apps/values.yaml": ""}), line, exitFailed,
+		"apps/web.yaml:7: error: HelmRelease web/web: spec.valuesFrom[0].name: ConfigMap web/values is removed by this change"), "is missing")
+
+	expectRun(t, webRepository(t, shared, repoFiles{"apps/values.yaml": "", "apps/web.yaml": webRelease}), line, 0, "0 errors")
+	expectRun(t, webRepository(t, shared, repoFiles{"apps/namespace.yaml": "", ".inlay.yaml": "existing: [{kind: Namespace, name: web}]"}), line, 0, "0 errors")
+	kept := repoFiles{"apps/namespace.yaml": fmt.Sprintf(namespace, ", labels: {kustomize.toolkit.fluxcd.io/prune: disabled}")}
+	expectRun(t, webRepository(t, shared, repoFiles{"apps/namespace.yaml": ""}), "test --base "+webRepository(t, shared, kept), 0, "0 errors")
+}
+
+func TestReleasesThatCollideFail(t *testing.T) {
+	other := strings.Replace(webRelease, "name: web,", "name: other,", 1)
+	expectRun(t, webRepository(t, repoFiles{"apps/x.yaml": other + "  releaseName: web"}), "test", exitFailed,
+		"apps/x.yaml:7: error: HelmRelease web/other: spec.releaseName: it has the release name and storage namespace of HelmRelease web/web")
+	expectRun(t, webRepository(t, repoFiles{"apps/x.yaml": other + "  releaseName: web\n  storageNamespace: default"}), "test", 0, "0 errors")
+
+	expectRun(t, webRepository(t, repoFiles{"apps/x.yaml": other}), "test --charts", 0, "0 errors, 0 warnings")
+	byRelease := strings.Replace(webDeployment, "image: web", "image: {{ .Release.Name }}", 1)
+	expectRun(t, webRepository(t, repoFiles{"apps/x.yaml": other, "chart/templates/web.yaml": byRelease}), "test --charts", exitFailed, "make it, with different content")
+	role := "{apiVersion: rbac.authorization.k8s.io/v1, kind: ClusterRole, metadata: {name: web}, rules: [{nonResourceURLs: [/{{ .Release.Namespace }}], verbs: [get]}]}"
+	elsewhere := strings.Replace(webRelease, "namespace: web", "namespace: default", 1)
+	expectRun(t, webRepository(t, repoFiles{"apps/x.yaml": elsewhere, "chart/templates/role.yaml": role}), "test --charts", exitFailed, "error: ClusterRole web: both")
+}

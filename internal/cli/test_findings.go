@@ -8,6 +8,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"inlay.dev/inlay/internal/offline/repo"
+	"inlay.dev/inlay/internal/offline/repo/diff"
 	"inlay.dev/inlay/internal/offline/repo/report"
 	"inlay.dev/inlay/internal/offline/repo/settings"
 	"inlay.dev/inlay/internal/offline/repo/tree"
@@ -37,15 +38,20 @@ func (w *workspace) test(command *cobra.Command, base *tree.Tree) (result report
 		}
 		all, dropped := repo.AtLevels(head.Test(command.Context(), repositoryChecks()...), options.Settings)
 		findings := all
-		if base != nil && (len(all) > 0 || slices.ContainsFunc(head.Units, (*repo.Unit).IsUntested)) {
+		if base != nil {
 			units, before, err := w.testBase(command, base, head.Root, options.Charts)
-			if err != nil {
+			if err != nil && (len(all) > 0 || slices.ContainsFunc(head.Units, (*repo.Unit).IsUntested) || command.Context().Err() != nil) {
 				return result, fmt.Errorf("--base: %w", err)
+			} else if err != nil {
+				// The change that mends the base must pass.
+				result.LeftOut = append(result.LeftOut, "whether the change removes what is still needed, since the base does not load")
 			}
 			findings = repo.NewSince(before, all)
+			old += len(all) - len(findings)
+			removals, quietRemovals := repo.AtLevels(head.StillNeeded(command.Context(), diff.Pruned(units, head.Units)), options.Settings)
+			findings = repo.WithRemovals(findings, removals)
 			untested, quiet := repo.AtLevels(repo.Untested(units, head.Units, findings), options.Settings)
-			off, old = off+quiet, old+len(all)-len(findings)
-			findings = append(findings, untested...)
+			off, findings = off+quiet+quietRemovals, append(findings, untested...)
 		}
 		off, tested = off+dropped, append(tested, head)
 		unrendered += len(slices.DeleteFunc(head.Releases(), func(release repo.Release) bool { return release.Unit != nil }))

@@ -19,6 +19,7 @@ import (
 	"inlay.dev/inlay/internal/offline/render"
 	"inlay.dev/inlay/internal/secrets/generators"
 	"inlay.dev/inlay/internal/secrets/pipeline"
+	"inlay.dev/inlay/internal/secrets/push"
 	"inlay.dev/inlay/internal/secrets/stores"
 	"inlay.dev/inlay/pkg/providers"
 )
@@ -51,15 +52,14 @@ type checker struct {
 	writers map[v1.ObjectReference][]*v1.ExternalSecret
 	// renderings has what they want, for the targets that have several.
 	renderings map[v1.ObjectReference][]rendering
-	// pushed lists the entries of PushSecrets by place.
-	pushed map[string][]pushed
+	pushed     push.Claims
 	// started lets ExternalSecrets share their reads.
 	started time.Time
 }
 
 // Run checks the input. It fails only if ctx ends.
 func Run(ctx context.Context, input *Input, options Options) (Report, error) {
-	c := &checker{input: input, options: options, report: Report{Findings: []Finding{}, Gaps: []Gap{}}, verdicts: map[use]verdict{}, pushed: map[string][]pushed{}, started: time.Now()}
+	c := &checker{input: input, options: options, report: Report{Findings: []Finding{}, Gaps: []Gap{}}, verdicts: map[use]verdict{}, pushed: push.Claims{}, started: time.Now()}
 	c.probes = stores.NewPool(unconditional{input}, stores.Options{OnePass: true, Providers: lending(options.Providers, false), AllowAmbient: options.AllowAmbient})
 	defer c.probes.Close()
 	if options.Fetch {

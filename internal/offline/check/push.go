@@ -36,12 +36,6 @@ func (c *checker) lacks(p pusher, group string, ref v1.ObjectReference) bool {
 	return p.assumed && ref.Namespace != "" && !exists
 }
 
-// pushed is an entry that a PushSecret overwrites.
-type pushed struct {
-	pusher
-	entry pushv1.Entry
-}
-
 // expandPush gives the PushSecrets that an object stands for, but for children that are in the input themselves.
 func (c *checker) expandPush(ctx context.Context, owner manifests.Object) (pushers []pusher) {
 	if admitted, refusal := c.validate(ctx, owner); !admitted {
@@ -197,15 +191,8 @@ func (c *checker) pushItems(ctx context.Context, p pusher, store v1.Store, sourc
 
 // comparePushers finds two PushSecrets with one remote key. External Secrets Operator lets them overwrite each other.
 func (c *checker) comparePushers(p pusher, items []push.Item) {
-	for i := 0; i < len(items) && p.ps.Spec.UpdatePolicy != pushv1.UpdateIfNotExists; i++ {
-		entry := items[i].Record
-		for _, other := range c.pushed[entry.Place] {
-			if other.ps != p.ps && other.entry.Overlaps(entry) && other.entry.Origin != entry.Origin {
-				c.report.add(p.owner, blocker(TopicPush, "%v", items[i].Wrap(push.SharedError(other.ps.Namespace+"/"+other.ps.Name))))
-				break
-			}
-		}
-		c.pushed[entry.Place] = append(c.pushed[entry.Place], pushed{p, entry})
+	for _, err := range c.pushed.Add(p.ps, items) {
+		c.report.add(p.owner, blocker(TopicPush, "%v", err))
 	}
 }
 

@@ -67,8 +67,8 @@ func (r *Renderer) admitPush(ctx context.Context, object manifests.Object) error
 }
 
 // CheckPush takes a PushSecret through the controller's steps, up to the first request to a store. It gives only a fault that is certain.
-// secrets are those that its selector is known to match.
-func (r *Renderer) CheckPush(ctx context.Context, ps *pushv1.PushSecret, secrets []PushSource) error {
+// secrets are those that its selector is known to match. claims has the entries of the cluster's other PushSecrets, and gets this one's.
+func (r *Renderer) CheckPush(ctx context.Context, ps *pushv1.PushSecret, secrets []PushSource, claims push.Claims) error {
 	ctx, ps = budget.Start(ctx), ps.DeepCopy()
 	if placeholder.In(string(ps.Spec.RefreshInterval)) {
 		ps.Spec.RefreshInterval = ""
@@ -77,7 +77,7 @@ func (r *Renderer) CheckPush(ctx context.Context, ps *pushv1.PushSecret, secrets
 		// Only real values could meet a type's demands.
 		ps.Spec.Template.Type = ""
 	}
-	j := &pushJob{job: &job{Renderer: r}, ps: ps}
+	j := &pushJob{job: &job{Renderer: r}, ps: ps, claims: claims}
 	if j.isAssumed = ps.Namespace == ""; j.isAssumed {
 		ps.Namespace = placeholder.For("namespace")
 	}
@@ -97,6 +97,7 @@ type pushJob struct {
 	*job
 	ps     *pushv1.PushSecret
 	probes *stores.Pool
+	claims push.Claims
 	// isAssumed says that its namespace is not known.
 	isAssumed bool
 }
@@ -130,7 +131,12 @@ func (j *pushJob) check(ctx context.Context, given []PushSource) (err error) {
 		}
 	}
 	push.Sort(items)
-	return push.CheckPlaces(items)
+	if err := push.CheckPlaces(items); err != nil || j.isAssumed {
+		return err
+	}
+	// Equal placeholders may stand for different names, and different ones for the same source.
+	known := slices.DeleteFunc(items, func(item push.Item) bool { return placeholder.In(item.Record.String() + item.Record.Source) })
+	return cmp.Or(j.claims.Add(j.ps, known)...)
 }
 
 // completeSources gives a generator's keys, or a Secret of any keys where none is known.

@@ -49,7 +49,7 @@ func (v *inventory) checkNamespaces(ctx context.Context) (findings []Finding) {
 		for _, use := range uses[id] {
 			message := redactSecrets(fmt.Sprintf("%s: Namespace %s is missing", use.field, id.Name), use.object) + "; there is Namespace " + shown + hint
 			finding := use.object.finding(v.namespacePlace(use, id.Name), message).as(severity, ReferencesCheck)
-			finding.cause = absenceOf(id)
+			finding.cause, finding.missing = absenceOf(id), id
 			findings = append(findings, finding)
 		}
 	}

@@ -14,10 +14,12 @@ import (
 	"inlay.dev/inlay/internal/offline/placeholder"
 	"inlay.dev/inlay/internal/offline/render"
 	"inlay.dev/inlay/internal/secrets/pipeline"
+	"inlay.dev/inlay/internal/secrets/push"
 )
 
 // checkPushes finds the PushSecrets that the controller would refuse.
 func (v *inventory) checkPushes(ctx context.Context) (findings []Finding) {
+	claims := map[string]push.Claims{}
 	for _, object := range v.all {
 		if !object.is(v1.GroupVersion.Group, pushv1.PushSecretKind) && !object.is(v1.GroupVersion.Group, pushv1.ClusterPushSecretKind) {
 			continue
@@ -27,7 +29,10 @@ func (v *inventory) checkPushes(ctx context.Context) (findings []Finding) {
 			// The fault may only follow from the variable, which has its own finding.
 			severity = Warning
 		}
-		for _, message := range v.pushFaults(ctx, object) {
+		if claims[object.key.Cluster] == nil {
+			claims[object.key.Cluster] = push.Claims{}
+		}
+		for _, message := range v.pushFaults(ctx, object, claims[object.key.Cluster]) {
 			if object.key.Kind == pushv1.ClusterPushSecretKind && strings.HasPrefix(message, "spec") {
 				message = "spec.pushSecretSpec" + strings.TrimPrefix(message, "spec")
 			}
@@ -37,7 +42,7 @@ func (v *inventory) checkPushes(ctx context.Context) (findings []Finding) {
 	return findings
 }
 
-func (v *inventory) pushFaults(ctx context.Context, object *Object) []string {
+func (v *inventory) pushFaults(ctx context.Context, object *Object, claims push.Claims) []string {
 	renderer := v.renderer(ctx, object.key.Cluster, false)
 	all, err := renderer.Files().PushSecrets(ctx, renderer.input(object))
 	if err != nil || object.Real.Object["sops"] != nil || object.Owner == v.root && specHas(object, func(text string) bool { return strings.Contains(text, "${") }) {
@@ -48,7 +53,7 @@ func (v *inventory) pushFaults(ctx context.Context, object *Object) []string {
 	for _, ps := range all {
 		secrets, err := v.pushSources(ctx, object, ps)
 		if err == nil {
-			err = renderer.CheckPush(ctx, ps, secrets)
+			err = renderer.CheckPush(ctx, ps, secrets, claims)
 		}
 		if es := pipeline.AsExternalSecret(ps); err != nil {
 			result.fail(err, slices.Concat(v.withTemplates(object, es), v.secretStores), v.awaitsOther(object, es, err))

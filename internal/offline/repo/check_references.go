@@ -44,7 +44,9 @@ func CheckReferences(ctx context.Context, r *Repository) (findings []Finding) {
 			switch name := ref.to.Kind + ref.to.Path(); {
 			case ref.optional || placeholder.Pattern.MatchString(name) || object.Owner == v.root && strings.Contains(name, "${"):
 			case !v.has(ctx, ref.to):
-				findings = append(findings, v.missing(ref))
+				finding := v.missing(ref)
+				finding.missing = ref.to
+				findings = append(findings, finding)
 			case ref.key != "" && v.lacksKey(ctx, ref):
 				message := fmt.Sprintf("%s.valuesKey: %s has no key %s", ref.field, ref.to.withCluster(""), ref.key)
 				findings = append(findings, object.Finding(Error, ReferencesCheck, redactSecrets(message, object)))

@@ -52,6 +52,8 @@ type Finding struct {
 
 	// cause, if set, is the same for the Findings that are shown as one.
 	cause string
+	// missing is set if it is about an object that the repository lacks.
+	missing ID
 }
 
 func (f Finding) String() string { return f.Position.String() + ": " + f.Text() }
@@ -84,7 +86,7 @@ func (r *Repository) Test(ctx context.Context, further ...Check) (findings []Fin
 	for _, unit := range r.Units {
 		findings = append(findings, unit.Findings...)
 	}
-	for _, check := range append([]Check{checkSources, checkDependencies, checkOwnership, checkTargets, checkItems, checkFiles, checkEncryption}, further...) {
+	for _, check := range append([]Check{checkSources, checkDependencies, checkOwnership, checkReleaseNames, checkTargets, checkItems, checkFiles, checkEncryption}, further...) {
 		findings = append(findings, check(ctx, r)...)
 	}
 	slices.SortStableFunc(findings, compareFindings)

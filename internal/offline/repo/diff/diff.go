@@ -95,6 +95,13 @@ func CompareAll(base, head []*repo.Unit) (changes, minor []Change) {
 	return changes, minor
 }
 
+// Pruned gives the objects of base that going to head deletes from the cluster.
+func Pruned(base, head []*repo.Unit) []*repo.Object {
+	after := newSide(head, repo.Objects(head))
+	_, gone := pair(newSide(base, repo.Objects(base)), after)
+	return slices.DeleteFunc(gone, func(object *repo.Object) bool { return after.otherOwner(object) != "" || after.keeps(object) != "" })
+}
+
 func whole(action Action, object *repo.Object) Change {
 	change := Change{Action: action, ID: object.ID(), Owner: object.Owner.ID.String(), Object: object.Shown.Object}
 	if object.ExternalSecret != nil {
