@@ -82,10 +82,7 @@ func newRendering(in Input) *rendering {
 	if r.spec == nil {
 		return r
 	}
-	delimiters := in.Delimiters
-	if r.spec.Delimiters != nil {
-		delimiters = *r.spec.Delimiters
-	}
+	delimiters := r.spec.DelimitersOr(in.Delimiters)
 	texts := make(map[string]string, len(in.Values))
 	for key, value := range in.Values {
 		texts[key] = string(value)

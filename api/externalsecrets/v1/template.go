@@ -73,6 +73,14 @@ type Delimiters struct {
 	Right string `json:"right"`
 }
 
+// DelimitersOr gives the template's own delimiters, if it has any. It may be called on nil.
+func (t *Template) DelimitersOr(fallback Delimiters) Delimiters {
+	if t == nil || t.Delimiters == nil {
+		return fallback
+	}
+	return *t.Delimiters
+}
+
 // TemplateMetadata is the metadata of a target.
 type TemplateMetadata struct {
 	// Labels, whose values are templates.

@@ -18,10 +18,7 @@ type source struct {
 }
 
 func (j *job) templateOptions() template.Options {
-	delimiters := j.options.Delimiters
-	if own := j.es.Spec.Target.Template; own != nil && own.Delimiters != nil {
-		delimiters = *own.Delimiters
-	}
+	delimiters := j.es.Spec.Target.Template.DelimitersOr(j.options.Delimiters)
 	return template.Options{LeftDelimiter: cmp.Or(delimiters.Left, "{{"), RightDelimiter: cmp.Or(delimiters.Right, "}}")}
 }
 

@@ -34,10 +34,7 @@ func (p Pipeline) PlacedItems(ctx context.Context, ps *pushv1.PushSecret, name s
 }
 
 func (p Pipeline) expand(ctx context.Context, ps *pushv1.PushSecret, name string, source providers.Source, store v1.Store) ([]push.Item, error) {
-	delimiters := p.Delimiters
-	if ps.Spec.Template != nil && ps.Spec.Template.Delimiters != nil {
-		delimiters = *ps.Spec.Template.Delimiters
-	}
+	delimiters := ps.Spec.Template.DelimitersOr(p.Delimiters)
 	e := expansion{
 		source: source, store: pushv1.KeyOf(store.Reference()), variables: map[string]string{"name": name, "namespace": ps.Namespace},
 		options: template.Options{LeftDelimiter: delimiters.Left, RightDelimiter: delimiters.Right, Budget: budget.From(ctx)},
