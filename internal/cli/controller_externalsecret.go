@@ -66,6 +66,7 @@ func addExternalSecrets(ctx context.Context, running *process) error {
 			Delimiters:            flags.delimiters,
 			Generators:            generators,
 			FingerprintKey:        key,
+			PushSecrets:           flags.pushSecrets,
 			Notifications:         notifications,
 			Metrics:               runtimemetrics.Registry,
 		}),

@@ -21,6 +21,8 @@ type Risks struct {
 	ManyMissing bool
 	// Regenerated, if set, says which value Desired makes anew although nobody asked for that.
 	Regenerated string
+	// UnpushedBy, if set, names a PushSecret that is yet to push the live object to the store that Desired is from.
+	UnpushedBy string
 	// Confirmed is the ID of the hold that a person has approved.
 	Confirmed string
 }
@@ -30,8 +32,8 @@ type Held struct {
 	// ID is the same for as long as the same would be lost.
 	ID      string
 	Message string
-	// ManyMissing means that the risk of that name is among the causes.
-	ManyMissing bool
+	// ManyMissing and Unpushed mean that the risk of that name is among the causes.
+	ManyMissing, Unpushed bool
 }
 
 // holdIfSurprising turns a change into a Hold unless it is harmless or confirmed. The edit is nil where there is no update.
@@ -62,6 +64,13 @@ func (s PlanInput) holdIfSurprising(change Change, edit *edit) Change {
 	if len(moved) > 0 {
 		causes = append(causes, fmt.Sprintf("a path now leads to another list item of %s, and would overwrite %s, which someone else set", ref, List(edit.namesOf(moved))))
 	}
+	var unpushed []field
+	if edit != nil && s.Risks.UnpushedBy != "" {
+		unpushed = edit.setByOthers()
+	}
+	if held.Unpushed = len(unpushed) > 0; held.Unpushed {
+		causes = append(causes, fmt.Sprintf("someone has changed %s of %s, which would be overwritten before PushSecret %s has pushed that", List(edit.namesOf(unpushed)), ref, s.Risks.UnpushedBy))
+	}
 	if s.Risks.Regenerated != "" {
 		causes = append(causes, s.Risks.Regenerated)
 	}
@@ -76,7 +85,7 @@ func (s PlanInput) holdIfSurprising(change Change, edit *edit) Change {
 			parts = append(parts, []byte(removed.id))
 		}
 	}
-	for _, f := range moved {
+	for _, f := range slices.Concat(moved, unpushed) {
 		parts = append(parts, []byte(f.id))
 	}
 	if held.ID = hex.EncodeToString(s.Record.sum(parts...)); held.ID == s.Risks.Confirmed {
@@ -91,6 +100,11 @@ func (e *edit) overwritesOthers() []field {
 	if e == nil || !e.adopts() || e.ExternalSecret.Annotations[v1.AnnotationAdopt] == "true" {
 		return nil
 	}
+	return e.setByOthers()
+}
+
+// setByOthers lists the values that the edit replaces, and that the ExternalSecret did not write.
+func (e *edit) setByOthers() []field {
 	return slices.DeleteFunc(slices.Clone(e.changed), func(f field) bool {
 		return f.isMetadata() || f.isDefault() || !placeAt(e.live.fields(), f.path).exists || e.wrote(f)
 	})

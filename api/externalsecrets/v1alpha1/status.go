@@ -54,6 +54,8 @@ type PushSecretStatus struct {
 	PushPending bool `json:"pushPending,omitempty"`
 	// What the last successful push was made from.
 	LastPush *LastPush `json:"lastPush,omitempty"`
+	// The sources that an ExternalSecret makes from what is pushed. It overwrites no change of theirs that is yet to be pushed.
+	ReadBack []ReadBack `json:"readBack,omitempty"`
 	// The sources whose entries were deleted in the last ten minutes, because they had gone.
 	DeletedSources []DeletedSource `json:"deletedSources,omitempty"`
 	// Hashes of the last values of `inlay.dev/regenerate`, which need no more action.
@@ -79,6 +81,16 @@ type LastPush struct {
 	Unmatched string `json:"unmatched,omitempty"`
 	// Hashes of the last values of `force-sync`.
 	Forced v1.UsedValues `json:"forced,omitempty"`
+}
+
+// ReadBack is a source that an ExternalSecret makes from an entry of the PushSecret.
+type ReadBack struct {
+	// The Secret's name.
+	Source string `json:"source"`
+	// The ExternalSecret's name.
+	ExternalSecret string `json:"externalSecret"`
+	// The Secret's resourceVersion at its last successful push.
+	Pushed string `json:"pushed,omitempty"`
 }
 
 // DeletedSource is a source whose entries were deleted from a store.
@@ -134,6 +146,8 @@ type Entry struct {
 	Identity string `json:"identity,omitempty"`
 	// Inlay created the secret, so it goes with its last entry.
 	Created bool `json:"created,omitempty"`
+	// Someone else has written to the secret too, so it stays, with its versions, when its last property is deleted.
+	Shared bool `json:"shared,omitempty"`
 	// A keyed hash of the value in the store.
 	Fingerprint string `json:"fingerprint,omitempty"`
 	// With `readBy`, a short keyed hash of each member of a JSON object, which tells those that have changed in the store.

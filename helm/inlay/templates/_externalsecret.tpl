@@ -18,8 +18,8 @@
 {{- if not .Values.scopedNamespace }}
 - {apiGroups: [generators.external-secrets.io], resources: [clustergenerators], verbs: [list, watch]}
 {{- if ne (toString .Values.processPushSecret) "false" }}
-# A deleted PushSecret leaves its entries if its parent, whoever serves that, will make another.
-- {apiGroups: [external-secrets.io], resources: [clusterpushsecrets], verbs: [get]}
+# A deleted PushSecret leaves its entries if a parent, whoever serves that, will make another.
+- {apiGroups: [external-secrets.io], resources: [clusterpushsecrets], verbs: [list]}
 {{- end }}
 {{- if and (ne (toString .Values.processClusterPushSecret) "false") (not .Values.requireControllerClass) }}
 - {apiGroups: [external-secrets.io], resources: [clusterpushsecrets], verbs: [list, watch]}

@@ -63,7 +63,7 @@ func (r *reconciler) updateChild(ctx context.Context, parent *pushv1.ClusterPush
 }
 
 // removeLeftovers deletes the children of other names and namespaces. It holds a deselection that would delete the entries of many,
-// or that may come from a mistyped selector.
+// or a value that was generated once, or that may come from a mistyped selector.
 func (r *reconciler) removeLeftovers(ctx context.Context, parent *pushv1.ClusterPushSecret, outcomes parents.Outcomes, status *pushv1.ClusterPushSecretStatus) error {
 	var all pushv1.PushSecretList
 	if err := r.cluster.GetCache().List(ctx, &all, client.MatchingFields{parents.Index: parent.Name}); err != nil {
@@ -71,6 +71,7 @@ func (r *reconciler) removeLeftovers(ctx context.Context, parent *pushv1.Cluster
 	}
 	var leftovers []pushv1.PushSecret
 	var losing []string
+	var losesGenerated bool
 	for _, child := range all.Items {
 		failure, isSelected := outcomes[child.Namespace]
 		if child.DeletionTimestamp != nil || !metav1.IsControlledBy(&child, parent) || isSelected && (failure != nil || child.Name == parent.ChildName()) {
@@ -78,6 +79,7 @@ func (r *reconciler) removeLeftovers(ctx context.Context, parent *pushv1.Cluster
 		}
 		if leftovers = append(leftovers, child); !isSelected && child.Spec.DeletionPolicy == pushv1.DeletionDelete && len(child.Status.SyncedPushSecrets) > 0 {
 			losing = append(losing, child.Namespace)
+			losesGenerated = losesGenerated || slices.ContainsFunc(child.Status.Entries, func(entry pushv1.Entry) bool { return entry.Once && entry.State == pushv1.StateWritten })
 		}
 	}
 	slices.Sort(losing)
@@ -93,7 +95,10 @@ func (r *reconciler) removeLeftovers(ctx context.Context, parent *pushv1.Cluster
 		if path != "" {
 			loss = path + " matches no namespace, and entries would be deleted from the stores"
 		}
-		if path != "" || len(losing) > missing.Limit {
+		if losesGenerated {
+			loss += ", with values that were generated once"
+		}
+		if path != "" || losesGenerated || len(losing) > missing.Limit {
 			status.Hold = &v1.Hold{ID: id}
 			return parents.HeldError{Loss: loss, Namespaces: losing}
 		}

@@ -10,6 +10,7 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 
 	v1 "inlay.dev/inlay/api/externalsecrets/v1"
+	pushv1 "inlay.dev/inlay/api/externalsecrets/v1alpha1"
 	"inlay.dev/inlay/internal/kube"
 	"inlay.dev/inlay/internal/kube/fairqueue"
 	"inlay.dev/inlay/internal/kube/fingerprint"
@@ -39,6 +40,8 @@ type Options struct {
 	Generators     generators.List
 	FingerprintKey fingerprint.Key
 	Metrics        prometheus.Registerer
+	// PushSecrets says that the process may watch those.
+	PushSecrets bool
 	// Notifications, if set, brings what the refresh endpoint of any process is told.
 	Notifications *notify.Follower
 }
@@ -70,6 +73,11 @@ func Add(ctx context.Context, cluster *kube.Cluster, pool *stores.Pool, options 
 	// This fails at once without the CRD, and has a replica that does not lead keep its cache warm.
 	if _, err := cluster.GetCache().GetInformer(ctx, &v1.ExternalSecret{}); err != nil {
 		return err
+	}
+	if options.PushSecrets {
+		if err := cluster.GetFieldIndexer().IndexField(ctx, &pushv1.PushSecret{}, readerIndex, readersOf); err != nil {
+			return err
+		}
 	}
 	r.notifications, r.interestsChanged = newNotifications(r), make(nudge, 1)
 	if err := cluster.Add(r.notifications); err != nil {

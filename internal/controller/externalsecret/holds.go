@@ -28,6 +28,8 @@ func (p *pass) plan(input targets.PlanInput, read inputs) (targets.Change, error
 	if last := p.history.sync; last != nil && len(last.Stores) > 0 && (len(read.Missing) > 0 || input.Desired == nil || finds) {
 		risks.StoreMoved = slices.ContainsFunc(read.locations, func(location string) bool { return !slices.Contains(last.Stores, location) })
 	}
+	lagging := p.laggingPusher()
+	risks.UnpushedBy = lagging.name
 	confirm := p.es.Annotations[v1.AnnotationConfirm]
 	if hold := p.status.Hold; hold != nil {
 		risks.ManyMissing = hold.ManyMissing
@@ -50,6 +52,8 @@ func (p *pass) plan(input targets.PlanInput, read inputs) (targets.Change, error
 	switch {
 	case err != nil:
 		p.refused = true
+	case change.Held.Unpushed && p.awaitsPush(lagging):
+		err = errAwaitsPush
 	case change.Action == targets.Hold:
 		if p.status.Hold == nil || p.status.Hold.ID != change.Held.ID {
 			p.status.Hold, p.status.Confirmed = &v1.Hold{ID: change.Held.ID, Regenerates: risks.Regenerated != ""}, p.status.Confirmed.With(confirm)

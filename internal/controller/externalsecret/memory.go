@@ -50,6 +50,9 @@ type attempts struct {
 	endsLearned bool
 	// warnedOfDocuments is the generation whose unprotected documents have had their Event.
 	warnedOfDocuments int64
+	pushWait          pushWait
+	// warnedOfKept means that a kept Secret which is missing has had its Event.
+	warnedOfKept bool
 	// unwritten holds a status whose write failed. Without it the sync that it records would run again.
 	unwritten *v1.ExternalSecretStatus
 }

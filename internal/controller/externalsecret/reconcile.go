@@ -53,6 +53,7 @@ type pass struct {
 	// sources are the generators of a sync, and delivered means that their values were written to the target.
 	sources   []*generatedSource
 	delivered bool
+	pushers   []pusher
 	// refused means that Plan has refused the target as it is.
 	refused bool
 }
@@ -170,6 +171,9 @@ func (p *pass) act(ctx context.Context) error {
 func (p *pass) sync(ctx context.Context) error {
 	p.status.SyncPending, p.sources = true, generatedSources(p.es)
 	defer p.revokeUnused(ctx)
+	if err := p.findPushers(ctx); err != nil {
+		return err
+	}
 	inputs, err := p.fetch(ctx)
 	if err != nil {
 		return err

@@ -48,6 +48,9 @@ func (p *pass) report(ctx context.Context, failure error) (reconcile.Result, err
 	if errors.Is(failure, stores.ErrReplaced) || errors.Is(failure, errChangedMeanwhile) {
 		return reconcile.Result{RequeueAfter: time.Nanosecond}, nil
 	}
+	if errors.Is(failure, errAwaitsPush) {
+		return reconcile.Result{RequeueAfter: pushRetry}, nil
+	}
 	again := p.decision.again
 	if failure != nil {
 		again = p.recordFailure(ctx, failure)

@@ -12,6 +12,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/source"
 
 	v1 "inlay.dev/inlay/api/externalsecrets/v1"
+	pushv1 "inlay.dev/inlay/api/externalsecrets/v1alpha1"
 	"inlay.dev/inlay/api/generators/v1alpha1"
 	"inlay.dev/inlay/internal/kube"
 	"inlay.dev/inlay/internal/secrets/suspension"
@@ -24,6 +25,9 @@ func (r *reconciler) sources() []source.Source {
 		r.cluster.FluxSourceChanges(r.objectChanged),
 		source.Func(r.startWatches),
 	)
+	if r.options.PushSecrets {
+		sources = append(sources, r.cluster.Changes(&pushv1.PushSecret{}, r.pushSecretChanged))
+	}
 	for _, empty := range r.cluster.StoreKinds() {
 		sources = append(sources, r.cluster.Changes(empty, r.storeChanged))
 	}

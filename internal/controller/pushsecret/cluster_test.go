@@ -106,6 +106,40 @@ func TestAClusterPushSecret(t *testing.T) {
 	w.remove("ClusterPushSecret", w.namespace)
 }
 
+func TestAClusterPushSecretKeepsAValueThatWasGeneratedOnce(t *testing.T) {
+	w := newWorld(t, clusterWide)
+	w.apply("Password", "password", "spec: {}")
+	declare := func(name string, namespaces string) {
+		w.apply("ClusterPushSecret", name, fmt.Sprintf("spec: {pushSecretName: app, namespaceSelectors: [{matchExpressions: [{key: kubernetes.io/metadata.name, operator: In, values: [%s]}]}], pushSecretSpec: %s}",
+			namespaces, pushSpec(deletes, ifAbsent, generates, passwordEntry)))
+	}
+	declare(w.namespace+"-old", w.namespace)
+	first, before := w.awaitSynced("app"), w.stored("app")
+	require.NotEmpty(t, before)
+
+	declare(w.namespace, w.namespace)
+	w.awaitParent(v1.ReasonProvisionFailed, func(*assert.CollectT, pushv1.ClusterPushSecretStatus) {})
+	w.remove("ClusterPushSecret", w.namespace+"-old")
+	// This API server has no garbage collector.
+	w.remove("PushSecret", "app")
+	w.Eventually(func(t *assert.CollectT) {
+		if next := w.find("PushSecret", "app"); assert.NotNil(t, next) {
+			assert.NotEqual(t, first.UID, next.GetUID())
+		}
+	})
+	w.awaitSynced("app")
+	assert.Equal(t, before, w.stored("app"))
+
+	declare(w.namespace, cluster.Namespace(t))
+	w.awaitParent(v1.ReasonHeld, func(t *assert.CollectT, status pushv1.ClusterPushSecretStatus) {
+		assert.Contains(t, status.Conditions.Ready().Message, "generated once")
+	})
+	assert.Equal(t, before, w.stored("app"))
+	w.annotate("ClusterPushSecret", w.namespace, v1.AnnotationConfirm, "")
+	w.awaitStored("app", nil)
+	w.remove("ClusterPushSecret", w.namespace)
+}
+
 func TestASecretInAnotherNamespaceIsDeletedThereAndItsNamesakeStays(t *testing.T) {
 	w := newWorld(t, clusterWide)
 	remote := cluster.Namespace(t)

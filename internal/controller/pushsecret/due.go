@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"maps"
 	"slices"
 	"time"
 
@@ -132,7 +133,10 @@ func decide(in dueInput) due {
 		requested := status.Regenerated.IsNew(ps.Annotations[v1.AnnotationRegenerate])
 		d.asked = requested || d.forced || status.PushPending
 		wasOnce := slices.ContainsFunc(status.Entries, func(entry pushv1.Entry) bool { return entry.Once && !entry.Obsolete })
-		if periodic || ends || d.asked || !in.once && (d.edited || wasOnce) {
+		if in.once && status.RefreshTime == nil && !d.asked && slices.ContainsFunc(slices.Collect(maps.Keys(ps.Annotations)), pushv1.IsInherited) {
+			// The one before it has generated the values.
+			d.action, d.refresh = fill, true
+		} else if periodic || ends || d.asked || !in.once && (d.edited || wasOnce) {
 			d.action, d.refresh = replace, true
 		} else if d.edited {
 			d.action, d.refresh = fill, true

@@ -20,6 +20,7 @@ import (
 type ownership struct {
 	Fingerprint string `json:"fingerprint,omitempty"`
 	Created     bool   `json:"created,omitempty"`
+	Shared      bool   `json:"shared,omitempty"`
 	Identity    string `json:"identity,omitempty"`
 }
 
@@ -40,7 +41,7 @@ func (p *pass) handOver(ctx context.Context, entries []pushv1.Entry, to types.Na
 			return theirs.Place == entry.Place && theirs.Part == entry.Part && theirs.State == pushv1.StateWritten
 		})
 		if to.Namespace == p.ps.Namespace && entry.State == pushv1.StateWritten && !isOwned {
-			text, _ := json.Marshal(ownership{entry.Fingerprint, entry.Created, entry.Identity})
+			text, _ := json.Marshal(ownership{entry.Fingerprint, entry.Created, entry.Shared, entry.Identity})
 			left[inheritedKey(entry)] = string(text)
 		}
 	}
@@ -83,7 +84,7 @@ func (p *pass) inherit() {
 	for i := range p.status.Entries {
 		var left ownership
 		if own := &p.status.Entries[i]; isOthers(*own) && json.Unmarshal([]byte(p.ps.Annotations[inheritedKey(*own)]), &left) == nil {
-			own.State, own.Fingerprint, own.Created, own.Identity = pushv1.StateWritten, left.Fingerprint, left.Created, left.Identity
+			own.State, own.Fingerprint, own.Created, own.Shared, own.Identity = pushv1.StateWritten, left.Fingerprint, left.Created, left.Shared, left.Identity
 		}
 	}
 }

@@ -57,6 +57,22 @@ func (p *pass) holdShrinkage(ctx context.Context, d due, secrets []remoteSecret)
 	return heldError{fmt.Errorf("%s would lose %s, which is most of what it holds, although the spec has not changed", entries[0], keys[0])}
 }
 
+// holdEchoes holds a push of what an ExternalSecret has made of an entry over that entry, which could then no longer be read as it was.
+func (p *pass) holdEchoes(d due, secrets []remoteSecret) error {
+	var entries []pushv1.Entry
+	for _, secret := range secrets {
+		if len(secret.Shrunk) > 0 {
+			// That has had its own hold.
+			return nil
+		}
+		entries = append(entries, secret.Echoed...)
+	}
+	if len(entries) == 0 || d.edited {
+		return nil
+	}
+	return p.hold(fmt.Errorf("%s was read into the Secret %s, and would be replaced with what the ExternalSecret has made of it", entries[0], entries[0].Source), entries...)
+}
+
 // holdDeletions holds the deletions that are more likely a mistake than a wish.
 func (p *pass) holdDeletions(ctx context.Context, dropped, orphaned []pushv1.Entry) error {
 	var causes []error

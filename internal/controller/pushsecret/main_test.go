@@ -131,7 +131,7 @@ func (w *world) start() {
 		if w.options.Metrics = registry; w.scope == "" {
 			err = clusterpushsecret.Add(ctx, connected, 1, registry)
 		} else if w.pulls {
-			err = externalsecret.Add(ctx, connected, pool, externalsecret.Options{Class: w.options.Class, Concurrent: 1, FingerprintKey: w.options.FingerprintKey, Metrics: registry})
+			err = externalsecret.Add(ctx, connected, pool, externalsecret.Options{Class: w.options.Class, Concurrent: 1, PushSecrets: true, FingerprintKey: w.options.FingerprintKey, Metrics: registry})
 		}
 		return errors.Join(err, pushsecret.Add(connected, pool, w.options))
 	})

@@ -135,3 +135,21 @@ func TestNoOtherPushSecretOverwritesAValueGeneratedOnce(t *testing.T) {
 	}
 	assert.Equal(t, fields{"password": password}, w.stored("app"))
 }
+
+func TestARenameKeepsAValueThatWasGeneratedOnce(t *testing.T) {
+	for name, stores := range map[string]string{"as it is": "[{name: vault}]", "with a mistyped store": "[{name: vualt}]"} {
+		t.Run(name, func(t *testing.T) {
+			w := newWorld(t)
+			password := w.generateOnce(never, deletes)
+			w.declare("new", never, deletes, generates, passwordEntry, "secretStoreRefs: "+stores)
+			w.await("new", pushv1.ReasonErrored)
+			w.remove("PushSecret", "app")
+			w.awaitGone("PushSecret", "app")
+			w.declare("new", never, deletes, generates, passwordEntry)
+			w.awaitSynced("new")
+			assert.Equal(t, fields{"password": password}, w.stored("app"))
+			w.remove("PushSecret", "new")
+			w.awaitStored("app", nil)
+		})
+	}
+}

@@ -78,3 +78,24 @@ func TestASecretWithMorePropertiesThanItsListHolds(t *testing.T) {
 		w.declare("app")
 	}
 }
+
+func TestDeletingAPropertyDestroysNoVersionOfOthers(t *testing.T) {
+	w := newWorld(t)
+	w.secret("source", login)
+	w.put("adopted", fields{"theirs": "terraform"}, false)
+	for _, name := range []string{"adopted", "fixed", "own"} {
+		w.declare(name, deletes, data(entry("user", name, "user")))
+		if name == "adopted" {
+			w.annotate("PushSecret", name, v1.AnnotationAdopt, "true")
+		}
+		w.awaitSynced(name)
+	}
+	w.put("adopted", fields{"user": "admin"}, false)
+	w.put("fixed", fields{"user": "hotfix"}, false)
+	for _, name := range []string{"adopted", "fixed", "own"} {
+		w.remove("PushSecret", name)
+		w.awaitGone("PushSecret", name)
+		assert.Empty(t, w.stored(name))
+	}
+	assert.Equal(t, []int{4, 3, 0}, []int{w.version("adopted"), w.version("fixed"), w.version("own")})
+}

@@ -34,6 +34,7 @@ func (p *pass) push(ctx context.Context, d due) error {
 	if err := p.claims.take(p.ps, items); err != nil {
 		return err
 	}
+	p.recordReadBack(items, false)
 	if len(items) == 0 {
 		p.hasSearched = true
 		return p.pushNothing(ctx)
@@ -57,6 +58,7 @@ func (p *pass) push(ctx context.Context, d due) error {
 	} else if err != nil {
 		return fmt.Errorf("set secret failed: %w", err)
 	}
+	p.recordReadBack(items, true)
 	for i, entry := range p.status.Entries {
 		isPushed := slices.ContainsFunc(items, func(item push.Item) bool { return push.IsSame(item.Record, entry) })
 		p.status.Entries[i].Obsolete = !isPushed && !hasStore(p.stores.foreign, entry.Store)
@@ -102,7 +104,8 @@ func (p *pass) items(ctx context.Context, sources []pushSource) (items []push.It
 				return nil, err
 			}
 			for _, item := range found {
-				item.Record.Inputs, item.Record.ReadBy, item.IsAsRead = source.inputs, p.readerOf(ctx, item.Record, store, source.writers), source.isAsRead
+				item.Record.Inputs, item.IsAsRead, item.Version = source.inputs, source.isAsRead, source.version
+				item.Record.ReadBy, item.IsEcho = p.readerOf(ctx, item.Record, store, source.writers)
 				items = append(items, item)
 			}
 		}

@@ -10,7 +10,9 @@ import (
 
 	v1 "inlay.dev/inlay/api/externalsecrets/v1"
 	pushv1 "inlay.dev/inlay/api/externalsecrets/v1alpha1"
+	"inlay.dev/inlay/internal/secrets/push"
 	"inlay.dev/inlay/internal/secrets/values"
+	"inlay.dev/inlay/pkg/template"
 )
 
 // writersOf gives the ExternalSecrets, of every shard, that have a Secret of the namespace as their target.
@@ -27,22 +29,61 @@ func (p *pass) writersOf(ctx context.Context, name string) (writers []*v1.Extern
 }
 
 // readerOf names one of the ExternalSecrets that reads an entry, through any store that points where the entry's does.
-func (p *pass) readerOf(ctx context.Context, entry pushv1.Entry, store v1.Store, among []*v1.ExternalSecret) string {
-	location := store.StoreSpec().Provider.Location()
+// isEcho means that it names the entry's property, in its spec or in the template of the key that is pushed, or reads nothing but the whole entry.
+func (p *pass) readerOf(ctx context.Context, entry pushv1.Entry, store v1.Store, among []*v1.ExternalSecret) (name string, isEcho bool) {
 	for _, es := range among {
 		spec := es.Spec
 		spec.Data = slices.DeleteFunc(slices.Clone(spec.Data), func(data v1.Data) bool { return !sharesValues(data.RemoteRef.Property, entry) })
-		for _, named := range values.StoreRefs(&spec) {
-			theirs, err := p.cluster.Store(ctx, named.Reference(es.Namespace))
-			if err != nil || !slices.Equal(theirs.StoreSpec().Provider.Location(), location) {
-				continue
-			}
-			if values.ReadsKey(&spec, named, &theirs.StoreSpec().Provider, entry.Match.RemoteRef.RemoteKey) != values.NoMatch {
-				return es.Name
+		if !p.reads(ctx, &spec, entry, store) {
+			continue
+		}
+		if entry.Part == "" {
+			return es.Name, len(es.Spec.Data)+len(es.Spec.DataFrom) == 1
+		}
+		spec.DataFrom, spec.Data = nil, slices.DeleteFunc(spec.Data, func(data v1.Data) bool { return data.RemoteRef.Property != entry.Part })
+		return es.Name, p.reads(ctx, &spec, entry, store) || p.rendersFrom(es.Spec.Target.Template, entry)
+	}
+	return "", false
+}
+
+// rendersFrom reports whether a template makes the key that an entry pushes out of that entry's own property.
+func (p *pass) rendersFrom(spec *v1.Template, entry pushv1.Entry) bool {
+	if spec == nil {
+		return false
+	}
+	delimiters := spec.DelimitersOr(p.pipeline.Delimiters)
+	keys := template.Keys(spec.Data[entry.Match.SecretKey], template.Options{LeftDelimiter: delimiters.Left, RightDelimiter: delimiters.Right})
+	return slices.Contains(keys, entry.Part)
+}
+
+func (p *pass) reads(ctx context.Context, spec *v1.ExternalSecretSpec, entry pushv1.Entry, store v1.Store) bool {
+	return slices.ContainsFunc(values.StoreRefs(spec), func(named v1.SecretStoreRef) bool {
+		theirs, err := p.cluster.Store(ctx, named.Reference(p.ps.Namespace))
+		return err == nil && slices.Equal(theirs.StoreSpec().Provider.Location(), store.StoreSpec().Provider.Location()) &&
+			values.ReadsKey(spec, named, &theirs.StoreSpec().Provider, entry.Match.RemoteRef.RemoteKey) != values.NoMatch
+	})
+}
+
+// recordReadBack tells each ExternalSecret how far its target has been pushed. It has nothing to wait for where no change is pushed.
+func (p *pass) recordReadBack(items []push.Item, arePushed bool) {
+	before := p.status.ReadBack
+	p.status.ReadBack = nil
+	for _, item := range items {
+		next := pushv1.ReadBack{Source: item.Record.Source, ExternalSecret: item.Record.ReadBy, Pushed: item.Version}
+		isSame := func(other pushv1.ReadBack) bool {
+			return other.Source == next.Source && other.ExternalSecret == next.ExternalSecret
+		}
+		if next.ExternalSecret == "" || p.interval == 0 || p.ps.Spec.UpdatePolicy == pushv1.UpdateIfNotExists || slices.ContainsFunc(p.status.ReadBack, isSame) {
+			continue
+		}
+		if !arePushed {
+			next.Pushed = ""
+			if i := slices.IndexFunc(before, isSame); i >= 0 {
+				next.Pushed = before[i].Pushed
 			}
 		}
+		p.status.ReadBack = append(p.status.ReadBack, next)
 	}
-	return ""
 }
 
 // lastReader is for an entry whose source has gone. The status of another controller, or of an earlier release, names no reader.
@@ -50,7 +91,8 @@ func (p *pass) lastReader(ctx context.Context, entry pushv1.Entry) (string, erro
 	// Deleting the entry reports a store that has gone.
 	if store, err := p.cluster.Store(ctx, entry.Store.Reference(p.ps.Namespace)); err == nil && entry.ReadBy == "" {
 		writers, err := p.writersOf(ctx, entry.Source)
-		return p.readerOf(ctx, entry, store, writers), err
+		reader, _ := p.readerOf(ctx, entry, store, writers)
+		return reader, err
 	}
 	return entry.ReadBy, nil
 }
@@ -83,6 +125,6 @@ func (p *pass) keepRotated(ctx context.Context, d due, secrets []remoteSecret) (
 	if len(lost) == 0 {
 		return false, nil
 	}
-	held := p.hold(fmt.Errorf("%s has changed in the store, and the push would replace that before ExternalSecret %s has read it", lost[0], lost[0].ReadBy), lost...)
+	held := p.hold(fmt.Errorf("%s has another value in the store, and the push would replace that before ExternalSecret %s has read it", lost[0], lost[0].ReadBy), lost...)
 	return held == nil, held
 }

@@ -1,6 +1,9 @@
 package pushsecret_test
 
 import (
+	"errors"
+	"fmt"
+	"strings"
 	"testing"
 	"time"
 
@@ -116,6 +119,9 @@ func TestASecretThatIsPulledAndThenChangedIsPushed(t *testing.T) {
 	w.secret("source", fields{"password": "renewed"})
 	w.declare("app")
 	w.start()
+	// Nothing tells whether the store has changed too.
+	w.await("app", v1.ReasonHeld, "has another value in the store")
+	w.confirm("app")
 	w.awaitStored("app", fields{"user": "admin", "password": "renewed"})
 	w.secret("source", fields{"password": "again"})
 	w.awaitStored("app", fields{"user": "admin", "password": "again"})
@@ -136,14 +142,18 @@ func TestASecretThatIsPulledAndThenChangedIsPushed(t *testing.T) {
 }
 
 func TestWhatIsMadeFromARotatedValueIsPushedBesideIt(t *testing.T) {
-	w := newWorld(t, pulls)
-	w.pull(extracts + `, target: {template: {mergePolicy: Merge, data: {url: "db://{{ .user }}"}}}`)
-	w.declare("app")
-	w.awaitStored("app", fields{"user": "admin", "password": planted, "url": "db://admin"})
-	w.awaitSynced("app")
-	w.put("app", fields{"user": "root", "password": planted, "url": "db://admin"}, false)
-	w.reread()
-	w.awaitStored("app", fields{"user": "root", "password": planted, "url": "db://root"})
+	for name, pushes := range map[string]string{"whole": entry("", "app", ""), "a property": entry("url", "app", "url")} {
+		t.Run(name, func(t *testing.T) {
+			w := newWorld(t, pulls)
+			w.pull(extracts + `, target: {template: {mergePolicy: Merge, data: {url: "db://{{ .user }}"}}}`)
+			w.declare("app", data(pushes))
+			w.awaitStored("app", fields{"user": "admin", "password": planted, "url": "db://admin"})
+			w.awaitSynced("app")
+			w.put("app", fields{"user": "root", "password": planted, "url": "db://admin"}, false)
+			w.reread()
+			w.awaitStored("app", fields{"user": "root", "password": planted, "url": "db://root"})
+		})
+	}
 }
 
 func TestAPropertyThatIsNotPulledIsRepaired(t *testing.T) {
@@ -187,4 +197,91 @@ func TestLosingASecretRightAfterATakeoverKeepsItsBackup(t *testing.T) {
 	w.restart()
 	w.awaitSynced("app")
 	assert.Zero(t, w.writes())
+}
+
+const readsBoth = "data: [{secretKey: user, remoteRef: {key: ~/app, property: user}}, {secretKey: password, remoteRef: {key: ~/app, property: password}}]"
+
+var pushesBoth = data(entry("user", "app", "user"), entry("password", "app", "password"))
+
+func (w *world) setPassword(value string) {
+	w.Helper()
+	patch := fmt.Appendf(nil, `{"stringData": {"password": %q}}`, value)
+	require.NoError(w, cluster.Client.Patch(w.Context(), w.object("Secret", "source", ""), client.RawPatch(types.MergePatchType, patch)))
+}
+
+// awaitReader returns once the ExternalSecret has this reason, and has dealt with its target as it is.
+func (w *world) awaitReader(reason string) {
+	w.Helper()
+	w.Eventually(func(t *assert.CollectT) {
+		var es v1.ExternalSecret
+		var secret corev1.Secret
+		key := client.ObjectKey{Namespace: w.namespace, Name: "source"}
+		require.NoError(t, errors.Join(cluster.Client.Get(w.Context(), key, &es), cluster.Client.Get(w.Context(), key, &secret)))
+		assert.Equal(t, reason, es.Status.Conditions.Ready().Reason)
+		assert.Equal(t, reason != v1.ReasonHeld, secret.Annotations[v1.AnnotationDataHash] == v1.DataHash(secret.Data))
+	})
+}
+
+func TestAChangeOfTheSecretIsPushedAndNotRepaired(t *testing.T) {
+	for name, specs := range map[string][2]string{"whole": {extracts, data(entry("", "app", ""))}, "properties": {readsBoth, pushesBoth}} {
+		t.Run(name, func(t *testing.T) {
+			w := newWorld(t, pulls)
+			w.pull(specs[0])
+			w.declare("app", specs[1])
+			w.awaitSynced("app")
+			for i, value := range []string{"one", "two", "three"} {
+				w.setPassword(value)
+				w.awaitReader(v1.ReasonSecretSynced)
+				w.awaitSource("password", value)
+				assert.Equal(t, value, w.stored("app")["password"])
+				assert.Equal(t, i+2, w.version("app"))
+			}
+		})
+	}
+}
+
+func TestWhenBothSidesChangeNeitherIsOverwritten(t *testing.T) {
+	for kind, winner := range map[string]string{"PushSecret": "secret", "ExternalSecret": "store"} {
+		t.Run(kind, func(t *testing.T) {
+			w := newWorld(t, pulls)
+			w.pull(readsBoth)
+			w.declare("source", pushesBoth)
+			w.awaitSynced("source")
+			w.put("app", fields{"user": "admin", "password": "store"}, false)
+			w.setPassword("secret")
+			w.await("source", v1.ReasonHeld)
+			w.awaitReader(v1.ReasonHeld)
+			w.restart()
+			w.awaitSource("password", "secret")
+			assert.Equal(t, "store", w.stored("app")["password"])
+
+			w.annotate(kind, "source", v1.AnnotationConfirm, "")
+			w.awaitReader(v1.ReasonSecretSynced)
+			w.awaitSynced("source")
+			w.awaitSource("password", winner)
+			assert.Equal(t, winner, w.stored("app")["password"])
+		})
+	}
+}
+
+func TestWhatAnExternalSecretMakesOfAnEntryDoesNotReplaceIt(t *testing.T) {
+	const encodes = `, target: {template: {mergePolicy: Merge, data: {password: "{{ .password | b64enc }}"}}}`
+	for name, specs := range map[string][3]string{
+		"a template":         {readsBoth, readsBoth + encodes, pushesBoth},
+		"one over the whole": {extracts, extracts + encodes, data(entry("", "app", ""))},
+		"one over extract":   {extracts, extracts + encodes, pushesBoth},
+		"a wrong property":   {readsBoth, strings.Replace(readsBoth, "property: password", "property: user", 1), pushesBoth},
+	} {
+		t.Run(name, func(t *testing.T) {
+			w := newWorld(t, pulls)
+			w.pull(specs[0])
+			w.declare("app", specs[2])
+			w.awaitSynced("app")
+			w.apply("ExternalSecret", "source", "spec: {secretStoreRef: {name: reader}, "+specs[1]+"}")
+			w.await("app", v1.ReasonHeld, "what the ExternalSecret has made of it")
+			w.apply("ExternalSecret", "source", "spec: {secretStoreRef: {name: reader}, "+specs[0]+"}")
+			w.await("app", pushv1.ReasonSynced)
+			assert.Equal(t, 1, w.version("app"))
+		})
+	}
 }

@@ -24,7 +24,7 @@ func sourceError(err error) error {
 // pushSource is a Secret, or a generator's output, after the template.
 type pushSource struct {
 	providers.Source
-	name string
+	name, version string
 	// inputs is a keyed hash of what the template was given. It is empty with no template.
 	inputs string
 	// writers are the ExternalSecrets whose target it is, and isAsRead means that nothing else has changed it since.
@@ -86,7 +86,7 @@ func (p *pass) readSecrets(ctx context.Context, content string) (sources []pushS
 		} else if err != nil {
 			return nil, sourceError(err)
 		}
-		source := pushSource{name: name, Source: pipeline.SourceOf(secret)}
+		source := pushSource{name: name, version: secret.ResourceVersion, Source: pipeline.SourceOf(secret)}
 		if secret.Labels[v1.LabelManaged] == "true" {
 			source.isAsRead = secret.Annotations[v1.AnnotationDataHash] == v1.DataHash(secret.Data)
 			if source.writers, err = p.writersOf(ctx, name); err != nil {

@@ -1,6 +1,7 @@
 package pushsecret
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"maps"
@@ -103,7 +104,7 @@ func (p *pass) edit(ctx context.Context, d due, secrets []remoteSecret) error {
 		}
 		intent = append(intent, secret.Intent()...)
 	}
-	if err := p.holdShrinkage(ctx, d, secrets); err != nil || len(intent) == 0 {
+	if err := cmp.Or(p.holdShrinkage(ctx, d, secrets), p.holdEchoes(d, secrets)); err != nil || len(intent) == 0 {
 		return err
 	}
 	p.status.Entries = push.Merge(p.status.Entries, intent...)

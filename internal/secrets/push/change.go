@@ -49,6 +49,9 @@ type Change struct {
 	others   properties
 	followed map[string]bool
 
+	// shared means that someone else is known to have written to the secret.
+	shared bool
+
 	entries        []pushv1.Entry
 	write, destroy bool
 
@@ -56,6 +59,8 @@ type Change struct {
 	Removed, Left []pushv1.Entry
 	// Shrunk lists the entries from which Commit takes most of their keys.
 	Shrunk []Shrinkage
+	// Echoed lists those that Commit replaces with what an ExternalSecret has made of them.
+	Echoed []pushv1.Entry
 }
 
 // Load reads the secret of an entry. listed is all that the status has.
@@ -78,6 +83,9 @@ func Load(ctx context.Context, writer providers.Writer, entry pushv1.Entry, list
 		c.known = append(c.known, known)
 	}
 	if c.others, err = c.findOthers(ctx); err != nil {
+		return nil, err
+	}
+	if c.shared, err = c.isShared(ctx); err != nil {
 		return nil, err
 	}
 	return c, nil
@@ -204,6 +212,7 @@ func (c *Change) record(ctx context.Context, item Item, before stored) error {
 	next.Created = !c.state.Exists && !c.state.WriteOnly || slices.ContainsFunc(c.known, func(known pushv1.Entry) bool {
 		return known.Created && known.State == pushv1.StateWritten
 	})
+	next.Shared = c.shared && next.Part != ""
 	if c.skips(item, before) {
 		if c.policy.Adopt && known.State != pushv1.StateWritten {
 			next.State, next.Fingerprint = pushv1.StateWritten, c.fingerprint(next, before.value)
@@ -237,6 +246,9 @@ func (c *Change) record(ctx context.Context, item Item, before stored) error {
 	}
 	if keys := removedKeys(before.value, value); len(keys) >= 2 && 2*len(keys) > len(members(before.value)) && known.State == pushv1.StateWritten && (next.Part == "" || item.Entry.SourceKey == "") {
 		c.Shrunk = append(c.Shrunk, Shrinkage{next, keys})
+	}
+	if differs && before.found && c.echoes(item, known, before.value, value) {
+		c.Echoed = append(c.Echoed, next)
 	}
 	switch {
 	case isFollowed:
@@ -279,7 +291,7 @@ func (c *Change) Remove(ctx context.Context, parts []string, othersFollow bool) 
 			if isEmpty, err = c.draft.Remove(known.Part); err != nil {
 				return fmt.Errorf("%s: %w", known, err)
 			}
-			isEmpty = isEmpty && (c.state.Marked || known.Created)
+			isEmpty = isEmpty && (c.state.Marked || known.Created) && !c.shared
 		}
 		c.write, c.destroy = true, c.destroy || isEmpty && !othersFollow
 	}

@@ -22,6 +22,10 @@ type Item struct {
 	Current bool
 	// IsAsRead means that the source is as an ExternalSecret has left it.
 	IsAsRead bool
+	// IsEcho means that this ExternalSecret reads just this entry for it, so that it has nothing new to say of it.
+	IsEcho bool
+	// Version is the source's resourceVersion.
+	Version string
 	// Behind means that the store has a newer value, which stays.
 	Behind bool
 }

@@ -57,7 +57,9 @@ func (p properties) anyWithin(part string) bool {
 	return false
 }
 
-func (c *Change) hasList() bool { return c.state.Marked && c.state.Properties.Exists() }
+func (c *Change) hasList() bool {
+	return c.state.Marked && c.state.Properties != nil && c.state.Properties.Exists()
+}
 
 func writtenPaths(entries []pushv1.Entry, states ...pushv1.EntryState) map[string]bool {
 	paths := map[string]bool{}
@@ -87,6 +89,23 @@ func (c *Change) findOthers(ctx context.Context) (properties, error) {
 	written := writtenPaths(c.known, pushv1.StateWritten)
 	_, others := sortOut(text, func(path string) bool { return written[path] || c.hasList() && c.state.Properties.Has(path) })
 	return others, nil
+}
+
+// isShared is for the services with a mark, which keep the versions that deleting a secret would take from others.
+func (c *Change) isShared(ctx context.Context) (bool, error) {
+	if !c.state.CanMark || slices.ContainsFunc(c.known, func(known pushv1.Entry) bool { return known.Shared }) {
+		return c.state.CanMark, nil
+	}
+	for _, known := range c.known {
+		if known.Part == "" || known.State != pushv1.StateWritten || c.state.WriteOnly {
+			continue
+		}
+		if value, found, err := c.draft.Get(ctx, known.Part); err != nil || found && c.isTouched(known, value) {
+			return true, err
+		}
+	}
+	// With no list, what is not this PushSecret's may be another's.
+	return c.isStrangers() || c.hasList() && len(c.others) > 0, nil
 }
 
 // spareOthers fails if the edit for a part has changed or removed what others wrote.

@@ -13,7 +13,7 @@ import (
 const maxMembers, memberLength = 100, 6
 
 // FindRotated is for the items that an ExternalSecret reads back into their source, which is then no newer than the store unless it has changed.
-// It sets Behind where only the store has changed, and gives the items for which both have. Call it before Set.
+// It sets Behind where only the store has changed, and gives the items for which both may have. Call it before Set.
 func (c *Change) FindRotated(ctx context.Context, items []Item) (conflicts []Item, _ error) {
 	if c.state.WriteOnly || c.policy.IfNotExists || c.isStrangers() && !c.policy.Adopt {
 		return nil, nil
@@ -43,15 +43,25 @@ func (c *Change) FindRotated(ctx context.Context, items []Item) (conflicts []Ite
 		case isRecorded && (!c.isTouched(known, next[i]) || known.Inputs != "" && known.Inputs == item.Record.Inputs):
 			items[i].Behind = true
 		case !c.losesNews(known, value, next[i]):
-		case isRecorded:
+		case isRecorded || !item.IsAsRead:
 			conflicts = append(conflicts, item)
-		case item.IsAsRead:
+		default:
 			// With nothing to compare with, as after a takeover, the source's value stands for the one that the store had.
 			items[i].Behind, items[i].Record.Fingerprint = true, c.fingerprint(item.Record, next[i])
 			items[i].Record.Members = c.memberHashes(item.Record, next[i])
 		}
 	}
 	return conflicts, nil
+}
+
+// echoes reports whether a write would replace a value that nobody has changed with what an ExternalSecret has made of it, by a template or a mistake.
+func (c *Change) echoes(item Item, known pushv1.Entry, stored, next []byte) bool {
+	wasRead := known.ReadBy != "" && item.Record.ReadBy == ""
+	if !item.IsAsRead || !item.IsEcho && !wasRead || stored == nil || !c.policy.Key.Made(known.Fingerprint) || c.isTouched(known, stored) {
+		return false
+	}
+	// A whole secret may gain members.
+	return c.losesNews(pushv1.Entry{}, stored, next)
 }
 
 // preview gives what the store would have for each item. It reads the secret again, since an edit cannot be undone.
@@ -106,7 +116,7 @@ func (c *Change) recordBehind(item Item) {
 	if next.Fingerprint == "" {
 		next.Fingerprint, next.Members, next.Inputs = known.Fingerprint, known.Members, known.Inputs
 	}
-	next.State, next.Created, next.Identity = known.State, known.Created, c.identity
+	next.State, next.Created, next.Identity, next.Shared = known.State, known.Created, c.identity, c.shared && next.Part != ""
 	if next.State != pushv1.StateWritten && next.State != pushv1.StateEqual {
 		next.State = pushv1.StateSkipped
 	}

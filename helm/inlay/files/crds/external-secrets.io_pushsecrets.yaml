@@ -788,6 +788,10 @@ spec:
                       description: It comes from a restored status, and its source
                         has not been seen since.
                       type: boolean
+                    shared:
+                      description: Someone else has written to the secret too, so
+                        it stays, with its versions, when its last property is deleted.
+                      type: boolean
                     source:
                       description: The name of the Secret that it comes from. It is
                         empty for a generator, or if that is not known.
@@ -867,6 +871,28 @@ spec:
                 description: Newly generated values have reached some of the stores,
                   and not yet all.
                 type: boolean
+              readBack:
+                description: The sources that an ExternalSecret makes from what is
+                  pushed. It overwrites no change of theirs that is yet to be pushed.
+                items:
+                  description: ReadBack is a source that an ExternalSecret makes from
+                    an entry of the PushSecret.
+                  properties:
+                    externalSecret:
+                      description: The ExternalSecret's name.
+                      type: string
+                    pushed:
+                      description: The Secret's resourceVersion at its last successful
+                        push.
+                      type: string
+                    source:
+                      description: The Secret's name.
+                      type: string
+                  required:
+                  - externalSecret
+                  - source
+                  type: object
+                type: array
               refreshTime:
                 description: When the stores were last compared with success. While
                   nothing else changes, it may be ten minutes behind.
