@@ -222,4 +222,5 @@ const (
 	EventRefreshDeferred     = "RefreshDeferred"
 	EventNonSecretTarget     = "NonSecretTarget"
 	EventUnprotectedDocument = "UnprotectedDocument"
+	EventKeptSecretMissing   = "KeptSecretMissing"
 )

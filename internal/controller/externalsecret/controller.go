@@ -59,6 +59,8 @@ type reconciler struct {
 	watches   *kube.Watches[types.NamespacedName]
 	// needs are the objects whose change may fix a failure, and contents those whose change is new data.
 	needs, contents kube.Dependents[types.NamespacedName]
+	// kept are the Secrets with generators' output. A sync that fails may write them, so their change ends no backoff.
+	kept kube.Dependents[types.NamespacedName]
 
 	notifications *notifications
 	// hasWatchable means that a store which can be watched has been seen.

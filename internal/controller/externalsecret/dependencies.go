@@ -16,7 +16,7 @@ import (
 
 // dependencies are the objects that one ExternalSecret is woken by.
 type dependencies struct {
-	needs, contents, settings []v1.ObjectReference
+	needs, contents, settings, kept []v1.ObjectReference
 	// foreign means that a store or generator is of another controller class, and own that one names this controller's.
 	foreign, own bool
 }
@@ -36,6 +36,7 @@ func (r *reconciler) track(ctx context.Context, es *v1.ExternalSecret) (served b
 	r.memory.of(key).setSettings(found.settings)
 	r.needs.Set(key, slices.Concat(found.needs, found.settings)...)
 	r.contents.Set(key, found.contents...)
+	r.kept.Set(key, found.kept...)
 	return !found.foreign && (found.own || !r.options.Class.Required)
 }
 
@@ -75,6 +76,9 @@ func (r *reconciler) trackGenerators(ctx context.Context, es *v1.ExternalSecret,
 		}
 		r.needs.Add(client.ObjectKeyFromObject(es), ref)
 		found.settings = append(found.settings, ref)
+		if named.Keep {
+			found.kept = append(found.kept, keptReference(es, named))
+		}
 		_, generator, _ := r.pipeline.Generator(ctx, es, named)
 		found.own = found.own || generator.Class == r.options.Class.Name
 		found.foreign = found.foreign || !stores.ServesGenerator(r.options.Class, generator.Class)

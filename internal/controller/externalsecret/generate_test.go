@@ -88,11 +88,13 @@ func TestAKeptPasswordStaysWhileOtherKeysRefresh(t *testing.T) {
 	var holders corev1.SecretList
 	require.NoError(t, cluster.Client.List(t.Context(), &holders, client.InNamespace(w.namespace), client.MatchingFields{"type": "inlay.dev/generator-output"}))
 	require.Len(t, holders.Items, 2)
+	w.stop()
 	for _, holder := range holders.Items {
 		assert.True(t, metav1.IsControlledBy(&holder, es))
 		w.delete("v1", "Secret", holder.Name)
 	}
 	w.put(secret, holders.Items[0].Name, foreign)
+	w.start()
 	w.forceSync("app")
 	w.awaitFailure("app", holders.Items[0].Name+" exists")
 
@@ -100,10 +102,10 @@ func TestAKeptPasswordStaysWhileOtherKeysRefresh(t *testing.T) {
 	w.forceSync("app")
 	w.awaitSync("app")
 	assert.Equal(t, want, w.keys(secret), "what was kept is recovered from the target")
-	for _, holder := range holders.Items {
-		w.delete("v1", "Secret", holder.Name)
-	}
+	w.stop()
+	w.deleteKept()
 	w.delete("v1", "Secret", "app")
+	w.start()
 	w.eventually(func(t *assert.CollectT) { assert.Len(t, w.keys(secret), 3) })
 	assert.NotEqual(t, want["password"], w.keys(secret)["password"], "deleting both gives new values")
 }

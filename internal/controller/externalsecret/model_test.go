@@ -30,7 +30,8 @@ var (
 	seedCount = flag.Uint64("seeds", 8, "how many seeds TestModel runs at least")
 )
 
-const stepsPerSeed = 30
+// maxRounds is far more reconciles than any step calls for.
+const stepsPerSeed, maxRounds = 30, 200
 
 // TestModel takes random steps, and has the rules judge each write of the controller.
 func TestModel(t *testing.T) {
@@ -149,7 +150,8 @@ func (m *model) catchUp() {
 	}
 	m.awaitObserved(m.name)
 	// The canary waits behind the ExternalSecret. A write that still comes later is judged all the same.
-	for seen := int64(-1); seen != m.activity.Load() && !m.killed.Load(); {
+	for seen, rounds := int64(-1), 0; seen != m.activity.Load() && !m.killed.Load(); rounds++ {
+		require.Less(m, rounds, maxRounds, "the controller does not come to rest")
 		seen = m.activity.Load()
 		m.patch(secretsAPI, "ExternalSecret", "canary", fmt.Sprintf("{spec: {refreshInterval: %dh}}", m.next()))
 		m.awaitObserved("canary")

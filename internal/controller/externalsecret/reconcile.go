@@ -122,6 +122,11 @@ func (p *pass) run(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
+	if drift == noDrift {
+		if drift, err = p.checkKept(ctx); err != nil {
+			return err
+		}
+	}
 	if err := p.learnEnds(ctx); err != nil {
 		return err
 	}
@@ -217,6 +222,7 @@ func (r *reconciler) begin(ctx context.Context, key types.NamespacedName) (*pass
 // release drops what is kept for an ExternalSecret that is gone, or is another controller's.
 func (r *reconciler) release(key types.NamespacedName) {
 	r.contents.Set(key)
+	r.kept.Set(key)
 	r.watches.Release(key)
 	r.memory.forget(key)
 	r.metrics.Forget(key)

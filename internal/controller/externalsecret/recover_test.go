@@ -319,6 +319,38 @@ func TestKeepFindsThePasswordThatIsInUse(t *testing.T) {
 	}
 }
 
+func TestAKeptSecretThatIsDeletedIsMadeAgain(t *testing.T) {
+	t.Parallel()
+	kept := from("Password", "db", true)
+	for name, spec := range map[string][]string{
+		"periodic": {"dataFrom: [{extract: {key: app}}, " + kept + "]"}, "with no store": {once, "dataFrom: [" + kept + "]"},
+	} {
+		t.Run(name, func(t *testing.T) {
+			w := newWorld(t)
+			w.store.set("app", `{"host": "a"}`)
+			w.generator("Password", "db", "{}")
+			w.declare("app", secret, "", spec...)
+			w.awaitSync("app")
+			want := w.keys(secret)
+			w.deleteKept()
+			w.eventually(func(t *assert.CollectT) {
+				var all corev1.SecretList
+				require.NoError(t, cluster.Client.List(w.Context(), &all, client.InNamespace(w.namespace), client.MatchingFields{"type": "inlay.dev/generator-output"}))
+				assert.Len(t, all.Items, 1)
+			})
+			w.delete("v1", "Secret", "app")
+			w.awaitKeys(secret, want)
+		})
+	}
+
+	w := newWorld(t)
+	want := w.syncGenerated(secret, true, "", once)
+	w.store.set("app", `{"host": "b"}`)
+	w.deleteKept()
+	assert.Contains(t, w.awaitEvent("app", v1.EventKeptSecretMissing), "only the target has")
+	assert.Equal(t, want, w.keys(secret), "the policy allows no read")
+}
+
 func TestAKeptPasswordThatCannotBeRecoveredIsHeld(t *testing.T) {
 	forEachKind(t, func(w *world, kind targetKind) {
 		want := w.syncGenerated(kind, true, hashedTemplate)

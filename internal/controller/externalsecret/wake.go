@@ -78,7 +78,7 @@ func (r *reconciler) objectChanged(queue kube.Queue, object v1.ObjectReference) 
 		r.reviewInterests()
 	}
 	// Whoever keeps writing to a target must not set the pace of its retries.
-	for _, key := range r.ownWriters(object) {
+	for _, key := range slices.Concat(r.ownWriters(object), r.kept.Of(object)) {
 		kube.Enqueue(queue, reconcile.Request{NamespacedName: key}, kube.PriorityWoken)
 	}
 }
