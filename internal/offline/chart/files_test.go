@@ -54,7 +54,7 @@ func TestAnArchiveIsLimited(t *testing.T) {
 func TestADependencyStaysInItsSource(t *testing.T) {
 	for repository, want := range map[string]string{"file://../../outside": "the source has no", "@alias": "no URL"} {
 		_, err := chart.FromSource(fstest.MapFS{"a/Chart.yaml": {Data: []byte("{name: a, dependencies: [{name: b, repository: '" + repository + "'}]}")}}, "a", nil)
-		assert.ErrorContains(t, err, want)
+		require.ErrorContains(t, err, want)
 	}
 	_, err := chart.FromSource(fstest.MapFS{"a/Chart.yaml": {Data: []byte("{name: a, version: 1.0.0, dependencies: [{name: a, version: 1.0.0, repository: 'file://.'}]}")}}, "a", nil)
 	assert.NoError(t, err, "one that names itself ends")

@@ -82,7 +82,7 @@ func (p prepared) objects(ctx context.Context, texts map[string]string) ([]*unst
 	if err != nil {
 		return nil, err
 	}
-	strategy, kept := p.release.Spec.PostRenderStrategy, stream{}
+	kept := stream{}
 	var objects []*unstructured.Unstructured
 	for _, manifest := range manifests {
 		if objects, err = kept.appendDocument(objects, manifest.Content); err != nil {
@@ -90,9 +90,10 @@ func (p prepared) objects(ctx context.Context, texts map[string]string) ([]*unst
 		}
 	}
 	read := kept.appendDocument
-	if strategy == separateHooks {
+	switch p.release.Spec.PostRenderStrategy {
+	case separateHooks:
 		read = stream{}.appendDocument
-	} else if strategy == noHooks {
+	case noHooks:
 		read = appendDocument
 	}
 	for _, hook := range hooks {
