@@ -48,6 +48,17 @@ type otherWriter struct {
 	record *Record
 }
 
+// has reports whether the writer's last sync left a leaf as it is now, with this flag.
+func (w otherWriter) has(f field, flag flags) bool {
+	found := w.record.find(f)
+	return found.intact && found.flags&flag != 0
+}
+
+// manages holds also for a write whose status is not stored yet.
+func (w otherWriter) manages(f field, owners ownership) bool {
+	return slices.ContainsFunc(owners.claims(f.path), func(claim claim) bool { return claim.name == w.FieldManager() && len(claim.path) == len(f.path) })
+}
+
 // outcome is what becomes of a field.
 type outcome struct {
 	value  any
@@ -214,9 +225,7 @@ func (e *edit) keepsOtherValue(f field) bool {
 	}
 	// Each would take the other's write for drift, and repair it for ever.
 	for _, other := range e.otherWriters {
-		found := other.record.find(f)
-		manages := func(claim claim) bool { return claim.name == other.FieldManager() && len(claim.path) == len(f.path) }
-		if found.intact && found.flags&written != 0 || slices.ContainsFunc(e.owners.claims(f.path), manages) {
+		if other.has(f, written) || other.manages(f, e.owners) {
 			if !f.isMetadata() {
 				e.errs = []error{fmt.Errorf("spec.target: ExternalSecret %s writes another value to the same key or field of %s", other.Name, es.TargetReference())}
 			}
@@ -235,15 +244,19 @@ func (e *edit) wrote(f field) bool {
 			shared = shared || claim.applies && !claim.isExternalSecret()
 		}
 	}
-	renders := func(other otherWriter) bool {
-		found := other.record.find(f)
-		return found.intact && found.flags&rendered != 0
-	}
+	renders := func(other otherWriter) bool { return other.has(f, rendered) }
 	if shared || !e.exclusive && slices.ContainsFunc(e.otherWriters, renders) {
 		return false
 	}
 	// A write whose status was lost is in no Record.
 	return found.intact && found.flags&written != 0 || ours && !found.intact && !hasIndex(f.path)
+}
+
+// leavesToAnother reports whether Orphan spares a leaf that another ExternalSecret put there, which may be the only copy of a generated value.
+// Under Owner no other may write the target.
+func (e *edit) leavesToAnother(f field) bool {
+	return e.exclusive && e.ExternalSecret.Spec.Target.Creation() == v1.CreationOrphan &&
+		slices.ContainsFunc(e.otherWriters, func(other otherWriter) bool { return other.has(f, rendered) || other.manages(f, e.owners) })
 }
 
 // drop gives what is left of a field that is not rendered.
@@ -331,6 +344,8 @@ func (e *edit) dropLeaf(f field, strict bool) outcome {
 			stays.share.flags = found.flags
 		}
 		return stays
+	case e.leavesToAnother(f):
+		strict = false
 	case e.wrote(f) && (retains || keeps):
 		return stays
 	case e.wrote(f):

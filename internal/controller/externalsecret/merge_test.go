@@ -91,6 +91,25 @@ func TestOwnerKeepsItsAtomicListExactAndOthersFieldsBesideIt(t *testing.T) {
 	}
 }
 
+func TestOrphanKeepsWhatAnotherExternalSecretMergesIntoItsList(t *testing.T) {
+	t.Parallel()
+	w := newWorld(t)
+	for _, name := range []string{"first", "second"} {
+		w.store.set(name, `{"token": "one"}`)
+	}
+	w.declare("first", widget, "creationPolicy: Orphan, "+literal("spec", "hosts: [{name: a, token: {{ .token }}}, {name: b}]"))
+	w.awaitSync("first")
+	w.declare("second", widget, "creationPolicy: Merge, "+literal("spec", "hosts: [{name: b, token: {{ .token }}}, {name: c, token: {{ .token }}}]"))
+	w.awaitSync("second")
+
+	w.store.set("first", `{"token": "two"}`)
+	w.forceSync("first")
+	w.awaitSync("first")
+	w.settle(widget)
+	assert.YAMLEq(t, `{tier: standard, hosts: [{name: a, port: 443, token: two}, {name: b, port: 443, token: one}, {name: c, port: 443, token: one}]}`, w.spec(widget))
+	assert.Equal(t, 1, w.store.readsOf("second"), "nothing was removed and put back")
+}
+
 func TestAPlaceByIndexIsHeldWhenAnotherItemMovesThere(t *testing.T) {
 	t.Parallel()
 	w := newWorld(t)

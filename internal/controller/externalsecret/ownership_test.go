@@ -229,6 +229,26 @@ func TestTwoThatMergeShareATargetButNoKey(t *testing.T) {
 	})
 }
 
+func TestOrphanKeepsWhatAnotherExternalSecretMerges(t *testing.T) {
+	forEachKind(t, func(w *world, kind targetKind) {
+		w.store.set("first", `{"a": "1"}`)
+		w.declare("first", kind, "creationPolicy: Orphan")
+		w.awaitSync("first")
+		w.generator("Password", "db", "{}")
+		w.declare("second", kind, "creationPolicy: Merge", once, "dataFrom: ["+from("Password", "db", false)+"]")
+		w.awaitSync("second")
+		password := w.keys(kind)["password"]
+		require.NotEmpty(w, password)
+
+		w.store.set("first", `{"a": "2"}`)
+		w.forceSync("first")
+		w.awaitSync("first")
+		w.settle(kind)
+		assert.Equal(w, keys{"a": "2", "password": password}, w.keys(kind))
+		w.awaitReady("second")
+	})
+}
+
 func TestMergeNeverCreatesATargetThatWentMeanwhile(t *testing.T) {
 	forEachKind(t, func(w *world, kind targetKind) {
 		w.put(kind, "app", foreign)
