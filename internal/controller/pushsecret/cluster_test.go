@@ -28,6 +28,17 @@ func (w *world) awaitParent(reason string, check func(*assert.CollectT, pushv1.C
 	})
 }
 
+// confirmDeselection expects the parent to be held for this cause, and the stored values to go only once that is confirmed.
+func (w *world) confirmDeselection(cause string, stored fields) {
+	w.Helper()
+	w.awaitParent(v1.ReasonHeld, func(t *assert.CollectT, status pushv1.ClusterPushSecretStatus) {
+		assert.Contains(t, status.Conditions.Ready().Message, cause)
+	})
+	assert.Equal(w, stored, w.stored("app"))
+	w.annotate("ClusterPushSecret", w.namespace, v1.AnnotationConfirm, "")
+	w.awaitStored("app", nil)
+}
+
 func TestAClusterPushSecret(t *testing.T) {
 	w := newWorld(t, clusterWide)
 	w.apply("ClusterSecretStore", w.namespace, fmt.Sprintf(`spec: {provider: {vault: {server: %q, path: secret, auth: {tokenSecretRef: {namespace: %s, name: token, key: token}}}}}`,
@@ -131,12 +142,7 @@ func TestAClusterPushSecretKeepsAValueThatWasGeneratedOnce(t *testing.T) {
 	assert.Equal(t, before, w.stored("app"))
 
 	declare(w.namespace, cluster.Namespace(t))
-	w.awaitParent(v1.ReasonHeld, func(t *assert.CollectT, status pushv1.ClusterPushSecretStatus) {
-		assert.Contains(t, status.Conditions.Ready().Message, "generated once")
-	})
-	assert.Equal(t, before, w.stored("app"))
-	w.annotate("ClusterPushSecret", w.namespace, v1.AnnotationConfirm, "")
-	w.awaitStored("app", nil)
+	w.confirmDeselection("generated once", before)
 	w.remove("ClusterPushSecret", w.namespace)
 }
 

@@ -49,12 +49,7 @@ func TestAChildLeavesItsEntriesWhileItsParentSelectsTheNamespace(t *testing.T) {
 	assert.Equal(t, stored, w.stored("app"))
 
 	declare("typo")
-	w.awaitParent(v1.ReasonHeld, func(t *assert.CollectT, status pushv1.ClusterPushSecretStatus) {
-		assert.Contains(t, status.Conditions.Ready().Message, "spec.namespaceSelectors[0] matches no namespace")
-	})
-	assert.Equal(t, stored, w.stored("app"))
-	w.annotate("ClusterPushSecret", w.namespace, v1.AnnotationConfirm, "")
-	w.awaitStored("app", nil)
+	w.confirmDeselection("spec.namespaceSelectors[0] matches no namespace", stored)
 	w.remove("ClusterPushSecret", w.namespace)
 }
 
