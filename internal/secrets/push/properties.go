@@ -93,8 +93,11 @@ func (c *Change) findOthers(ctx context.Context) (properties, error) {
 
 // isShared is for the services with a mark, which keep the versions that deleting a secret would take from others.
 func (c *Change) isShared(ctx context.Context) (bool, error) {
-	if !c.state.CanMark || slices.ContainsFunc(c.known, func(known pushv1.Entry) bool { return known.Shared }) {
-		return c.state.CanMark, nil
+	if !c.state.CanMark {
+		return false, nil
+	}
+	if slices.ContainsFunc(c.known, func(known pushv1.Entry) bool { return known.Shared }) {
+		return true, nil
 	}
 	for _, known := range c.known {
 		if known.Part == "" || known.State != pushv1.StateWritten || c.state.WriteOnly {
