@@ -42,12 +42,15 @@ spec:
 		_, err := servers.Artifacts.Publish(t.Context(), servers.Cluster.Client, source, map[string]string{path: key.Encrypt(t, "db.yaml", "password: "+password)})
 		require.NoError(t, err)
 	}
-	rotate := func() {
-		publish("secrets/prod/db.yaml")
+	awaitPassword := func() {
 		n.awaitReady("db", "True")
 		eventually(t, func(c *assert.CollectT) {
 			assert.Equal(c, password, string(read[corev1.Secret](n, "db").Data["password"]))
 		})
+	}
+	rotate := func() {
+		publish("secrets/prod/db.yaml")
+		awaitPassword()
 	}
 	rotate()
 	rotate()
@@ -56,7 +59,9 @@ spec:
 	assert.NotContains(t, report, n.namespace, "check reads the source as the controller does")
 	assert.NotContains(t, controller.Output.String(), "forbidden", "the chart's rights suffice")
 	controller.Stop()
+	publish("secrets/prod/db.yaml")
 	start(t)
+	awaitPassword()
 	rotate()
 
 	last := password

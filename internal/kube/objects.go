@@ -90,6 +90,14 @@ func (c *Cluster) Version(ctx context.Context, ref v1.ObjectReference) string {
 	return object.ResourceVersion
 }
 
+// WatchedVersion is Version for a Flux source too. It reports false until the watch of that kind has begun.
+func (c *Cluster) WatchedVersion(ctx context.Context, ref v1.ObjectReference) (version string, isWatched bool) {
+	if artifact.IsSource(ref.Kind) {
+		return c.flux.watches.VersionIn(artifact.SourceAPI.WithKind(ref.Kind).GroupKind(), ref.Namespace, ref.Name)
+	}
+	return c.Version(ctx, ref), true
+}
+
 func (c *Cluster) cachedMetadata(ctx context.Context, ref v1.ObjectReference) (*metav1.PartialObjectMetadata, error) {
 	object := Metadata(corev1.SchemeGroupVersion.WithKind(ref.Kind))
 	return object, c.Cached(ctx, ref, object)

@@ -9,6 +9,7 @@ import (
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/watch"
 	"k8s.io/client-go/metadata"
 	toolscache "k8s.io/client-go/tools/cache"
@@ -40,6 +41,7 @@ type Watches[Holder comparable] struct {
 
 type heldWatch[Holder comparable] struct {
 	store   toolscache.Store
+	synced  func() bool
 	stop    context.CancelFunc
 	holders map[Holder]struct{}
 }
@@ -81,9 +83,29 @@ func (w *Watches[Holder]) Version(holder Holder, namespace, name string) string 
 	w.mutex.Lock()
 	defer w.mutex.Unlock()
 	if held, holds := w.held[holder]; holds {
-		if object, found, _ := w.running[held].store.GetByKey(namespace + "/" + name); found {
-			return object.(metav1.Object).GetResourceVersion()
+		return w.running[held].version(namespace, name)
+	}
+	return ""
+}
+
+// VersionIn is Version by whichever watch follows a kind. It reports false while none can tell whether the object exists.
+func (w *Watches[Holder]) VersionIn(kind schema.GroupKind, namespace, name string) (version string, known bool) {
+	w.mutex.Lock()
+	defer w.mutex.Unlock()
+	for selection, running := range w.running {
+		if selection.Resource.Kind == kind {
+			// A watch tells of its first objects before it counts as synced.
+			synced := running.synced()
+			version = running.version(namespace, name)
+			return version, synced || version != ""
 		}
+	}
+	return "", false
+}
+
+func (h *heldWatch[Holder]) version(namespace, name string) string {
+	if object, found, _ := h.store.GetByKey(namespace + "/" + name); found {
+		return object.(metav1.Object).GetResourceVersion()
 	}
 	return ""
 }
@@ -121,7 +143,7 @@ func (w *Watches[Holder]) start(selection Selection) *heldWatch[Holder] {
 	})
 
 	ctx, stop := context.WithCancel(w.ctx)
-	running := &heldWatch[Holder]{store: informer.GetStore(), stop: stop, holders: map[Holder]struct{}{}}
+	running := &heldWatch[Holder]{store: informer.GetStore(), synced: informer.HasSynced, stop: stop, holders: map[Holder]struct{}{}}
 	go informer.RunWithContext(ctx)
 	go func() {
 		if toolscache.WaitForCacheSync(ctx.Done(), informer.HasSynced) {

@@ -90,6 +90,8 @@ type LastSync struct {
 	Annotations []string `json:"annotations,omitempty"`
 	// A hash of where each store pointed.
 	Stores []string `json:"stores,omitempty"`
+	// The resourceVersion of each template source, and of each object that holds a store's files.
+	ObjectVersions map[string]string `json:"objectVersions,omitempty"`
 	// The generators whose values the target holds.
 	Generators []GeneratedValues `json:"generators,omitempty"`
 }

@@ -1636,6 +1636,13 @@ func (in *LastSync) DeepCopyInto(out *LastSync) {
 		*out = make([]string, len(*in))
 		copy(*out, *in)
 	}
+	if in.ObjectVersions != nil {
+		in, out := &in.ObjectVersions, &out.ObjectVersions
+		*out = make(map[string]string, len(*in))
+		for key, val := range *in {
+			(*out)[key] = val
+		}
+	}
 	if in.Generators != nil {
 		in, out := &in.Generators, &out.Generators
 		*out = make([]GeneratedValues, len(*in))

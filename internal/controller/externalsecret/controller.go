@@ -57,8 +57,9 @@ type reconciler struct {
 	emptied   missing.Counter
 	lanes     *fairqueue.Lanes
 	watches   *kube.Watches[types.NamespacedName]
-	// needs are the objects whose change may fix a failure, and contents those whose change is new data.
-	needs, contents kube.Dependents[types.NamespacedName]
+	sightings versionSightings
+	// needs are the objects whose change may fix a failure or call for a refresh.
+	needs kube.Dependents[types.NamespacedName]
 	// kept are the Secrets with generators' output. A sync that fails may write them, so their change ends no backoff.
 	kept kube.Dependents[types.NamespacedName]
 

@@ -16,16 +16,17 @@ import (
 
 // dependencies are the objects that one ExternalSecret is woken by.
 type dependencies struct {
-	needs, contents, settings, kept []v1.ObjectReference
+	needs, settings, kept []v1.ObjectReference
+	contents              contents
 	// foreign means that a store or generator is of another controller class, and own that one names this controller's.
 	foreign, own bool
 }
 
-// track notes what the ExternalSecret depends on, and reports whether it is this controller's to serve.
+// track notes what the ExternalSecret depends on. It gives its contents, and reports whether it is this controller's to serve.
 // A store or generator that is missing shows later, when it is read.
-func (r *reconciler) track(ctx context.Context, es *v1.ExternalSecret) (served bool) {
-	found := dependencies{contents: targets.TemplateSources(es)}
-	found.needs = slices.Clone(found.contents)
+func (r *reconciler) track(ctx context.Context, es *v1.ExternalSecret) (_ contents, served bool) {
+	found := dependencies{contents: contents{templates: targets.TemplateSources(es)}}
+	found.needs = slices.Clone(found.contents.templates)
 	if group := kindOf(es.TargetReference()).Group; group != "" {
 		found.needs = append(found.needs, crdsOf(group))
 	}
@@ -35,9 +36,8 @@ func (r *reconciler) track(ctx context.Context, es *v1.ExternalSecret) (served b
 	key := client.ObjectKeyFromObject(es)
 	r.memory.of(key).setSettings(found.settings)
 	r.needs.Set(key, slices.Concat(found.needs, found.settings)...)
-	r.contents.Set(key, found.contents...)
 	r.kept.Set(key, found.kept...)
-	return !found.foreign && (found.own || !r.options.Class.Required)
+	return found.contents, !found.foreign && (found.own || !r.options.Class.Required)
 }
 
 func (r *reconciler) trackStores(ctx context.Context, es *v1.ExternalSecret, found *dependencies) {
@@ -60,7 +60,7 @@ func (r *reconciler) trackStores(ctx context.Context, es *v1.ExternalSecret, fou
 		isOwn := stores.Serves(r.options.Class, store.StoreSpec().Controller)
 		found.own, found.foreign = found.own || isOwn, found.foreign || !isOwn
 		found.settings = append(found.settings, stores.Dependencies(store, es.Namespace)...)
-		found.contents = append(found.contents, r.pool.Contents(store, es.Namespace)...)
+		found.contents.files = append(found.contents.files, r.pool.Contents(store, es.Namespace)...)
 		if len(store.StoreSpec().Conditions) > 0 {
 			found.needs = append(found.needs, v1.ObjectReference{Kind: kube.NamespaceKind, Name: es.Namespace})
 		}
@@ -84,7 +84,7 @@ func (r *reconciler) trackGenerators(ctx context.Context, es *v1.ExternalSecret,
 		found.foreign = found.foreign || !stores.ServesGenerator(r.options.Class, generator.Class)
 		if !named.Keep && generator.Fixed == nil {
 			// Someone's edit of a shared template or file must not change a password ahead of its time.
-			found.contents = nil
+			found.contents = contents{}
 		}
 		if generator.Login != nil {
 			found.settings = append(found.settings, stores.CallersDependencies(&generator.Login.Provider, es.Namespace)...)

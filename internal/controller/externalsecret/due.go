@@ -77,7 +77,7 @@ func decide(in dueInput) decision {
 		return d
 	}
 	failed := in.attempts.failure
-	isFixed := failed.syncVersion != in.syncVersion || !later(in.signals.dependencyChanged, in.signals.newData()).Before(failed.began)
+	isFixed := failed.syncVersion != in.syncVersion || !later(in.signals.dependencyChanged, in.signals.storeChanged).Before(failed.began)
 	until := in.attempts.repairs.Until(in.now)
 	switch {
 	case failed.count == 0 && d.repair && !until.IsZero():
@@ -95,8 +95,7 @@ func decide(in dueInput) decision {
 
 // wanted is the decision, backoffs aside.
 func wanted(in dueInput) decision {
-	// A retry needs a read from after the failure: the same values would fail the same way.
-	d := decision{action: read, since: later(later(in.signals.edited, in.signals.newData()), in.attempts.failure.ended)}
+	d := decision{action: read, since: lastCause(in.signals, in.attempts)}
 	if in.status.SyncedResourceVersion == "" {
 		return d
 	}
@@ -114,7 +113,7 @@ func wanted(in dueInput) decision {
 		d.again = in.schedule.NextRefresh(later(next, in.now))
 		if d.again.Equal(in.now) {
 			isDue, d.refresh, d.since = true, true, later(d.since, next)
-		} else if pending = in.status.SyncPending || in.signals.contentChanged.After(in.attempts.refreshed); pending {
+		} else if pending = in.status.SyncPending || in.attempts.contents.changed; pending {
 			d.again = in.schedule.NextRefresh(in.now)
 			d.storesOnly = !isDue && d.again.Equal(in.now) && in.isOnlyNotified()
 			isDue = isDue || d.again.Equal(in.now)
@@ -146,7 +145,7 @@ func wanted(in dueInput) decision {
 // isOnlyNotified rules out the other causes of a pending refresh. The status does not name the cause, and this must hold after a restart too.
 func (in dueInput) isOnlyNotified() bool {
 	awaitsApproval := in.status.Hold != nil && in.status.Hold.Regenerates
-	return in.drift != damaged && !awaitsApproval && !suspension.IsResumed(in.status.Conditions) && !in.signals.contentChanged.After(in.attempts.refreshed)
+	return in.drift != damaged && !awaitsApproval && !suspension.IsResumed(in.status.Conditions) && !in.attempts.contents.changed
 }
 
 // refreshSlot is the time of the next periodic refresh, sync windows aside.

@@ -60,7 +60,7 @@ func TestDecide(t *testing.T) {
 		"OnChange has no interval":                     {[]change{onChange, overdue}, decision{}},
 		"CreatedOnce heeds no edit":                    {[]change{once, forced}, decision{}},
 		"but it heeds a request":                       {[]change{once, func(in *dueInput) { in.requested = true }}, decision{action: read, since: edited}},
-		"a changed template source is no refresh":      {[]change{func(in *dueInput) { in.signals.contentChanged = at(-1) }}, decision{action: read, since: at(-1)}},
+		"a changed template source is no refresh":      {[]change{func(in *dueInput) { in.attempts.contents = seenContents{changed: true, since: at(-1)} }}, decision{action: read, since: at(-1)}},
 		"a failed sync is no refresh":                  {[]change{isPending}, decision{action: read, storesOnly: true, since: edited}},
 		"a window holds a refresh back":                {[]change{denied, overdue}, decision{again: at(120)}},
 		"and a failed sync, which stays failed":        {[]change{denied, isPending}, decision{action: wait, again: at(120)}},

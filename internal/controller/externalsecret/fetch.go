@@ -29,8 +29,7 @@ func (p *pass) fetch(ctx context.Context) (inputs, error) {
 	read := inputs{locations: p.storeLocations(ctx, p.es), versions: &versions.Log{Key: p.options.FingerprintKey, Namespace: p.es.Namespace, Rollback: p.rollback}}
 	logged := p.pipeline
 	logged.Environment = loggedEnvironment{logged.Environment, read.versions}
-	asked := later(later(p.signals.edited, p.signals.newData()), later(p.attempts.failure.ended, p.attempts.read))
-	ctx = providers.WithRefresh(ctx, p.schedule.Interval, asked)
+	ctx = providers.WithRefresh(ctx, p.schedule.Interval, later(lastCause(p.signals, p.attempts), p.attempts.read))
 	// The budget must outlast the wait, whose context ends with it.
 	err := fairqueue.Wait(providers.WithDue(budget.Start(ctx), later(p.decision.since, p.attempts.read)), func(ctx context.Context) (err error) {
 		read.Inputs, err = logged.Fetch(ctx, p.es)

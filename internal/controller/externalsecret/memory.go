@@ -19,8 +19,6 @@ import (
 type signals struct {
 	// edited is when the ExternalSecret last changed.
 	edited time.Time
-	// contentChanged is when a template source, or an object that holds a store's secrets, last changed.
-	contentChanged time.Time
 	// storeChanged is when a notification or a store's watch last called for a refresh.
 	storeChanged time.Time
 	// dependencyChanged is when anything but the target last changed that could fix a failure.
@@ -29,8 +27,11 @@ type signals struct {
 	operator sighting
 }
 
-// newData is when a read was last known to give something else than before.
-func (s signals) newData() time.Time { return later(s.contentChanged, s.storeChanged) }
+// lastCause is the latest reason not to take a read from before it.
+// A retry needs a read from after the failure: the same values would fail the same way.
+func lastCause(told signals, found attempts) time.Time {
+	return later(later(told.edited, told.storeChanged), later(found.contents.since, found.failure.ended))
+}
 
 // attempts is what earlier reconciles found. A reconcile takes it at its start, and puts it back at its end.
 type attempts struct {
@@ -39,9 +40,10 @@ type attempts struct {
 	// read is when the last sync had its values. A read that began before could have been answered first, with older ones.
 	read time.Time
 	// heeded is the last storeChanged that has led to a refresh, or to syncPending in the stored status.
-	heeded  time.Time
-	failure failure
-	repairs conflicts.Backoff
+	heeded   time.Time
+	contents seenContents
+	failure  failure
+	repairs  conflicts.Backoff
 	// intact is the state in which the target was last seen without drift.
 	intact seenTarget
 	// assumed completes a status of an earlier format until there is a reason to write it.
@@ -125,12 +127,6 @@ func (m *memo) operatorWrote(seen sighting) {
 	m.mutex.Lock()
 	defer m.mutex.Unlock()
 	m.signals.operator = seen
-}
-
-func (m *memo) contentChanged() {
-	m.mutex.Lock()
-	defer m.mutex.Unlock()
-	m.signals.contentChanged = time.Now()
 }
 
 func (m *memo) storeChanged(at time.Time) {

@@ -73,7 +73,8 @@ func (r *reconciler) Reconcile(ctx context.Context, request reconcile.Request) (
 		r.needs.Set(p.key)
 		return reconcile.Result{}, nil
 	}
-	if !r.track(ctx, p.es) {
+	contents, served := r.track(ctx, p.es)
+	if !served {
 		r.release(p.key)
 		return reconcile.Result{}, nil
 	}
@@ -85,6 +86,7 @@ func (r *reconciler) Reconcile(ctx context.Context, request reconcile.Request) (
 	}
 
 	defer func() { p.memo.end(p.attempts) }()
+	p.compareContents(ctx, contents)
 	failure := p.run(untilDeleted)
 	if failure != nil && isDeleted(untilDeleted) && !p.delivered {
 		failure = errChangedMeanwhile
@@ -221,7 +223,6 @@ func (r *reconciler) begin(ctx context.Context, key types.NamespacedName) (*pass
 
 // release drops what is kept for an ExternalSecret that is gone, or is another controller's.
 func (r *reconciler) release(key types.NamespacedName) {
-	r.contents.Set(key)
 	r.kept.Set(key)
 	r.watches.Release(key)
 	r.memory.forget(key)

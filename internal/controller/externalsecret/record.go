@@ -62,6 +62,7 @@ func (p *pass) recordSync(read inputs, written result) {
 // recordRefresh notes that the stores have been read with success, and when they are next due.
 func (p *pass) recordRefresh(action targets.Action, noData bool, read inputs) {
 	p.status.SyncedResourceVersion, p.status.SyncPending = p.syncVersion, false
+	p.status.LastSync.ObjectVersions, p.attempts.contents.changed = p.attempts.contents.versions, false
 	// Generators run an interval after the last refresh, which notifications must not put off.
 	if !p.decision.storesOnly || !slices.ContainsFunc(p.sources, func(source *generatedSource) bool { return !source.ref.Keep }) {
 		p.status.RefreshTime, p.attempts.refreshed = timeOrNil(p.start), p.start

@@ -1,7 +1,6 @@
 package externalsecret_test
 
 import (
-	"fmt"
 	"testing"
 	"time"
 
@@ -152,20 +151,6 @@ func TestARefreshRestoresALabelThatNeededNoWriteAtFirst(t *testing.T) {
 
 	w.patch("v1", "Secret", "app", "{metadata: {labels: {team: null}}}")
 	w.eventually(func(t *assert.CollectT) { assert.Equal(t, "blue", w.get(secret, "app").GetLabels()["team"]) })
-}
-
-func TestATemplateSourceIsWatched(t *testing.T) {
-	t.Parallel()
-	const source = `{apiVersion: v1, kind: ConfigMap, metadata: {name: templates}, data: {url: "%s://{{ .a }}"}}`
-	w := newWorld(t)
-	w.store.set("app", `{"a": "1"}`)
-	w.declare("app", secret, "template: {templateFrom: [{configMap: {name: templates, items: [{key: url}]}}]}")
-	w.awaitFailure("app", "spec.target.template.templateFrom", "ConfigMap "+w.namespace+"/templates does not exist")
-
-	w.apply(fmt.Sprintf(source, "http"))
-	w.awaitKeys(secret, keys{"url": "http://1"})
-	w.apply(fmt.Sprintf(source, "https"))
-	w.awaitKeys(secret, keys{"url": "https://1"})
 }
 
 func TestAOnceOnlyExternalSecretRecoversWithoutReading(t *testing.T) {

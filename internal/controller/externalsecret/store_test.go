@@ -11,6 +11,7 @@ import (
 	"sync"
 
 	"inlay.dev/inlay/pkg/providers"
+	"inlay.dev/inlay/pkg/providers/sops"
 )
 
 // memoryStore stands behind every fake store of a test. Unlike a real fake store, it changes unseen by the cluster, and counts reads.
@@ -54,7 +55,7 @@ func (s *memoryStore) readOrder(prefix string) []string {
 // providers has the store stand behind Vault stores too, which unlike fake ones can point elsewhere.
 func (s *memoryStore) providers() []providers.Provider {
 	open := func(context.Context, providers.Config) (providers.Client, error) { return s, nil }
-	return []providers.Provider{{Name: "fake", Open: open, Watches: s.watch != nil}, {Name: "vault", Open: open}}
+	return []providers.Provider{{Name: "fake", Open: open, Watches: s.watch != nil}, {Name: "vault", Open: open}, sops.Provider}
 }
 
 func (s *memoryStore) Watch(ctx context.Context, interest providers.Interest, changed func(string)) {

@@ -32,11 +32,16 @@ func (p *pass) recordUnchanged(read inputs) {
 	p.recordRefresh(targets.Leave, false, read)
 }
 
-// needsWrite is false if the next status differs at most by a refreshTime that is recent enough.
+// needsWrite is false if the next status differs at most by a refreshTime that is recent enough, and by the objectVersions that go with it.
+// Older versions in the status only cost a refresh after a restart.
 func (p *pass) needsWrite() bool {
 	next := p.status
 	if p.isRefreshTimeRecent() {
 		next.RefreshTime = p.stored.RefreshTime
+		if stored := p.stored.LastSync; stored != nil && next.LastSync != nil && len(stored.ObjectVersions) > 0 {
+			last := *next.LastSync
+			last.ObjectVersions, next.LastSync = stored.ObjectVersions, &last
+		}
 	}
 	// Both are copies of one status, so the quick comparison mostly answers.
 	return !reflect.DeepEqual(&next, &p.stored) && !equality.Semantic.DeepEqual(&next, &p.stored)

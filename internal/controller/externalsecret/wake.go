@@ -67,9 +67,7 @@ func (r *reconciler) wake(queue kube.Queue, key types.NamespacedName) {
 }
 
 func (r *reconciler) objectChanged(queue kube.Queue, object v1.ObjectReference) {
-	for _, key := range r.contents.Of(object) {
-		r.memory.of(key).contentChanged()
-	}
+	r.sightings.forget(object)
 	for _, key := range r.needs.Of(object) {
 		if slices.Contains(r.memory.of(key).currentSettings(), object) {
 			r.lanes.Interrupt(reconcile.Request{NamespacedName: key})

@@ -1009,6 +1009,12 @@ spec:
                     description: A hash of the part of the spec that decides the target's
                       metadata and flags.
                     type: string
+                  objectVersions:
+                    additionalProperties:
+                      type: string
+                    description: The resourceVersion of each template source, and
+                      of each object that holds a store's files.
+                    type: object
                   stores:
                     description: A hash of where each store pointed.
                     items:
@@ -2109,6 +2115,12 @@ spec:
                     description: A hash of the part of the spec that decides the target's
                       metadata and flags.
                     type: string
+                  objectVersions:
+                    additionalProperties:
+                      type: string
+                    description: The resourceVersion of each template source, and
+                      of each object that holds a store's files.
+                    type: object
                   stores:
                     description: A hash of where each store pointed.
                     items:
