@@ -77,10 +77,10 @@ func (r *rendering) addTemplateFrom() error {
 	return nil
 }
 
-func (r *rendering) piecesOf(path string, entry v1.TemplateFrom) ([]piece, error) {
+func (in Input) piecesOf(path string, entry v1.TemplateFrom) ([]piece, error) {
 	var pieces []piece
-	for _, source := range sourcesOf(entry, r.ExternalSecret.Namespace) {
-		content, found := r.Templates[source.object]
+	for _, source := range sourcesOf(entry, in.ExternalSecret.Namespace) {
+		content, found := in.Templates[source.object]
 		if !found {
 			return nil, fmt.Errorf("%s.%s: %s was not found", path, source.field, source.object)
 		}

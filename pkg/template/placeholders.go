@@ -56,7 +56,7 @@ func (r *Renderer) newReplacer(source string) *replacer {
 		return nil
 	}
 	p := &replacer{Placeholders: r.options.Placeholders, values: r.values, failed: map[int]bool{}}
-	for _, key := range Keys(source, r.options) {
+	for _, key := range FindReferences(source, r.options).Keys {
 		if value, known := r.values[key]; !known {
 			return nil
 		} else if p.Keys[key] {
@@ -120,8 +120,9 @@ func (p *replacer) visit(node parse.Node) (mayNeedValue bool) {
 	if p == nil || pipe == nil {
 		return false
 	}
-	var keys referenceFinder
-	keys.walk(pipe, true)
+	var found References
+	found.walk(pipe, true)
+	keys := found.Keys
 	functions, refers := scan(pipe)
 	// A field that is no key belongs to a variable or to the dot of a block, which may hold a placeholder.
 	mayBePlaceholder := func(key string) bool { _, known := p.values[key]; return p.Keys[key] || !known }

@@ -6,70 +6,84 @@ import (
 	"text/template/parse"
 )
 
-// Keys finds .key, $.key and index . "key". A template that does not parse has none, and rendering reports it.
-func Keys(text string, options Options) []string {
+// References are the values that a template uses.
+type References struct {
+	// Keys are those named as .key, $.key or index . "key".
+	Keys []string
+	// All means that it may use any other too, as range and toJson do when they are given the map of all values.
+	All bool
+}
+
+// Add joins another template's references to these.
+func (r *References) Add(other References) {
+	r.Keys, r.All = append(r.Keys, other.Keys...), r.All || other.All
+}
+
+// FindReferences gives none for a template that does not parse, and rendering reports it.
+func FindReferences(text string, options Options) References {
 	parser, trees := parse.New(""), map[string]*parse.Tree{}
 	parser.Mode = parse.SkipFuncCheck
 	if _, err := parser.Parse(text, options.LeftDelimiter, options.RightDelimiter, trees); err != nil {
-		return nil
+		return References{}
 	}
-	var found referenceFinder
+	var found References
 	for _, name := range slices.Sorted(maps.Keys(trees)) {
 		found.walk(trees[name].Root, true)
 	}
 	return found
 }
 
-type referenceFinder []string
-
 // walk visits a node. atRoot says that the dot is still the map of all values.
-func (f *referenceFinder) walk(node parse.Node, atRoot bool) {
+func (r *References) walk(node parse.Node, atRoot bool) {
 	switch node := node.(type) {
 	case *parse.ListNode:
 		for i := 0; node != nil && i < len(node.Nodes); i++ {
-			f.walk(node.Nodes[i], atRoot)
+			r.walk(node.Nodes[i], atRoot)
 		}
 	case *parse.PipeNode:
 		for i := 0; node != nil && i < len(node.Cmds); i++ {
-			f.command(node.Cmds[i].Args, atRoot)
+			r.command(node.Cmds[i].Args, atRoot)
 		}
 	case *parse.ActionNode:
-		f.walk(node.Pipe, atRoot)
+		r.walk(node.Pipe, atRoot)
 	case *parse.TemplateNode:
-		f.walk(node.Pipe, atRoot)
+		r.walk(node.Pipe, atRoot)
 	case *parse.ChainNode:
-		f.walk(node.Node, atRoot)
+		r.walk(node.Node, atRoot)
 	case *parse.IfNode:
-		f.branch(node.BranchNode, atRoot, atRoot)
+		r.branch(node.BranchNode, atRoot, atRoot)
 	case *parse.WithNode:
-		f.branch(node.BranchNode, atRoot, false)
+		r.branch(node.BranchNode, atRoot, false)
 	case *parse.RangeNode:
-		f.branch(node.BranchNode, atRoot, false)
+		r.branch(node.BranchNode, atRoot, false)
 	case *parse.FieldNode:
 		if atRoot {
-			*f = append(*f, node.Ident[0])
+			r.Keys = append(r.Keys, node.Ident[0])
 		}
+	case *parse.DotNode:
+		r.All = r.All || atRoot
 	case *parse.VariableNode:
 		if node.Ident[0] == "$" && len(node.Ident) > 1 {
-			*f = append(*f, node.Ident[1])
+			r.Keys = append(r.Keys, node.Ident[1])
 		}
+		r.All = r.All || node.String() == "$"
 	}
 }
 
-func (f *referenceFinder) branch(node parse.BranchNode, atRoot, bodyAtRoot bool) {
-	f.walk(node.Pipe, atRoot)
-	f.walk(node.List, bodyAtRoot)
-	f.walk(node.ElseList, atRoot)
+func (r *References) branch(node parse.BranchNode, atRoot, bodyAtRoot bool) {
+	r.walk(node.Pipe, atRoot)
+	r.walk(node.List, bodyAtRoot)
+	r.walk(node.ElseList, atRoot)
 }
 
-func (f *referenceFinder) command(words []parse.Node, atRoot bool) {
+func (r *References) command(words []parse.Node, atRoot bool) {
 	if len(words) >= 3 && (words[0].String() == "index" || words[0].String() == "get") {
 		if key, isText := words[2].(*parse.StringNode); isText && (words[1].String() == "$" || atRoot && words[1].String() == ".") {
-			*f = append(*f, key.Text)
+			r.Keys, words = append(r.Keys, key.Text), words[3:]
 		}
 	}
 	for _, word := range words {
-		f.walk(word, atRoot)
+		r.walk(word, atRoot)
 	}
 }
 

@@ -105,7 +105,9 @@ func (p *pass) items(ctx context.Context, sources []pushSource) (items []push.It
 			}
 			for _, item := range found {
 				item.Record.Inputs, item.IsAsRead, item.Version = source.inputs, source.isAsRead, source.version
-				item.Record.ReadBy, item.IsEcho = p.readerOf(ctx, item.Record, store, source.writers)
+				if item.Record.ReadBy = p.readerOf(ctx, item.Record, store, source.writers); item.Record.ReadBy != "" {
+					item.IsEcho = echo{p, item.Record, store, source.writers}.isEcho
+				}
 				items = append(items, item)
 			}
 		}

@@ -12,7 +12,6 @@ import (
 	pushv1 "inlay.dev/inlay/api/externalsecrets/v1alpha1"
 	"inlay.dev/inlay/internal/secrets/push"
 	"inlay.dev/inlay/internal/secrets/values"
-	"inlay.dev/inlay/pkg/template"
 )
 
 // writersOf gives the ExternalSecrets, of every shard, that have a Secret of the namespace as their target.
@@ -29,31 +28,15 @@ func (p *pass) writersOf(ctx context.Context, name string) (writers []*v1.Extern
 }
 
 // readerOf names one of the ExternalSecrets that reads an entry, through any store that points where the entry's does.
-// isEcho means that it names the entry's property, in its spec or in the template of the key that is pushed, or reads nothing but the whole entry.
-func (p *pass) readerOf(ctx context.Context, entry pushv1.Entry, store v1.Store, among []*v1.ExternalSecret) (name string, isEcho bool) {
+func (p *pass) readerOf(ctx context.Context, entry pushv1.Entry, store v1.Store, among []*v1.ExternalSecret) string {
 	for _, es := range among {
 		spec := es.Spec
-		spec.Data = slices.DeleteFunc(slices.Clone(spec.Data), func(data v1.Data) bool { return !sharesValues(data.RemoteRef.Property, entry) })
-		if !p.reads(ctx, &spec, entry, store) {
-			continue
+		spec.Data = slices.DeleteFunc(slices.Clone(spec.Data), func(data v1.Data) bool { return !sharesValues(data.RemoteRef.Property, entry.Part) })
+		if p.reads(ctx, &spec, entry, store) {
+			return es.Name
 		}
-		if entry.Part == "" {
-			return es.Name, len(es.Spec.Data)+len(es.Spec.DataFrom) == 1
-		}
-		spec.DataFrom, spec.Data = nil, slices.DeleteFunc(spec.Data, func(data v1.Data) bool { return data.RemoteRef.Property != entry.Part })
-		return es.Name, p.reads(ctx, &spec, entry, store) || p.rendersFrom(es.Spec.Target.Template, entry)
 	}
-	return "", false
-}
-
-// rendersFrom reports whether a template makes the key that an entry pushes out of that entry's own property.
-func (p *pass) rendersFrom(spec *v1.Template, entry pushv1.Entry) bool {
-	if spec == nil {
-		return false
-	}
-	delimiters := spec.DelimitersOr(p.pipeline.Delimiters)
-	keys := template.Keys(spec.Data[entry.Match.SecretKey], template.Options{LeftDelimiter: delimiters.Left, RightDelimiter: delimiters.Right})
-	return slices.Contains(keys, entry.Part)
+	return ""
 }
 
 func (p *pass) reads(ctx context.Context, spec *v1.ExternalSecretSpec, entry pushv1.Entry, store v1.Store) bool {
@@ -91,14 +74,13 @@ func (p *pass) lastReader(ctx context.Context, entry pushv1.Entry) (string, erro
 	// Deleting the entry reports a store that has gone.
 	if store, err := p.cluster.Store(ctx, entry.Store.Reference(p.ps.Namespace)); err == nil && entry.ReadBy == "" {
 		writers, err := p.writersOf(ctx, entry.Source)
-		reader, _ := p.readerOf(ctx, entry, store, writers)
-		return reader, err
+		return p.readerOf(ctx, entry, store, writers), err
 	}
 	return entry.ReadBy, nil
 }
 
-func sharesValues(property string, entry pushv1.Entry) bool {
-	return property == "" || entry.Part == "" || strings.HasPrefix(property+".", entry.Part+".") || strings.HasPrefix(entry.Part, property+".")
+func sharesValues(property, part string) bool {
+	return property == "" || part == "" || strings.HasPrefix(property+".", part+".") || strings.HasPrefix(part, property+".")
 }
 
 // keepRotated lets no source write its older value over the one that its ExternalSecret is yet to read.

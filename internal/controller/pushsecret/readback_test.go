@@ -19,8 +19,9 @@ import (
 )
 
 const (
-	extracts  = "dataFrom: [{extract: {key: ~/app}}]"
-	staysNote = "stays so, since ExternalSecret source reads it"
+	extracts    = "dataFrom: [{extract: {key: ~/app}}]"
+	extractsTwo = "dataFrom: [{extract: {key: ~/app}}, {extract: {key: ~/other}}]"
+	staysNote   = "stays so, since ExternalSecret source reads it"
 )
 
 func pulls(w *world) { w.pulls = true }
@@ -156,6 +157,27 @@ func TestWhatIsMadeFromARotatedValueIsPushedBesideIt(t *testing.T) {
 	}
 }
 
+func TestWhatComesFromAnotherKeyIsPushedBesideWhatIsPulled(t *testing.T) {
+	const readsHost = "data: [{secretKey: host, remoteRef: {key: ~/other, property: host}}], "
+	for name, specs := range map[string][2]string{
+		"two extracts": {extractsTwo, "host"},
+		"data":         {readsHost + extracts, "host"},
+		"a template":   {readsHost + extracts + `, target: {template: {mergePolicy: Merge, data: {url: "{{ .host }}{{ trunc 0 .user }}"}}}`, "url"},
+		"templateFrom": {readsHost + extracts + `, target: {template: {mergePolicy: Merge, templateFrom: [{literal: "url: {{ .host }}"}]}}`, "url"},
+	} {
+		t.Run(name, func(t *testing.T) {
+			w := newWorld(t, pulls)
+			w.put("other", fields{"host": "old"}, false)
+			w.pull(specs[0])
+			w.declare("app")
+			w.awaitSynced("app")
+			w.put("other", fields{"host": "new"}, false)
+			w.reread()
+			w.awaitStored("app", fields{"user": "admin", "password": planted, "host": "new", specs[1]: "new"})
+		})
+	}
+}
+
 func TestAPropertyThatIsNotPulledIsRepaired(t *testing.T) {
 	w := newWorld(t, pulls)
 	w.pull("data: [{secretKey: password, remoteRef: {key: ~/app, property: password}}]")
@@ -266,14 +288,30 @@ func TestWhenBothSidesChangeNeitherIsOverwritten(t *testing.T) {
 
 func TestWhatAnExternalSecretMakesOfAnEntryDoesNotReplaceIt(t *testing.T) {
 	const encodes = `, target: {template: {mergePolicy: Merge, data: {password: "{{ .password | b64enc }}"}}}`
+	const (
+		literal = `, target: {template: {mergePolicy: Merge, templateFrom: [{literal: "password: {{ .password | b64enc }}"}]}}`
+		ranges  = `, target: {template: {templateFrom: [{literal: "{{ range $k, $v := . }}{{ $k }}: {{ upper $v }}\n{{ end }}"}]}}`
+		swaps   = "data: [{secretKey: user, remoteRef: {key: ~/app, property: password}}, {secretKey: password, remoteRef: {key: ~/app, property: user}}]"
+		renames = `dataFrom: [{extract: {key: ~/app}, rewrite: [{regexp: {source: ^user$, target: x}}, {regexp: {source: ^password$, target: user}}, {regexp: {source: ^x$, target: password}}]}]`
+	)
+	whole := data(entry("", "app", ""))
 	for name, specs := range map[string][3]string{
+		"templateFrom":       {extracts, extracts + literal, pushesBoth},
+		"a range":            {extracts, extracts + ranges, pushesBoth},
+		"a rewrite":          {extracts, renames, pushesBoth},
+		"swapped properties": {readsBoth, swaps, pushesBoth},
+		"swapped in a whole": {readsBoth, swaps, whole},
+		"two reads, whole":   {readsBoth, readsBoth + encodes, whole},
+		"beside another key": {extractsTwo, extractsTwo + encodes, whole},
+		"both templates":     {extracts, extracts + encodes, data(entry("copy", "app", "password")) + `, template: {data: {copy: "{{ .password }}"}}`},
 		"a template":         {readsBoth, readsBoth + encodes, pushesBoth},
-		"one over the whole": {extracts, extracts + encodes, data(entry("", "app", ""))},
+		"one over the whole": {extracts, extracts + encodes, whole},
 		"one over extract":   {extracts, extracts + encodes, pushesBoth},
 		"a wrong property":   {readsBoth, strings.Replace(readsBoth, "property: password", "property: user", 1), pushesBoth},
 	} {
 		t.Run(name, func(t *testing.T) {
 			w := newWorld(t, pulls)
+			w.put("other", fields{"user": "admin"}, false)
 			w.pull(specs[0])
 			w.declare("app", specs[2])
 			w.awaitSynced("app")

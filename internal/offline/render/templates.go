@@ -64,7 +64,7 @@ func (j *job) itemSources(path, kind string, ref *v1.TemplateRef) (all []source)
 // templateKeys lists the keys that the templates name.
 func (j *job) templateKeys() (keys []string) {
 	for _, source := range j.sources() {
-		keys = append(keys, template.Keys(source.text, j.templateOptions())...)
+		keys = append(keys, template.FindReferences(source.text, j.templateOptions()).Keys...)
 	}
 	return keys
 }

@@ -247,8 +247,12 @@ func (c *Change) record(ctx context.Context, item Item, before stored) error {
 	if keys := removedKeys(before.value, value); len(keys) >= 2 && 2*len(keys) > len(members(before.value)) && known.State == pushv1.StateWritten && (next.Part == "" || item.Entry.SourceKey == "") {
 		c.Shrunk = append(c.Shrunk, Shrinkage{next, keys})
 	}
-	if differs && before.found && c.echoes(item, known, before.value, value) {
-		c.Echoed = append(c.Echoed, next)
+	if differs && before.found {
+		if isEcho, err := c.echoes(ctx, item, known, before.value, value); err != nil {
+			return err
+		} else if isEcho {
+			c.Echoed = append(c.Echoed, next)
+		}
 	}
 	switch {
 	case isFollowed:

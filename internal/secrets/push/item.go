@@ -2,6 +2,7 @@ package push
 
 import (
 	"cmp"
+	"context"
 	"crypto/sha256"
 	"encoding/hex"
 	"fmt"
@@ -22,8 +23,8 @@ type Item struct {
 	Current bool
 	// IsAsRead means that the source is as an ExternalSecret has left it.
 	IsAsRead bool
-	// IsEcho means that this ExternalSecret reads just this entry for it, so that it has nothing new to say of it.
-	IsEcho bool
+	// IsEcho reports whether that ExternalSecret has made the value, or one member of it, out of the entry itself. It is nil where none reads the entry.
+	IsEcho func(ctx context.Context, member string) (bool, error)
 	// Version is the source's resourceVersion.
 	Version string
 	// Behind means that the store has a newer value, which stays.

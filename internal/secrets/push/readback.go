@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"context"
 	"encoding/hex"
+	"maps"
 	"slices"
 
 	pushv1 "inlay.dev/inlay/api/externalsecrets/v1alpha1"
@@ -55,13 +56,34 @@ func (c *Change) FindRotated(ctx context.Context, items []Item) (conflicts []Ite
 }
 
 // echoes reports whether a write would replace a value that nobody has changed with what an ExternalSecret has made of it, by a template or a mistake.
-func (c *Change) echoes(item Item, known pushv1.Entry, stored, next []byte) bool {
-	wasRead := known.ReadBy != "" && item.Record.ReadBy == ""
-	if !item.IsAsRead || !item.IsEcho && !wasRead || stored == nil || !c.policy.Key.Made(known.Fingerprint) || c.isTouched(known, stored) {
-		return false
+func (c *Change) echoes(ctx context.Context, item Item, known pushv1.Entry, stored, next []byte) (bool, error) {
+	if !item.IsAsRead || stored == nil || !c.policy.Key.Made(known.Fingerprint) || c.isTouched(known, stored) {
+		return false, nil
 	}
-	// A whole secret may gain members.
-	return c.losesNews(pushv1.Entry{}, stored, next)
+	lost := lostMembers(stored, next)
+	if item.IsEcho == nil {
+		// An ExternalSecret that no longer reads the entry may have a wrong key or property.
+		return known.ReadBy != "" && len(lost) > 0, nil
+	}
+	for member := range lost {
+		if isEcho, err := item.IsEcho(ctx, member); isEcho || err != nil {
+			return isEcho, err
+		}
+	}
+	return false, nil
+}
+
+// lostMembers gives those that a write changes or removes. A value that is no JSON object is one member with no name.
+func lostMembers(stored, next []byte) map[string][]byte {
+	lost, after := members(stored), members(next)
+	if lost == nil {
+		return map[string][]byte{"": stored}
+	}
+	maps.DeleteFunc(lost, func(key string, value []byte) bool {
+		kept, isKept := after[key]
+		return isKept && bytes.Equal(kept, value)
+	})
+	return lost
 }
 
 // preview gives what the store would have for each item. It reads the secret again, since an edit cannot be undone.
@@ -86,13 +108,12 @@ func (c *Change) preview(ctx context.Context, items []Item) (values [][]byte, _ 
 
 // losesNews is false for a JSON object of which a write would change only the members that are as they were last pushed.
 func (c *Change) losesNews(known pushv1.Entry, stored, next []byte) bool {
-	before, after := members(stored), members(next)
-	for key, value := range before {
-		if kept, isKept := after[key]; (!isKept || !bytes.Equal(kept, value)) && !slices.Contains(known.Members, c.memberHash(known, key, value)) {
+	for key, value := range lostMembers(stored, next) {
+		if !slices.Contains(known.Members, c.memberHash(known, key, value)) {
 			return true
 		}
 	}
-	return before == nil
+	return false
 }
 
 func (c *Change) memberHashes(entry pushv1.Entry, text []byte) (hashes []string) {
