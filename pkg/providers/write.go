@@ -1,6 +1,7 @@
 package providers
 
 import (
+	"bytes"
 	"context"
 	"encoding/json"
 	"errors"
@@ -10,6 +11,7 @@ import (
 	"strings"
 	"unicode/utf8"
 
+	"github.com/tidwall/gjson"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	kjson "sigs.k8s.io/json"
 )
@@ -82,6 +84,33 @@ func (e Entry) Value() ([]byte, error) {
 		}
 	}
 	return CompactJSON(texts), nil
+}
+
+// ValueOver is Value, for a place that holds stored. A member that already reads as its key's value keeps its type, so that 5432 stays a number.
+func (e Entry) ValueOver(stored []byte) ([]byte, error) {
+	value, err := e.Value()
+	object := gjson.ParseBytes(stored)
+	if err != nil || e.SourceKey != "" || !json.Valid(stored) || !object.IsObject() {
+		return value, err
+	}
+	before, next := object.Map(), map[string]json.RawMessage{}
+	isSame := len(before) == len(e.Source.Data)
+	for key, text := range e.Source.Data {
+		isKept := readsAs(before[key], text)
+		if next[key], isSame = CompactJSON(string(text)), isSame && isKept; isKept {
+			next[key] = json.RawMessage(before[key].Raw)
+		}
+	}
+	if isSame {
+		return stored, nil
+	}
+	return CompactJSON(next), nil
+}
+
+// readsAs reports whether a member gives this text, in the spelling of any provider.
+func readsAs(member gjson.Result, text []byte) bool {
+	decoded, exists := DecodeJSON([]byte(member.Raw))
+	return exists && (bytes.Equal(plain(member), text) || bytes.Equal(Text(decoded), text))
 }
 
 // Text is Value, for a place that holds only UTF-8.

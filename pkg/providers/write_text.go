@@ -44,7 +44,7 @@ var largeIndex = regexp.MustCompile(`(^|\.)\d{4,}(\.|$)`)
 // Set implements Draft. It leaves the rest of a JSON object as it is written.
 func (d *TextDraft) Set(_ context.Context, part string, entry Entry) error {
 	if part == "" {
-		value, err := entry.Value()
+		value, err := entry.ValueOver(d.value)
 		d.value, d.found = value, true
 		return err
 	}
@@ -53,7 +53,7 @@ func (d *TextDraft) Set(_ context.Context, part string, entry Entry) error {
 		return err
 	}
 	path, err := d.pathOf(part)
-	if current := gjson.GetBytes(d.value, path); err != nil || current.Type == gjson.String && current.Str == text {
+	if err != nil || readsAs(gjson.GetBytes(d.value, path), []byte(text)) {
 		return err
 	}
 	edited, err := sjson.SetBytes(bytes.Clone(d.value), path, text)

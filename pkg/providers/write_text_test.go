@@ -38,3 +38,19 @@ func TestPropertiesOfAText(t *testing.T) {
 		assert.Equal(t, part == "c", isEmpty)
 	}
 }
+
+func TestTextDraftKeepsTheTypesOfEqualMembers(t *testing.T) {
+	const stored = `{"port": 5432, "pool": {"b": 1, "a": true}, "user": "old"}`
+	for _, test := range []struct{ name, part, port, user, want string }{
+		{"nothing differs", "", "5432", "old", stored},
+		{"another member differs", "", "5432", "new", `{"pool":{"b":1,"a":true},"port":5432,"user":"new"}`},
+		{"it differs", "", "5433", "old", `{"pool":{"b":1,"a":true},"port":"5433","user":"old"}`},
+		{"an equal property", "port", "5432", "old", stored},
+	} {
+		draft := providers.NewTextDraft([]byte(stored), true)
+		data := map[string][]byte{"port": []byte(test.port), "pool": []byte(`{"a":true,"b":1}`), "user": []byte(test.user)}
+		entry := providers.Entry{Destination: providers.Destination{SourceKey: test.part}, Source: providers.Source{Data: data}}
+		require.NoError(t, draft.Set(t.Context(), test.part, entry))
+		assert.Equal(t, test.want, string(draft.Bytes()), test.name)
+	}
+}

@@ -1,6 +1,7 @@
 package azurekv
 
 import (
+	"cmp"
 	"context"
 	"time"
 
@@ -50,10 +51,12 @@ func (c *secretContent) readable() []byte {
 }
 
 func (c *secretContent) set(entry providers.Entry, settings pushSettings) (needsVersion, needsUpdate bool, _ error) {
-	text, err := entry.Text()
-	if err != nil {
+	_, textErr := entry.Text()
+	value, err := entry.ValueOver(c.readable())
+	if err = cmp.Or(textErr, err); err != nil {
 		return false, false, err
 	}
+	text := string(value)
 	if c.value, needsVersion = &text, c.stored == nil || *c.stored != text; needsVersion && text != "" {
 		if err := providers.CheckSize([]byte(text), maxSecretSize); err != nil {
 			return false, false, err

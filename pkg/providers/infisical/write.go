@@ -71,14 +71,19 @@ func (d *draft) Set(ctx context.Context, part string, entry providers.Entry) err
 	if err != nil {
 		return err
 	}
+	stored, found, _ := d.Get(ctx, part)
 	if entry.SourceKey == "" {
+		whole, err := entry.ValueOver(stored)
+		if err != nil || bytes.Equal(whole, stored) {
+			return err
+		}
 		// For this store alone, External Secrets Operator escapes <, > and &.
 		var escaped bytes.Buffer
-		json.HTMLEscape(&escaped, []byte(text))
+		json.HTMLEscape(&escaped, whole)
 		text = escaped.String()
 		entry.SourceKey, entry.Source.Data = "all", map[string][]byte{"all": escaped.Bytes()}
 	}
-	switch stored, found, _ := d.Get(ctx, part); {
+	switch {
 	case found && string(stored) == text:
 		return nil
 	case part == "" && text != asStored(text):

@@ -98,7 +98,7 @@ func (d *draft) Set(_ context.Context, part string, entry providers.Entry) error
 	if d.secret.Data == nil {
 		d.secret.Data = map[string][]byte{}
 	}
-	d.secret.Data[part], err = entry.Value()
+	d.secret.Data[part], err = entry.ValueOver(d.secret.Data[part])
 	return err
 }
 

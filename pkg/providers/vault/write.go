@@ -125,10 +125,13 @@ func (d *draft) Set(_ context.Context, part string, entry providers.Entry) error
 		return err
 	}
 	fields := map[string]any{}
+	maps.Copy(fields, d.fields)
 	if part == "" {
-		fields = decodeObject(text)
-	} else {
-		maps.Copy(fields, d.fields)
+		whole, err := entry.ValueOver(providers.CompactJSON(d.fields))
+		if fields = decodeObject(string(whole)); err != nil {
+			return err
+		}
+	} else if stored, found := fields[part]; !found || string(providers.Text(stored)) != text {
 		fields[part] = text
 	}
 	switch _, hasMarkKey := fields[v1MarkKey]; {
