@@ -38,6 +38,8 @@ type due struct {
 	forced  bool
 	// asked means that a person has asked for new generated values, and edited that the spec says something else of what is pushed.
 	asked, edited bool
+	// confirmed means that a person has let this write replace a newer value. That does for all that it loses.
+	confirmed bool
 }
 
 // dueInput is all that decides whether a push is due.

@@ -49,7 +49,7 @@ func (p *pass) holdShrinkage(ctx context.Context, d due, secrets []remoteSecret)
 			entries, keys = append(entries, shrunk.Entry), append(keys, strings.Join(shrunk.Keys, ", "))
 		}
 	}
-	if len(entries) == 0 || d.edited || p.givesUp || p.isConfirmed(fmt.Sprintf("shrink %q", keys), entries) {
+	if len(entries) == 0 || d.edited || d.confirmed || p.givesUp || p.isConfirmed(fmt.Sprintf("shrink %q", keys), entries) {
 		return nil
 	}
 	// The generator's next answer may be whole again.
@@ -57,20 +57,20 @@ func (p *pass) holdShrinkage(ctx context.Context, d due, secrets []remoteSecret)
 	return heldError{fmt.Errorf("%s would lose %s, which is most of what it holds, although the spec has not changed", entries[0], keys[0])}
 }
 
-// holdEchoes holds a push of what an ExternalSecret has made of an entry over that entry, which could then no longer be read as it was.
+// holdEchoes holds a push of what an ExternalSecret has made over an original value, which could then no longer be read.
 func (p *pass) holdEchoes(d due, secrets []remoteSecret) error {
 	var entries []pushv1.Entry
 	for _, secret := range secrets {
-		if len(secret.Shrunk) > 0 {
+		if len(secret.Shrunk) > 0 && !d.edited {
 			// That has had its own hold.
 			return nil
 		}
 		entries = append(entries, secret.Echoed...)
 	}
-	if len(entries) == 0 || d.edited {
+	if len(entries) == 0 || d.confirmed {
 		return nil
 	}
-	return p.hold(fmt.Errorf("%s was read into the Secret %s, and would be replaced with what the ExternalSecret has made of it", entries[0], entries[0].Source), entries...)
+	return p.hold(fmt.Errorf("%s is read back, and would lose a value for which nobody has set a new one: the Secret %s lacks it, or has what an ExternalSecret has made", entries[0], entries[0].Source), entries...)
 }
 
 // holdDeletions holds the deletions that are more likely a mistake than a wish.

@@ -105,8 +105,8 @@ func (p *pass) items(ctx context.Context, sources []pushSource) (items []push.It
 			}
 			for _, item := range found {
 				item.Record.Inputs, item.IsAsRead, item.Version = source.inputs, source.isAsRead, source.version
-				if item.Record.ReadBy = p.readerOf(ctx, item.Record, store, source.writers); item.Record.ReadBy != "" {
-					item.IsEcho = echo{p, item.Record, store, source.writers}.isEcho
+				if item.Record.ReadBy = p.readerOf(ctx, item.Record, store, source.writers); source.isTarget {
+					item.ProvenanceOf = tracer{p, item.Record, store, source}.provenance
 				}
 				items = append(items, item)
 			}

@@ -6,13 +6,28 @@ import (
 	"slices"
 	"strings"
 
+	corev1 "k8s.io/api/core/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	v1 "inlay.dev/inlay/api/externalsecrets/v1"
 	pushv1 "inlay.dev/inlay/api/externalsecrets/v1alpha1"
+	"inlay.dev/inlay/internal/secrets/pipeline"
 	"inlay.dev/inlay/internal/secrets/push"
 	"inlay.dev/inlay/internal/secrets/values"
+	"inlay.dev/inlay/pkg/targets"
 )
+
+// findWriters notes what ExternalSecrets have done to a source.
+func (p *pass) findWriters(ctx context.Context, source *pushSource, secret *corev1.Secret) (err error) {
+	if source.isTarget = secret.Labels[v1.LabelManaged] == "true"; !source.isTarget {
+		return nil
+	}
+	source.isAsRead, source.writersTemplates = secret.Annotations[v1.AnnotationDataHash] == v1.DataHash(secret.Data), map[string]pipeline.Templates{}
+	if source.writers, err = p.writersOf(ctx, secret.Name); err == nil && !source.isAsRead {
+		source.editedKeys, err = targets.EditedKeys(p.options.FingerprintKey, secret, source.writers)
+	}
+	return err
+}
 
 // writersOf gives the ExternalSecrets, of every shard, that have a Secret of the namespace as their target.
 func (p *pass) writersOf(ctx context.Context, name string) (writers []*v1.ExternalSecret, _ error) {
@@ -100,13 +115,13 @@ func (p *pass) keepRotated(ctx context.Context, d due, secrets []remoteSecret) (
 			if item.Behind && d.forced {
 				lost, secret.items[i].Behind = append(lost, item.Record), false
 			} else if item.Behind {
-				p.note = fmt.Sprintf("%s has changed in the store, and stays so, since ExternalSecret %s reads it into the source", item.Record, item.Record.ReadBy)
+				p.note = fmt.Sprintf("%s has another value in the store, and stays so, since ExternalSecret %s reads it into the source", item.Record, item.Record.ReadBy)
 			}
 		}
 	}
 	if len(lost) == 0 {
 		return false, nil
 	}
-	held := p.hold(fmt.Errorf("%s has another value in the store, and the push would replace that before ExternalSecret %s has read it", lost[0], lost[0].ReadBy), lost...)
+	held := p.hold(fmt.Errorf("%s has another value in the store, which the source lacks and the push would replace; ExternalSecret %s has not read it, or alters it", lost[0], lost[0].ReadBy), lost...)
 	return held == nil, held
 }

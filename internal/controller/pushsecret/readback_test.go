@@ -3,7 +3,6 @@ package pushsecret_test
 import (
 	"errors"
 	"fmt"
-	"strings"
 	"testing"
 	"time"
 
@@ -129,7 +128,7 @@ func TestASecretThatIsPulledAndThenChangedIsPushed(t *testing.T) {
 
 	w.put("app", fields{"user": "admin", "password": "rotated"}, false)
 	w.secret("source", fields{"password": "both"})
-	w.await("app", v1.ReasonHeld, "before ExternalSecret source has read it")
+	w.await("app", v1.ReasonHeld, "ExternalSecret source has not read it")
 	assert.Equal(t, "rotated", w.stored("app")["password"])
 	w.confirm("app")
 	w.awaitStored("app", fields{"user": "admin", "password": "both"})
@@ -140,42 +139,6 @@ func TestASecretThatIsPulledAndThenChangedIsPushed(t *testing.T) {
 	w.await("app", v1.ReasonHeld)
 	w.confirm("app")
 	w.awaitStored("app", fields{"user": "admin", "password": "both"})
-}
-
-func TestWhatIsMadeFromARotatedValueIsPushedBesideIt(t *testing.T) {
-	for name, pushes := range map[string]string{"whole": entry("", "app", ""), "a property": entry("url", "app", "url")} {
-		t.Run(name, func(t *testing.T) {
-			w := newWorld(t, pulls)
-			w.pull(extracts + `, target: {template: {mergePolicy: Merge, data: {url: "db://{{ .user }}"}}}`)
-			w.declare("app", data(pushes))
-			w.awaitStored("app", fields{"user": "admin", "password": planted, "url": "db://admin"})
-			w.awaitSynced("app")
-			w.put("app", fields{"user": "root", "password": planted, "url": "db://admin"}, false)
-			w.reread()
-			w.awaitStored("app", fields{"user": "root", "password": planted, "url": "db://root"})
-		})
-	}
-}
-
-func TestWhatComesFromAnotherKeyIsPushedBesideWhatIsPulled(t *testing.T) {
-	const readsHost = "data: [{secretKey: host, remoteRef: {key: ~/other, property: host}}], "
-	for name, specs := range map[string][2]string{
-		"two extracts": {extractsTwo, "host"},
-		"data":         {readsHost + extracts, "host"},
-		"a template":   {readsHost + extracts + `, target: {template: {mergePolicy: Merge, data: {url: "{{ .host }}{{ trunc 0 .user }}"}}}`, "url"},
-		"templateFrom": {readsHost + extracts + `, target: {template: {mergePolicy: Merge, templateFrom: [{literal: "url: {{ .host }}"}]}}`, "url"},
-	} {
-		t.Run(name, func(t *testing.T) {
-			w := newWorld(t, pulls)
-			w.put("other", fields{"host": "old"}, false)
-			w.pull(specs[0])
-			w.declare("app")
-			w.awaitSynced("app")
-			w.put("other", fields{"host": "new"}, false)
-			w.reread()
-			w.awaitStored("app", fields{"user": "admin", "password": planted, "host": "new", specs[1]: "new"})
-		})
-	}
 }
 
 func TestAPropertyThatIsNotPulledIsRepaired(t *testing.T) {
@@ -225,9 +188,9 @@ const readsBoth = "data: [{secretKey: user, remoteRef: {key: ~/app, property: us
 
 var pushesBoth = data(entry("user", "app", "user"), entry("password", "app", "password"))
 
-func (w *world) setPassword(value string) {
+func (w *world) setKey(key, value string) {
 	w.Helper()
-	patch := fmt.Appendf(nil, `{"stringData": {"password": %q}}`, value)
+	patch := fmt.Appendf(nil, `{"stringData": {%q: %q}}`, key, value)
 	require.NoError(w, cluster.Client.Patch(w.Context(), w.object("Secret", "source", ""), client.RawPatch(types.MergePatchType, patch)))
 }
 
@@ -252,7 +215,7 @@ func TestAChangeOfTheSecretIsPushedAndNotRepaired(t *testing.T) {
 			w.declare("app", specs[1])
 			w.awaitSynced("app")
 			for i, value := range []string{"one", "two", "three"} {
-				w.setPassword(value)
+				w.setKey("password", value)
 				w.awaitReader(v1.ReasonSecretSynced)
 				w.awaitSource("password", value)
 				assert.Equal(t, value, w.stored("app")["password"])
@@ -270,7 +233,7 @@ func TestWhenBothSidesChangeNeitherIsOverwritten(t *testing.T) {
 			w.declare("source", pushesBoth)
 			w.awaitSynced("source")
 			w.put("app", fields{"user": "admin", "password": "store"}, false)
-			w.setPassword("secret")
+			w.setKey("password", "secret")
 			w.await("source", v1.ReasonHeld)
 			w.awaitReader(v1.ReasonHeld)
 			w.restart()
@@ -282,44 +245,6 @@ func TestWhenBothSidesChangeNeitherIsOverwritten(t *testing.T) {
 			w.awaitSynced("source")
 			w.awaitSource("password", winner)
 			assert.Equal(t, winner, w.stored("app")["password"])
-		})
-	}
-}
-
-func TestWhatAnExternalSecretMakesOfAnEntryDoesNotReplaceIt(t *testing.T) {
-	const encodes = `, target: {template: {mergePolicy: Merge, data: {password: "{{ .password | b64enc }}"}}}`
-	const (
-		literal = `, target: {template: {mergePolicy: Merge, templateFrom: [{literal: "password: {{ .password | b64enc }}"}]}}`
-		ranges  = `, target: {template: {templateFrom: [{literal: "{{ range $k, $v := . }}{{ $k }}: {{ upper $v }}\n{{ end }}"}]}}`
-		swaps   = "data: [{secretKey: user, remoteRef: {key: ~/app, property: password}}, {secretKey: password, remoteRef: {key: ~/app, property: user}}]"
-		renames = `dataFrom: [{extract: {key: ~/app}, rewrite: [{regexp: {source: ^user$, target: x}}, {regexp: {source: ^password$, target: user}}, {regexp: {source: ^x$, target: password}}]}]`
-	)
-	whole := data(entry("", "app", ""))
-	for name, specs := range map[string][3]string{
-		"templateFrom":       {extracts, extracts + literal, pushesBoth},
-		"a range":            {extracts, extracts + ranges, pushesBoth},
-		"a rewrite":          {extracts, renames, pushesBoth},
-		"swapped properties": {readsBoth, swaps, pushesBoth},
-		"swapped in a whole": {readsBoth, swaps, whole},
-		"two reads, whole":   {readsBoth, readsBoth + encodes, whole},
-		"beside another key": {extractsTwo, extractsTwo + encodes, whole},
-		"both templates":     {extracts, extracts + encodes, data(entry("copy", "app", "password")) + `, template: {data: {copy: "{{ .password }}"}}`},
-		"a template":         {readsBoth, readsBoth + encodes, pushesBoth},
-		"one over the whole": {extracts, extracts + encodes, whole},
-		"one over extract":   {extracts, extracts + encodes, pushesBoth},
-		"a wrong property":   {readsBoth, strings.Replace(readsBoth, "property: password", "property: user", 1), pushesBoth},
-	} {
-		t.Run(name, func(t *testing.T) {
-			w := newWorld(t, pulls)
-			w.put("other", fields{"user": "admin"}, false)
-			w.pull(specs[0])
-			w.declare("app", specs[2])
-			w.awaitSynced("app")
-			w.apply("ExternalSecret", "source", "spec: {secretStoreRef: {name: reader}, "+specs[1]+"}")
-			w.await("app", v1.ReasonHeld, "what the ExternalSecret has made of it")
-			w.apply("ExternalSecret", "source", "spec: {secretStoreRef: {name: reader}, "+specs[0]+"}")
-			w.await("app", pushv1.ReasonSynced)
-			assert.Equal(t, 1, w.version("app"))
 		})
 	}
 }

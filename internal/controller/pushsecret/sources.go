@@ -26,10 +26,16 @@ type pushSource struct {
 	providers.Source
 	name, version string
 	// inputs is a keyed hash of what the template was given. It is empty with no template.
-	inputs string
-	// writers are the ExternalSecrets whose target it is, and isAsRead means that nothing else has changed it since.
-	writers  []*v1.ExternalSecret
-	isAsRead bool
+	inputs    string
+	templates pipeline.Templates
+
+	// isTarget means that an ExternalSecret has written it, and isAsRead that nothing else has changed it since.
+	isTarget, isAsRead bool
+	// writers are the ExternalSecrets whose target it is, and writersTemplates has their templates once those are needed.
+	writers          []*v1.ExternalSecret
+	writersTemplates map[string]pipeline.Templates
+	// editedKeys have a value that none of them wrote.
+	editedKeys []string
 }
 
 func (p *pass) secretReference(name string) v1.ObjectReference {
@@ -86,12 +92,9 @@ func (p *pass) readSecrets(ctx context.Context, content string) (sources []pushS
 		} else if err != nil {
 			return nil, sourceError(err)
 		}
-		source := pushSource{name: name, version: secret.ResourceVersion, Source: pipeline.SourceOf(secret)}
-		if secret.Labels[v1.LabelManaged] == "true" {
-			source.isAsRead = secret.Annotations[v1.AnnotationDataHash] == v1.DataHash(secret.Data)
-			if source.writers, err = p.writersOf(ctx, name); err != nil {
-				return nil, sourceError(err)
-			}
+		source := pushSource{name: name, version: secret.ResourceVersion, Source: pipeline.SourceOf(secret), templates: templates}
+		if err := p.findWriters(ctx, &source, secret); err != nil {
+			return nil, sourceError(err)
 		}
 		if p.ps.Spec.Template != nil {
 			// fmt sorts the keys of maps.

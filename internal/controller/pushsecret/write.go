@@ -45,12 +45,9 @@ func (p *pass) write(ctx context.Context, d due, items []push.Item) error {
 			err = p.keepStoredValues(ctx, d, secrets)
 		}
 	} else {
-		var isConfirmed bool
-		if isConfirmed, err = p.keepRotated(ctx, d, secrets); err == nil && !d.forced {
+		if d.confirmed, err = p.keepRotated(ctx, d, secrets); err == nil && !d.forced {
 			err = markCurrent(ctx, secrets)
 		}
-		// One confirmation does for all that this write loses.
-		d.edited = d.edited || isConfirmed
 	}
 	if errors.Is(err, errReplaceAll) {
 		d.action, d.asked = replace, true

@@ -59,7 +59,7 @@ type Change struct {
 	Removed, Left []pushv1.Entry
 	// Shrunk lists the entries from which Commit takes most of their keys.
 	Shrunk []Shrinkage
-	// Echoed lists those that Commit replaces with what an ExternalSecret has made of them.
+	// Echoed lists those in which Commit replaces an original value with what an ExternalSecret has made.
 	Echoed []pushv1.Entry
 }
 
@@ -221,7 +221,7 @@ func (c *Change) record(ctx context.Context, item Item, before stored) error {
 		} else if c.policy.IfNotExists && !c.policy.Key.Made(known.Fingerprint) && !c.state.WriteOnly {
 			next.Fingerprint = c.fingerprint(next, before.value)
 		}
-		next.Members = c.memberHashes(next, before.value)
+		next.Members, next.Derived = c.memberHashes(next, before.value), known.Derived
 		c.add(next, c.ours)
 		return nil
 	}
@@ -247,12 +247,11 @@ func (c *Change) record(ctx context.Context, item Item, before stored) error {
 	if keys := removedKeys(before.value, value); len(keys) >= 2 && 2*len(keys) > len(members(before.value)) && known.State == pushv1.StateWritten && (next.Part == "" || item.Entry.SourceKey == "") {
 		c.Shrunk = append(c.Shrunk, Shrinkage{next, keys})
 	}
-	if differs && before.found {
-		if isEcho, err := c.echoes(ctx, item, known, before.value, value); err != nil {
-			return err
-		} else if isEcho {
-			c.Echoed = append(c.Echoed, next)
-		}
+	var losesOriginal bool
+	if next.Derived, losesOriginal, err = c.trace(ctx, item, before, value); err != nil {
+		return err
+	} else if losesOriginal {
+		c.Echoed = append(c.Echoed, next)
 	}
 	switch {
 	case isFollowed:

@@ -23,8 +23,8 @@ type Item struct {
 	Current bool
 	// IsAsRead means that the source is as an ExternalSecret has left it.
 	IsAsRead bool
-	// IsEcho reports whether that ExternalSecret has made the value, or one member of it, out of the entry itself. It is nil where none reads the entry.
-	IsEcho func(ctx context.Context, member string) (bool, error)
+	// ProvenanceOf takes the name of a member of the value, or none for the whole. It is nil for a source that no ExternalSecret has written.
+	ProvenanceOf func(ctx context.Context, member string) (Provenance, error)
 	// Version is the source's resourceVersion.
 	Version string
 	// Behind means that the store has a newer value, which stays.

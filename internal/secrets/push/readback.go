@@ -4,7 +4,6 @@ import (
 	"bytes"
 	"context"
 	"encoding/hex"
-	"maps"
 	"slices"
 
 	pushv1 "inlay.dev/inlay/api/externalsecrets/v1alpha1"
@@ -55,37 +54,6 @@ func (c *Change) FindRotated(ctx context.Context, items []Item) (conflicts []Ite
 	return conflicts, nil
 }
 
-// echoes reports whether a write would replace a value that nobody has changed with what an ExternalSecret has made of it, by a template or a mistake.
-func (c *Change) echoes(ctx context.Context, item Item, known pushv1.Entry, stored, next []byte) (bool, error) {
-	if !item.IsAsRead || stored == nil || !c.policy.Key.Made(known.Fingerprint) || c.isTouched(known, stored) {
-		return false, nil
-	}
-	lost := lostMembers(stored, next)
-	if item.IsEcho == nil {
-		// An ExternalSecret that no longer reads the entry may have a wrong key or property.
-		return known.ReadBy != "" && len(lost) > 0, nil
-	}
-	for member := range lost {
-		if isEcho, err := item.IsEcho(ctx, member); isEcho || err != nil {
-			return isEcho, err
-		}
-	}
-	return false, nil
-}
-
-// lostMembers gives those that a write changes or removes. A value that is no JSON object is one member with no name.
-func lostMembers(stored, next []byte) map[string][]byte {
-	lost, after := members(stored), members(next)
-	if lost == nil {
-		return map[string][]byte{"": stored}
-	}
-	maps.DeleteFunc(lost, func(key string, value []byte) bool {
-		kept, isKept := after[key]
-		return isKept && bytes.Equal(kept, value)
-	})
-	return lost
-}
-
 // preview gives what the store would have for each item. It reads the secret again, since an edit cannot be undone.
 func (c *Change) preview(ctx context.Context, items []Item) (values [][]byte, _ error) {
 	draft, err := c.writer.Load(ctx, DestinationOf(items[0].Record.Data))
@@ -108,12 +76,13 @@ func (c *Change) preview(ctx context.Context, items []Item) (values [][]byte, _ 
 
 // losesNews is false for a JSON object of which a write would change only the members that are as they were last pushed.
 func (c *Change) losesNews(known pushv1.Entry, stored, next []byte) bool {
-	for key, value := range lostMembers(stored, next) {
-		if !slices.Contains(known.Members, c.memberHash(known, key, value)) {
+	before, after := members(stored), members(next)
+	for key, value := range before {
+		if kept, isKept := after[key]; (!isKept || !bytes.Equal(kept, value)) && !slices.Contains(known.Members, c.memberHash(known, key, value)) {
 			return true
 		}
 	}
-	return false
+	return before == nil
 }
 
 func (c *Change) memberHashes(entry pushv1.Entry, text []byte) (hashes []string) {
@@ -138,7 +107,7 @@ func (c *Change) recordBehind(item Item) {
 		next.Fingerprint, next.Members, next.Inputs = known.Fingerprint, known.Members, known.Inputs
 	}
 	next.State, next.Created, next.Identity, next.Shared = known.State, known.Created, c.identity, c.shared && next.Part != ""
-	if next.State != pushv1.StateWritten && next.State != pushv1.StateEqual {
+	if next.Derived = known.Derived; next.State != pushv1.StateWritten && next.State != pushv1.StateEqual {
 		next.State = pushv1.StateSkipped
 	}
 	c.entries = append(c.entries, next)

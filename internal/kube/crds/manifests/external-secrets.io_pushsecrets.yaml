@@ -716,6 +716,12 @@ spec:
                       description: Inlay created the secret, so it goes with its last
                         entry.
                       type: boolean
+                    derived:
+                      description: With `readBy`, a short keyed hash of the name of
+                        each value that is made from others, and so follows them.
+                      items:
+                        type: string
+                      type: array
                     fingerprint:
                       description: A keyed hash of the value in the store.
                       type: string
