@@ -2,6 +2,7 @@ package template
 
 import (
 	"maps"
+	"regexp"
 	"slices"
 	"text/template/parse"
 )
@@ -21,16 +22,37 @@ func (r *References) Add(other References) {
 
 // FindReferences gives none for a template that does not parse, and rendering reports it.
 func FindReferences(text string, options Options) References {
-	parser, trees := parse.New(""), map[string]*parse.Tree{}
-	parser.Mode = parse.SkipFuncCheck
-	if _, err := parser.Parse(text, options.LeftDelimiter, options.RightDelimiter, trees); err != nil {
-		return References{}
-	}
+	trees := treesOf(text, options)
 	var found References
 	for _, name := range slices.Sorted(maps.Keys(trees)) {
 		found.walk(trees[name].Root, true)
 	}
 	return found
+}
+
+// keyLine is the start of a line that sets a key of a Secret.
+var keyLine = regexp.MustCompile(`\n["']?([-._a-zA-Z0-9]+)["']?: `)
+
+// FixedKeys lists keys that a template for a YAML map gives whatever its values are. It may give more.
+func FixedKeys(text string, options Options) (keys []string) {
+	tree := treesOf("\n"+text, options)[""]
+	for i := 0; tree != nil && i < len(tree.Root.Nodes); i++ {
+		if node, isText := tree.Root.Nodes[i].(*parse.TextNode); isText {
+			for _, match := range keyLine.FindAllSubmatch(node.Text, -1) {
+				keys = append(keys, string(match[1]))
+			}
+		}
+	}
+	return keys
+}
+
+func treesOf(text string, options Options) map[string]*parse.Tree {
+	parser, trees := parse.New(""), map[string]*parse.Tree{}
+	parser.Mode = parse.SkipFuncCheck
+	if _, err := parser.Parse(text, options.LeftDelimiter, options.RightDelimiter, trees); err != nil {
+		return nil
+	}
+	return trees
 }
 
 // walk visits a node. atRoot says that the dot is still the map of all values.

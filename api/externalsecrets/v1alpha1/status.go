@@ -152,7 +152,7 @@ type Entry struct {
 	Fingerprint string `json:"fingerprint,omitempty"`
 	// With `readBy`, a short keyed hash of each member of a JSON object, which tells those that have changed in the store.
 	Members []string `json:"members,omitempty"`
-	// With `readBy`, a short keyed hash of the name of each value that is made from others, and so follows them.
+	// With `readBy`, for each value that is made from others and so follows them, short keyed hashes of its name and of theirs.
 	Derived []string `json:"derived,omitempty"`
 	// A keyed hash of what its template was given, so that salted output is not written again.
 	Inputs string `json:"inputs,omitempty"`

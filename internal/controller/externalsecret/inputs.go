@@ -14,7 +14,7 @@ import (
 // The values that a sync kept count as inputs.
 func (p *pass) inputsFingerprint(record *targets.Record, read inputs, sync *v1.LastSync) string {
 	parts := [][]byte{[]byte(p.described().Content), []byte(p.options.Delimiters.Left), []byte(p.options.Delimiters.Right)}
-	parts = appendEntries(parts, read.Data)
+	parts = appendEntries(parts, targets.UsedValues(targets.Input{ExternalSecret: p.es, Values: read.Data, Templates: read.Templates, Delimiters: p.options.Delimiters}))
 	for _, source := range p.sources {
 		if values := (history{sync: sync}).generated(source.name); values != nil && values.Kept {
 			parts = appendEntries(parts, source.output.Data)

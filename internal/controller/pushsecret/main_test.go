@@ -108,7 +108,7 @@ func newWorld(t *testing.T, configure ...func(*world)) *world {
 		require.NoError(t, cluster.Client.List(context.Background(), &all, client.InNamespace(w.namespace)))
 		for _, ps := range all.Items {
 			assert.NotContains(t, fmt.Sprint(ps.Status, w.events(ps.Name)), planted)
-			require.NoError(t, cluster.Client.Patch(context.Background(), &ps, client.RawPatch(types.MergePatchType, []byte(`{"metadata": {"finalizers": null}}`))))
+			require.NoError(t, client.IgnoreNotFound(cluster.Client.Patch(context.Background(), &ps, client.RawPatch(types.MergePatchType, []byte(`{"metadata": {"finalizers": null}}`)))))
 			require.NoError(t, client.IgnoreNotFound(cluster.Client.Delete(context.Background(), &ps)))
 		}
 		if assert.NotContains(t, w.Logged.String(), planted); t.Failed() {
@@ -131,7 +131,9 @@ func (w *world) start() {
 		if w.options.Metrics = registry; w.scope == "" {
 			err = clusterpushsecret.Add(ctx, connected, 1, registry)
 		} else if w.pulls {
-			err = externalsecret.Add(ctx, connected, pool, externalsecret.Options{Class: w.options.Class, Concurrent: 1, PushSecrets: true, FingerprintKey: w.options.FingerprintKey, Metrics: registry})
+			err = externalsecret.Add(ctx, connected, pool, externalsecret.Options{
+				Class: w.options.Class, Concurrent: 1, PushSecrets: true, FingerprintKey: w.options.FingerprintKey, Generators: w.options.Generators, Metrics: registry,
+			})
 		}
 		return errors.Join(err, pushsecret.Add(connected, pool, w.options))
 	})

@@ -8,6 +8,7 @@ import (
 
 	v1 "inlay.dev/inlay/api/externalsecrets/v1"
 	pushv1 "inlay.dev/inlay/api/externalsecrets/v1alpha1"
+	"inlay.dev/inlay/internal/secrets/lastsync"
 	"inlay.dev/inlay/internal/secrets/pipeline"
 	"inlay.dev/inlay/internal/secrets/push"
 	"inlay.dev/inlay/pkg/targets"
@@ -25,10 +26,26 @@ type tracer struct {
 type read struct {
 	// only has no other entry.
 	only v1.ExternalSecretSpec
-	// property is empty where it may be any.
-	property string
+	// property is empty where it may be any, and then key is the name under which the value is used.
+	key, property string
 	// isAltered means that the value is decoded, renamed or rendered.
 	isAltered bool
+}
+
+// String leaves out what may change without making it another value, such as a store's name.
+func (r read) String() string {
+	var place string
+	for _, data := range r.only.Data {
+		place = data.RemoteRef.Key
+	}
+	for _, from := range r.only.DataFrom {
+		if from.Extract != nil {
+			place = from.Extract.Key
+		} else {
+			place = lastsync.HashOf(from)
+		}
+	}
+	return fmt.Sprintf("%q %q %q", place, r.property, r.key)
 }
 
 func (t tracer) provenance(ctx context.Context, member string) (made push.Provenance, _ error) {
@@ -49,6 +66,7 @@ func (t tracer) provenance(ctx context.Context, member string) (made push.Proven
 	}
 	var mayBeCopy, readsElsewhere bool
 	for _, read := range reads {
+		made.Reads = append(made.Reads, read.String())
 		switch {
 		case !t.reads(ctx, &read.only, t.entry, t.store):
 			readsElsewhere = true
@@ -118,15 +136,15 @@ func (t tracer) input(es *v1.ExternalSecret, templates pipeline.Templates) targe
 
 // readsOf lists the entries that may give these values. Any dataFrom entry may give one that data does not name.
 func readsOf(spec *v1.ExternalSecretSpec, fetched targets.Origin) (reads []read) {
-	add := func(only v1.ExternalSecretSpec, property string, isAltered bool) {
+	add := func(only v1.ExternalSecretSpec, key, property string, isAltered bool) {
 		only.SecretStoreRef = spec.SecretStoreRef
-		reads = append(reads, read{only, property, isAltered || fetched.IsRendered})
+		reads = append(reads, read{only, key, property, isAltered || fetched.IsRendered})
 	}
 	unnamed := slices.Clone(fetched.Keys)
 	for _, data := range spec.Data {
 		if fetched.All || slices.Contains(fetched.Keys, data.SecretKey) {
 			unnamed = slices.DeleteFunc(unnamed, func(key string) bool { return key == data.SecretKey })
-			add(v1.ExternalSecretSpec{Data: []v1.Data{data}}, data.RemoteRef.Property, decodes(data.RemoteRef.Conversions))
+			add(v1.ExternalSecretSpec{Data: []v1.Data{data}}, "", data.RemoteRef.Property, decodes(data.RemoteRef.Conversions))
 		}
 	}
 	if fetched.All {
@@ -136,9 +154,9 @@ func readsOf(spec *v1.ExternalSecretSpec, fetched targets.Origin) (reads []read)
 		for _, from := range spec.DataFrom {
 			only := v1.ExternalSecretSpec{DataFrom: []v1.DataFrom{from}}
 			if from.Extract != nil && len(from.Rewrite) == 0 {
-				add(only, push.JoinProperty(from.Extract.Property, key), decodes(from.Extract.Conversions))
+				add(only, "", push.JoinProperty(from.Extract.Property, key), decodes(from.Extract.Conversions))
 			} else {
-				add(only, "", true)
+				add(only, key, "", true)
 			}
 		}
 	}

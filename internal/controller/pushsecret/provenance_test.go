@@ -101,8 +101,12 @@ func TestWhatIsMadeFromARotatedValueIsPushedBesideIt(t *testing.T) {
 			w.repull(extracts + renders("url", "db://{{ .user }}?ssl"))
 			w.awaitStored("app", fields{"user": "root", "password": planted, "url": "db://root?ssl"})
 
-			w.repull(extracts + renders("url", "{{ .url }}x"))
-			w.await("app", v1.ReasonHeld, echoHold)
+			for _, mistake := range []string{"{{ .url }}x", `{{ index . "usr" }}`} {
+				w.repull(extracts + renders("url", mistake))
+				w.await("app", v1.ReasonHeld, echoHold)
+				w.repull(extracts + renders("url", "db://{{ .user }}?ssl"))
+				w.awaitSynced("app")
+			}
 		})
 	}
 }
@@ -212,6 +216,101 @@ func TestSwappedPropertiesOfAPushSecretAreHeld(t *testing.T) {
 	w.awaitSource("password", "admin")
 	w.await("app", v1.ReasonHeld, echoHold)
 	assert.Equal(t, 2, w.version("app"))
+}
+
+func TestAnEditOfTheSecretDoesNotVouchForAMistakeInThePushSecret(t *testing.T) {
+	for name, mistake := range map[string][]string{
+		"a wrong key": {data(entry("user", "app", "password"))},
+		"a template":  {data(entry("password", "app", "password")), `template: {data: {password: "{{ .user }}:{{ .password }}"}}`},
+	} {
+		t.Run(name, func(t *testing.T) {
+			w := newWorld(t, pulls)
+			w.pull(extracts)
+			w.declare("app", data(entry("password", "app", "password")))
+			w.awaitSynced("app")
+			w.declare("app", mistake...)
+			w.await("app", v1.ReasonHeld, echoHold)
+			w.setKey("user", "edited")
+			w.retryHeld()
+			assert.Equal(t, 1, w.version("app"))
+		})
+	}
+}
+
+func TestAHoldOutlastsItsExternalSecret(t *testing.T) {
+	const orphans = ", target: {creationPolicy: Orphan"
+	w := newWorld(t, pulls)
+	w.pull(extracts + orphans + "}")
+	w.declare("app")
+	w.awaitSynced("app")
+	w.repull(extracts + orphans + `, template: {mergePolicy: Merge, data: {password: "x{{ .password }}"}}}`)
+	w.await("app", v1.ReasonHeld, echoHold)
+	w.remove("ExternalSecret", "source")
+	w.awaitGone("ExternalSecret", "source")
+	w.setKey("user", "edited")
+	w.retryHeld()
+	assert.Equal(t, 1, w.version("app"))
+}
+
+func TestAnEditBackToThePulledValueIsPushed(t *testing.T) {
+	w := newWorld(t, pulls)
+	w.pull(extracts + ", refreshPolicy: CreatedOnce, target: {creationPolicy: Orphan}")
+	w.declare("app")
+	w.awaitSynced("app")
+	for _, value := range []string{"renewed", planted} {
+		w.setKey("password", value)
+		w.awaitStored("app", fields{"user": "admin", "password": value})
+	}
+}
+
+func TestAMistypedTemplateDoesNotReplaceAGeneratedValue(t *testing.T) {
+	const generates = `dataFrom: [{sourceRef: {generatorRef: {apiVersion: generators.external-secrets.io/v1alpha1, kind: Password, name: token}},
+		rewrite: [{regexp: {source: password, target: token}}]}, {extract: {key: ~/app}}]`
+	w := newWorld(t, pulls)
+	w.apply("Password", "token", "spec: {}")
+	w.pull(generates)
+	w.declare("app", data(entry("token", "app", "token")))
+	w.awaitSynced("app")
+	token := w.stored("app")["token"]
+	require.NotEmpty(t, token)
+	w.repull(generates + renders("token", `{{ index . "tokn" }}`))
+	w.await("app", v1.ReasonHeld, echoHold)
+	assert.Equal(t, token, w.stored("app")["token"])
+}
+
+func TestRandomOutputThatIsReadBackIsPushedOnce(t *testing.T) {
+	const random = "{{ .user }}{{ randAlphaNum 8 }}"
+	for name, specs := range map[string][2]string{
+		"of the ExternalSecret": {extracts + renders("token", random), whole},
+		"of templateFrom":       {extracts + fmt.Sprintf(", target: {template: {mergePolicy: Merge, templateFrom: [{literal: %q}]}}", "token: "+random), whole},
+		"of the PushSecret":     {extracts, fmt.Sprintf("template: {data: {token: %q}}", random)},
+	} {
+		t.Run(name, func(t *testing.T) {
+			w := newWorld(t, pulls)
+			w.pull(specs[0] + ", refreshInterval: 1s")
+			w.declare("app", specs[1])
+			w.awaitSynced("app")
+			pushed := w.stored("app")
+			// Two refreshes that begin after the push read the token back.
+			for range 3 {
+				w.awaitRefresh("source")
+			}
+			w.touch("app")
+			w.awaitSource("token", pushed["token"])
+			assert.Equal(t, 2, w.version("app"))
+		})
+	}
+}
+
+func TestAKeyThatIsRemovedInTheStoreDoesNotComeBackWithAnEdit(t *testing.T) {
+	w := newWorld(t, pulls)
+	w.pull(extracts + ", refreshPolicy: CreatedOnce, target: {creationPolicy: Orphan}")
+	w.declare("app")
+	w.awaitSynced("app")
+	w.put("app", fields{"password": planted}, false)
+	w.setKey("password", "edited")
+	w.await("app", v1.ReasonHeld, "has another value in the store")
+	assert.Equal(t, fields{"password": planted}, w.stored("app"))
 }
 
 func TestPushingWhatWasPulledKeepsItsTypes(t *testing.T) {

@@ -22,6 +22,10 @@ func (p *pass) push(ctx context.Context, d due) error {
 	} else if err != nil {
 		return err
 	}
+	for i := 0; d.edited && i < len(sources); i++ {
+		// Until the new spec has been pushed, an edit of the source does not vouch for where that sends it.
+		sources[i].editedKeys = nil
+	}
 	items, err := p.items(ctx, sources)
 	if err != nil {
 		return err

@@ -3,6 +3,7 @@ package pushsecret
 import (
 	"context"
 	"fmt"
+	"maps"
 	"slices"
 	"time"
 
@@ -97,8 +98,7 @@ func (p *pass) readSecrets(ctx context.Context, content string) (sources []pushS
 			return nil, sourceError(err)
 		}
 		if p.ps.Spec.Template != nil {
-			// fmt sorts the keys of maps.
-			source.inputs = p.options.FingerprintKey.Of([]byte(p.key.String()), []byte(content), fmt.Appendf(nil, "%q %q", source.Source, templates))
+			source.inputs = p.inputsFingerprint(content, source)
 		}
 		if source.Source, err = p.pipeline.RenderPush(ctx, p.ps, templates, source.Source); err != nil {
 			return nil, fmt.Errorf("%w (Secret %s)", err, name)
@@ -106,6 +106,16 @@ func (p *pass) readSecrets(ctx context.Context, content string) (sources []pushS
 		sources = append(sources, source)
 	}
 	return sources, nil
+}
+
+// inputsFingerprint leaves out what changes when the template's own output is read back into the source.
+func (p *pass) inputsFingerprint(content string, source pushSource) string {
+	given := source.Source
+	given.Data = targets.UsedValues(targets.Input{ExternalSecret: pipeline.AsExternalSecret(p.ps), Values: given.Data, Templates: source.templates, Delimiters: p.pipeline.Delimiters})
+	given.Annotations = maps.Clone(given.Annotations)
+	delete(given.Annotations, v1.AnnotationDataHash)
+	// fmt sorts the keys of maps.
+	return p.options.FingerprintKey.Of([]byte(p.key.String()), []byte(content), fmt.Appendf(nil, "%q %q", given, source.templates))
 }
 
 // changedSince reports whether one of the source's Secrets was written after a time.

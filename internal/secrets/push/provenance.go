@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"context"
 	"encoding/hex"
+	"fmt"
 	"maps"
 	"slices"
 	"strings"
@@ -11,7 +12,7 @@ import (
 	pushv1 "inlay.dev/inlay/api/externalsecrets/v1alpha1"
 )
 
-// What an ExternalSecret has put into a source replaces only a value that was derived: made from other values, and so never the only copy.
+// What an ExternalSecret has put into a source replaces only a value that was derived from the same other values.
 // Any other is an original, which only an edit of the source replaces.
 
 // Provenance says how a value, or one member of it, came into the source.
@@ -19,6 +20,8 @@ type Provenance struct {
 	// IsEdited means that someone other than an ExternalSecret has set it.
 	IsEdited bool
 	From     From
+	// Reads name all that it may be made from, in any order.
+	Reads []string
 	// Inputs are the other properties of the same secret that it is made from, if it needs nothing else.
 	Inputs []string
 }
@@ -57,31 +60,43 @@ func (c *Change) trace(ctx context.Context, item Item, before stored, value []by
 		property := JoinProperty(item.Record.Part, member)
 		_, had := old[member]
 		_, has := next[member]
-		changes, isDerived := had != has || !bytes.Equal(old[member], next[member]), c.isDerived(property)
+		changes, mark := had != has || !bytes.Equal(old[member], next[member]), c.derivedMark(property)
 		if changes || isFirst {
 			made, err := item.ProvenanceOf(ctx, member)
 			if err != nil {
 				return nil, false, err
 			}
+			present := c.nameHash(item.Record, property) + c.nameHash(item.Record, slices.Compact(slices.Sorted(slices.Values(made.Reads)))...)
 			// Two values that are made from each other would change at every refresh.
-			follows := isDerived && made.From != FromItself && !slices.ContainsFunc(made.Inputs, c.isDerived)
-			losesOriginal = losesOriginal || had && changes && !follows && !made.IsEdited
-			isDerived = made.From == FromOthers || made.From == FromEither && (isDerived || changes && !made.IsEdited)
+			isCircular := made.From == FromItself || slices.ContainsFunc(made.Inputs, func(input string) bool { return c.derivedMark(input) != "" })
+			losesOriginal = losesOriginal || had && changes && !made.IsEdited && (isCircular || mark != present)
+			if made.From == FromOthers || made.From == FromEither && (mark == present || changes && !made.IsEdited) {
+				mark = present
+			} else {
+				mark = ""
+			}
 		}
-		if has && isDerived && item.Record.ReadBy != "" && len(derived) < maxMembers {
-			derived = append(derived, c.nameHash(item.Record, property))
+		if has && mark != "" && item.Record.ReadBy != "" && len(derived) < maxMembers {
+			derived = append(derived, mark)
 		}
 	}
 	return derived, losesOriginal, nil
 }
 
-func (c *Change) isDerived(property string) bool {
-	return slices.ContainsFunc(c.known, func(known pushv1.Entry) bool { return slices.Contains(known.Derived, c.nameHash(known, property)) })
+// derivedMark gives the hashes of a derived property's name and of its reads, or nothing for an original.
+func (c *Change) derivedMark(property string) string {
+	for _, known := range c.known {
+		name := c.nameHash(known, property)
+		if i := slices.IndexFunc(known.Derived, func(mark string) bool { return strings.HasPrefix(mark, name) }); i >= 0 {
+			return known.Derived[i]
+		}
+	}
+	return ""
 }
 
-// nameHash hides a name, which may be from inside a value.
-func (c *Change) nameHash(entry pushv1.Entry, property string) string {
-	return hex.EncodeToString(c.policy.Key.Sum([]byte(entry.Place), []byte(property))[:memberLength])
+// nameHash hides names, which may be from inside a value.
+func (c *Change) nameHash(entry pushv1.Entry, names ...string) string {
+	return hex.EncodeToString(c.policy.Key.Sum([]byte(entry.Place), fmt.Appendf(nil, "%q", names))[:memberLength])
 }
 
 // membersOrWhole takes a value that is no JSON object for one member with no name.

@@ -82,6 +82,12 @@ func (c *Change) losesNews(known pushv1.Entry, stored, next []byte) bool {
 			return true
 		}
 	}
+	for key, value := range after {
+		// The store has removed it.
+		if _, isStored := before[key]; !isStored && slices.Contains(known.Members, c.memberHash(known, key, value)) {
+			return true
+		}
+	}
 	return before == nil
 }
 

@@ -717,8 +717,9 @@ spec:
                         entry.
                       type: boolean
                     derived:
-                      description: With `readBy`, a short keyed hash of the name of
-                        each value that is made from others, and so follows them.
+                      description: With `readBy`, for each value that is made from
+                        others and so follows them, short keyed hashes of its name
+                        and of theirs.
                       items:
                         type: string
                       type: array
