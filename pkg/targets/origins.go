@@ -11,7 +11,7 @@ import (
 	"k8s.io/apimachinery/pkg/runtime"
 
 	v1 "inlay.dev/inlay/api/externalsecrets/v1"
-	"inlay.dev/inlay/internal/kube/fingerprint"
+	"inlay.dev/inlay/internal/kube/fieldpath"
 	"inlay.dev/inlay/pkg/template"
 )
 
@@ -98,34 +98,20 @@ func UsedValues(in Input) map[string][]byte {
 	return used
 }
 
-// EditedKeys lists the keys of a Secret whose values no ExternalSecret has put there. writers are those whose target it is.
-func EditedKeys(key fingerprint.Key, secret *corev1.Secret, writers []*v1.ExternalSecret) ([]string, error) {
+// EditedKeys lists the keys of a Secret that someone has set, other than an ExternalSecret or a restore, which may bring an older value.
+func EditedKeys(secret *corev1.Secret) (keys []string, _ error) {
 	fields, err := runtime.DefaultUnstructuredConverter.ToUnstructured(secret)
 	if err != nil {
 		return nil, err
 	}
 	live := &unstructured.Unstructured{Object: fields}
 	live.SetGroupVersionKind(corev1.SchemeGroupVersion.WithKind(v1.SecretKind))
-	root := PlanInput{ExternalSecret: &v1.ExternalSecret{}}.fieldsOf(live)
-	owners := ownershipOf(live, root)
-	// A restore gives every field to one manager, and then only the hashes tell.
-	isRestored := slices.ContainsFunc(owners.managers, func(m manager) bool { return m.wroteMarks() && !m.isExternalSecret() })
-	if isRestored && secret.Annotations[v1.AnnotationDataHash] == v1.DataHash(secret.Data) {
-		return nil, nil
-	}
-	var records []*Record
-	for _, es := range writers {
-		if record := ParseRecord(key, es.Status.Fingerprints.Target); record != nil && isRestored {
-			records = append(records, record)
+	owners := ownershipOf(live, PlanInput{ExternalSecret: &v1.ExternalSecret{}}.fieldsOf(live))
+	for key := range secret.Data {
+		claims := owners.claims(fieldpath.Path{{Key: "data"}, {Key: key}})
+		if len(claims) > 0 && !slices.ContainsFunc(claims, claim.wroteMarks) {
+			keys = append(keys, key)
 		}
 	}
-	edited := maps.Clone(secret.Data)
-	for leaf := range root.leaves() {
-		isOwn := slices.ContainsFunc(records, func(record *Record) bool { return record.find(leaf).intact }) ||
-			slices.ContainsFunc(owners.claims(leaf.path), func(claim claim) bool { return claim.isExternalSecret() && len(claim.path) == len(leaf.path) })
-		if isOwn && leaf.path[0].Key == "data" {
-			delete(edited, leaf.path[len(leaf.path)-1].Key)
-		}
-	}
-	return slices.Sorted(maps.Keys(edited)), nil
+	return keys, nil
 }

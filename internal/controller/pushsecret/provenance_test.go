@@ -263,6 +263,44 @@ func TestAnEditBackToThePulledValueIsPushed(t *testing.T) {
 	}
 }
 
+// backUp gives a function that makes the Secret anew as it is now.
+func (w *world) backUp() (restore func()) {
+	w.Helper()
+	backup := w.find("Secret", "source")
+	backup.SetManagedFields(nil)
+	backup.SetResourceVersion("")
+	return func() {
+		w.Helper()
+		w.remove("Secret", "source")
+		require.NoError(w, cluster.Client.Create(w.Context(), backup.DeepCopy(), client.FieldOwner("restore")))
+	}
+}
+
+func TestARestoredSecretIsNoEdit(t *testing.T) {
+	w := newWorld(t, pulls)
+	w.pull(extracts + ", refreshPolicy: CreatedOnce, target: {creationPolicy: Orphan}")
+	w.declare("app")
+	w.awaitSynced("app")
+	renew := func(value string) {
+		w.setKey("password", value)
+		w.awaitStored("app", fields{"user": "admin", "password": value})
+		w.awaitSynced("app")
+	}
+	renew("older")
+	restore := w.backUp()
+	renew("newer")
+	w.Stop(t)
+	restore()
+	w.start()
+	w.await("app", v1.ReasonHeld, echoHold)
+	w.setKey("user", "edited")
+	w.retryHeld()
+	assert.Equal(t, "newer", w.stored("app")["password"])
+
+	w.setKey("user", "admin")
+	renew(planted)
+}
+
 func TestAMistypedTemplateDoesNotReplaceAGeneratedValue(t *testing.T) {
 	const generates = `dataFrom: [{sourceRef: {generatorRef: {apiVersion: generators.external-secrets.io/v1alpha1, kind: Password, name: token}},
 		rewrite: [{regexp: {source: password, target: token}}]}, {extract: {key: ~/app}}]`

@@ -24,7 +24,7 @@ func (p *pass) findWriters(ctx context.Context, source *pushSource, secret *core
 	}
 	source.isAsRead, source.writersTemplates = secret.Annotations[v1.AnnotationDataHash] == v1.DataHash(secret.Data), map[string]pipeline.Templates{}
 	if source.writers, err = p.writersOf(ctx, secret.Name); err == nil {
-		source.editedKeys, err = targets.EditedKeys(p.options.FingerprintKey, secret, source.writers)
+		source.editedKeys, err = targets.EditedKeys(secret)
 	}
 	return err
 }

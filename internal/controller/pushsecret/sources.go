@@ -35,7 +35,7 @@ type pushSource struct {
 	// writers are the ExternalSecrets whose target it is, and writersTemplates has their templates once those are needed.
 	writers          []*v1.ExternalSecret
 	writersTemplates map[string]pipeline.Templates
-	// editedKeys have a value that none of them wrote.
+	// editedKeys have a value that someone else has set.
 	editedKeys []string
 }
 
