@@ -8,7 +8,6 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
-	"k8s.io/apimachinery/pkg/runtime"
 
 	v1 "inlay.dev/inlay/api/externalsecrets/v1"
 	"inlay.dev/inlay/internal/kube/fieldpath"
@@ -60,8 +59,11 @@ func (in Input) templateAndOptions() (*v1.Template, template.Options) {
 // UsedValues leaves out those that cannot reach a Secret, because a template overwrites their keys and none uses them.
 // A template's own output is such a value once it has been pushed and read back.
 func UsedValues(in Input) map[string][]byte {
-	spec, options := in.templateAndOptions()
 	target := in.ExternalSecret.TargetReference()
+	if !target.IsSecret() {
+		return in.Values
+	}
+	spec, options := in.templateAndOptions()
 	overwritten := slices.Collect(maps.Keys(spec.Data))
 	var texts []string
 	for _, byKey := range []map[string]string{spec.Data, spec.Metadata.Labels, spec.Metadata.Annotations} {
@@ -82,7 +84,7 @@ func UsedValues(in Input) map[string][]byte {
 		}
 	}
 	unused := slices.DeleteFunc(overwritten, func(key string) bool { return in.Values[key] == nil })
-	if len(unused) == 0 || !target.IsSecret() {
+	if len(unused) == 0 {
 		return in.Values
 	}
 	var references template.References
@@ -99,19 +101,15 @@ func UsedValues(in Input) map[string][]byte {
 }
 
 // EditedKeys lists the keys of a Secret that someone has set, other than an ExternalSecret or a restore, which may bring an older value.
-func EditedKeys(secret *corev1.Secret) (keys []string, _ error) {
-	fields, err := runtime.DefaultUnstructuredConverter.ToUnstructured(secret)
-	if err != nil {
-		return nil, err
-	}
-	live := &unstructured.Unstructured{Object: fields}
-	live.SetGroupVersionKind(corev1.SchemeGroupVersion.WithKind(v1.SecretKind))
-	owners := ownershipOf(live, PlanInput{ExternalSecret: &v1.ExternalSecret{}}.fieldsOf(live))
+func EditedKeys(secret *corev1.Secret) (keys []string) {
+	live := &unstructured.Unstructured{}
+	live.SetManagedFields(secret.ManagedFields)
+	owners := ownership{managers: managersOf(live), keyValue: true}
 	for key := range secret.Data {
 		claims := owners.claims(fieldpath.Path{{Key: "data"}, {Key: key}})
 		if len(claims) > 0 && !slices.ContainsFunc(claims, claim.wroteMarks) {
 			keys = append(keys, key)
 		}
 	}
-	return keys, nil
+	return keys
 }

@@ -22,10 +22,6 @@ func (p *pass) push(ctx context.Context, d due) error {
 	} else if err != nil {
 		return err
 	}
-	for i := 0; d.edited && i < len(sources); i++ {
-		// Until the new spec has been pushed, an edit of the source does not vouch for where that sends it.
-		sources[i].editedKeys = nil
-	}
 	items, err := p.items(ctx, sources)
 	if err != nil {
 		return err
@@ -74,7 +70,7 @@ func (p *pass) readSources(ctx context.Context, d due) ([]pushSource, error) {
 	if p.ps.Spec.Selector.GeneratorRef != nil {
 		return p.generate(ctx, d)
 	}
-	return p.readSecrets(ctx, d.next.Content)
+	return p.readSecrets(ctx, d)
 }
 
 // pushNothing gives up only the entries of a Secret that is gone. A mistyped name, selector or expression must delete nothing.

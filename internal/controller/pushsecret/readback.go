@@ -14,7 +14,6 @@ import (
 	"inlay.dev/inlay/internal/secrets/pipeline"
 	"inlay.dev/inlay/internal/secrets/push"
 	"inlay.dev/inlay/internal/secrets/values"
-	"inlay.dev/inlay/pkg/targets"
 )
 
 // findWriters notes what ExternalSecrets have done to a source.
@@ -23,9 +22,7 @@ func (p *pass) findWriters(ctx context.Context, source *pushSource, secret *core
 		return nil
 	}
 	source.isAsRead, source.writersTemplates = secret.Annotations[v1.AnnotationDataHash] == v1.DataHash(secret.Data), map[string]pipeline.Templates{}
-	if source.writers, err = p.writersOf(ctx, secret.Name); err == nil {
-		source.editedKeys, err = targets.EditedKeys(secret)
-	}
+	source.writers, err = p.writersOf(ctx, secret.Name)
 	return err
 }
 

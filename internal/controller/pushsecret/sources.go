@@ -81,7 +81,7 @@ func (p *pass) findSecrets(ctx context.Context) (versions []string, _ error) {
 }
 
 // readSecrets reads and renders the source's Secrets.
-func (p *pass) readSecrets(ctx context.Context, content string) (sources []pushSource, _ error) {
+func (p *pass) readSecrets(ctx context.Context, d due) (sources []pushSource, _ error) {
 	templates, err := p.pipeline.PushTemplates(ctx, p.ps)
 	if err != nil {
 		return nil, err
@@ -97,8 +97,12 @@ func (p *pass) readSecrets(ctx context.Context, content string) (sources []pushS
 		if err := p.findWriters(ctx, &source, secret); err != nil {
 			return nil, sourceError(err)
 		}
+		// Until a new spec has been pushed, an edit of the source does not vouch for where that sends it.
+		if source.isTarget && !d.edited {
+			source.editedKeys = targets.EditedKeys(secret)
+		}
 		if p.ps.Spec.Template != nil {
-			source.inputs = p.inputsFingerprint(content, source)
+			source.inputs = p.inputsFingerprint(d.next.Content, source)
 		}
 		if source.Source, err = p.pipeline.RenderPush(ctx, p.ps, templates, source.Source); err != nil {
 			return nil, fmt.Errorf("%w (Secret %s)", err, name)
