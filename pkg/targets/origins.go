@@ -5,6 +5,7 @@ import (
 	"maps"
 	"slices"
 	"strings"
+	"time"
 
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
@@ -105,9 +106,12 @@ func EditedKeys(secret *corev1.Secret) (keys []string) {
 	live := &unstructured.Unstructured{}
 	live.SetManagedFields(secret.ManagedFields)
 	owners := ownership{managers: managersOf(live), keyValue: true}
+	// A restore may bring its managers along. The write that creates an object is dated just before it.
+	created := secret.CreationTimestamp.Add(-time.Second)
+	isNoEdit := func(claim claim) bool { return claim.wroteMarks() || claim.time.Before(created) }
 	for key := range secret.Data {
 		claims := owners.claims(fieldpath.Path{{Key: "data"}, {Key: key}})
-		if len(claims) > 0 && !slices.ContainsFunc(claims, claim.wroteMarks) {
+		if len(claims) > 0 && !slices.ContainsFunc(claims, isNoEdit) {
 			keys = append(keys, key)
 		}
 	}

@@ -5,9 +5,11 @@ import (
 	"fmt"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
@@ -373,4 +375,32 @@ func TestPushingWhatWasPulledKeepsItsTypes(t *testing.T) {
 			})
 		})
 	}
+}
+
+func TestARestoreOfTheFieldManagersIsNoEdit(t *testing.T) {
+	w := newWorld(t, pulls)
+	w.pull(extracts + ", refreshPolicy: CreatedOnce, target: {creationPolicy: Orphan}")
+	w.declare("app")
+	w.awaitSynced("app")
+	w.setKey("password", "older")
+	w.awaitStored("app", fields{"user": "admin", "password": "older"})
+	restore, managers := w.backUp(), w.find("Secret", "source").GetManagedFields()
+	for i := range managers {
+		managers[i].Time = new(metav1.NewTime(managers[i].Time.Add(-time.Hour)))
+	}
+	w.setKey("password", "newer")
+	w.awaitStored("app", fields{"user": "admin", "password": "newer"})
+	w.awaitSynced("app")
+
+	w.Stop(t)
+	restore()
+	restored := w.find("Secret", "source")
+	restored.SetManagedFields(managers)
+	require.NoError(t, cluster.Client.Update(t.Context(), restored))
+	w.start()
+	w.await("app", v1.ReasonHeld, echoHold)
+	assert.Equal(t, "newer", w.stored("app")["password"])
+
+	w.setKey("password", "renewed")
+	w.awaitStored("app", fields{"user": "admin", "password": "renewed"})
 }
